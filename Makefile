@@ -1,0 +1,29 @@
+# Needs only Python 3.11+ and make: uv goes into .tools, and the locked dependencies into .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: install serve test lint bench
+
+install: $(UV)
+	$(UV) sync --frozen --python $(PYTHON)
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet 'uv>=0.13,<0.14'
+
+serve: install
+	$(BIN)/evenhand serve $(ARGS)
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: install
+	$(UV) lock --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,1 @@
+"""Evenhand: decisions about people that can be defended."""

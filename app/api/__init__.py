@@ -1,0 +1,1 @@
+"""HTTP and nothing else: routers, problem responses, access control and pages."""

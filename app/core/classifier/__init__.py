@@ -1,0 +1,1 @@
+"""Group fairness of classifiers: audits, fitted rules and their decisions."""

@@ -1,0 +1,1 @@
+"""Merit, stability and best policies for choosing a set of people."""

@@ -1,0 +1,1 @@
+"""The queue: submit, wait, compute in a child process, recover."""

@@ -1,0 +1,1 @@
+"""A job's result in, HTML or CSV out."""

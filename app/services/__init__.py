@@ -1,0 +1,1 @@
+"""One module per use case: schemas in, arrays to the core, schemas out."""

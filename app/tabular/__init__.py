@@ -1,0 +1,1 @@
+"""Files and inline data to typed columns."""
