@@ -1,0 +1,177 @@
+"""Rows counted once, per group and per score. Everything else is derived from these counts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.core.types import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Confusion counts, as four arrays of one shape whose first axis is the group.
+
+    They are floats, because weights and randomized rules make them fractional.
+    """
+
+    tp: Floats
+    fp: Floats
+    tn: Floats
+    fn: Floats
+
+    @property
+    def positives(self) -> Floats:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Floats:
+        return self.fp + self.tn
+
+    @property
+    def selected(self) -> Floats:
+        return self.tp + self.fp
+
+    @property
+    def rejected(self) -> Floats:
+        return self.tn + self.fn
+
+    @property
+    def size(self) -> Floats:
+        return self.selected + self.rejected
+
+    def pooled(self) -> "Counts":
+        """Everyone as a single group: the first axis has length 1."""
+        cells = (self.tp, self.fp, self.tn, self.fn)
+        return Counts(*(cell.sum(axis=0, keepdims=True) for cell in cells))
+
+    def loss(self, false_positive: float = 1.0, false_negative: float = 1.0) -> Floats:
+        """Mean cost per unit of weight over all groups: the first axis is summed away."""
+        cost = false_positive * self.fp + false_negative * self.fn
+        return np.asarray(cost.sum(axis=0) / self.size.sum(axis=0))
+
+
+@dataclass(frozen=True)
+class ScoreCounts:
+    """One group's distinct scores, ascending, with the weight of each label at each. Shape (S,)."""
+
+    scores: Floats
+    positive: Floats
+    negative: Floats
+
+
+def count_predictions(
+    groups: Ints, labels: Bools, predictions: Bools, weights: Floats | None, *, group_count: int
+) -> Counts:
+    """Confusion counts of shape (group_count,) from rows whose groups are 0 … group_count − 1."""
+    cell = _cells(groups, group_count, labels, predictions)
+    table = np.bincount(cell, weights, minlength=4 * group_count).astype(np.float64)
+    tn, fp, fn, tp = table.reshape(group_count, 4).T
+    return Counts(tp=tp, fp=fp, tn=tn, fn=fn)
+
+
+def count_scores(
+    groups: Ints, labels: Bools, scores: Floats, weights: Floats | None, *, group_count: int
+) -> list[ScoreCounts]:
+    """Each group's weight of positives and negatives at each of its distinct, finite scores.
+
+    A score that carries no weight is left out, and a group without rows has empty arrays.
+    """
+    if weights is not None:
+        return [
+            _tally_weighted(scores[rows], labels[rows], weights[rows])
+            for rows in _rows_by_cell(_cells(groups, group_count), group_count)
+        ]
+    # Sorting values is several times faster than sorting indices, so the label rides inside the
+    # value. Magnitudes order as their bits do, and shifting the sign out frees the lowest bit.
+    keys = np.ascontiguousarray(scores, dtype=np.float64).view(np.uint64) << np.uint64(1)
+    keys |= labels
+    rows = _rows_by_cell(_cells(groups, group_count, scores >= 0), 2 * group_count)
+    return [
+        _join_signs(_tally_keys(keys.take(below)), _tally_keys(keys.take(above)))
+        for below, above in zip(rows[::2], rows[1::2], strict=True)
+    ]
+
+
+def count_at_thresholds(groups: list[ScoreCounts], thresholds: Floats) -> Counts:
+    """Counts of shape (G, T) for `score >= threshold`, given T ascending thresholds."""
+    shape = (len(groups), len(thresholds))
+    tp, fp, tn, fn = (np.zeros(shape) for _ in range(4))
+    for g, group in enumerate(groups):
+        edges = np.searchsorted(group.scores, thresholds)
+        for weight, below, above in ((group.positive, fn, tp), (group.negative, tn, fp)):
+            between = sum_between(weight, edges)
+            # Summed from each end, since total − part can leave rounding dust where 0 is meant.
+            below[g] = np.cumsum(between[:-1])
+            above[g] = np.cumsum(between[:0:-1])[::-1]
+    return Counts(tp=tp, fp=fp, tn=tn, fn=fn)
+
+
+def sum_between(values: Floats, edges: Ints) -> Floats:
+    """Sums of the E + 1 slices, some perhaps empty, into which E ascending edges cut `values`."""
+    bounds = np.concatenate(([0], edges, [len(values)]))
+    filled = bounds[:-1] < bounds[1:]
+    sums = np.zeros(len(filled))
+    sums[filled] = np.add.reduceat(values, bounds[:-1][filled])
+    return sums
+
+
+def _cells(groups: Ints, group_count: int, *flags: Bools) -> NDArray[Any]:
+    """Each row's group followed by one bit per flag, in the narrowest type that holds them."""
+    cell = groups.astype(np.min_scalar_type(group_count << len(flags)))
+    for flag in flags:
+        cell += cell
+        cell += flag
+    return cell
+
+
+def _rows_by_cell(cell: NDArray[Any], cell_count: int) -> list[Ints]:
+    """The row numbers in each cell. A stable sort of narrow integers is a linear radix sort."""
+    order = np.argsort(cell, kind="stable")
+    firsts = np.searchsorted(cell, np.arange(1, cell_count, dtype=cell.dtype), sorter=order)
+    return np.split(order, firsts)
+
+
+def _run_starts(ordered: NDArray[Any]) -> Bools:
+    """Whether each value differs from the one before it."""
+    starts = np.ones(len(ordered), dtype=np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def _tally_keys(keys: NDArray[np.uint64]) -> ScoreCounts:
+    """Counts by magnitude, from keys that hold a magnitude and then a label. Reuses `keys`."""
+    keys.sort()
+    positive = (keys.astype(np.uint8) & 1).astype(np.float64)
+    keys >>= np.uint64(1)
+    scores = keys.view(np.float64)
+    starts = _run_starts(keys)
+    if starts.all():
+        return ScoreCounts(scores, positive, 1 - positive)
+    firsts = np.flatnonzero(starts)
+    positive = np.add.reduceat(positive, firsts)
+    return ScoreCounts(scores[firsts], positive, np.diff(firsts, append=len(keys)) - positive)
+
+
+def _join_signs(below: ScoreCounts, above: ScoreCounts) -> ScoreCounts:
+    """One ascending tally, from those of the magnitudes below zero and from zero up."""
+    if not len(below.scores):
+        return above
+    return ScoreCounts(
+        np.concatenate((-below.scores[::-1], above.scores)),
+        np.concatenate((below.positive[::-1], above.positive)),
+        np.concatenate((below.negative[::-1], above.negative)),
+    )
+
+
+def _tally_weighted(scores: Floats, labels: Bools, weights: Floats) -> ScoreCounts:
+    order = np.argsort(scores)
+    order = order[weights[order] > 0]
+    scores, labels, weights = scores[order], labels[order], weights[order]
+    firsts = np.flatnonzero(_run_starts(scores))
+    return ScoreCounts(
+        scores[firsts] + 0.0,  # −0.0 becomes 0.0
+        np.add.reduceat(weights * labels, firsts),
+        np.add.reduceat(weights * ~labels, firsts),
+    )

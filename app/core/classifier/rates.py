@@ -1,0 +1,77 @@
+"""Each rate, declared once as a share of confusion counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.core.classifier.counts import Counts
+from app.core.types import Floats
+
+
+@dataclass(frozen=True)
+class Rate:
+    """numerator / denominator, both linear in the counts.
+
+    `undefined_when` says in words what a denominator of zero means for a group.
+    """
+
+    name: str
+    numerator: Callable[[Counts], Floats]
+    denominator: Callable[[Counts], Floats]
+    undefined_when: str
+
+    def __call__(self, counts: Counts) -> Floats:
+        """The rate, in the shape of the counts. Where it is undefined it is NaN, never 0."""
+        return share(self.numerator(counts), self.denominator(counts))
+
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ")
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    """part / whole, and NaN where the whole is zero."""
+    shares = np.full(np.shape(whole), np.nan)
+    np.divide(part, whole, out=shares, where=whole > 0)
+    return shares
+
+
+_EMPTY = "there are no rows"
+_NO_POSITIVES = "there are no positive labels"
+_NO_NEGATIVES = "there are no negative labels"
+
+SELECTION_RATE = Rate("selection_rate", lambda c: c.selected, lambda c: c.size, _EMPTY)
+BASE_RATE = Rate("base_rate", lambda c: c.positives, lambda c: c.size, _EMPTY)
+ACCURACY = Rate("accuracy", lambda c: c.tp + c.tn, lambda c: c.size, _EMPTY)
+TRUE_POSITIVE_RATE = Rate(
+    "true_positive_rate", lambda c: c.tp, lambda c: c.positives, _NO_POSITIVES
+)
+FALSE_POSITIVE_RATE = Rate(
+    "false_positive_rate", lambda c: c.fp, lambda c: c.negatives, _NO_NEGATIVES
+)
+FALSE_NEGATIVE_RATE = Rate(
+    "false_negative_rate", lambda c: c.fn, lambda c: c.positives, _NO_POSITIVES
+)
+TRUE_NEGATIVE_RATE = Rate(
+    "true_negative_rate", lambda c: c.tn, lambda c: c.negatives, _NO_NEGATIVES
+)
+PRECISION = Rate("precision", lambda c: c.tp, lambda c: c.selected, "nobody is selected")
+FALSE_OMISSION_RATE = Rate(
+    "false_omission_rate", lambda c: c.fn, lambda c: c.rejected, "everybody is selected"
+)
+
+RATES = {
+    rate.name: rate
+    for rate in (
+        SELECTION_RATE,
+        BASE_RATE,
+        ACCURACY,
+        TRUE_POSITIVE_RATE,
+        FALSE_POSITIVE_RATE,
+        FALSE_NEGATIVE_RATE,
+        TRUE_NEGATIVE_RATE,
+        PRECISION,
+        FALSE_OMISSION_RATE,
+    )
+}
