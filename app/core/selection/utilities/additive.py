@@ -1,0 +1,30 @@
+"""U(a) = Σ_{i∈a} value_i − cost × |a|: nobody's worth depends on who else is selected."""
+
+import numpy as np
+from scipy import sparse
+
+from app.core.selection.utilities.base import Curvature, MatrixCurvature, Utility, positive_scale
+from app.core.types import Bools, Floats, Progress, no_progress
+
+
+class Additive(Utility):
+    """`individual` has shape (N,). `net` is each value less the cost."""
+
+    def __init__(self, individual: Floats, *, cost: float = 0.0) -> None:
+        self.individual = individual
+        self.cost = cost
+        self.net = individual - cost
+        self.size = len(individual)
+        self.scale = positive_scale(np.abs(self.net).max())
+
+    def values(self, sets: Bools) -> Floats:
+        return sets @ self.net
+
+    def gradient(self, p: Floats) -> tuple[float, Floats]:
+        return float(p @ self.net), self.net.copy()
+
+    def curvature(self, p: Floats) -> Curvature:
+        return MatrixCurvature(sparse.csr_array((self.size, self.size)))
+
+    def shapley(self, progress: Progress = no_progress) -> Floats:
+        return self.net.copy()

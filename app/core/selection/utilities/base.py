@@ -1,0 +1,133 @@
+"""What every utility offers, and the two shapes that its second derivatives take.
+
+For N candidates selected independently with probabilities p, the expected utility F(p) is linear
+in each p_i. A set is the special case where p is all zeros and ones.
+
+    D_i  = ∂F/∂p_i       = U(π + i) − U(π − i)
+    H_ij = ∂²F/∂p_i∂p_j  = what i adds with j, minus what i adds without j;  H_ii = 0
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.special import roots_legendre
+
+from app.core.types import Bools, Floats, Ints, Progress, no_progress
+
+SHAPLEY_NODES = 48
+# The most numbers that a curvature holds for later blocks: 200 MB.
+HELD_FACTORS = 25_000_000
+FACTOR_BLOCK = 4096
+
+
+class Curvature(ABC):
+    """H at one p, served in blocks because the whole matrix is N × N."""
+
+    reach: Floats
+    """(N,), with |H_ij| ≤ reach_i × reach_j for every i ≠ j."""
+
+    @abstractmethod
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        """H[rows, columns] as a new array, with 0 wherever the two are the same candidate."""
+
+
+class Utility(ABC):
+    """A value for every set of `size` candidates."""
+
+    size: int
+    scale: float
+    """About the most that one candidate changes the utility by. Positive; tolerances use it."""
+
+    @abstractmethod
+    def values(self, sets: Bools) -> Floats:
+        """U of each row of `sets`: (K, N) to (K,)."""
+
+    @abstractmethod
+    def gradient(self, p: Floats) -> tuple[float, Floats]:
+        """F(p) and D(p), exact also where p_i is 0 or 1."""
+
+    @abstractmethod
+    def curvature(self, p: Floats) -> Curvature:
+        """H(p)."""
+
+    def value(self, members: Bools) -> float:
+        """U of one set, given as a mask of shape (N,)."""
+        return float(self.values(members[None, :])[0])
+
+    def expected(self, p: Floats) -> float:
+        """F(p)."""
+        return self.gradient(p)[0]
+
+    def shapley(self, progress: Progress = no_progress) -> Floats:
+        """Shapley_i = ∫₀¹ D_i(s, …, s) ds, of shape (N,)."""
+        shares, weights = _diagonal_rule(self.size)
+        total = np.zeros(self.size)
+        for done, (share, weight) in enumerate(zip(shares, weights, strict=True), start=1):
+            total += weight * self.gradient(np.full(self.size, share))[1]
+            progress(done / len(shares))
+        return total
+
+    def parts(self) -> list["Utility"]:
+        """One utility per data column, which sum to this one before its cost. Empty if none."""
+        return []
+
+
+def _diagonal_rule(size: int) -> tuple[Floats, Floats]:
+    """Nodes and weights on [0, 1] for D(s, …, s), a polynomial in s of degree below `size`."""
+    if size <= 2 * SHAPLEY_NODES:
+        x, weights = roots_legendre((size + 1) // 2)
+        return (x + 1) / 2, weights / 2
+    # With diminishing returns D changes fastest near s = 1/N, so the nodes are spaced in log s.
+    x, weights = roots_legendre(SHAPLEY_NODES)
+    span = np.log1p(size)
+    grown = np.expm1(span * (x + 1) / 2)
+    return grown / size, weights / 2 * span * (grown + 1) / size
+
+
+def positive_scale(magnitude: float) -> float:
+    """`magnitude`, or 1 for a utility that is the same for every set."""
+    return float(magnitude) or 1.0
+
+
+def clear_diagonal(block: Floats, rows: Ints, columns: Ints) -> Floats:
+    """Set to 0, in place, the entries of a block that pair a candidate with themselves."""
+    block[rows[:, None] == columns] = 0.0
+    return block
+
+
+class MatrixCurvature(Curvature):
+    """H given as a sparse symmetric matrix with an empty diagonal."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self._matrix = matrix
+        self.reach = np.sqrt(abs(matrix).max(axis=1).toarray().ravel())
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        if not self.reach[rows].any() or not self.reach[columns].any():
+            return np.zeros((len(rows), len(columns)))
+        return np.asarray(self._matrix[rows][:, columns].toarray(), dtype=np.float64)
+
+
+class GramCurvature(Curvature):
+    """H_ij = −v_i · v_j, as for utilities with diminishing returns.
+
+    `factors` gives the rows v_i of some candidates. They are held if they fit in memory, and
+    otherwise computed again for each block.
+    """
+
+    def __init__(self, size: int, factors: Callable[[Ints], Floats]) -> None:
+        rank = factors(np.arange(1)).shape[1]
+        held = np.empty((size, rank)) if size * rank <= HELD_FACTORS else None
+        self.reach = np.empty(size)
+        for start in range(0, size, FACTOR_BLOCK):
+            rows = np.arange(start, min(start + FACTOR_BLOCK, size))
+            vectors = factors(rows)
+            self.reach[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            if held is not None:
+                held[rows] = vectors
+        self.factors: Callable[[Ints], Floats] = factors if held is None else held.__getitem__
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        return clear_diagonal(-self.factors(rows) @ self.factors(columns).T, rows, columns)

@@ -1,0 +1,60 @@
+"""U(a) = Σ_k weight_k × (1 − Π_{i∈a} (1 − skill_ik)) − cost × |a|."""
+
+import numpy as np
+
+from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
+from app.core.types import Bools, Floats, Ints
+
+# Stands in for a factor of exactly zero in H. A power of two, so that it divides out exactly.
+NEARLY_ZERO = 2.0**-200
+
+
+class Coverage(Utility):
+    """`skills` is (N, K), each from 0 to 1; `weights` is (K,), none negative."""
+
+    def __init__(self, skills: Floats, weights: Floats, *, cost: float = 0.0) -> None:
+        self.skills = np.asfortranarray(skills)
+        self.weights = weights
+        self.cost = cost
+        self.size = len(skills)
+        self.scale = positive_scale((skills @ weights).max() + abs(cost))
+
+    def values(self, sets: Bools) -> Floats:
+        # exp(−800) is exactly 0, and unlike −∞ it can be multiplied by a non-member's 0.
+        log_missed = np.log1p(
+            -self.skills, out=np.full_like(self.skills, -800.0), where=self.skills < 1
+        )
+        covered = -np.expm1(sets @ log_missed)
+        return np.asarray(covered @ self.weights - self.cost * sets.sum(axis=1))
+
+    def gradient(self, p: Floats) -> tuple[float, Floats]:
+        """D_i = Σ_k weight_k skill_ik Π_{j≠i} (1 − p_j skill_jk) − cost."""
+        expected = -self.cost * p.sum()
+        slopes = np.full(self.size, -self.cost, dtype=np.float64)
+        for skill, weight in zip(self.skills.T, self.weights, strict=True):
+            chance = p * skill
+            certain = np.flatnonzero(chance == 1)
+            chance[certain] = 0
+            log_missed = np.log1p(-chance).sum()
+            if len(certain) == 0:
+                expected -= weight * np.expm1(log_missed)
+                slopes += weight * np.exp(log_missed) * skill / (1 - chance)
+                continue
+            expected += weight
+            if len(certain) == 1:
+                slopes[certain] += weight * np.exp(log_missed)
+        return float(expected), slopes
+
+    def curvature(self, p: Floats) -> Curvature:
+        """H_ij = −Σ_k weight_k skill_ik skill_jk Π_{l≠i,j} (1 − p_l skill_lk)."""
+        missed = [np.maximum(1 - p * skill, NEARLY_ZERO).prod() for skill in self.skills.T]
+        root = np.sqrt(self.weights) * np.sqrt(missed)
+
+        def factors(rows: Ints) -> Floats:
+            skills = self.skills[rows]
+            return np.asarray(root * skills / np.maximum(1 - p[rows, None] * skills, NEARLY_ZERO))
+
+        return GramCurvature(self.size, factors)
+
+    def parts(self) -> list[Utility]:
+        return [Coverage(self.skills[:, [k]], self.weights[[k]]) for k in range(len(self.weights))]

@@ -1,0 +1,133 @@
+"""U(a) = Σ_j weight_j × log(offset + Σ_{i∈a} y_ij) − cost × |a|: the slides' admissions utility."""
+
+import math
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
+from app.core.selection.utilities.log_total import LogTotal, log_of_total
+from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes, PredictedOutcomes
+from app.core.types import Bools, Floats, Ints, Progress, no_progress
+
+
+class LogLinear(Utility):
+    """`outcomes` is (N, J), none negative; `weights` is (J,), none negative; `offset` ≥ 0.
+
+    With `residuals`, one array per column, `outcomes` are predictions of any sign, the real
+    outcome is max(0, prediction + a residual), and U is an expectation over it. Either way the
+    attribute `outcomes` holds the mean outcomes, so by Jensen's inequality every policy has
+
+        F(p) ≤ Σ_j weight_j log(offset + p · outcomes_j) − cost × Σ p,
+
+    with equality for a set unless `uncertain`. With offset 0, `values` and `expected` can be −∞,
+    and the other methods refuse a p whose answer would be infinite. `names` are for that message.
+    """
+
+    def __init__(
+        self,
+        outcomes: Floats,
+        weights: Floats,
+        *,
+        offset: float = 1.0,
+        cost: float = 0.0,
+        residuals: list[Floats] | None = None,
+        names: list[str] | None = None,
+    ) -> None:
+        self.weights = weights
+        self.offset = offset
+        self.cost = cost
+        self.uncertain = residuals is not None
+        self.size = len(outcomes)
+        self.names = names or [str(j + 1) for j in range(len(weights))]
+        self._given, self._residuals = outcomes, residuals
+        columns: list[Outcomes] = [
+            KnownOutcomes(y) if residuals is None else PredictedOutcomes(y, residuals[j])
+            for j, y in enumerate(outcomes.T)
+        ]
+        self.outcomes = np.stack([c.mean for c in columns]).T if self.uncertain else outcomes
+        self._terms = {j: LogTotal(c, offset) for j, c in enumerate(columns) if weights[j] > 0}
+        most = [min(c.mean.max() / offset, 1.0) if offset else 1.0 for c in columns]
+        self.scale = positive_scale(float(weights @ most) + abs(cost))
+
+    def values(self, sets: Bools) -> Floats:
+        values = -self.cost * sets.sum(axis=1, dtype=np.float64)
+        if not self.uncertain:
+            used = list(self._terms)
+            totals = (sets @ self.outcomes)[:, used]
+            return np.asarray(values + log_of_total(totals, self.offset) @ self.weights[used])
+        if len(sets) == 1:
+            return np.array([self.expected(sets[0].astype(np.float64))])
+        for j, term in self._terms.items():
+            values += self.weights[j] * term.values(sets)
+        return np.asarray(values)
+
+    def expected(self, p: Floats) -> float:
+        if any(count == 0 for count in self._sure_counts(p).values()):
+            return -math.inf
+        total = sum(self.weights[j] * term.expected(p) for j, term in self._terms.items())
+        return float(total - self.cost * p.sum())
+
+    def gradient(self, p: Floats) -> tuple[float, Floats]:
+        self._require_finite(p)
+        expected = -self.cost * p.sum()
+        slopes = np.full(self.size, -self.cost, dtype=np.float64)
+        for j, term in self._terms.items():
+            value, slope = term.gradient(p)
+            expected += self.weights[j] * value
+            slopes += self.weights[j] * slope
+        return float(expected), slopes
+
+    def curvature(self, p: Floats) -> Curvature:
+        """With offset 0, the entry of a column's only two sure members stands in for −∞."""
+        self._require_finite(p)
+        columns = [(np.sqrt(self.weights[j]), term.factors(p)) for j, term in self._terms.items()]
+
+        def factors(rows: Ints) -> Floats:
+            blocks = [root * column(rows) for root, column in columns]
+            return np.hstack(blocks) if blocks else np.zeros((len(rows), 1))
+
+        return GramCurvature(self.size, factors)
+
+    def shapley(self, progress: Progress = no_progress) -> Floats:
+        if self.offset == 0 and self._terms:
+            raise InvalidInput(
+                "With offset 0 the empty set is worth log 0 = −∞, so Shapley values, which are "
+                "also the egalitarian policy's EMC, are infinite. Use a positive offset.",
+                pointer="/utility/offset",
+            )
+        return super().shapley(progress)
+
+    def parts(self) -> list[Utility]:
+        return [
+            LogLinear(
+                self._given[:, [j]],
+                self.weights[[j]],
+                offset=self.offset,
+                residuals=None if self._residuals is None else [self._residuals[j]],
+                names=[name],
+            )
+            for j, name in enumerate(self.names)
+        ]
+
+    def _sure_counts(self, p: Floats) -> dict[int, int]:
+        """For offset 0: how many people surely add something to each column's total."""
+        if self.offset > 0:
+            return {}
+        return {j: int((t.outcomes.low[p == 1] > 0).sum()) for j, t in self._terms.items()}
+
+    def _require_finite(self, p: Floats) -> None:
+        for j, count in self._sure_counts(p).items():
+            if count >= 2:
+                continue
+            reason = (
+                "nobody with a positive outcome is sure to be selected, so the total can be 0 "
+                "and the expected utility is −∞"
+                if count == 0
+                else "only one person with a positive outcome is sure to be selected, so the total "
+                "can be 0 without them and their contribution is infinite"
+            )
+            raise InvalidInput(
+                f"With offset 0, in outcome '{self.names[j]}' {reason}. Use a positive offset.",
+                pointer="/utility/offset",
+            )
