@@ -32,6 +32,11 @@ class Curvature(ABC):
     def block(self, rows: Ints, columns: Ints) -> Floats:
         """H[rows, columns] as a new array, with 0 wherever the two are the same candidate."""
 
+    def row(self, candidate: int) -> Floats:
+        """H[candidate, :]."""
+        one = np.array([candidate])
+        return np.concatenate([self.block(one, part)[0] for part in in_blocks(len(self.reach))])
+
 
 class Utility(ABC):
     """A value for every set of `size` candidates."""
@@ -69,6 +74,13 @@ class Utility(ABC):
             progress(done / len(shares))
         return total
 
+    def shapley_interactions(self, candidate: int) -> Floats:
+        """∫₀¹ H_ij(s, …, s) ds for one i: the Shapley interaction index with everyone else."""
+        total = np.zeros(self.size)
+        for share, weight in zip(*_diagonal_rule(self.size), strict=True):
+            total += weight * self.curvature(np.full(self.size, share)).row(candidate)
+        return total
+
     def parts(self) -> list["Utility"]:
         """One utility per data column, which sum to this one before its cost. Empty if none."""
         return []
@@ -84,6 +96,11 @@ def _diagonal_rule(size: int) -> tuple[Floats, Floats]:
     span = np.log1p(size)
     grown = np.expm1(span * (x + 1) / 2)
     return grown / size, weights / 2 * span * (grown + 1) / size
+
+
+def in_blocks(size: int) -> list[Ints]:
+    """All candidates, in runs short enough that work on one stays small."""
+    return np.array_split(np.arange(size), -(-size // FACTOR_BLOCK))
 
 
 def positive_scale(magnitude: float) -> float:
@@ -121,8 +138,7 @@ class GramCurvature(Curvature):
         rank = factors(np.arange(1)).shape[1]
         held = np.empty((size, rank)) if size * rank <= HELD_FACTORS else None
         self.reach = np.empty(size)
-        for start in range(0, size, FACTOR_BLOCK):
-            rows = np.arange(start, min(start + FACTOR_BLOCK, size))
+        for rows in in_blocks(size):
             vectors = factors(rows)
             self.reach[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
             if held is not None:

@@ -26,7 +26,7 @@ class SparseTable(Utility):
         self.set_values = set_values
         self.default = default
         self.excess = set_values - default
-        self.set_sizes = np.diff(self.sets.indptr)
+        self.set_sizes = np.diff(self.sets.indptr).astype(np.intp)
         self.size = sets.shape[1]
         self.scale = positive_scale(np.abs(self.excess).max(initial=0))
 
@@ -53,9 +53,21 @@ class SparseTable(Utility):
 
         It takes 1 / (N C(N−1, k)) of it from everyone else.
         """
-        ways = self.size * comb(self.size - 1, np.stack([self.set_sizes - 1, self.set_sizes]))
-        given, taken = np.divide(self.excess, ways, out=np.zeros_like(ways), where=ways > 0)
-        return np.asarray(self.sets.T @ (given + taken) - taken.sum())
+        return _shapley(self.sets, self.excess, self.set_sizes, self.size)
+
+    def shapley_interactions(self, candidate: int) -> Floats:
+        """The others' Shapley values in the table of what the candidate adds."""
+        holds = self.sets[:, [candidate]].toarray().ravel() > 0
+        added = np.where(holds, self.excess, -self.excess)
+        values = _shapley(self.sets, added, self.set_sizes - holds, self.size - 1)
+        values[candidate] = 0
+        return values
+
+
+def _shapley(sets: sparse.csr_array, excess: Floats, sizes: Ints, players: int) -> Floats:
+    ways = comb(players - 1, np.stack([sizes - 1, sizes]))
+    given, taken = np.divide(excess, ways, out=np.zeros_like(ways), where=ways > 0)
+    return np.asarray(sets.T @ (given + taken) - taken.sum()) / max(players, 1)
 
 
 class _Expansion(Curvature):

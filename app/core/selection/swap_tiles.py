@@ -1,0 +1,107 @@
+"""Bounds that settle most pairs of the swap deviation without looking at them.
+
+Candidates are cut into tiles of similar probability and contribution. For a pair of tiles, the
+bound on H often shows that no swap gains, or that every swap does. The first adds nothing, and the
+second is a sum of products that follows from each tile's moments. Only the rest need a look.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.core.selection.swaps import SwapGains
+from app.core.selection.utilities.base import GramCurvature
+from app.core.types import Bools, Floats, Ints
+
+LEAST_TILE = 256
+
+
+@dataclass(frozen=True)
+class TilePairs:
+    """The pairs of tiles in which a swap may gain. All arrays have one entry per pair.
+
+    `removed` and `added` index `tiles`. `most` bounds each term (p_i − p_j) × gain_ij of a pair,
+    and `count` is its number of terms. `settled_total` sums all terms of the `settled` pairs.
+    """
+
+    tiles: list[Ints]
+    removed: Ints
+    added: Ints
+    most: Floats
+    count: Ints
+    settled: Bools
+    settled_total: float
+
+
+def pair_tiles(gains: SwapGains, *, noise: float, tile: int | None = None) -> TilePairs:
+    """Bound every pair of tiles. Gains up to `noise` count as none."""
+    p, worth = gains.probabilities, gains.contribution
+    # About 2√N tiles keep the tables of tile pairs linear in N.
+    tiles = _cut(p, worth, tile or max(LEAST_TILE, math.isqrt(len(p)) // 2))
+    (p_low, p_high), (worth_low, worth_high) = _ranges(p, tiles), _ranges(worth, tiles)
+    reach = _ranges(gains.reach, tiles)[1]
+    sizes = np.array([len(members) for members in tiles])
+
+    i, j = np.nonzero(p_high[:, None] > p_low)
+    gap = p_high[i] - p_low[j]
+    slack = reach[i] * reach[j] * (1.0 if gains.curvature is None else gap)
+    best = worth_high[j] - worth_low[i] + slack
+    i, j, gap, slack, best = (column[best > noise] for column in (i, j, gap, slack, best))
+
+    settled = (p_low[i] >= p_high[j]) & (worth_low[j] - worth_high[i] - slack > noise)
+    if not isinstance(gains.curvature, GramCurvature):
+        settled &= slack == 0
+    total = _sum_of_all_terms(gains, tiles, i[settled], j[settled]) if settled.any() else 0.0
+    return TilePairs(tiles, i, j, gap * best, sizes[i] * sizes[j], settled, total)
+
+
+def _cut(p: Floats, worth: Floats, tile: int) -> list[Ints]:
+    """Strips of similar probability, each cut into tiles in order of contribution."""
+    if len(p) <= tile:
+        return [np.arange(len(p))]
+    # This width balances the unsettled pairs within strips against those between them.
+    width = math.isqrt(2 * len(p) * tile)
+    _, level_of, counts = np.unique(p, return_inverse=True, return_counts=True)
+    crowded = counts >= tile
+    starts_strip = np.diff((np.cumsum(counts) - counts) // width, prepend=0) > 0
+    # A probability that many share gets a strip to itself: no pair within it counts.
+    starts_strip[1:] |= crowded[1:] | crowded[:-1]
+    strip_of = np.cumsum(starts_strip)[level_of]
+    order = np.lexsort((worth, strip_of))
+    strips = np.split(order, np.flatnonzero(np.diff(strip_of[order])) + 1)
+    return [part for strip in strips for part in np.array_split(strip, -(-len(strip) // tile))]
+
+
+def _ranges(values: Floats, tiles: list[Ints]) -> tuple[Floats, Floats]:
+    parts = [values[members] for members in tiles]
+    return np.array([part.min() for part in parts]), np.array([part.max() for part in parts])
+
+
+def _sum_of_all_terms(gains: SwapGains, tiles: list[Ints], i: Ints, j: Ints) -> float:
+    """Σ (p_i − p_j)(D_j − D_i) − (p_i − p_j)² H_ij over the pairs of tiles i and j."""
+    p, worth = gains.probabilities, gains.contribution
+    sizes = np.array([len(members) for members in tiles])
+    p_mean = np.array([p[members].mean() for members in tiles])
+    worth_mean = np.array([worth[members].mean() for members in tiles])
+    centered = [p[members] - mean for members, mean in zip(tiles, p_mean, strict=True)]
+    covariance = np.array(
+        [c @ (worth[m] - mean) for c, m, mean in zip(centered, tiles, worth_mean, strict=True)]
+    ) / np.asarray(sizes, dtype=np.float64)
+    gap = p_mean[i] - p_mean[j]
+    mean_term = gap * (worth_mean[j] - worth_mean[i]) - covariance[i] - covariance[j]
+    total = (sizes[i] * sizes[j]) @ mean_term
+    if not isinstance(gains.curvature, GramCurvature):
+        return float(total)
+    # With c the distance of p from its tile's mean, expand (gap + c_i − c_j)² v_i · v_j.
+    factors = gains.curvature.factors
+    m0, m1, m2 = np.stack(
+        [
+            np.vander(c, 3, increasing=True).T @ factors(members)
+            for c, members in zip(centered, tiles, strict=True)
+        ],
+        axis=1,
+    )
+    linear, square = m1 @ m0.T, m2 @ m0.T - m1 @ m1.T
+    total += gap**2 @ (m0 @ m0.T)[i, j] + 2 * gap @ (linear[i, j] - linear[j, i])
+    return float(total + (square[i, j] + square[j, i]).sum())
