@@ -1,0 +1,116 @@
+"""The pieces that every request and result shares."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    model_validator,
+)
+from pydantic_core import core_schema
+
+from app.core import text
+
+
+class Schema(BaseModel):
+    """Refuses unknown fields, NaN and infinity. A field's docstring is its description."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+def _scalar(*, nullable: bool) -> GetPydanticSchema:
+    """Any JSON scalar as it was written, with one error in place of one per type."""
+    union = core_schema.union_schema(
+        [
+            core_schema.str_schema(strict=True),
+            core_schema.bool_schema(strict=True),
+            core_schema.int_schema(strict=True),
+            core_schema.float_schema(strict=True, allow_inf_nan=False),
+        ],
+        mode="left_to_right",
+        custom_error_type="scalar_type",
+        custom_error_message="Input should be text, a finite number, true or false",
+    )
+    schema = core_schema.nullable_schema(union) if nullable else union
+    return GetPydanticSchema(lambda _source, _handler: schema)
+
+
+def _label(cell: Any) -> str:
+    if label := text.as_text(cell):
+        return label
+    raise ValueError("it is empty")
+
+
+Cell = Annotated[text.Cell, _scalar(nullable=True)]
+"""One value of inline data."""
+
+Label = Annotated[str, _scalar(nullable=False), AfterValidator(_label)]
+"""An id or a category in a request. It becomes text, so that 7 and "7" name the same one."""
+
+Group = dict[str, str]
+"""A group in a result: one entry per group column."""
+
+Id = Annotated[str, Field(min_length=1, max_length=64)]
+"""The id of something stored. Fields named dataset_id, job_id or outcome_model_id, and fields that
+name columns (column, *_column, *_columns), are checked before a job is queued."""
+
+
+class Data(Schema):
+    """A stored dataset, inline columns or inline rows: exactly one of the three."""
+
+    dataset_id: Id | None = None
+    """The id that an upload returned."""
+    columns: dict[str, list[Cell]] | None = None
+    """Inline data, as one list of values per column."""
+    rows: list[dict[str, Cell]] | None = None
+    """Inline data, as one object per row. An absent key is a missing value."""
+    where: dict[str, Annotated[list[Label | None], Field(min_length=1)]] | None = None
+    """Keep only rows with one of the listed values in every named column; null lists missing."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.dataset_id is None) + (self.columns is None) + (self.rows is None) != 2:
+            raise ValueError("give exactly one of dataset_id, columns and rows")
+        return self
+
+
+class JobRequest(Schema):
+    seed: int = Field(default=0, ge=0, lt=2**53)
+    """Seeds whatever is random, so that the same request gives the same numbers."""
+
+
+class Notice(Schema):
+    """Something that a reader should know before relying on a result."""
+
+    code: str
+    """A stable name, for programs."""
+    message: str
+    """The warning in plain words."""
+
+
+class Provenance(Schema):
+    """What a result was computed from."""
+
+    data_sha256: str
+    """SHA-256 of the uploaded file; of the request's body where the data is in the request."""
+    request_sha256: str
+    """SHA-256 of the request's body as it was sent."""
+    seed: int
+    """The seed that was used."""
+    version: str
+    """The version of Evenhand."""
+
+
+class Result(Schema):
+    warnings: list[Notice]
+    """What to know before relying on this result."""
+    provenance: Provenance
+    """What it was computed from."""

@@ -1,0 +1,70 @@
+"""Long lists in results, held as columns so that a million items cost no million objects."""
+
+import io
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar, get_args
+
+import numpy as np
+import orjson
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import core_schema
+
+Row = TypeVar("Row", bound=BaseModel)
+Values = NDArray[Any] | Sequence[Any] | None
+
+
+class Records(Generic[Row]):
+    """A field that is `list[Row]` to callers and one array per field of `Row` inside.
+
+    `Records(Merit, id=ids, emc=emc, shapley=None)` takes, for each field, an array, a list (which
+    may hold None) or None for a column of nulls. Rows are flat. Write results with `to_json`.
+    """
+
+    def __init__(self, row: type[Row], /, **columns: Values) -> None:
+        if set(columns) != set(row.model_fields):
+            raise ValueError(f"{row.__name__} has {list(row.model_fields)}, not {list(columns)}")
+        length = max(len(values) for values in columns.values() if values is not None)
+        self.frame = pl.DataFrame([_series(n, columns[n], length) for n in row.model_fields])
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def _json(self) -> orjson.Fragment:
+        buffer = io.BytesIO()
+        self.frame.write_json(buffer)
+        return orjson.Fragment(buffer.getvalue())
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: Any, handler: GetCoreSchemaHandler
+    ) -> core_schema.CoreSchema:
+        return core_schema.json_or_python_schema(
+            json_schema=core_schema.list_schema(handler.generate_schema(get_args(source)[0])),
+            python_schema=core_schema.is_instance_schema(cls),
+            serialization=core_schema.plain_serializer_function_ser_schema(cls._json),
+        )
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, schema: core_schema.JsonOrPythonSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        return handler(schema["json_schema"])
+
+
+def _series(name: str, values: Values, length: int) -> pl.Series:
+    if values is None:
+        return pl.Series(name, dtype=pl.Null).extend_constant(None, length)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        values = values + 0.0  # Turns -0.0 into 0.0.
+    series = pl.Series(name, values)
+    if series.dtype.is_float() and not series.is_finite().all():
+        raise ValueError(f"{name} holds a number that is not finite")
+    return series
+
+
+def to_json(model: BaseModel) -> bytes:
+    """A model as JSON, with any `Records` in it written straight from their columns."""
+    return orjson.dumps(model.model_dump(), option=orjson.OPT_UTC_Z)

@@ -1,0 +1,115 @@
+"""What a use case may reach: the caller's own stored things, the limits, warnings and progress."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+
+from app import __version__
+from app.core.errors import InvalidInput, NotFound
+from app.core.types import Progress, no_progress
+from app.schemas.common import Data, Notice, Provenance, Schema
+from app.schemas.records import to_json
+from app.services.data import Source, inline_source, stored_source, to_table
+from app.services.documents import DocumentKind
+from app.settings import Settings
+from app.storage import documents, jobs
+from app.storage.database import Database
+from app.storage.owned import JOBS, new_id
+from app.tabular.table import Table
+
+Body = TypeVar("Body", bound=Schema)
+
+
+class EarlierJob(NamedTuple):
+    request: bytes
+    result: dict[str, Any]
+
+
+@contextmanager
+def referred_to(pointer: str | None) -> Iterator[None]:
+    """An id inside a request that names nothing is a fault of the request, not of its URL."""
+    try:
+        yield
+    except NotFound as error:
+        raise InvalidInput(error.detail, pointer=pointer) from None
+
+
+class Context:
+    """One caller's view of the database, for the length of one job or request."""
+
+    def __init__(
+        self,
+        database: Database,
+        limits: Settings,
+        owner: str,
+        *,
+        body: bytes = b"",
+        seed: int = 0,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.database = database
+        self.limits = limits
+        self.owner = owner
+        self.progress = progress
+        self.warnings: list[Notice] = []
+        self.new_documents: list[documents.Document] = []
+        self._body = body
+        self._seed = seed
+        self._data_sha256: str | None = None
+
+    def warn(self, code: str, message: str) -> None:
+        """Add a warning to the result, once however often it is raised."""
+        if (notice := Notice(code=code, message=message)) not in self.warnings:
+            self.warnings.append(notice)
+
+    def provenance(self, *, seed: int | None = None) -> Provenance:
+        """`seed` stands in for the request's, where the job drew one of its own."""
+        request_sha256 = hashlib.sha256(self._body).hexdigest()
+        return Provenance(
+            data_sha256=self._data_sha256 or request_sha256,
+            request_sha256=request_sha256,
+            seed=self._seed if seed is None else seed,
+            version=__version__,
+        )
+
+    def source(self, data: Data, pointer: str = "/data") -> Source:
+        if data.dataset_id is None:
+            return inline_source(data, pointer)
+        with referred_to(f"{pointer}/dataset_id"):
+            return stored_source(self.database, self.owner, data.dataset_id)
+
+    def table(self, data: Data, pointer: str = "/data") -> Table:
+        """The rows that `data` selects: at least one, and within the limits."""
+        source = self.source(data, pointer)
+        if pointer == "/data":
+            self._data_sha256 = source.sha256
+        return to_table(source, data, self.limits, self.warn, pointer)
+
+    def job(self, job_id: str, kind: str, pointer: str) -> EarlierJob:
+        """An earlier job of the caller's, which must be of this kind and have succeeded."""
+        with referred_to(pointer), self.database.transaction() as connection:
+            row = JOBS.get(connection, self.owner, job_id)
+            if (row.kind, row.status) != (kind, "succeeded"):
+                raise InvalidInput(
+                    f"Job {job_id} has the kind {row.kind} and the status {row.status}. "
+                    f"This needs one of the kind {kind} that has succeeded.",
+                    pointer=pointer,
+                )
+            result = orjson.loads(jobs.result(connection, job_id))
+            return EarlierJob(jobs.request(connection, job_id), result)
+
+    def document(self, kind: DocumentKind[Body], id_: str, pointer: str) -> Body:
+        with referred_to(pointer), self.database.transaction() as connection:
+            body = documents.body(connection, self.owner, kind.name, id_)
+        return kind.schema.model_validate_json(body)
+
+    def save(self, kind: DocumentKind[Body], document: Body) -> Body:
+        """The document under a new `id`. It is stored with the job's result, or not at all."""
+        id_ = new_id()
+        document = document.model_copy(update={"id": id_})
+        summary = orjson.dumps({"description": kind.describe(document)})
+        self.new_documents.append(documents.Document(kind.name, id_, summary, to_json(document)))
+        return document

@@ -1,0 +1,77 @@
+"""A request's `data` as a table."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, NamedTuple
+
+import orjson
+
+from app.core.errors import InvalidInput
+from app.core.text import quote
+from app.schemas.common import Data
+from app.settings import Settings
+from app.storage import datasets
+from app.storage.database import Database
+from app.storage.owned import DATASETS
+from app.tabular.column import Column, InlineColumn
+from app.tabular.groups import Warn
+from app.tabular.stored import StoredColumn
+from app.tabular.table import Table
+
+
+class Source(NamedTuple):
+    """A table's shape, and a way to load its columns. `sha256` is that of an uploaded file."""
+
+    names: Collection[str]
+    rows: int
+    load: Callable[[str], Column]
+    sha256: str | None = None
+
+
+def inline_source(data: Data, pointer: str) -> Source:
+    if (rows := data.rows) is not None:
+        names = rows[0] if len(rows) == 1 else {name: None for row in rows for name in row}
+        return Source(names, len(rows), lambda n: InlineColumn(n, [row.get(n) for row in rows]))
+    columns = data.columns or {}
+    first = next(iter(columns), "")
+    length = len(columns.get(first, ()))
+    for name, cells in columns.items():
+        if len(cells) != length:
+            raise InvalidInput(
+                f"Column {quote(name)} has {len(cells)} values, and {quote(first)} has {length}.",
+                pointer=f"{pointer}/columns",
+            )
+    return Source(columns, length, lambda name: InlineColumn(name, columns[name]))
+
+
+def stored_source(database: Database, owner: str, dataset_id: str) -> Source:
+    with database.transaction() as connection:
+        summary: dict[str, Any] = orjson.loads(DATASETS.get(connection, owner, dataset_id).summary)
+    positions = {column["name"]: i for i, column in enumerate(summary["columns"])}
+
+    def load_part(position: int, part: str) -> bytes | None:
+        with database.transaction() as connection:
+            return datasets.part(connection, dataset_id, position, part)
+
+    def load(name: str) -> Column:
+        complete = summary["columns"][positions[name]]["missing"] == 0
+        return StoredColumn(name, partial(load_part, positions[name]), complete=complete)
+
+    return Source(positions, summary["rows"], load, summary["sha256"])
+
+
+def check_size(source: Source, limits: Settings, pointer: str) -> None:
+    if source.rows == 0:
+        raise InvalidInput("The data has no rows.", pointer=pointer)
+    if source.rows > limits.max_rows or len(source.names) > limits.max_columns:
+        raise InvalidInput(
+            f"The data has {source.rows:,} rows and {len(source.names):,} columns. "
+            f"The limits are {limits.max_rows:,} and {limits.max_columns:,}.",
+            pointer=pointer,
+        )
+
+
+def to_table(source: Source, data: Data, limits: Settings, warn: Warn, pointer: str) -> Table:
+    check_size(source, limits, pointer)
+    table = Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
+    return table.where(data.where, f"{pointer}/where") if data.where else table

@@ -1,0 +1,23 @@
+"""How a sort of stored document declares itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from app.schemas.common import Schema
+
+Body = TypeVar("Body", bound=Schema)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentKind(Generic[Body]):
+    """A use case module that sets `DOCUMENTS` to one gets routes to list, read and delete them."""
+
+    name: str
+    """Stored with each one, such as "rule" or "outcome_model". It never changes."""
+    path: str
+    """The collection's route, such as "/v1/classifier/rules"."""
+    schema: type[Body]
+    """What reading one returns. It has `id` and `format_version` fields."""
+    describe: Callable[[Body], str]
+    """One line for lists."""

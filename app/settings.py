@@ -1,0 +1,56 @@
+"""Every setting, each read from an environment variable with the prefix EVENHAND_."""
+
+import re
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 2**20
+GIB = 2**30
+
+
+class Settings(BaseSettings):
+    """Documented in docs/operations.md, which a test holds to this list."""
+
+    model_config = SettingsConfigDict(env_prefix="EVENHAND_", hide_input_in_errors=True)
+
+    database_url: SecretStr = SecretStr("sqlite:///evenhand.db")
+    api_keys: SecretStr = SecretStr("")
+    allow_anonymous: bool = False
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    retention_days: PositiveFloat | None = None
+
+    max_file_bytes: PositiveInt = GIB
+    max_decompressed_bytes: PositiveInt = 4 * GIB
+    max_json_bytes: PositiveInt = 64 * MIB
+    max_json_depth: PositiveInt = 32
+    max_rows: PositiveInt = 10_000_000
+    max_columns: PositiveInt = 2_000
+    max_candidates: PositiveInt = 1_000_000
+    max_groups: PositiveInt = 10_000
+    max_queued_jobs: PositiveInt = 200
+    max_wait_seconds: PositiveFloat = 300
+    max_job_seconds: PositiveFloat = 3_600
+    max_job_memory_bytes: PositiveInt = 4 * GIB
+    spare_workers: NonNegativeInt = 2
+
+    @cached_property
+    def keys(self) -> list[tuple[str, str]]:
+        """The (name, key) pairs. A name may have several keys, so that one can be rotated out."""
+        text = self.api_keys.get_secret_value().strip()
+        entries = [entry.partition(":") for entry in text.split(",")] if text else []
+        return [(name.strip(), key.strip()) for name, _, key in entries]
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        for position, (name, key) in enumerate(self.keys, start=1):
+            if not re.fullmatch(r"[\w.@-]{1,100}", name) or not re.fullmatch(r"[!-~]+", key):
+                raise ValueError(
+                    f"entry {position} of EVENHAND_API_KEYS is not name:key, with a name of "
+                    "letters, digits and ._@- and a key of ASCII characters without spaces"
+                )
+        if len({key for _, key in self.keys}) < len(self.keys):
+            raise ValueError("EVENHAND_API_KEYS lists one key twice")
+        return self

@@ -1,0 +1,29 @@
+"""Rules and outcome models: JSON documents that outlive the job and the data they came from."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from app.storage.owned import Shelf
+from app.storage.tables import document_bodies, documents
+
+
+class Document(NamedTuple):
+    kind: str
+    id: str
+    summary: bytes
+    body: bytes
+
+
+def shelf(kind: str) -> Shelf:
+    return Shelf(documents, kind.replace("_", " "), kind)
+
+
+def add(connection: sa.Connection, owner: str, document: Document) -> None:
+    shelf(document.kind).add(connection, owner, document.id, summary=document.summary)
+    connection.execute(sa.insert(document_bodies), {"id": document.id, "content": document.body})
+
+
+def body(connection: sa.Connection, owner: str, kind: str, id_: str) -> bytes:
+    shelf(kind).get(connection, owner, id_)
+    return shelf(kind).content(connection, document_bodies, id_)

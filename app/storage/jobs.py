@@ -1,0 +1,120 @@
+"""A job's row through its life.
+
+Delivery is at least once, so each start takes the next `attempt` number, and only the latest
+attempt of a running job may write to it. A job therefore ends once, with one result.
+"""
+
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.storage.owned import JOBS, Row
+from app.storage.tables import job_durations, job_requests, job_results, jobs
+
+OPEN = ("queued", "running")
+DURATION_BUCKETS = (0.01, 0.05, 0.25, 1, 5, 30, 120, 600, 3600, 1e9)
+
+_is_open = (jobs.c.status == "queued") | (jobs.c.status == "running")
+_this = jobs.c.id == sa.bindparam("job")
+_held = _this & (jobs.c.status == "running") & (jobs.c.attempt == sa.bindparam("held"))
+
+
+def add(
+    connection: sa.Connection, owner: str, id_: str, kind: str, body: bytes, **keys: str | None
+) -> None:
+    JOBS.add(connection, owner, id_, kind=kind, status="queued", progress=0, attempt=0, **keys)
+    connection.execute(sa.insert(job_requests), {"id": id_, "content": body})
+
+
+def with_key(connection: sa.Connection, owner: str, key: str) -> Row | None:
+    query = sa.select(jobs).where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+    return connection.execute(query).first()
+
+
+def count_open(connection: sa.Connection, owner: str) -> int:
+    query = sa.select(sa.func.count()).where(_is_open, jobs.c.owner == owner)
+    return connection.execute(query).scalar_one()
+
+
+def open_ids(connection: sa.Connection, among: Collection[str] | None = None) -> set[str]:
+    query = sa.select(jobs.c.id).where(_is_open)
+    return set(connection.scalars(query if among is None else query.where(jobs.c.id.in_(among))))
+
+
+def request(connection: sa.Connection, id_: str) -> bytes:
+    return JOBS.content(connection, job_requests, id_)
+
+
+def result(connection: sa.Connection, id_: str) -> bytes:
+    return JOBS.content(connection, job_results, id_)
+
+
+def start(connection: sa.Connection, id_: str) -> Row | None:
+    """Begin the next attempt. None where the job has ended or is gone."""
+    values = {"status": "running", "attempt": jobs.c.attempt + 1, "started_at": time.time()}
+    update = sa.update(jobs).where(_this, _is_open).values(progress=0, **values).returning(jobs)
+    return connection.execute(update, {"job": id_}).first()
+
+
+def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
+    found = connection.scalar(sa.select(jobs.c.id).where(_held), {"job": id_, "held": attempt})
+    return found is not None
+
+
+def update(connection: sa.Connection, id_: str, attempt: int, **values: Any) -> None:
+    connection.execute(sa.update(jobs).where(_held).values(values), {"job": id_, "held": attempt})
+
+
+def end(
+    connection: sa.Connection,
+    id_: str,
+    status: str,
+    *,
+    attempt: int | None = None,
+    result: bytes | None = None,
+    error: bytes | None = None,
+) -> bool:
+    """End the job, unless it has ended or `attempt` is not its latest. Says whether it did."""
+    now = time.time()
+    values = {"status": status, "error": error, "finished_at": now}
+    change = sa.update(jobs).where(_this & _is_open if attempt is None else _held)
+    change = change.values(values if result is None else {**values, "progress": 1})
+    keys = {"job": id_} if attempt is None else {"job": id_, "held": attempt}
+    row = connection.execute(change.returning(jobs.c.kind, jobs.c.started_at), keys).first()
+    if row is None:
+        return False
+    if result is not None:
+        connection.execute(sa.insert(job_results), {"id": id_, "content": result})
+    _count_duration(connection, row.kind, status, max(now - (row.started_at or now), 0))
+    return True
+
+
+def _counting_statement(dialect: Any) -> sa.Executable:
+    insert = dialect.insert(job_durations)
+    totals = {name: job_durations.c[name] + insert.excluded[name] for name in ("jobs", "seconds")}
+    upsert: sa.Executable = insert.on_conflict_do_update(
+        index_elements=list(job_durations.primary_key), set_=totals
+    )
+    return upsert
+
+
+_COUNT = {"sqlite": _counting_statement(sqlite), "postgresql": _counting_statement(postgresql)}
+
+
+def _count_duration(connection: sa.Connection, kind: str, status: str, seconds: float) -> None:
+    bucket = next(bound for bound in DURATION_BUCKETS if seconds <= bound)
+    row = {"kind": kind, "status": status, "bucket": bucket, "jobs": 1, "seconds": seconds}
+    connection.execute(_COUNT[connection.dialect.name], row)
+
+
+def durations(connection: sa.Connection) -> Sequence[Row]:
+    return connection.execute(sa.select(job_durations)).all()
+
+
+def depth(connection: sa.Connection) -> dict[str, int]:
+    """How many jobs are queued, and how many running."""
+    query = sa.select(jobs.c.status, sa.func.count()).where(_is_open).group_by(jobs.c.status)
+    return dict.fromkeys(OPEN, 0) | dict(connection.execute(query).all())

@@ -1,0 +1,75 @@
+"""Queries for everything that a caller stores. Each takes the owner, so none can forget it."""
+
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.core.errors import NotFound
+from app.core.text import quote
+from app.storage import tables
+
+ID_PATTERN = "^[0-9a-f]{32}$"
+Row = sa.Row[*tuple[Any, ...]]
+
+
+def new_id() -> str:
+    """Microseconds since 1970 and 72 random bits, so that ids sort by age and cannot be guessed."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """One sort of stored thing: a table, or the rows of one `kind` in it."""
+
+    table: sa.Table
+    noun: str
+    kind: str | None = None
+
+    def _of(self, owner: str) -> sa.ColumnElement[bool]:
+        mine = self.table.c.owner == owner
+        return mine if self.kind is None else mine & (self.table.c.kind == self.kind)
+
+    def not_found(self, id_: str) -> NotFound:
+        return NotFound(f"There is no {self.noun} with the id {quote(id_)}.")
+
+    def get(self, connection: sa.Connection, owner: str, id_: str) -> Row:
+        query = sa.select(self.table).where(self._of(owner), self.table.c.id == id_)
+        row = connection.execute(query).first() if re.fullmatch(ID_PATTERN, id_) else None
+        if row is None:
+            raise self.not_found(id_)
+        return row
+
+    def page(
+        self, connection: sa.Connection, owner: str, *, cursor: str | None, limit: int
+    ) -> tuple[Sequence[Row], str | None]:
+        """The newest rows older than `cursor`, and the cursor of the next page."""
+        query = sa.select(self.table).where(self._of(owner)).order_by(self.table.c.id.desc())
+        if cursor is not None:
+            query = query.where(self.table.c.id < cursor)
+        rows = connection.execute(query.limit(limit + 1)).all()
+        return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
+
+    def add(self, connection: sa.Connection, owner: str, id_: str, **values: Any) -> None:
+        kind = {} if self.kind is None else {"kind": self.kind}
+        row = {"id": id_, "owner": owner, "created_at": time.time(), **kind, **values}
+        connection.execute(sa.insert(self.table), row)
+
+    def delete(self, connection: sa.Connection, owner: str, id_: str) -> None:
+        self.get(connection, owner, id_)
+        connection.execute(sa.delete(self.table).where(self.table.c.id == id_))
+
+    def content(self, connection: sa.Connection, table: sa.Table, id_: str) -> bytes:
+        """The large content of a row that `get` has shown to be the caller's."""
+        content = connection.scalar(sa.select(table.c.content).where(table.c.id == id_))
+        if content is None:
+            raise self.not_found(id_)
+        return bytes(content)
+
+
+DATASETS = Shelf(tables.datasets, "dataset")
+JOBS = Shelf(tables.jobs, "job")

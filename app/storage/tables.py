@@ -1,0 +1,92 @@
+"""The schema as the code sees it. Only migrations create or change it.
+
+Users' text is kept inside JSON bytes, never in text columns, which on PostgreSQL refuse some
+characters. Large contents have tables of their own, so that lists and updates never touch them.
+"""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _owned(name: str, *more: sa.schema.SchemaItem) -> sa.Table:
+    """Something that a caller stored. Ids sort by age; times are seconds since 1970."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("owner", sa.String(100), nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        *more,
+        sa.Index(None, "owner", "id"),
+    )
+
+
+def _content(name: str, parent: sa.Table, *keys: sa.schema.SchemaItem) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", sa.ForeignKey(parent.c.id, ondelete="CASCADE"), primary_key=True),
+        *keys,
+        sa.Column("content", sa.LargeBinary, nullable=False),
+    )
+
+
+datasets = _owned("datasets", sa.Column("summary", sa.LargeBinary, nullable=False))
+dataset_parts = _content(
+    "dataset_parts",
+    datasets,
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("part", sa.String(20), primary_key=True),
+)
+
+jobs = _owned(
+    "jobs",
+    sa.Column("kind", sa.String(50), nullable=False),
+    sa.Column("status", sa.String(20), nullable=False),
+    sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("error", sa.LargeBinary),
+    sa.Column("idempotency_key", sa.String(64)),
+    sa.Column("fingerprint", sa.String(64)),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.UniqueConstraint("owner", "idempotency_key"),
+    sa.Index(None, "status", "owner"),
+    sa.Index(None, "finished_at"),
+)
+job_requests = _content("job_requests", jobs)
+job_results = _content("job_results", jobs)
+
+documents = _owned(
+    "documents",
+    sa.Column("kind", sa.String(50), nullable=False),
+    sa.Column("summary", sa.LargeBinary, nullable=False),
+)
+document_bodies = _content("document_bodies", documents)
+
+job_durations = sa.Table(
+    "job_durations",
+    metadata,
+    sa.Column("kind", sa.String(50), primary_key=True),
+    sa.Column("status", sa.String(20), primary_key=True),
+    sa.Column("bucket", sa.Double, primary_key=True),
+    sa.Column("jobs", sa.BigInteger, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+)
+"""A histogram of ended jobs, in the database so that every replica reports the same one."""
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("processes", sa.Integer, nullable=False),
+    sa.Column("seen_at", sa.Double, nullable=False),
+)

@@ -1,0 +1,77 @@
+"""Columns as categories, and several columns as their intersections."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.text import fold, quote, quote_all
+from app.core.types import Ints
+from app.tabular.column import Column
+
+Warn = Callable[[str, str], None]
+"""Takes a warning's code and message."""
+
+
+class Categories(NamedTuple):
+    """Row i has `labels[codes[i]]`. Labels are sorted, and each has at least one row."""
+
+    codes: Ints
+    labels: list[str]
+
+
+class Groups(NamedTuple):
+    """Row i is in `labels[codes[i]]`, which maps each group column to its value."""
+
+    codes: Ints
+    labels: list[dict[str, str]]
+
+
+def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) -> Categories:
+    """Values that differ only by case are one category, under their commonest spelling."""
+    spellings: dict[str, set[str]] = {}
+    keys = []
+    for value in column.values:
+        keys.append(key := fold(value))
+        spellings.setdefault(key, set()).add(value)
+        if len(spellings) > most:
+            detail = f"Column {quote(column.name)} has more than {most:,} different values."
+            raise InvalidInput(f"{detail} That is the limit on groups.", pointer=pointer)
+    order = {key: position for position, key in enumerate(sorted(spellings))}
+    codes = column.spread(np.array([order[key] for key in keys], dtype=np.intp))
+    if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
+        warn(
+            "case_variants",
+            f"In column {quote(column.name)}, values that differ only by case count as one: "
+            f"{'; '.join(quote_all(texts) for texts in mixed[:5])}.",
+        )
+    uses = _count_rows(column) if mixed else Counter()
+    return Categories(codes, [max(sorted(spellings[key]), key=uses.__getitem__) for key in order])
+
+
+def _count_rows(column: Column) -> Counter[str]:
+    if column.codes is None:
+        return Counter(column.values)
+    return Counter(dict(zip(column.values, np.bincount(column.codes).tolist(), strict=True)))
+
+
+def intersect(columns: dict[str, Categories], *, most: int, pointer: str | None) -> Groups:
+    """The combinations of categories that occur, sorted by the first column, then the next."""
+    (name, first), *others = columns.items()
+    codes, labels = first.codes, [{name: label} for label in first.labels]
+    for name, column in others:
+        width = len(column.labels)
+        pairs = codes * width + column.codes
+        occurs = np.zeros(len(labels) * width, dtype=np.bool_)
+        occurs[pairs] = True
+        present = np.flatnonzero(occurs)
+        if len(present) > most:
+            detail = f"Columns {quote_all(columns)} form more than {most:,} groups, the limit."
+            raise InvalidInput(detail, pointer=pointer)
+        renumbered = np.empty(len(occurs), dtype=np.intp)
+        renumbered[present] = np.arange(len(present))
+        codes = renumbered[pairs]
+        labels = [labels[p // width] | {name: column.labels[p % width]} for p in present.tolist()]
+    return Groups(codes, labels)

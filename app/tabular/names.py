@@ -1,0 +1,29 @@
+"""Finding the column that a request means."""
+
+import difflib
+from collections.abc import Collection
+
+from app.core.errors import InvalidInput
+from app.core.text import as_text, fold, quote, quote_all
+
+
+def resolve(name: str, names: Collection[str], pointer: str | None = None) -> str:
+    """The column called `name`: exactly, else ignoring case and padding."""
+    if name in names:
+        return name
+    key = _key(name)
+    matches = [other for other in names if _key(other) == key]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        detail = f"{quote(name)} could mean {quote_all(matches)}. Write one of them exactly."
+        raise InvalidInput(detail, pointer=pointer)
+    keys = {_key(other)[:100]: other for other in names}
+    nearest = difflib.get_close_matches(key[:100], keys, n=1, cutoff=0.5)
+    hint = f" Did you mean {quote(keys[nearest[0]])}?" if nearest else ""
+    listing = f"The columns are {quote_all(names, 20)}." if names else "The data has no columns."
+    raise InvalidInput(f"There is no column {quote(name)}.{hint} {listing}", pointer=pointer)
+
+
+def _key(name: str) -> str:
+    return " ".join(fold(as_text(name)).split())

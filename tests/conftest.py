@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from app.schemas.records import to_json
+from app.services.catalog import job_kinds
+from app.services.checks import check_references
+from app.services.context import Context
+from app.services.datasets import store_dataset
+from app.settings import Settings
+from app.storage import documents, jobs
+from app.storage.database import Database
+from app.storage.migrate import upgrade
+from app.storage.owned import new_id
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """`shared_data("hsb2.csv")` is the path of a real data file. Skips where it is absent."""
+
+    def find(name):
+        path = Path(__file__).parents[2] / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"the real data file ../shared/data/{name} is not here")
+        return path
+
+    return find
+
+
+class Runner:
+    """Computes jobs in this process, on a real database but with no queue and no HTTP."""
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.database = Database(settings)
+        upgrade(self.database)
+        self.job_id = None
+
+    def context(self, **options):
+        return Context(self.database, self.settings, "", **options)
+
+    def upload(self, path):
+        """A file as a request's `data`."""
+        return {"dataset_id": store_dataset(self.context(), Path(path), "upload").id}
+
+    def __call__(self, kind_name, request):
+        """The result as JSON, with the job's id left in `job_id`. Errors are raised as they are."""
+        kind, body = job_kinds()[kind_name], json.dumps(request).encode()
+        parsed = kind.request.model_validate_json(body, strict=True)
+        context = self.context(body=body, seed=parsed.seed)
+        check_references(parsed, context)
+        result = to_json(kind.run(parsed, context))
+        kind.result.model_validate_json(result)
+        self.job_id = new_id()
+        with self.database.transaction() as connection:
+            jobs.add(connection, "", self.job_id, kind.name, body)
+            jobs.end(connection, self.job_id, "succeeded", result=result)
+            for document in context.new_documents:
+                documents.add(connection, "", document)
+        return json.loads(result)
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """`run("audit", {...})`, `run.upload(path)` and `run.job_id`."""
+    runner = Runner(Settings(database_url=f"sqlite:///{tmp_path_factory.mktemp('run')}/run.db"))
+    yield runner
+    runner.database.close()

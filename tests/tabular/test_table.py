@@ -1,0 +1,124 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.core.errors import InvalidInput
+from app.schemas.common import Data
+from app.tabular.column import as_number
+from app.tabular.stored import to_numbers
+
+
+@pytest.fixture(params=["columns", "rows", "stored"])
+def table(request, run, tmp_path):
+    """Builds a table from columns by each route that data can take."""
+
+    def build(where=None, context=None, **columns):
+        if request.param == "columns":
+            data = {"columns": columns}
+        elif request.param == "rows":
+            rows = zip(*columns.values(), strict=True)
+            data = {"rows": [dict(zip(columns, row, strict=True)) for row in rows]}
+        else:
+            texts = {k: [None if v is None else str(v) for v in vs] for k, vs in columns.items()}
+            pl.DataFrame(texts).with_row_index("n").write_csv(tmp_path / "data.csv")
+            data = run.upload(tmp_path / "data.csv")
+        return (context or run.context()).table(Data(**data, where=where))
+
+    return build
+
+
+def test_ids_and_groups_stay_as_written(table):
+    people = table(id=["007", "7", "1.10", "1.1"], group=["NA", "None", "NA", "null"])
+    assert people.ids("id") == ["007", "7", "1.10", "1.1"]
+    assert [g["group"] for g in people.groups(["group"]).labels] == ["NA", "None", "null"]
+
+
+def test_case_padding_and_accents_make_one_group_with_a_warning(table, run):
+    context = run.context()
+    people = table(context=context, g=["Female", "female ", "Female", "Jos\u00e9", "Jose\u0301"])
+    groups = people.groups([" G"])
+    assert groups.codes.tolist() == [0, 0, 0, 1, 1]
+    assert groups.labels == [{" G": "Female"}, {" G": "Jos\u00e9"}]
+    assert [warning.code for warning in context.warnings] == ["case_variants"]
+
+
+def test_intersections_do_not_run_together(table):
+    groups = table(x=["a,b", "a", "a"], y=["c", "b,c", "b,c"]).groups(["x", "y"])
+    assert groups.labels == [{"x": "a", "y": "b,c"}, {"x": "a,b", "y": "c"}]
+    assert groups.codes.tolist() == [1, 0, 0]
+
+
+def test_errors_name_the_original_row_after_where(table):
+    people = table(where={"g": ["B"]}, g=["a", "b", "a", "b"], x=["?", 1, 2, "#N/A"])
+    assert people.row_numbers().tolist() == [2, 4]
+    assert people.groups(["g"]).labels == [{"g": "b"}]
+    with pytest.raises(InvalidInput, match='"x", row 4: "#N/A" is not a number'):
+        people.numbers("x")
+
+
+def test_where_refuses_a_value_that_no_row_has(table):
+    with pytest.raises(InvalidInput, match='No row has "c"'):
+        table(where={"g": ["a", "c"]}, g=["a", "b"])
+
+
+def test_where_finds_missing_values_and_whole_numbers(table):
+    people = table(where={"g": [7, None]}, g=["7.0", None, "8", "007"], x=[1, 2, 3, 4])
+    assert people.numbers("x").tolist() == [1, 2]
+
+
+def test_a_missing_group_is_an_error_until_dropped(table):
+    people = table(g=["a", "a", None, "b"])
+    with pytest.raises(InvalidInput, match='"g", row 3: the value is missing'):
+        people.groups(["g"])
+    assert people.take(~people.missing("g")).groups(["g"]).codes.tolist() == [0, 0, 1]
+
+
+def test_spellings_of_yes_and_no(table):
+    answers = table(y=["Yes", " yes", "TRUE", "1.0", 1, "no", False, 0])
+    assert answers.yes_no("y").tolist() == [True] * 5 + [False] * 3
+    assert answers.yes_no("y", positive="0").tolist() == [False] * 5 + [True] * 3
+
+
+@pytest.mark.parametrize("values", [["good", "bad"], [1, 2], [">50K", "<=50K"]])
+def test_other_pairs_need_a_positive_value(table, values):
+    with pytest.raises(InvalidInput, match="Say which"):
+        table(y=values).yes_no("y", advice="Say which.")
+    assert table(y=values).yes_no("y", positive=str(values[1])).tolist() == [False, True]
+    with pytest.raises(InvalidInput, match='not "other"'):
+        table(y=values).yes_no("y", positive="other")
+
+
+def test_a_third_value_is_refused_even_with_a_positive_value(table):
+    with pytest.raises(InvalidInput, match='row 4: "2" is a third value'):
+        table(y=[0, 1, 0, 2]).yes_no("y", positive="1")
+
+
+def test_a_repeated_id_names_both_rows(table):
+    with pytest.raises(InvalidInput, match='row 3: "7" is already the id of row 1'):
+        table(id=[7, 8, "7"]).ids("id")
+
+
+def test_an_unknown_column_suggests_the_nearest(table):
+    with pytest.raises(InvalidInput, match='Did you mean "gender"'):
+        table(gender=["F"]).column("gendr")
+
+
+@pytest.mark.parametrize("text", ["inf", "NaN", "1e999", "1_000", "0x10", "1e101"])
+def test_only_finite_decimals_are_numbers(table, text):
+    with pytest.raises(InvalidInput, match="row 2"):
+        table(x=[1, text]).numbers("x")
+
+
+def test_columns_with_many_distinct_values(table):
+    values = np.random.default_rng(0).normal(size=80_000)
+    people = table(x=values.tolist())
+    assert np.array_equal(people.numbers("x"), values)
+    assert people.take(values > 4).texts("x") == [repr(x) for x in values[values > 4].tolist()]
+
+
+@given(st.lists(st.text("0123456789+-.eE_ infa", max_size=8) | st.floats().map(repr), min_size=1))
+def test_stored_and_inline_numbers_agree(texts):
+    stored = to_numbers(pl.Series(texts)).to_numpy()
+    np.testing.assert_array_equal(stored, [as_number(text) for text in texts])
