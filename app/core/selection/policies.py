@@ -34,7 +34,7 @@ class Distribution:
 
     @cached_property
     def probabilities(self) -> Floats:
-        return np.minimum(np.asarray(self.sets.T @ self.chances), 1.0)
+        return np.asarray(self.sets.T @ self.chances, dtype=np.float64).clip(max=1.0)
 
     def components(self) -> Iterator[Floats]:
         """Each listed set, as the independent policy that selects exactly it."""

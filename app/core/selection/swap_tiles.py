@@ -47,13 +47,17 @@ def pair_tiles(gains: SwapGains, *, noise: float, tile: int | None = None) -> Ti
     gap = p_high[i] - p_low[j]
     slack = reach[i] * reach[j] * (1.0 if gains.curvature is None else gap)
     best = worth_high[j] - worth_low[i] + slack
-    i, j, gap, slack, best = (column[best > noise] for column in (i, j, gap, slack, best))
+    count = sizes[i] * sizes[j]
+    # Saturated lotteries differ by 1e-30 in most pairs. All that is dropped here sums to `noise`.
+    kept = (best > noise) & (gap * best * count * len(i) > noise)
+    i, j, count = i[kept], j[kept], count[kept]
+    most, slack = (gap * best)[kept], slack[kept]
 
     settled = (p_low[i] >= p_high[j]) & (worth_low[j] - worth_high[i] - slack > noise)
     if not isinstance(gains.curvature, GramCurvature):
         settled &= slack == 0
     total = _sum_of_all_terms(gains, tiles, i[settled], j[settled]) if settled.any() else 0.0
-    return TilePairs(tiles, i, j, gap * best, sizes[i] * sizes[j], settled, total)
+    return TilePairs(tiles, i, j, most, count, settled, total)
 
 
 def _cut(p: Floats, worth: Floats, tile: int) -> list[Ints]:

@@ -11,8 +11,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+from numpy.polynomial.legendre import leggauss
 from scipy import sparse
-from scipy.special import roots_legendre
 
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
@@ -67,7 +67,7 @@ class Utility(ABC):
 
     def shapley(self, progress: Progress = no_progress) -> Floats:
         """Shapley_i = ∫₀¹ D_i(s, …, s) ds, of shape (N,)."""
-        shares, weights = _diagonal_rule(self.size)
+        shares, weights = diagonal_rule(self.size)
         total = np.zeros(self.size)
         for done, (share, weight) in enumerate(zip(shares, weights, strict=True), start=1):
             total += weight * self.gradient(np.full(self.size, share))[1]
@@ -77,7 +77,7 @@ class Utility(ABC):
     def shapley_interactions(self, candidate: int) -> Floats:
         """∫₀¹ H_ij(s, …, s) ds for one i: the Shapley interaction index with everyone else."""
         total = np.zeros(self.size)
-        for share, weight in zip(*_diagonal_rule(self.size), strict=True):
+        for share, weight in zip(*diagonal_rule(self.size), strict=True):
             total += weight * self.curvature(np.full(self.size, share)).row(candidate)
         return total
 
@@ -86,13 +86,13 @@ class Utility(ABC):
         return []
 
 
-def _diagonal_rule(size: int) -> tuple[Floats, Floats]:
+def diagonal_rule(size: int) -> tuple[Floats, Floats]:
     """Nodes and weights on [0, 1] for D(s, …, s), a polynomial in s of degree below `size`."""
     if size <= 2 * SHAPLEY_NODES:
-        x, weights = roots_legendre((size + 1) // 2)
+        x, weights = leggauss((size + 1) // 2)
         return (x + 1) / 2, weights / 2
     # With diminishing returns D changes fastest near s = 1/N, so the nodes are spaced in log s.
-    x, weights = roots_legendre(SHAPLEY_NODES)
+    x, weights = leggauss(SHAPLEY_NODES)
     span = np.log1p(size)
     grown = np.expm1(span * (x + 1) / 2)
     return grown / size, weights / 2 * span * (grown + 1) / size

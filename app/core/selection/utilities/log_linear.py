@@ -96,7 +96,14 @@ class LogLinear(Utility):
                 "also the egalitarian policy's EMC, are infinite. Use a positive offset.",
                 pointer="/utility/offset",
             )
-        return super().shapley(progress)
+        values = np.full(self.size, -self.cost, dtype=np.float64)
+        for done, (j, term) in enumerate(self._terms.items(), start=1):
+            column = term.shapley()
+            if column is None:
+                return super().shapley(progress)
+            values += self.weights[j] * column
+            progress(done / len(self._terms))
+        return values
 
     def parts(self) -> list[Utility]:
         return [

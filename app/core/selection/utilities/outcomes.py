@@ -62,8 +62,8 @@ class PredictedOutcomes:
 
         def at(rows: slice | Ints) -> Floats:
             first = _saturate(nodes, self._step[rows])
-            rest: Floats = tails[:, self._start_of[rows]]
-            return first * self._positive[rows] + (1 - first) * rest
+            rest = tails[:, self._start_of[rows]]
+            return np.asarray(first * self._positive[rows] + (1 - first) * rest)
 
         return at
 

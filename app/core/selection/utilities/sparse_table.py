@@ -67,7 +67,7 @@ class SparseTable(Utility):
 def _shapley(sets: sparse.csr_array, excess: Floats, sizes: Ints, players: int) -> Floats:
     ways = comb(players - 1, np.stack([sizes - 1, sizes]))
     given, taken = np.divide(excess, ways, out=np.zeros_like(ways), where=ways > 0)
-    return np.asarray(sets.T @ (given + taken) - taken.sum()) / max(players, 1)
+    return np.asarray((sets.T @ (given + taken) - taken.sum()) / max(players, 1))
 
 
 class _Expansion(Curvature):
