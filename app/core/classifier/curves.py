@@ -22,6 +22,8 @@ class Roc:
     false_positive_rate: Floats
     true_positive_rate: Floats
     auc: float
+    positives: float
+    negatives: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def roc_curve(group: ScoreCounts, *, max_points: int) -> Roc | None:
         after = np.searchsorted(tp / tp[-1] + fp / fp[-1], marks)
         kept = np.unique(np.concatenate(([0, len(scores)], after - 1, after)))
     thresholds = np.concatenate(([np.nan], scores[kept[1:] - 1]))
-    return Roc(thresholds, fp[kept] / fp[-1], tp[kept] / tp[-1], min(float(auc), 1.0))
+    return Roc(thresholds, fp[kept] / fp[-1], tp[kept] / tp[-1], min(auc, 1.0), tp[-1], fp[-1])
 
 
 def _running_total(weights: Floats) -> Floats:
@@ -98,12 +100,8 @@ def calibration(group: ScoreCounts, cuts: Floats) -> Calibration:
     weight = group.positive + group.negative
     size = sum_between(weight, edges)
     lowest, highest = group.scores[np.append(0, edges)], group.scores[np.append(edges, 0) - 1]
-    # Scaled to sum to a half, so that no score can overflow the sum.
-    scale = 0.5 / size.sum()
-    weight *= scale
     weight *= group.scores
-    half_mean = np.clip(sum_between(weight, edges) / (2 * scale * size), lowest / 2, highest / 2)
-    mean = np.clip(2 * half_mean, lowest, highest)
+    mean = np.clip(sum_between(weight, edges) / size, lowest, highest)
     return Calibration(lowest, highest, mean, size, sum_between(group.positive, edges))
 
 

@@ -53,8 +53,7 @@ class Sweep:
         """
         if len(self.thresholds) <= count:
             return np.arange(len(self.thresholds))
-        marks = np.arange(count) / count + _ROUNDING
-        return np.unique(np.searchsorted(1 - self.selection_rate, marks, side="right") - 1)
+        return _quantile_positions(np.append(1 - self.selection_rate[1:], 1), count)
 
 
 def sweep_thresholds(
@@ -102,10 +101,13 @@ def _summary(group: ScoreCounts, limit: int) -> tuple[Floats, Floats]:
 
 
 def _quantile_positions(cumulative: Floats, count: int) -> Ints:
-    """The positions of `count` even quantiles. A position that holds several, being a heavy tie,
-    brings the next one too: a threshold must be able to fall on either side of the tie.
+    """The positions of `count` even quantiles, starting with position 0.
+
+    A heavy tie, which holds several, brings the next position too, so that a threshold can fall on
+    either side of it.
     """
-    marks = np.arange(count) * (cumulative[-1] / count)
+    marks = (np.arange(count) / count + _ROUNDING) * cumulative[-1]
     positions = np.searchsorted(cumulative, marks, side="right")
+    positions[0] = 0
     positions[1:] += positions[1:] == positions[:-1]
     return np.unique(np.minimum(positions, len(cumulative) - 1))

@@ -1,0 +1,73 @@
+"""The request and result for the tables of a New York City Local Law 144 bias audit."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from app.schemas.classifier.common import Confidence, Count, Estimate, PredictionsRequest
+from app.schemas.common import Group, Label, Result, Schema
+
+
+class ImpactRatioRequest(PredictionsRequest):
+    group_columns: list[str] = Field(min_length=1, max_length=10)
+    """Such as sex and race or ethnicity. Each gets a table, and so does their intersection."""
+    missing: Literal["error", "drop"] = "error"
+    """Whether a missing prediction, score or weight is an error, or its row is dropped and counted.
+    A missing group value is neither: it counts as an unknown category."""
+    unknown_values: list[Label] = Field(default=[], max_length=100)
+    """Group values that also mean an unknown category, such as "Declined to answer"."""
+    exclude_small_categories: bool = False
+    """Leave categories with under 2% of the sample out of the impact ratios. They stay listed."""
+    confidence: Confidence = 0.95
+    """The confidence level of the rates' intervals."""
+
+
+class Category(Schema):
+    group: Group
+    """The category."""
+    size: Count
+    """The people in it."""
+    share: float
+    """Its share of the whole sample, which includes people of unknown category."""
+    selected: Count
+    """How many are selected or, for a scoring rate, are above the median."""
+    rate: Estimate
+    """`selected` over `size`, with its Wilson interval."""
+    impact_ratio: float | None
+    """The rate over the table's highest. Null if the category is excluded or the highest is 0."""
+    below_four_fifths: bool | None
+    """Whether the impact ratio is below 4/5, compared exactly. A screen, not a legal finding."""
+    under_two_percent: bool
+    """Whether its share is below 2%."""
+    excluded: bool
+    """Whether `exclude_small_categories` left it out of the impact ratios."""
+
+
+class ImpactTable(Schema):
+    columns: list[str]
+    """One group column, or all of them for the intersection."""
+    unknown: Count
+    """The people who are in no row of this table, because a category of theirs is unknown."""
+    reference_group: Group | None
+    """The category with the highest rate, among those not excluded."""
+    groups: list[Category]
+    """The categories, in the order of their names."""
+
+
+class ImpactRatioResult(Result):
+    rows: int
+    """The rows read, after `where` and dropping."""
+    dropped_rows: int
+    """The rows dropped for a missing prediction, score or weight."""
+    size: Count
+    """The people in the whole sample."""
+    measure: Literal["selection_rate", "scoring_rate"]
+    """What `rate` is. A score without a `threshold` gives the share strictly above the median."""
+    median_score: float | None
+    """The whole sample's median, for a scoring rate."""
+    confidence: float
+    """The confidence level of the intervals."""
+    tables: list[ImpactTable]
+    """One table per group column and, if there are several, one for their intersection."""
+    groups: list[Category]
+    """The rows of all the tables, one table after another."""

@@ -1,0 +1,140 @@
+"""Counts as the rates and gaps of a result, with a reason for each one that is undefined."""
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from app.core.classifier.counts import Counts
+from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
+from app.core.classifier.impact import Impact
+from app.core.classifier.intervals import Intervals, gap_interval, rate_intervals
+from app.core.classifier.rates import RATES, SELECTION_RATE
+from app.core.text import quote
+from app.core.types import Floats
+from app.schemas.classifier.common import ConfusionCounts, Estimate, Gap, Gaps, Rates
+from app.schemas.common import Group
+from app.services.context import Context
+
+SMALL_GROUP = 30
+"""A rate among fewer people than this is too uncertain to pass without a warning."""
+
+NO_LABELS = "It needs label_column."
+
+
+def name_group(group: Group) -> str:
+    """A group as messages write it: race "Asian" × sex "F"."""
+    return " × ".join(f"{column} {quote(value)}" for column, value in group.items())
+
+
+def name_groups(groups: Sequence[Group], most: int = 5) -> str:
+    named = ", ".join(name_group(group) for group in groups[:most])
+    return named if len(groups) <= most else f"{named} and {len(groups) - most:,} more"
+
+
+def number_or_none(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def describe_estimates(intervals: Intervals, undefined_when: str) -> list[Estimate]:
+    reason = f"It is undefined, because {undefined_when}."
+    columns = (intervals.value.tolist(), intervals.low.tolist(), intervals.high.tolist())
+    return [
+        Estimate(reason=reason) if math.isnan(value) else Estimate(value=value, low=low, high=high)
+        for value, low, high in zip(*columns, strict=True)
+    ]
+
+
+def describe_counts(counts: Counts) -> list[ConfusionCounts]:
+    cells = zip(counts.tp, counts.fp, counts.tn, counts.fn, strict=True)
+    return [ConfusionCounts(tp=tp, fp=fp, tn=tn, fn=fn) for tp, fp, tn, fn in cells]
+
+
+def describe_rates(counts: Counts, *, confidence: float, labelled: bool = True) -> list[Rates]:
+    """Every rate of each group."""
+    group_count = len(counts.tp)
+    columns = {
+        name: describe_estimates(
+            rate_intervals(rate, counts, confidence=confidence), rate.undefined_when
+        )
+        if labelled or rate is SELECTION_RATE
+        else [Estimate(reason=NO_LABELS)] * group_count
+        for name, rate in RATES.items()
+    }
+    return [Rates(**{name: columns[name][g] for name in RATES}) for g in range(group_count)]
+
+
+def needs_labels(criterion: Criterion) -> bool:
+    return criterion.rates != (SELECTION_RATE,)
+
+
+def describe_gaps(
+    counts: Counts, groups: Sequence[Group], *, confidence: float, labelled: bool = True
+) -> Gaps:
+    """Every criterion's gap."""
+    return Gaps(
+        **{
+            criterion.name: describe_gap(criterion, counts, groups, confidence=confidence)
+            if labelled or not needs_labels(criterion)
+            else Gap(reason=NO_LABELS)
+            for criterion in FAIRNESS_CRITERIA
+        }
+    )
+
+
+def describe_gap(
+    criterion: Criterion, counts: Counts, groups: Sequence[Group], *, confidence: float
+) -> Gap:
+    """The gap of a criterion other than `none`."""
+    undefined = np.array([rate.denominator(counts) <= 0 for rate in criterion.rates])
+    left_out = list(compress(groups, undefined.sum(axis=0)))
+    gap = gap_interval(criterion, counts, confidence=confidence)
+    if gap is not None:
+        return Gap(
+            value=gap.value,
+            low=gap.low,
+            high=gap.high,
+            rate=gap.rate.name,
+            highest=groups[gap.highest],
+            lowest=groups[gap.lowest],
+            left_out=left_out,
+        )
+    if len(groups) < 2:
+        return Gap(reason="There is only one group.", left_out=left_out)
+    worst = int(undefined.sum(axis=1).argmax())
+    rate, lacking = criterion.rates[worst], list(compress(groups, undefined[worst]))
+    return Gap(
+        reason=f"Fewer than two groups have a {rate.words}: "
+        f"{rate.undefined_when} in {name_groups(lacking)}.",
+        left_out=left_out,
+    )
+
+
+def warn_about_impact(
+    impact: Impact, size: Floats, groups: Sequence[Group], context: Context
+) -> None:
+    """Say where impact ratios are undefined, or rest on few people."""
+    if impact.reference is None:
+        return
+    reference = name_group(groups[impact.reference])
+    if impact.ratios[impact.reference] is None:
+        context.warn(
+            "undefined_impact_ratio",
+            f"Impact ratios are undefined, because their reference, {reference}, has a rate of 0.",
+        )
+        return
+    if size[impact.reference] < SMALL_GROUP:
+        context.warn(
+            "small_group",
+            f"Impact ratios compare with {reference}, which has fewer than {SMALL_GROUP} people, "
+            "so all of them are uncertain.",
+        )
+    if few := [
+        group for g, group in enumerate(groups) if impact.flagged[g] and size[g] < SMALL_GROUP
+    ]:
+        context.warn(
+            "small_group",
+            f"The impact ratio is below four fifths for {name_groups(few)}, but with fewer than "
+            f"{SMALL_GROUP} people that may be chance.",
+        )
