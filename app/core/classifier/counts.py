@@ -1,6 +1,7 @@
 """Rows counted once, per group and per score. Everything else is derived from these counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,14 @@ class ScoreCounts:
     scores: Floats
     positive: Floats
     negative: Floats
+
+    @cached_property
+    def below(self) -> tuple[Floats, Floats]:
+        """The weight of positives, and of negatives, below each score and then in all: (S + 1,)."""
+        totals = np.zeros((2, len(self.scores) + 1))
+        np.cumsum(self.positive, out=totals[0, 1:])
+        np.cumsum(self.negative, out=totals[1, 1:])
+        return totals[0], totals[1]
 
 
 def count_predictions(

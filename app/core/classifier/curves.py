@@ -47,29 +47,30 @@ class Crossing:
 
 
 def roc_curve(group: ScoreCounts, *, max_points: int) -> Roc | None:
-    """The curve, thinned evenly along its length. None unless the group has both labels.
+    """The curve, thinned evenly along both axes. None unless the group has both labels.
 
     AUC = P(a positive outscores a negative) + P(they tie) / 2, from every score.
     """
-    scores, negative = group.scores[::-1], group.negative[::-1]
-    tp, fp = _running_total(group.positive[::-1]), _running_total(negative)
-    if tp[-1] == 0 or fp[-1] == 0:
+    fn, tn = group.below
+    positives, negatives = float(fn[-1]), float(tn[-1])
+    if positives == 0 or negatives == 0:
         return None
-    auc = float((tp[:-1] + tp[1:]) @ np.ascontiguousarray(negative)) / (2 * tp[-1] * fp[-1])
-    kept = np.arange(len(tp))
-    if len(tp) > max_points:
+    wins = float(group.positive @ tn[:-1] + group.positive @ group.negative / 2)
+    kept = np.arange(len(fn))
+    if len(fn) > max_points:
         # The points on both sides of each mark are kept, so that a long tie keeps its corners.
-        marks = np.linspace(0, 2, max_points // 2 + 1)[1:-1]
-        after = np.searchsorted(tp / tp[-1] + fp / fp[-1], marks)
-        kept = np.unique(np.concatenate(([0, len(scores)], after - 1, after)))
-    thresholds = np.concatenate(([np.nan], scores[kept[1:] - 1]))
-    return Roc(thresholds, fp[kept] / fp[-1], tp[kept] / tp[-1], min(auc, 1.0), tp[-1], fp[-1])
-
-
-def _running_total(weights: Floats) -> Floats:
-    totals = np.zeros(len(weights) + 1)
-    np.cumsum(weights, out=totals[1:])
-    return totals
+        marks = np.linspace(0, 1, (max_points + 2) // 4 + 1)[1:-1]
+        after = np.concatenate([np.searchsorted(total, marks * total[-1]) for total in (fn, tn)])
+        kept = np.unique(np.concatenate(([0, len(group.scores)], after - 1, after)))
+    kept = kept[::-1]
+    return Roc(
+        thresholds=np.concatenate(([np.nan], group.scores[kept[1:]])),
+        false_positive_rate=(negatives - tn[kept]) / negatives,
+        true_positive_rate=(positives - fn[kept]) / positives,
+        auc=min(wins / (positives * negatives), 1.0),
+        positives=positives,
+        negatives=negatives,
+    )
 
 
 def auc_intervals(

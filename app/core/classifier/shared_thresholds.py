@@ -93,11 +93,11 @@ def _candidates(groups: list[ScoreCounts], limit: int) -> tuple[Floats, bool]:
 
 def _summary(group: ScoreCounts, limit: int) -> tuple[Floats, Floats]:
     """At most `limit` of a group's scores, each with the weight from it up to the next."""
-    weight = group.positive + group.negative
-    if len(weight) <= limit:
-        return group.scores, weight
-    kept = _quantile_positions(np.cumsum(weight), limit)
-    return group.scores[kept], np.add.reduceat(weight, kept)
+    if len(group.scores) <= limit:
+        return group.scores, group.positive + group.negative
+    below = np.add(*group.below)
+    kept = _quantile_positions(below[1:], limit)
+    return group.scores[kept], np.diff(below[kept], append=below[-1])
 
 
 def _quantile_positions(cumulative: Floats, count: int) -> Ints:
