@@ -1,0 +1,21 @@
+"""The time that a search may take."""
+
+import math
+import time
+
+
+class Deadline:
+    """Counts down from its creation, and remembers whether any search was cut short by it."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._end = time.monotonic() + seconds
+        self.cut_short = False
+
+    @property
+    def remaining(self) -> float:
+        return max(self._end - time.monotonic(), 0.0)
+
+    def stops(self) -> bool:
+        """Whether time is up. Ask only with work left to do, and drop that work on a yes."""
+        self.cut_short = self.cut_short or self.remaining == 0
+        return self.cut_short

@@ -1,0 +1,190 @@
+"""A selection that satisfies the constraints, or the constraints that are in conflict.
+
+Only the budget tells apart the members of a class, and the cheapest are always the easiest to
+afford. So the question is one of how many to take from each class: a small program, whatever N.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from app.core.errors import Infeasible, VerificationFailed
+from app.core.selection.constraints import Constraints, Rows
+from app.core.selection.optimizers.highs import SAFE_MARGIN, Program
+from app.core.types import Bools, Floats, Ints
+
+_SECONDS = 60.0
+_FIRST_TANGENTS = 32
+
+
+class Headcounts:
+    """The constraints, in terms of the number taken from each class's free members."""
+
+    def __init__(self, constraints: Constraints, *, whole: bool) -> None:
+        self.constraints, self.whole = constraints, whole
+        rows, free = constraints.rows, np.flatnonzero(constraints.free)
+        self.costs = (
+            rows.matrix[[-1]].toarray()[0] if constraints.budget else np.zeros(constraints.count)
+        )
+        ordered = free[np.argsort(constraints.classes[free], kind="stable")]
+        borders = np.flatnonzero(np.diff(constraints.classes[ordered])) + 1
+        self.members: list[Ints] = np.split(ordered, borders) if len(free) else []
+        self.sizes = np.array([len(members) for members in self.members])
+
+    def nearest(self, target: Floats, merit: Floats) -> Floats | None:
+        """A selection with headcounts nearest to those of `target`, or None where there is none.
+
+        Each class gives its members of highest `merit`, as far as the budget allows.
+        """
+        wanted = np.array([target[members].sum() for members in self.members])
+        for margin in (0.0, SAFE_MARGIN):
+            counts = self._solve(wanted, margin) if self.members else wanted
+            if counts is None:
+                return None
+            selection = self._fill_within_budget(counts, merit)
+            if self._holds(selection):
+                return selection
+        return None
+
+    def _holds(self, selection: Floats) -> bool:
+        return not self.constraints.violations(selection > 0.5 if self.whole else selection)
+
+    def _solve(self, wanted: Floats, margin: float) -> Floats | None:
+        program = self._program(wanted, margin)
+        known = self._first_tangents()
+        fresh = known
+        while True:
+            self._add_tangents(program, fresh)
+            answer = program.solve(seconds=_SECONDS)
+            if answer.values is None:
+                if answer.finished:
+                    return None
+                raise VerificationFailed("The solver could not tell whether the constraints hold.")
+            counts = answer.values["chosen"][: len(wanted)]
+            if not self.constraints.budget:
+                return counts
+            fresh = set(enumerate(np.minimum(counts.astype(np.intp), self.sizes - 1))) - known
+            if not fresh:
+                return counts
+            known = known | fresh
+
+    def _program(self, wanted: Floats, margin: float) -> Program:
+        """Variables "chosen" are the headcounts, followed by what each class spends."""
+        classes, rows = len(self.members), self.constraints.rows
+        by_class = rows.matrix[:, [members[0] for members in self.members]].toarray()
+        spending = np.zeros_like(by_class)
+        if self.constraints.budget:
+            by_class[-1], spending[-1] = 0.0, 1.0
+        taken = rows.matrix @ self.constraints.lower
+        matrix = sparse.csr_array(np.hstack([by_class, spending]))
+        reach = np.full(classes, np.abs(self.costs).sum())
+        program = Program()
+        program.add_variables(
+            "chosen",
+            np.r_[np.zeros(classes), -reach],
+            np.r_[self.sizes, reach],
+            whole=np.repeat([self.whole, False], classes),
+        )
+        program.add_variables("distance", 0, self.sizes + 1, gain=-1.0)
+        restated = Rows(matrix, rows.level, rows.low - taken, rows.high - taken)
+        program.add_constraints(self.constraints, restated, whole=self.whole, margin=margin)
+        counts, identity = sparse.eye_array(classes, 2 * classes), sparse.eye_array(classes)
+        program.add_rows(wanted, np.inf, chosen=counts, distance=identity)
+        program.add_rows(-np.inf, wanted, chosen=counts, distance=-identity)
+        return program
+
+    @cached_property
+    def _cheapest(self) -> list[Floats]:
+        """For each class, the least that 0, 1, 2, … of its members cost."""
+        return [np.r_[0.0, np.sort(self.costs[members]).cumsum()] for members in self.members]
+
+    def _first_tangents(self) -> set[tuple[int, int]]:
+        if not self.constraints.budget:
+            return set()
+        return {
+            (index, int(count))
+            for index, size in enumerate(self.sizes)
+            for count in np.linspace(0, size - 1, min(size, _FIRST_TANGENTS))
+        }
+
+    def _add_tangents(self, program: Program, places: set[tuple[int, int]]) -> None:
+        """The least cost is convex in the headcount, so spending lies above each of its pieces."""
+        if not places:
+            return
+        classes, counts = np.array(sorted(places)).T
+        before, after = np.array(
+            [self._cheapest[c][k : k + 2] for c, k in zip(classes, counts, strict=True)]
+        ).T
+        lines, width = np.arange(len(places)), len(self.members)
+        entries = np.r_[before - after, np.ones(len(places))]
+        where = (np.r_[lines, lines], np.r_[classes, classes + width])
+        block = sparse.csr_array((entries, where), shape=(len(places), 2 * width))
+        program.add_rows(before - (after - before) * counts, np.inf, chosen=block)
+
+    def _fill_within_budget(self, counts: Floats, merit: Floats) -> Floats:
+        """Charge ever more for cost, until those of most merit are affordable."""
+        if not self.constraints.budget:
+            return self._fill(counts, merit)
+        if spread := np.ptp(merit):
+            for price in (0.0, *(spread * 4.0 ** np.arange(-12, 3))):
+                selection = self._fill(counts, merit - price * self.costs)
+                if self._holds(selection):
+                    return selection
+        return self._fill(counts, -self.costs)
+
+    def _fill(self, counts: Floats, merit: Floats) -> Floats:
+        selection = self.constraints.lower.copy()
+        for members, count in zip(self.members, counts, strict=True):
+            best = members[highest(merit[members], int(np.ceil(count)))]
+            selection[best] = 1.0
+            if count % 1:
+                selection[best[np.argmin(merit[best])]] = count % 1
+        return selection
+
+
+def highest(values: Floats, count: int) -> Ints:
+    """The positions of the `count` highest values, in linear time. Earlier ones win ties."""
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    cutoff = np.partition(values, -count)[-count]
+    above = np.flatnonzero(values > cutoff)
+    return np.r_[above, np.flatnonzero(values == cutoff)[: count - len(above)]]
+
+
+def nearest_set(constraints: Constraints, target: Floats, merit: Floats) -> Bools | None:
+    """See `Headcounts.nearest`."""
+    selection = Headcounts(constraints, whole=True).nearest(target, merit)
+    return None if selection is None else selection > 0.5
+
+
+def feasible_point(constraints: Constraints, *, whole: bool) -> Floats:
+    """Some set (`whole`) or lottery that satisfies everything. Raises Infeasible otherwise."""
+    point = _any_point(constraints, whole)
+    if point is not None:
+        return point
+    words = _conflict(constraints, whole).descriptions()
+    reasons = "; ".join(f"{name} ({text})" for name, text in words.items())
+    problem = "These constraints cannot hold together" if len(words) > 1 else "This cannot hold"
+    detail = f"{problem} among {constraints.count} candidates: {reasons}."
+    if whole and _any_point(constraints, whole=False) is not None:
+        detail += " No set of whole people fits, but the linear family meets them in expectation."
+    raise Infeasible(detail, pointer="/constraints", conflict=list(words))
+
+
+def _any_point(constraints: Constraints, whole: bool) -> Floats | None:
+    contradicts = any(limit.low > limit.high for limit in constraints.limits)
+    if contradicts or (constraints.lower > constraints.upper).any():
+        return None
+    if not constraints.violations(constraints.lower > 0):
+        return constraints.lower
+    return Headcounts(constraints, whole=whole).nearest(constraints.lower, 0 * constraints.lower)
+
+
+def _conflict(constraints: Constraints, whole: bool) -> Constraints:
+    """A deletion filter: what is left is infeasible, and feasible without any one of its parts."""
+    for name in constraints.descriptions():
+        relaxed = constraints.without(name)
+        if _any_point(relaxed, whole) is None:
+            constraints = relaxed
+    return constraints

@@ -1,0 +1,103 @@
+"""Linear and integer programs on HiGHS, assembled from named blocks of variables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, sparse
+
+from app.core.selection.constraints import Constraints, Rows
+from app.core.types import Floats
+
+# HiGHS accepts a row that is off by 1e-6. Rows tightened by this much hold in exact arithmetic.
+SAFE_MARGIN = 1e-5
+
+_OPTIMAL, _INFEASIBLE = 0, 2
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`values` is None where no point was found. `bound` is −∞ where none exists."""
+
+    values: dict[str, Floats] | None
+    bound: float
+    finished: bool
+
+
+class Program:
+    """Maximize the gain of bounded variables, subject to rows."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, Floats] = {}
+        self._rows: list[tuple[dict[str, Any], ArrayLike, ArrayLike]] = []
+
+    def add_variables(
+        self,
+        name: str,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        *,
+        gain: ArrayLike = 0.0,
+        whole: ArrayLike = False,
+    ) -> None:
+        fields = np.broadcast_arrays(np.atleast_1d(lower), upper, gain, whole)
+        self._columns[name] = np.array(fields, dtype=np.float64)
+
+    def add_rows(self, low: ArrayLike, high: ArrayLike, **blocks: Any) -> None:
+        """low ≤ Σ blocks[name] @ variables[name] ≤ high. A block is dense or sparse."""
+        self._rows.append(({k: sparse.csr_array(v) for k, v in blocks.items()}, low, high))
+
+    def add_constraints(
+        self, constraints: Constraints, rows: Rows, *, whole: bool, margin: float = 0.0
+    ) -> None:
+        """Add `rows`, which state `constraints` in terms of the variables named "chosen"."""
+        parity, high, steps = constraints.parity, rows.high.copy(), 0
+        if parity:
+            groups = len(parity.sizes)
+            room = (rows.high - rows.low)[:groups]
+            high[:groups] -= np.minimum(room, margin)
+            # Equal rates are multiples of 1 / gcd. Branching would take long to discover that.
+            if whole and np.array_equal(high[:groups], rows.low[:groups]):
+                steps = int(np.gcd.reduce(parity.sizes))
+        if constraints.budget:
+            high[-1] -= margin
+        self.add_variables("level", 0, steps or 1, whole=steps > 0)
+        self.add_rows(rows.low, high, chosen=rows.matrix, level=rows.level[:, None] / (steps or 1))
+
+    @property
+    def entries(self) -> int:
+        return sum(block.nnz for blocks, _, _ in self._rows for block in blocks.values())
+
+    def solve(self, *, seconds: float, nodes: int | None = None) -> Answer:
+        lower, upper, gain, whole = np.hstack(list(self._columns.values()))
+        options: Any = {"time_limit": seconds, "node_limit": nodes, "mip_rel_gap": 0.0}
+        found = optimize.milp(
+            -gain,
+            integrality=whole.astype(np.intp),
+            bounds=optimize.Bounds(lower, upper),
+            constraints=[
+                optimize.LinearConstraint(self._assemble(blocks), np.asarray(low), np.asarray(high))
+                for blocks, low, high in self._rows
+            ],
+            options=options,
+        )
+        # scipy gives a model that HiGHS refused to load the same status as an infeasible one.
+        if found.status == _INFEASIBLE and "infeasible" in found.message.lower():
+            return Answer(None, -np.inf, finished=True)
+        if found.x is None or found.fun is None:
+            return Answer(None, np.inf, finished=False)
+        finished = found.status == _OPTIMAL
+        least = found.mip_dual_bound if whole.any() else found.fun if finished else None
+        point = np.clip(np.where(whole, np.round(found.x), found.x), lower, upper)
+        ends = np.cumsum([fields.shape[1] for fields in self._columns.values()])
+        values = dict(zip(self._columns, np.split(point, ends[:-1]), strict=True))
+        return Answer(values, np.inf if least is None else -float(least), finished)
+
+    def _assemble(self, blocks: dict[str, Any]) -> Any:
+        height = next(iter(blocks.values())).shape[0]
+        parts = [
+            blocks[name] if name in blocks else sparse.csr_array((height, fields.shape[1]))
+            for name, fields in self._columns.items()
+        ]
+        return sparse.hstack(parts, format="csr", dtype=np.float64)

@@ -1,0 +1,123 @@
+"""The nearest lottery that satisfies the constraints, at a cost linear in N.
+
+With a slack for each row, the feasible region is {x in a box: A x = 0}, for x = (p, r, slacks).
+The point of it nearest to v, in the metric Σ (x − v)² / w, is clip(v − w Aᵀy) for the right prices
+y. There is one price per row, and Newton's method with an exact line search finds them.
+"""
+
+from bisect import bisect_left
+
+import numpy as np
+from scipy import sparse
+
+from app.core.selection.constraints import Constraints, Rows
+from app.core.types import Floats
+
+_EXACT, _ACCEPTABLE = 1e-13, 1e-10
+_MAX_NEWTON_STEPS = 300
+_DENSE_ENTRIES = 200_000
+
+
+class Polytope:
+    """The feasible region. The slack of each row of `totals` (k, N) tracks totals @ p."""
+
+    def __init__(self, constraints: Constraints, totals: Floats | None = None) -> None:
+        self.constraints, self.count = constraints, constraints.count
+        rows = constraints.rows if totals is None else _with_totals(constraints.rows, totals)
+        self.rows = rows
+        blocks = [rows.matrix, sparse.csr_array(rows.level[:, None])]
+        matrix = sparse.hstack([*blocks, -sparse.eye_array(len(rows.low))], format="csc")
+        dense = np.prod(matrix.shape) <= max(_DENSE_ENTRIES, 3 * matrix.nnz)
+        self._matrix = matrix.toarray(order="C") if dense else matrix
+        self._magnitudes = abs(self._matrix)
+        self.lower = np.r_[constraints.lower, 0.0, rows.low]
+        self.upper = np.r_[constraints.upper, 1.0, rows.high]
+        # Moving r or a slack should cost no more than moving the candidates whom it stands for.
+        self.metric = np.r_[np.ones(self.count), 1 / self.count, 1 + rows.matrix.power(2).sum(1)]
+
+    def lift(self, p: Floats) -> Floats:
+        """The x of a lottery p."""
+        parity = self.constraints.parity
+        level = (parity.membership @ p / parity.sizes).min() if parity else 0.0
+        slacks = self.rows.matrix @ p + self.rows.level * level
+        return np.clip(np.r_[p, level, slacks], self.lower, self.upper)
+
+    def pad(self, gradient: Floats) -> Floats:
+        """A gradient in p as one in x."""
+        return np.r_[gradient, np.zeros(len(self.lower) - self.count)]
+
+    def charge(self, prices: Floats) -> Floats:
+        """Aᵀy. Taking it from a gradient changes no slope within the region."""
+        return np.asarray(prices @ self._matrix)
+
+    def project(self, point: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
+        """The nearest x and its prices, or None where rounding error keeps it from being found."""
+        prices = np.zeros(len(self.rows.low))
+        for steps_left in reversed(range(_MAX_NEWTON_STEPS)):
+            x = np.clip(point, self.lower, self.upper)
+            residual = self._matrix @ x
+            error = np.abs(residual / (1 + self._magnitudes @ np.abs(x))).max(initial=0.0)
+            if error <= _EXACT or not steps_left:
+                break
+            direction = self._newton_direction(point, weights, residual)
+            pull = self.charge(direction)
+            length = self._line_search(point, weights * pull, pull, direction @ residual)
+            if length == 0:
+                break
+            # Updating the point, not rebuilding it from the prices, keeps the digits that matter.
+            point = point - length * weights * pull
+            prices += length * direction
+        return (x, prices) if error <= _ACCEPTABLE else None
+
+    def _newton_direction(self, point: Floats, weights: Floats, residual: Floats) -> Floats:
+        inside = np.flatnonzero(
+            (point >= self.lower) & (point <= self.upper) & (self.lower < self.upper)
+        )
+        columns = self._matrix[:, inside]
+        gram = (columns * weights[inside]) @ columns.T
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
+        # A row in which nobody can move is singular. The line search then finds its next mover.
+        ridge = 1e-13 * np.diag(gram) + 1e-7 * weights[0] * min(np.abs(residual).max(), 1.0)
+        return np.asarray(np.linalg.solve(gram + np.diag(ridge), residual), dtype=np.float64)
+
+    def _line_search(self, point: Floats, move: Floats, pull: Floats, first_slope: float) -> float:
+        """The root of the dual's slope, which is piecewise linear and falls from `first_slope`."""
+        if not first_slope > 0:
+            return 0.0
+        start = np.clip(point, self.lower, self.upper)
+        far = 1.0
+        while True:
+            change = np.clip(point - far * move, self.lower, self.upper) - start
+            far_slope = first_slope + pull @ change
+            if abs(far_slope) <= 1e-6 * first_slope:
+                return far
+            if far_slope < 0:
+                break
+            if far > 1e12:
+                return 0.0
+            far *= 8
+        moved = np.flatnonzero(change)
+        point, move, pull, start = point[moved], move[moved], pull[moved], start[moved]
+        lower, upper = self.lower[moved], self.upper[moved]
+
+        def slope(length: float) -> float:
+            return first_slope + float(
+                pull @ (np.clip(point - length * move, lower, upper) - start)
+            )
+
+        kinks = np.r_[(point - lower) / move, (point - upper) / move]
+        kinks = np.r_[0.0, np.sort(kinks[(kinks > 0) & (kinks < far)]), far]
+        past = bisect_left(kinks, True, 1, len(kinks) - 1, key=lambda kink: slope(kink) <= 0)
+        left, right = kinks[past - 1], kinks[past]
+        above, below = slope(left), slope(right)
+        return float(left + (right - left) * above / (above - below) if above > below else right)
+
+
+def _with_totals(rows: Rows, totals: Floats) -> Rows:
+    zeros = np.zeros(len(totals))
+    return Rows(
+        sparse.vstack([rows.matrix, sparse.csr_array(totals)], format="csr"),
+        np.r_[rows.level, zeros],
+        np.r_[rows.low, zeros],
+        np.r_[rows.high, totals.sum(axis=1) + 1],
+    )
