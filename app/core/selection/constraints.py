@@ -87,6 +87,10 @@ class Rows:
     low: Floats
     high: Floats
 
+    def charge(self, prices: Floats) -> Floats:
+        """What each candidate pays at these prices on the rows."""
+        return np.asarray(self.matrix.T @ prices)
+
     def support(self, prices: Floats) -> float:
         """The most that prices · (matrix @ p) can be where the rows hold."""
         ends = np.maximum(prices * self.low, prices * self.high)
@@ -248,12 +252,16 @@ def _tolerance(selection: Floats | Bools) -> float:
 
 
 def _gaps_after_swaps(parity: Parity, p: Floats, leaving: Ints, joining: Ints) -> Floats:
-    """The parity gap after each swap, computed once per pair of groups."""
-    nobody = len(parity.sizes)
-    groups = np.append(parity.groups, nobody)
-    sources, source_of = np.unique(groups[leaving], return_inverse=True)
-    targets, target_of = np.unique(groups[joining], return_inverse=True)
-    everyone = np.arange(nobody)
-    joined = parity.membership @ p + (targets[:, None] == everyone)
-    gaps = np.array([parity.gaps(joined - (everyone == source)) for source in sources])
-    return gaps[source_of[:, None], target_of]
+    """The parity gap after each swap: two rates move, and the extremes of the rest stay."""
+    counts, sizes = parity.membership @ p, parity.sizes
+    rates = counts / sizes
+    groups = np.append(parity.groups, -1)
+    source, target = groups[leaving, None], groups[joining]
+    # NaN stands for nobody, and fmax and fmin pass over it.
+    fallen = np.append((counts - 1) / sizes, np.nan)[source]
+    risen = np.append((counts + 1) / sizes, np.nan)[target]
+    ranked = np.r_[np.nan, np.sort(rates), np.nan]
+    top = np.where(source == rates.argmax(), ranked[-3], ranked[-2])
+    bottom = np.where(target == rates.argmin(), ranked[2], ranked[1])
+    gaps = np.fmax(np.fmax(top, fallen), risen) - np.fmin(np.fmin(bottom, risen), fallen)
+    return np.asarray(np.where(source == target, np.ptp(rates), gaps))

@@ -47,6 +47,11 @@ class Headcounts:
                 return selection
         return None
 
+    def extreme_size(self, *, largest: bool) -> float | None:
+        """No feasible selection is larger (or smaller) than this. None where there is none."""
+        counts = self._solve(self.sizes * float(largest), 0.0)
+        return None if counts is None else float(counts.sum() + self.constraints.lower.sum())
+
     def _holds(self, selection: Floats) -> bool:
         return not self.constraints.violations(selection > 0.5 if self.whole else selection)
 
@@ -86,7 +91,7 @@ class Headcounts:
             np.r_[self.sizes, reach],
             whole=np.repeat([self.whole, False], classes),
         )
-        program.add_variables("distance", 0, self.sizes + 1, gain=-1.0)
+        program.add_variables("distance", 0, self.sizes + 1, gain=-0.1)
         restated = Rows(matrix, rows.level, rows.low - taken, rows.high - taken)
         program.add_constraints(self.constraints, restated, whole=self.whole, margin=margin)
         counts, identity = sparse.eye_array(classes, 2 * classes), sparse.eye_array(classes)
@@ -149,7 +154,7 @@ def highest(values: Floats, count: int) -> Ints:
         return np.arange(min(count, len(values)))
     cutoff = np.partition(values, -count)[-count]
     above = np.flatnonzero(values > cutoff)
-    return np.r_[above, np.flatnonzero(values == cutoff)[: count - len(above)]]
+    return np.concatenate([above, np.flatnonzero(values == cutoff)[: count - len(above)]])
 
 
 def nearest_set(constraints: Constraints, target: Floats, merit: Floats) -> Bools | None:

@@ -70,10 +70,18 @@ class Program:
         return sum(block.nnz for blocks, _, _ in self._rows for block in blocks.values())
 
     def solve(self, *, seconds: float, nodes: int | None = None) -> Answer:
+        # HiGHS can "improve" an answer by 1e-6 through overstepping a row by as much, and then
+        # fail its own check. With smaller gains that no longer counts as an improvement.
+        for shrink in (1.0, 0.07, 0.003):
+            if answer := self._attempt(shrink, seconds, nodes):
+                return answer
+        return Answer(None, np.inf, finished=False)
+
+    def _attempt(self, shrink: float, seconds: float, nodes: int | None) -> Answer | None:
         lower, upper, gain, whole = np.hstack(list(self._columns.values()))
         options: Any = {"time_limit": seconds, "node_limit": nodes, "mip_rel_gap": 0.0}
         found = optimize.milp(
-            -gain,
+            -shrink * gain,
             integrality=whole.astype(np.intp),
             bounds=optimize.Bounds(lower, upper),
             constraints=[
@@ -86,13 +94,13 @@ class Program:
         if found.status == _INFEASIBLE and "infeasible" in found.message.lower():
             return Answer(None, -np.inf, finished=True)
         if found.x is None or found.fun is None:
-            return Answer(None, np.inf, finished=False)
+            return None if "Solve error" in found.message else Answer(None, np.inf, finished=False)
         finished = found.status == _OPTIMAL
         least = found.mip_dual_bound if whole.any() else found.fun if finished else None
         point = np.clip(np.where(whole, np.round(found.x), found.x), lower, upper)
         ends = np.cumsum([fields.shape[1] for fields in self._columns.values()])
         values = dict(zip(self._columns, np.split(point, ends[:-1]), strict=True))
-        return Answer(values, np.inf if least is None else -float(least), finished)
+        return Answer(values, np.inf if least is None else -float(least) / shrink, finished)
 
     def _assemble(self, blocks: dict[str, Any]) -> Any:
         height = next(iter(blocks.values())).shape[0]

@@ -38,13 +38,13 @@ class Polytope:
     def lift(self, p: Floats) -> Floats:
         """The x of a lottery p."""
         parity = self.constraints.parity
-        level = (parity.membership @ p / parity.sizes).min() if parity else 0.0
+        level = (np.bincount(parity.groups, p) / parity.sizes).min() if parity else 0.0
         slacks = self.rows.matrix @ p + self.rows.level * level
-        return np.clip(np.r_[p, level, slacks], self.lower, self.upper)
+        return np.asarray(np.clip(np.r_[p, level, slacks], self.lower, self.upper))
 
     def pad(self, gradient: Floats) -> Floats:
         """A gradient in p as one in x."""
-        return np.r_[gradient, np.zeros(len(self.lower) - self.count)]
+        return np.concatenate([gradient, np.zeros(len(self.lower) - self.count)])
 
     def charge(self, prices: Floats) -> Floats:
         """Aᵀy. Taking it from a gradient changes no slope within the region."""
@@ -77,7 +77,8 @@ class Polytope:
         gram = (columns * weights[inside]) @ columns.T
         gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         # A row in which nobody can move is singular. The line search then finds its next mover.
-        ridge = 1e-13 * np.diag(gram) + 1e-7 * weights[0] * min(np.abs(residual).max(), 1.0)
+        typical = weights[: self.count].mean()
+        ridge = 1e-13 * np.diag(gram) + 1e-7 * typical * min(np.abs(residual).max(), 1.0)
         return np.asarray(np.linalg.solve(gram + np.diag(ridge), residual), dtype=np.float64)
 
     def _line_search(self, point: Floats, move: Floats, pull: Floats, first_slope: float) -> float:

@@ -1,0 +1,88 @@
+"""The `linear` and `softmax` families: policy gradient from several starts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from app.core.errors import InvalidInput
+from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
+from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
+from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.utilities import LogLinear
+from app.core.types import Floats, Progress, no_progress
+
+# σ(−60) is 1e-26, so even a million such probabilities add nothing that a constraint could see.
+_SURE_THETA = 60.0
+_RANDOM_STARTS = 8
+
+
+def best_lottery(
+    problem: Problem,
+    best_set: Callable[[], Solution | None],
+    progress: Progress = no_progress,
+    *,
+    natural: bool,
+) -> Solution:
+    """The best local optimum found. `best_set` gives the `set` family's answer, if there is one."""
+    utility, constraints, deadline = problem.utility, problem.constraints, problem.deadline
+    if not constraints.couples_candidates and (whole := best_set()):
+        # A lottery is then a mixture of feasible sets, and cannot beat the best of them.
+        found = ascend(utility, problem.polytope, whole.p, deadline, natural=natural)
+        return replace(found, bound=whole.bound)
+    best: Solution | None = None
+    refusal: InvalidInput | None = None
+    for tried, start in enumerate(_starts(problem, best_set), start=1):
+        try:
+            found = ascend(utility, problem.polytope, start, deadline, natural=natural)
+        except InvalidInput as error:
+            refusal = error
+            continue
+        progress(tried / (tried + 3))
+        if constraints.violations(found.p):
+            continue
+        if best is None or _is_better(problem, found, best):
+            best = replace(found, bound=problem.lottery_bound(found.p))
+        if _is_proven(problem, best) or deadline.stops():
+            break
+    if best is None and refusal:
+        raise refusal
+    if best is None:
+        value = utility.expected(problem.feasible)
+        return Solution(problem.feasible, value, False, [value], problem.lottery_bound(start))
+    return best
+
+
+def as_softmax(problem: Problem, solution: Solution) -> Solution:
+    """The same policy as θ, with β = 1."""
+    theta = np.clip(logit(solution.p), -_SURE_THETA, _SURE_THETA)
+    p = expit(theta)
+    return replace(solution, p=p, value=problem.utility.expected(p), parameters=theta)
+
+
+def _is_better(problem: Problem, found: Solution, best: Solution) -> bool:
+    noise = negligible(problem.utility, best.value, 1e-12)
+    return found.value > best.value + (-noise if found.converged > best.converged else noise)
+
+
+def _is_proven(problem: Problem, best: Solution) -> bool:
+    """In a large population a further start costs seconds, and is not worth the last digits."""
+    share = STATIONARY if problem.constraints.count > MOST_FOR_SOLVER else 1e-9
+    return best.converged and best.bound - best.value <= negligible(
+        problem.utility, best.value, share
+    )
+
+
+def _starts(problem: Problem, best_set: Callable[[], Solution | None]) -> Iterator[Floats]:
+    count, rng = problem.constraints.count, np.random.default_rng(problem.seed)
+    relaxed = problem.relaxation.p if problem.relaxation else problem.nearest(np.full(count, 0.5))
+    yield relaxed
+    # Equal candidates share their places equally in the relaxation, which is a saddle point.
+    yield problem.nearest(relaxed + relaxed * (1 - relaxed) * rng.uniform(-1, 1, count))
+    # The log-linear relaxation is tight for many candidates, and distant starts find nothing more.
+    if count <= (300 if isinstance(problem.utility, LogLinear) else MOST_FOR_SOLVER):
+        for attempt in range(_RANDOM_STARTS):
+            yield problem.nearest(rng.random(count) if attempt % 2 else rng.beta(0.2, 0.2, count))
+    if whole := best_set():
+        yield whole.p

@@ -1,0 +1,163 @@
+"""The `set` family: the best set of whole people that meets the constraints exactly.
+
+The relaxation settles nearly everyone. Those near its cut-off form a core for HiGHS. The others'
+reduced gains say how much any set that overrules them must lose, which keeps the proof small.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.selection.optimizers.cutting_planes import solve_core
+from app.core.selection.optimizers.enumeration import best_of_all, best_of_table, can_enumerate
+from app.core.selection.optimizers.feasibility import (
+    Headcounts,
+    feasible_point,
+    highest,
+    nearest_set,
+)
+from app.core.selection.optimizers.local_search import improve
+from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
+from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
+from app.core.selection.optimizers.relaxation import Relaxation
+from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.utilities import Additive, Coverage, Pairwise, SparseTable, Utility
+from app.core.types import Bools, Floats, Progress, no_progress, stage
+
+_FIRST_CORE = 100
+_RESTARTS = 6
+
+
+def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
+    """The best set found, and another of equal worth where the search happened to prove one."""
+    utility, constraints = problem.utility, problem.constraints
+    feasible = feasible_point(constraints, whole=True) > 0.5
+    if can_enumerate(utility, constraints):
+        return best_of_all(utility, constraints)
+    if isinstance(utility, SparseTable):
+        return best_of_table(utility, constraints, feasible, problem.deadline)
+    branches = _branches(problem)
+    search = _Search(problem, feasible)
+    bounds = [
+        search.explore(branch, stage(progress, index / len(branches), (index + 1) / len(branches)))
+        for index, branch in enumerate(branches)
+    ]
+    return search.finish(max(bounds)), None
+
+
+def _branches(problem: Problem) -> list[Problem]:
+    """Split where parity leaves no set near the relaxation's size: sets are smaller, or larger."""
+    constraints, relaxation = problem.constraints, problem.relaxation
+    parity = constraints.parity
+    if not parity or not relaxation or parity.tolerance * parity.sizes.min() >= 1:
+        return [problem]
+    size = np.floor(relaxation.p.sum() + 1e-6)
+    branches = []
+    for low, high in ((0.0, size), (size + 1, float(constraints.count))):
+        side = Headcounts(constraints.with_size(low, high), whole=True)
+        end = side.extreme_size(largest=low == 0) if low <= high else None
+        if end is not None:
+            narrowed = constraints.with_size(*((low, end) if low == 0 else (end, high)))
+            branches.append(replace(problem, constraints=narrowed))
+    return branches or [problem]
+
+
+def _has_whole_values(utility: Utility) -> bool:
+    if not isinstance(utility, Additive | Pairwise) or utility.scale > 1e6:
+        return False
+    pairs = isinstance(utility, Pairwise) and (utility.pair_values % 1).any()
+    return not (pairs or (utility.net % 1).any())
+
+
+class _Search:
+    """Keeps the best set that any step has offered."""
+
+    def __init__(self, problem: Problem, feasible: Bools) -> None:
+        self.problem, self.utility = problem, problem.utility
+        self.p = feasible.astype(np.float64)
+        self.trace = [self.utility.value(feasible)]
+        self._whole_values = _has_whole_values(self.utility)
+
+    def offer(self, members: Bools | None) -> None:
+        if members is not None and (value := self.utility.value(members)) > self.trace[-1]:
+            self.p = members.astype(np.float64)
+            self.trace.append(value)
+
+    def explore(self, branch: Problem, progress: Progress) -> float:
+        """Search one branch, and give a bound on its sets."""
+        relaxation = branch.relaxation
+        assert relaxation is not None
+        self.offer(nearest_set(branch.constraints, relaxation.p, relaxation.reduced))
+        progress(0.2)
+        if isinstance(self.utility, Pairwise | Coverage) and self._gap(relaxation.bound) > 0:
+            self._restart(branch, relaxation.p)
+            tighter = branch.relax(self.p) or relaxation
+            relaxation = min(relaxation, tighter, key=lambda found: found.bound)
+        progress(0.4)
+        bound, size = relaxation.bound, _FIRST_CORE
+        while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
+            in_doubt, before = self._in_doubt(branch, relaxation), self.trace[-1]
+            found, finished = self._solve_core(branch, relaxation, min(size, in_doubt))
+            bound = min(bound, found)
+            in_doubt = self._in_doubt(branch, relaxation)
+            stalled = size > _FIRST_CORE and in_doubt > MOST_FOR_SOLVER and self.trace[-1] == before
+            if not finished or stalled or size >= min(in_doubt, MOST_FOR_SOLVER):
+                break
+            size = min(6 * size, MOST_FOR_SOLVER)
+            progress(0.7)
+        return bound
+
+    def finish(self, bound: float) -> Solution:
+        problem, settled, bound = self.problem, False, self._attainable(bound)
+        if self._gap(bound) > 0:
+            polished = improve(self.utility, problem.constraints, self.p > 0, problem.deadline)
+            self.offer(polished.p > 0)
+            settled = polished.converged
+        value = self.trace[-1]
+        proven = bound - value <= negligible(self.utility, value, STATIONARY)
+        trace = [value for value in self.trace if np.isfinite(value)]
+        converged = proven or (settled and not problem.deadline.cut_short)
+        return Solution(self.p, value, converged, trace, bound)
+
+    def _worth(self, relaxation: Relaxation | None) -> float:
+        """The best set's value as the solver sees it, which is without outcomes' uncertainty."""
+        if relaxation and len(relaxation.majorant.weights):
+            return relaxation.majorant.gradient(self.p)[0]
+        return self.trace[-1]
+
+    def _gap(self, bound: float, relaxation: Relaxation | None = None) -> float:
+        return self._attainable(bound) - self._worth(relaxation) - negligible(self.utility, bound)
+
+    def _attainable(self, bound: float) -> float:
+        """Where every set is worth a whole number, so is the best."""
+        return min(bound, float(np.floor(bound + 1e-6))) if self._whole_values else bound
+
+    def _in_doubt(self, branch: Problem, relaxation: Relaxation) -> int:
+        """How many candidates a better set could treat otherwise than the relaxation does."""
+        gap = relaxation.bound - self._worth(relaxation)
+        return max(int((branch.constraints.free & (np.abs(relaxation.reduced) <= gap)).sum()), 1)
+
+    def _solve_core(self, branch: Problem, relaxation: Relaxation, size: int) -> tuple[float, bool]:
+        free = np.flatnonzero(branch.constraints.free)
+        margins = np.abs(relaxation.reduced[free])
+        inside = np.sort(highest(-margins, size))
+        result = solve_core(
+            self.utility, branch.constraints, relaxation, free[inside], branch.deadline, whole=True
+        )
+        for point in result.points:
+            self.offer(point > 0.5)
+        outside = relaxation.bound - np.delete(margins, inside).min(initial=np.inf)
+        return max(result.bound, float(outside)), result.finished
+
+    def _restart(self, branch: Problem, relaxed: Floats) -> None:
+        """Where the relaxation is loose, round and polish local optima of the lottery instead."""
+        rng = np.random.default_rng(branch.seed)
+        utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
+        for attempt in range(_RESTARTS if constraints.count <= MOST_FOR_SOLVER else 1):
+            if deadline.stops():
+                return
+            start = branch.nearest(rng.random(constraints.count)) if attempt else relaxed
+            p = ascend(utility, branch.polytope, start, deadline, natural=False).p
+            rounded = nearest_set(constraints, p, p + utility.gradient(p)[1] / utility.scale)
+            if rounded is not None:
+                self.offer(improve(utility, constraints, rounded, deadline).p > 0)

@@ -1,0 +1,103 @@
+"""The best set where all that matter can be listed: few candidates, or a sparse table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.core.selection.constraints import Constraints
+from app.core.selection.optimizers.deadline import Deadline
+from app.core.selection.optimizers.highs import SAFE_MARGIN, Program
+from app.core.selection.optimizers.local_search import improve
+from app.core.selection.optimizers.solution import Solution
+from app.core.selection.utilities import DenseTable, SparseTable, Utility
+from app.core.types import Bools, Floats
+
+_MOST_FREE = 16
+_MOST_CELLS = 2**25
+_BLOCK_CELLS = 2**20
+
+
+def can_enumerate(utility: Utility, constraints: Constraints) -> bool:
+    free = int(constraints.free.sum())
+    few = free <= _MOST_FREE and constraints.count << free <= _MOST_CELLS
+    return few or isinstance(utility, DenseTable)
+
+
+def all_sets(constraints: Constraints) -> Iterator[Bools]:
+    """Blocks of rows: every set that respects `include` and `exclude`."""
+    free = np.flatnonzero(constraints.free)
+    height = max(_BLOCK_CELLS // constraints.count, 1)
+    for start in range(0, 1 << len(free), height):
+        numbers = np.arange(start, min(start + height, 1 << len(free)))
+        sets = np.tile(constraints.lower > 0, (len(numbers), 1))
+        sets[:, free] = numbers[:, None] >> np.arange(len(free)) & 1
+        yield sets
+
+
+def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools | None]:
+    """The best feasible set, and another that is worth the same, if there is one."""
+    leaders = np.empty((0, constraints.count), dtype=np.bool_)
+    for sets in all_sets(constraints):
+        leaders = np.vstack([leaders, sets[constraints.allows_sets(sets)]])
+        if len(leaders):
+            leaders = leaders[np.argsort(-utility.values(leaders), kind="stable")[:2]]
+    values = utility.values(leaders)
+    tied = len(values) == 2 and np.isclose(
+        values[0], values[1], rtol=1e-14, atol=1e-14 * utility.scale
+    )
+    return _proven(utility, leaders[0]), leaders[1] if tied else None
+
+
+def best_of_table(
+    table: SparseTable, constraints: Constraints, feasible: Bools, deadline: Deadline
+) -> tuple[Solution, Bools | None]:
+    """As `best_of_all`: the best feasible listed set, unless an unlisted one is worth more."""
+    height = max(_BLOCK_CELLS // table.size, 1)
+    allowed = np.zeros(len(table.set_values), dtype=np.bool_)
+    for start in range(0, len(allowed), height):
+        block = slice(start, start + height)
+        allowed[block] = constraints.allows_sets(table.sets[block].toarray() > 0)
+    ranked = np.flatnonzero(allowed)[np.argsort(-table.set_values[allowed], kind="stable")]
+    leaders = list(table.sets[ranked[:2]].toarray() > 0)
+    values: Floats = table.set_values[ranked[:2]]
+    if not leaders or values[0] < table.default:
+        nearby = improve(table, constraints, feasible, deadline)
+        if nearby.value >= table.default:
+            return _proven(table, nearby.p > 0), None
+        unlisted, certain = _unlisted(table, constraints, allowed, deadline)
+        if unlisted is not None:
+            return _proven(table, unlisted), None
+        if not certain:
+            value = float(values[0])
+            return Solution(1.0 * leaders[0], value, False, [value], table.default), None
+    tied = len(values) == 2 and values[0] == values[1]
+    return _proven(table, leaders[0]), leaders[1] if tied else None
+
+
+def _proven(utility: Utility, members: Bools) -> Solution:
+    value = utility.value(members)
+    return Solution(members.astype(np.float64), value, True, [value], bound=value)
+
+
+def _unlisted(
+    table: SparseTable, constraints: Constraints, listed: Bools, deadline: Deadline
+) -> tuple[Bools | None, bool]:
+    """A feasible set that is none of the `listed`; else whether it is certain that none exists."""
+    sets = table.sets[np.flatnonzero(listed)]
+    for margin in (0.0, SAFE_MARGIN):
+        program = Program()
+        program.add_variables("chosen", constraints.lower, constraints.upper, whole=True)
+        program.add_variables("size", 0, table.size)
+        program.add_constraints(constraints, constraints.rows, whole=True, margin=margin)
+        program.add_rows(0, 0, chosen=np.ones((1, table.size)), size=-np.ones((1, 1)))
+        # A set a differs from s in |a| + |s| − 2 |a ∩ s| people.
+        ones = np.ones((sets.shape[0], 1))
+        program.add_rows(1 - table.set_sizes[listed], np.inf, chosen=-2 * sets, size=ones)
+        answer = program.solve(seconds=deadline.remaining)
+        if answer.values is None:
+            if not answer.finished:
+                deadline.stops()
+            return None, answer.finished and not margin
+        if not constraints.violations(members := answer.values["chosen"] > 0):
+            return members, True
+    return None, False

@@ -1,0 +1,107 @@
+"""Adds, drops and swaps. Putting j in the place of i gains exactly D_j − D_i − H_ij."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.selection.constraints import Constraints
+from app.core.selection.optimizers.deadline import Deadline
+from app.core.selection.optimizers.feasibility import highest
+from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.utilities import Utility
+from app.core.types import Bools, Floats, Ints
+
+_MAX_MOVES = 1000
+# How many swaps are weighed at once: few while one of them gains, then many to be sure.
+_NARROW, _WIDE = 10_000, 4_000_000
+_TIES_TRIED = 4
+
+
+class _Moves(NamedTuple):
+    """gains[l, j] is −∞ where the move is forbidden. The last of each side is −1, for nobody."""
+
+    leaving: Ints
+    joining: Ints
+    gains: Floats
+    complete: bool
+
+    def applied(self, selection: Floats, move: int) -> Floats:
+        row, column = divmod(move, len(self.joining))
+        moved = np.append(selection, 0.0)
+        moved[[self.leaving[row], self.joining[column]]] = 0.0, 1.0
+        return moved[:-1]
+
+
+def improve(
+    utility: Utility, constraints: Constraints, members: Bools, deadline: Deadline
+) -> Solution:
+    """Make the best move until none gains. Converged if every move was then weighed."""
+    p, width, converged = members.astype(np.float64), _NARROW, False
+    trace = [utility.value(members)]
+    while len(trace) <= _MAX_MOVES and not deadline.stops():
+        moves = _weigh(utility, constraints, p > 0, width)
+        best = int(moves.gains.argmax())
+        if moves.gains.flat[best] > negligible(utility, trace[-1], 1e-11):
+            moved = moves.applied(p, best)
+            value = utility.value(moved > 0)
+            if value <= trace[-1] or constraints.violations(moved > 0):
+                break
+            p, width = moved, _NARROW
+            trace.append(value)
+        elif moves.complete or width == _WIDE:
+            converged = moves.complete
+            break
+        else:
+            width = _WIDE
+    return Solution(p, trace[-1], converged, trace)
+
+
+def tied_move(
+    utility: Utility, constraints: Constraints, selection: Floats | Bools
+) -> Floats | None:
+    """A set or lottery one feasible move away that is worth exactly as much, if one is found."""
+    p = selection.astype(np.float64)
+    moves = _weigh(utility, constraints, selection, _NARROW)
+    changes = np.abs(moves.gains).ravel()
+    for move in np.argsort(changes, kind="stable")[:_TIES_TRIED]:
+        if changes[move] > 1e-9 * utility.scale:
+            break
+        moved = moves.applied(p, int(move))
+        value = utility.expected(p)
+        if abs(utility.expected(moved) - value) <= 4e-15 * (abs(value) + utility.scale):
+            return moved
+    return None
+
+
+def _weigh(
+    utility: Utility, constraints: Constraints, selection: Floats | Bools, width: int
+) -> _Moves:
+    p = selection.astype(np.float64)
+    slopes, curvature = utility.gradient(p)[1], utility.curvature(p)
+    members, outsiders = (np.flatnonzero(constraints.free & (p == end)) for end in (1, 0))
+    # Pass over those who lose in every move, whatever H is within its reach.
+    leeway = curvature.reach * curvature.reach.max() + 1e-9 * utility.scale
+    weakest, strongest = slopes[members].min(initial=0), slopes[outsiders].max(initial=0)
+    members = members[(slopes - leeway)[members] <= strongest]
+    outsiders = outsiders[(slopes + leeway)[outsiders] >= weakest]
+    side = max(int(np.sqrt(width)), width // max(len(outsiders), 1))
+    leaving = _shortlist(members, -slopes, constraints.classes, side)
+    joining = _shortlist(outsiders, slopes, constraints.classes, width // max(len(leaving), 1))
+    complete = len(leaving) + len(joining) == len(members) + len(outsiders)
+    gains = np.append(slopes[joining], 0.0) - np.append(slopes[leaving], 0.0)[:, None]
+    if len(leaving) and len(joining):
+        gains[:-1, :-1] -= curvature.block(leaving, joining)
+    leaving, joining = np.append(leaving, -1), np.append(joining, -1)
+    gains[~constraints.allows_swaps(selection, leaving, joining)] = -np.inf
+    gains[-1, -1] = -np.inf
+    return _Moves(leaving, joining, gains, complete)
+
+
+def _shortlist(people: Ints, promise: Floats, classes: Ints, length: int) -> Ints:
+    """About `length` of the most promising, shared among the classes so that each has a move."""
+    if len(people) <= length:
+        return people
+    people = people[np.argsort(classes[people], kind="stable")]
+    parts = np.split(people, np.flatnonzero(np.diff(classes[people])) + 1)
+    each = max(length // len(parts), 1)
+    return np.concatenate([part[highest(promise[part], each)] for part in parts])

@@ -1,0 +1,78 @@
+"""A bound on every lottery over sets that can be listed.
+
+Constraints hold only in expectation, so a lottery may mix sets that break them, and beat the best
+set that does not. For any prices y on the rows A, no lottery exceeds
+
+    max over sets a of (U(a) − y · A a) + support(y).
+
+Kelley's cutting planes find the best prices. The bound is computed from the prices, not the solver.
+"""
+
+import numpy as np
+
+from app.core.selection.constraints import Constraints, Rows
+from app.core.selection.optimizers.deadline import Deadline
+from app.core.selection.optimizers.enumeration import all_sets
+from app.core.selection.optimizers.feasibility import highest
+from app.core.selection.optimizers.highs import Program
+from app.core.selection.utilities import SparseTable, Utility
+from app.core.types import Floats
+
+_MAX_ROUNDS = 60
+_CUTS_PER_ROUND = 30
+_HIGHEST_PRICE = 1e6
+
+
+def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline) -> float:
+    """For a sparse table, or where all sets can be enumerated."""
+    rows = constraints.rows
+    values, loads = _listed(utility, constraints)
+    prices, bound, floor = np.zeros(len(rows.low)), np.inf, -np.inf
+    base = float(values.max(initial=-np.inf)) if len(values) else 0.0
+    cuts = np.empty((0, 1 + len(prices)))
+    for _ in range(_MAX_ROUNDS):
+        best = highest(values - loads @ prices, _CUTS_PER_ROUND)
+        fresh = np.column_stack([values[best], loads[best]])
+        if isinstance(utility, SparseTable):
+            # Valuing any set at the default covers the unlisted ones, and can only raise the bound.
+            cheapest = np.where(rows.charge(prices) < 0, constraints.upper, constraints.lower)
+            fresh = np.vstack([fresh, np.r_[utility.default, rows.matrix @ cheapest]])
+        most = (fresh[:, 0] - fresh[:, 1:] @ prices).max(initial=-np.inf)
+        bound = min(bound, float(most) + rows.support(prices))
+        if not np.isfinite(bound) or bound - floor <= 1e-10 * utility.scale or deadline.stops():
+            break
+        cuts = np.vstack([cuts, fresh])
+        found = _best_prices(rows, (cuts[:, 0] - base) / utility.scale, cuts[:, 1:], deadline)
+        if found is None:
+            break
+        prices, floor = found[0] * utility.scale, base + found[1] * utility.scale
+    return bound
+
+
+def _listed(utility: Utility, constraints: Constraints) -> tuple[Floats, Floats]:
+    """Each listed set's value (K,), and its load on each row (K, rows)."""
+    matrix = constraints.rows.matrix
+    if isinstance(utility, SparseTable):
+        has_all = utility.sets @ constraints.lower == constraints.lower.sum()
+        kept = np.flatnonzero(has_all & (utility.sets @ (1 - constraints.upper) == 0))
+        return utility.set_values[kept], (utility.sets[kept] @ matrix.T).toarray()
+    blocks = [(utility.values(sets), (matrix @ sets.T).T) for sets in all_sets(constraints)]
+    values, loads = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    return values[np.isfinite(values)], loads[np.isfinite(values)]
+
+
+def _best_prices(
+    rows: Rows, values: Floats, loads: Floats, deadline: Deadline
+) -> tuple[Floats, float] | None:
+    """The prices of the least bound over these sets alone, and that bound."""
+    program = Program()
+    program.add_variables("up", 0, _HIGHEST_PRICE, gain=-rows.high)
+    program.add_variables("down", 0, _HIGHEST_PRICE, gain=rows.low)
+    program.add_variables("most", -np.inf, np.inf, gain=-1.0)
+    program.add_variables("level", 0, np.inf, gain=-1.0)
+    program.add_rows(values, np.inf, most=np.ones((len(values), 1)), up=loads, down=-loads)
+    program.add_rows(0, np.inf, level=np.ones((1, 1)), up=rows.level[None], down=-rows.level[None])
+    answer = program.solve(seconds=deadline.remaining)
+    if answer.values is None:
+        return None
+    return answer.values["up"] - answer.values["down"], -answer.bound
