@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -56,6 +56,15 @@ class Ridge:
         return np.asarray(sum(parts, start=self.intercept))
 
 
+class GroupErrors(NamedTuple):
+    """`bias` is mean prediction − mean outcome. Its standard error needs two rows; the rest one."""
+
+    rows: int
+    rmse: float | None
+    bias: float | None
+    bias_error: float | None
+
+
 @dataclass(frozen=True)
 class Fit:
     """A model of one outcome, and its errors on the training `rows` that had that outcome.
@@ -87,6 +96,20 @@ class Fit:
             return False
         saved = (self.residuals_of_mean**2 - self.residuals**2) / self.variance
         return bool(saved.mean() > 2 * saved.std() / np.sqrt(len(saved)))
+
+    def errors_by_group(self, groups: Ints, count: int) -> list[GroupErrors]:
+        """For each of `count` groups, given the group of every row that the fit was offered."""
+        codes = groups[self.rows]
+        ends = np.cumsum(np.bincount(codes, minlength=count))
+        return [
+            GroupErrors(
+                len(part),
+                float(np.sqrt(np.mean(part**2))) if len(part) else None,
+                -float(part.mean()) if len(part) else None,
+                float(part.std(ddof=1) / np.sqrt(len(part))) if len(part) > 1 else None,
+            )
+            for part in np.split(self.residuals[np.argsort(codes, kind="stable")], ends[:-1])
+        ]
 
 
 def fit_outcome(

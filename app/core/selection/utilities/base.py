@@ -81,9 +81,9 @@ class Utility(ABC):
             total += weight * self.curvature(np.full(self.size, share)).row(candidate)
         return total
 
-    def parts(self) -> list["Utility"]:
-        """One utility per data column, which sum to this one before its cost. Empty if none."""
-        return []
+    def parts(self) -> dict[str, "Utility"]:
+        """One utility per named column, which sum to this one before its cost. Empty if none."""
+        return {}
 
 
 def diagonal_rule(size: int) -> tuple[Floats, Floats]:

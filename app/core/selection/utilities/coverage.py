@@ -12,10 +12,13 @@ NEARLY_ZERO = 2.0**-200
 class Coverage(Utility):
     """`skills` is (N, K), each from 0 to 1; `weights` is (K,), none negative."""
 
-    def __init__(self, skills: Floats, weights: Floats, *, cost: float = 0.0) -> None:
+    def __init__(
+        self, skills: Floats, weights: Floats, *, cost: float = 0.0, names: list[str] | None = None
+    ) -> None:
         self.skills = np.asfortranarray(skills)
         self.weights = weights
         self.cost = cost
+        self.names = names or [str(k + 1) for k in range(len(weights))]
         self.size = len(skills)
         self.scale = positive_scale((skills @ weights).max() + abs(cost))
 
@@ -56,5 +59,8 @@ class Coverage(Utility):
 
         return GramCurvature(self.size, factors)
 
-    def parts(self) -> list[Utility]:
-        return [Coverage(self.skills[:, [k]], self.weights[[k]]) for k in range(len(self.weights))]
+    def parts(self) -> dict[str, Utility]:
+        return {
+            name: Coverage(self.skills[:, [k]], self.weights[[k]])
+            for k, name in enumerate(self.names)
+        }

@@ -8,6 +8,7 @@ from app.core.errors import InvalidInput
 from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
 from app.core.selection.utilities.log_total import LogTotal, log_of_total
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes, PredictedOutcomes
+from app.core.text import quote
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 
@@ -21,7 +22,7 @@ class LogLinear(Utility):
         F(p) ≤ Σ_j weight_j log(offset + p · outcomes_j) − cost × Σ p,
 
     with equality for a set unless `uncertain`. With offset 0, `values` and `expected` can be −∞,
-    and the other methods refuse a p whose answer would be infinite. `names` are for that message.
+    and the other methods refuse a p whose answer would be infinite.
     """
 
     def __init__(
@@ -105,9 +106,9 @@ class LogLinear(Utility):
             progress(done / len(self._terms))
         return values
 
-    def parts(self) -> list[Utility]:
-        return [
-            LogLinear(
+    def parts(self) -> dict[str, Utility]:
+        return {
+            name: LogLinear(
                 self._given[:, [j]],
                 self.weights[[j]],
                 offset=self.offset,
@@ -115,7 +116,7 @@ class LogLinear(Utility):
                 names=[name],
             )
             for j, name in enumerate(self.names)
-        ]
+        }
 
     def _sure_counts(self, p: Floats) -> dict[int, int]:
         """For offset 0: how many people surely add something to each column's total."""
@@ -135,6 +136,7 @@ class LogLinear(Utility):
                 "can be 0 without them and their contribution is infinite"
             )
             raise InvalidInput(
-                f"With offset 0, in outcome '{self.names[j]}' {reason}. Use a positive offset.",
+                f"With offset 0, in outcome {quote(self.names[j])} {reason}. "
+                "Use a positive offset.",
                 pointer="/utility/offset",
             )

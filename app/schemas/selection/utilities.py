@@ -1,0 +1,130 @@
+"""What a set of candidates is worth."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from app.core.selection.utilities.dense_table import MAX_CANDIDATES
+from app.schemas.common import Id, Label, Schema
+from app.schemas.selection.population import Columns, Number, Probability, require_one
+
+SMALLEST_OFFSET = 1e-100
+
+Weights = list[Annotated[float, Field(ge=0, le=1e100)]]
+
+
+class Outcome(Schema):
+    probability: Probability
+    """Its chance. A set's outcomes sum to 1."""
+    value: Number
+    """What the set is then worth."""
+
+
+class ValuedSet(Schema):
+    members: list[Label]
+    """The ids in the set, in any order. It may be empty."""
+    value: Number | None = None
+    """What exactly this set is worth."""
+    outcomes: Annotated[list[Outcome], Field(min_length=1)] | None = None
+    """In place of `value`: the set is worth their expectation."""
+
+    @model_validator(mode="after")
+    def _one_value(self) -> Self:
+        require_one(value=self.value, outcomes=self.outcomes)
+        return self
+
+
+class TableUtility(Schema):
+    """Each set is worth what is listed for it."""
+
+    kind: Literal["table"]
+    """The sort of utility."""
+    sets: list[ValuedSet] | None = None
+    """Sets and their values, for any number of candidates. Give this or `values`."""
+    default: Number = 0
+    """The value of every set that `sets` does not list."""
+    values: Annotated[list[Number], Field(max_length=2**MAX_CANDIDATES)] | None = None
+    """All 2^N values, for up to 20 candidates. Bit i of an index is candidate i, from 0."""
+
+    @model_validator(mode="after")
+    def _one_listing(self) -> Self:
+        require_one(sets=self.sets, values=self.values)
+        if self.values is not None and self.default != 0:
+            raise ValueError("default has no use with values, which lists every set")
+        return self
+
+
+class CostedUtility(Schema):
+    cost: Number = 0
+    """Subtracted once for each person selected."""
+
+
+class AdditiveUtility(CostedUtility):
+    """The sum of the members' values, less the cost of each."""
+
+    kind: Literal["additive"]
+    """The sort of utility."""
+    value_column: str
+    """Each candidate's value."""
+
+
+class Pair(Schema):
+    members: list[Label] = Field(min_length=2, max_length=2)
+    """The ids of two candidates."""
+    value: Number
+    """Added when both are selected. Negative where they overlap or clash."""
+
+
+class PairwiseUtility(CostedUtility):
+    """The members' values and those of the pairs among them, less the cost of each member."""
+
+    kind: Literal["pairwise"]
+    """The sort of utility."""
+    value_column: str | None = None
+    """Each candidate's own value. Without it, 0."""
+    pairs: list[Pair]
+    """The pairs that are worth more or less together."""
+
+
+class LogLinearUtility(CostedUtility):
+    """Σ weight × log(offset + the members' total outcome) − cost × size."""
+
+    kind: Literal["log_linear"]
+    """The sort of utility."""
+    outcome_columns: Columns | None = None
+    """Known outcomes, none negative. Give this or `outcome_model_id`."""
+    outcome_model_id: Id | None = None
+    """A model that predicts the outcomes. The utility is an expectation over its errors."""
+    offset: float = Field(default=1, ge=0, le=1e100)
+    """Keeps the logarithm finite for the empty set. 0 is accepted where every answer is finite."""
+    weights: Weights | None = None
+    """One per outcome, in order. 1 each by default."""
+
+    @field_validator("offset")
+    @classmethod
+    def _representable(cls, offset: float) -> float:
+        if 0 < offset < SMALLEST_OFFSET:
+            raise ValueError(f"it should be 0, or at least {SMALLEST_OFFSET:g}")
+        return offset
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        require_one(outcome_columns=self.outcome_columns, outcome_model_id=self.outcome_model_id)
+        return self
+
+
+class CoverageUtility(CostedUtility):
+    """Σ weight × (1 − Π (1 − a member's skill)) − cost × size."""
+
+    kind: Literal["coverage"]
+    """The sort of utility."""
+    skill_columns: Columns
+    """Per skill, the chance from 0 to 1 that the candidate covers it."""
+    weights: Weights | None = None
+    """One per skill, in order. 1 each by default."""
+
+
+UtilitySpec = Annotated[
+    TableUtility | AdditiveUtility | PairwiseUtility | LogLinearUtility | CoverageUtility,
+    Field(discriminator="kind"),
+]

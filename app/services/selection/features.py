@@ -1,0 +1,94 @@
+"""Columns as an outcome model's features: in training, and for new people."""
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.selection.outcome_model import Categories, Numbers
+from app.core.selection.outcome_model import Feature as Values
+from app.core.text import quote, quote_all
+from app.core.types import Floats
+from app.schemas.selection.outcome_models import Feature
+from app.services.context import Context
+from app.tabular.table import Table
+from app.tabular.table import _match_key as match_key
+
+
+def optional_numbers(table: Table, column: str, pointer: str) -> Floats:
+    """A column of numbers, with NaN where one is missing."""
+    present = ~table.missing(column, pointer)
+    numbers = np.full(table.rows, np.nan)
+    if present.any():
+        numbers[present] = table.take(present).numbers(column, pointer)
+    return numbers
+
+
+def learn_feature(table: Table, column: str, pointer: str, *, categorical: bool) -> Feature:
+    """How to read a training column: as numbers if it holds any, unless told otherwise."""
+    missing = table.missing(column, pointer)
+    if missing.all():
+        raise InvalidInput(
+            f"Column {quote(column)} is empty in every row that has an outcome.", pointer=pointer
+        )
+    cells = table.column(column)
+    text = cells.spread(np.isnan(cells.parse())) & ~missing
+    categories = low = high = None
+    if categorical or (text | missing).all():
+        labels = table.categories(column, pointer).labels
+        categories = list({match_key(label): label for label in labels[::-1] if label}.values())
+        categories.reverse()
+    elif text.any():
+        reason = (
+            "is not a number, and other rows hold numbers. Leave a missing value empty, or list "
+            "the column in `categorical_columns` if its numbers are codes"
+        )
+        table.refuse(column, text, reason, pointer)
+    else:
+        numbers = optional_numbers(table, column, pointer)
+        low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+    return Feature(
+        column=column,
+        kind="numeric" if categories is None else "categorical",
+        categories=categories,
+        low=low,
+        high=high,
+        missing=int(missing.sum()),
+    )
+
+
+def read_feature(feature: Feature, table: Table, context: Context, pointer: str) -> Values:
+    """The feature's values in `table`, with a warning that counts each sort of gap in them."""
+    name = quote(feature.column)
+    if missing := int(table.missing(feature.column, pointer).sum()):
+        context.warn(
+            "missing_feature",
+            f"Feature {name} is missing in {missing:,} of {table.rows:,} rows. "
+            "They were given the training average.",
+        )
+    if feature.categories is not None:
+        return _categories(feature.column, feature.categories, table, context, pointer)
+    numbers = optional_numbers(table, feature.column, pointer)
+    low, high = feature.low or 0.0, feature.high or 0.0
+    # A little beyond the training range is normal. This far, a changed unit is the likelier cause.
+    if far := int(((numbers < 2 * low - high) | (numbers > 2 * high - low)).sum()):
+        context.warn(
+            "extrapolation",
+            f"Feature {name} is far outside its training range, {low:.6g} to {high:.6g}, in "
+            f"{far:,} of {table.rows:,} rows. Check its unit.",
+        )
+    return Numbers(numbers)
+
+
+def _categories(
+    column: str, known: list[str], table: Table, context: Context, pointer: str
+) -> Categories:
+    code_of = {match_key(label): code for code, label in enumerate(known)}
+    codes, labels = table.categories(column, pointer)
+    translated = np.array([code_of.get(match_key(label), -1) for label in labels], dtype=np.intp)
+    if unseen := [k for k, label in enumerate(labels) if label and translated[k] < 0]:
+        context.warn(
+            "unseen_category",
+            f"Feature {quote(column)} has a category not seen in training in "
+            f"{np.isin(codes, unseen).sum():,} of {table.rows:,} rows: "
+            f"{quote_all([labels[k] for k in unseen])}. They were given the training average.",
+        )
+    return Categories(translated[codes], len(known))

@@ -1,0 +1,157 @@
+"""A request's `policy` as a core policy."""
+
+from typing import Any, assert_never
+
+import numpy as np
+import orjson
+from scipy.special import expit
+
+from app.core.errors import InvalidInput
+from app.core.selection.policies import Distribution, Egalitarian, Independent, Policy, top_ranked
+from app.core.text import quote, quote_all
+from app.core.types import Bools, Floats
+from app.schemas.common import Data
+from app.schemas.selection.policies import (
+    DistributionPolicy,
+    EgalitarianPolicy,
+    LinearPolicy,
+    OptimizedPolicy,
+    PolicySpec,
+    RankingPolicy,
+    SetPolicy,
+    SoftmaxPolicy,
+    ThresholdPolicy,
+)
+from app.services.context import Context
+from app.services.selection.population import Population, normalized
+
+
+def build_policy(
+    spec: PolicySpec, population: Population, context: Context, pointer: str = "/policy"
+) -> Policy:
+    match spec:
+        case SetPolicy():
+            return Independent(_members(spec, population, pointer).astype(np.float64))
+        case RankingPolicy():
+            return Independent(_ranking(spec, population, context, pointer).astype(np.float64))
+        case LinearPolicy():
+            return Independent(_linear(spec, population, pointer))
+        case SoftmaxPolicy():
+            theta = population.per_candidate(spec.theta, f"{pointer}/theta")
+            return Independent(expit(spec.beta * theta))
+        case ThresholdPolicy():
+            return Independent(_threshold(spec, population, f"{pointer}/coefficients"))
+        case DistributionPolicy():
+            return _distribution(spec, population, context, f"{pointer}/sets")
+        case EgalitarianPolicy():
+            return Egalitarian()
+        case OptimizedPolicy():
+            return Independent(_optimized(spec, population, context, f"{pointer}/job_id"))
+    assert_never(spec)
+
+
+def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
+    if spec.column is None:
+        return population.mask(spec.members or [], f"{pointer}/members")
+    pointer = f"{pointer}/column"
+    advice = "For probabilities use the policy `linear`, and for scores `ranking`."
+    return population.table(pointer).yes_no(spec.column, pointer, advice=advice)
+
+
+def _ranking(spec: RankingPolicy, population: Population, context: Context, pointer: str) -> Bools:
+    if spec.size > population.size:
+        detail = f"The size is {spec.size:,}, and there are only {population.size:,} candidates."
+        raise InvalidInput(detail, pointer=f"{pointer}/size")
+    scores = population.numbers(spec.column, f"{pointer}/column")
+    chosen, tied = top_ranked(scores, spec.size)
+    if tied:
+        cut = scores[chosen].min()
+        left_out = population.ids_of((scores == cut) & ~chosen)
+        context.warn(
+            "tie",
+            f"A tie decided the ranking: {tied:,} candidates have {cut:.15g} in "
+            f"{quote(spec.column)}, and row order left out {quote_all(left_out)}.",
+        )
+    return chosen
+
+
+def _linear(spec: LinearPolicy, population: Population, pointer: str) -> Floats:
+    if spec.column is not None:
+        return population.shares(spec.column, f"{pointer}/column")
+    if isinstance(spec.probabilities, list):
+        return population.per_candidate(spec.probabilities, f"{pointer}/probabilities")
+    return np.full(population.size, spec.probabilities, dtype=np.float64)
+
+
+def _threshold(spec: ThresholdPolicy, population: Population, pointer: str) -> Floats:
+    log_odds = np.full(population.size, spec.intercept, dtype=np.float64)
+    for column, coefficient in spec.coefficients.items():
+        log_odds += coefficient * population.numbers(column, pointer)
+    return expit(log_odds)
+
+
+def _distribution(
+    spec: DistributionPolicy, population: Population, context: Context, pointer: str
+) -> Distribution:
+    sets = population.sets([entry.members for entry in spec.sets], pointer)
+    chances = normalized([entry.probability for entry in spec.sets], context, pointer)
+    possible = np.flatnonzero(chances)
+    return Distribution(sets[possible], chances[possible])
+
+
+def _optimized(
+    spec: OptimizedPolicy, population: Population, context: Context, pointer: str
+) -> Floats:
+    """The earlier job's probabilities, matched to this population by id."""
+    job = context.job(spec.job_id, "optimization", pointer)
+    found = {row["id"]: row["probability"] for row in job.result["candidates"]}
+    mismatch = _mismatch(found, orjson.loads(job.request), population, context, pointer)
+    if job.result["policy"]["kind"] == "threshold":
+        if mismatch:
+            context.warn(
+                "other_population",
+                "The threshold policy was optimized for other candidates. It is applied to these "
+                "by their features, and the constraints that it met there may not hold here.",
+            )
+        return _threshold(ThresholdPolicy.model_validate(job.result["policy"]), population, pointer)
+    if mismatch:
+        detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
+        raise InvalidInput(detail, pointer=pointer)
+    return np.array([found[id_] for id_ in population.ids], dtype=np.float64)
+
+
+def _mismatch(
+    found: dict[str, float],
+    earlier: dict[str, Any],
+    population: Population,
+    context: Context,
+    pointer: str,
+) -> str | None:
+    """Why the earlier request's candidates are not these, or None if they are."""
+    if strangers := [id_ for id_ in population.ids if id_ not in found]:
+        return f"it did not have {quote_all(strangers)}"
+    if len(found) > population.size:
+        return f"it also had {quote_all([i for i in found if i not in population.position_of])}"
+    numbered = earlier.get("data") is not None and earlier.get("id_column") is None
+    if not numbered and not population.numbered:
+        return None
+    if numbered != population.numbered or not _same_rows(earlier, population, context, pointer):
+        return (
+            "row numbers stand for ids, and the two requests do not number the same rows. "
+            "Give both an `id_column`, or send that job's `policy` itself"
+        )
+    return None
+
+
+def _same_rows(
+    earlier: dict[str, Any], population: Population, context: Context, pointer: str
+) -> bool:
+    """Whether the two tables have columns in common, and agree in all of them."""
+    if population.data is None:
+        return False
+    source = Data.model_validate(earlier["data"])
+    if source == population.source:
+        return True
+    ours, theirs = population.data, context.table(source, pointer)
+    shared = [name for name in ours.names if name in theirs.names]
+    return bool(shared) and all(ours.column(n).texts() == theirs.column(n).texts() for n in shared)
