@@ -88,8 +88,10 @@ def count_scores(
     A score that carries no weight is left out, and a group without rows has empty arrays.
     """
     if weights is not None:
+        # The label rides in the weight's sign, which saves reordering a third array.
+        signed = weights * (2 * labels.view(np.int8) - 1)
         return [
-            _tally_weighted(scores[rows], labels[rows], weights[rows])
+            _tally_weighted(scores.take(rows), signed.take(rows))
             for rows in _rows_by_cell(_cells(groups, group_count), group_count)
         ]
     # Sorting values is several times faster than sorting indices, so the label rides inside the
@@ -174,13 +176,19 @@ def _join_signs(below: ScoreCounts, above: ScoreCounts) -> ScoreCounts:
     )
 
 
-def _tally_weighted(scores: Floats, labels: Bools, weights: Floats) -> ScoreCounts:
+def _tally_weighted(scores: Floats, signed: Floats) -> ScoreCounts:
+    """Counts by score, from weights that are negated for negative labels."""
+    if not signed.all():
+        scores, signed = scores[signed != 0], signed[signed != 0]
     order = np.argsort(scores)
-    order = order[weights[order] > 0]
-    scores, labels, weights = scores[order], labels[order], weights[order]
-    firsts = np.flatnonzero(_run_starts(scores))
+    scores, signed = scores.take(order), signed.take(order)
+    scores += 0.0  # Turns -0.0 into 0.0.
+    positive = np.maximum(signed, 0)
+    negative = positive - signed
+    starts = _run_starts(scores)
+    if starts.all():
+        return ScoreCounts(scores, positive, negative)
+    firsts = np.flatnonzero(starts)
     return ScoreCounts(
-        scores[firsts] + 0.0,  # −0.0 becomes 0.0
-        np.add.reduceat(weights * labels, firsts),
-        np.add.reduceat(weights * ~labels, firsts),
+        scores[firsts], np.add.reduceat(positive, firsts), np.add.reduceat(negative, firsts)
     )

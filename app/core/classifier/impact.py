@@ -59,13 +59,27 @@ def above_median(scores: Floats, weights: Floats | None) -> tuple[float, Bools]:
         middle = [(len(scores) - 1) // 2, len(scores) // 2]
         lower, upper = np.partition(scores, middle)[middle]
     else:
-        order = np.argsort(scores)
-        cumulative = np.cumsum(weights[order])
-        half, slack = cumulative[-1] / 2, float(_slack(weights))
-        lower = scores[order[np.searchsorted(cumulative, half * (1 - slack), side="left")]]
-        upper = scores[order[np.searchsorted(cumulative, half * (1 + slack), side="right")]]
+        half, slack = weights.sum() / 2, float(_slack(weights))
+        lower = upper = _lowest_reaching(scores, weights, half * (1 - slack))
+        if (weights * (scores <= lower)).sum() <= half * (1 + slack):
+            upper = np.where(scores > lower, scores, np.inf).min()
     # No score lies between the two, and their midpoint may round onto the upper one.
     return float(lower if lower == upper else lower / 2 + upper / 2), scores > lower
+
+
+def _lowest_reaching(scores: Floats, weights: Floats, target: float) -> float:
+    """The lowest score with at least `target` weight at or below it, by halving: no full sort."""
+    while True:
+        sample = np.sort(scores[:: 1 + len(scores) // 1000])
+        pivot = float(sample[len(sample) // 2])
+        side = scores < pivot
+        if (weights * side).sum() < target:
+            side = scores > pivot
+            target -= (weights * ~side).sum()
+            if target <= 0 or not side.any():
+                return pivot
+        rows = np.flatnonzero(side)
+        scores, weights = scores.take(rows), weights.take(rows)
 
 
 def _slack(*counts: Floats) -> Fraction:

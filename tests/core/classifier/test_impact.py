@@ -33,10 +33,11 @@ def test_exactly_two_percent_is_not_small():
     assert small_categories(np.array([6.0, 7.0, 337.0]), 350).tolist() == [True, False, False]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(40))
 def test_weighted_median_is_that_of_repeated_rows(seed):
     rng = np.random.default_rng(seed)
-    scores, weights = rng.integers(8, size=5).astype(float), rng.integers(1, 4, 5)
+    size = 5 if seed % 4 else 3000
+    scores, weights = rng.integers(2 * size, size=size).astype(float), rng.integers(1, 4, size)
     repeated = np.repeat(scores, weights)
     expected = np.median(repeated)
     for values, w in ((repeated, None), (scores, weights * 1.0), (scores, weights * 0.1)):
