@@ -66,6 +66,10 @@ class Parity:
         count = len(self.groups)
         return sparse.csr_array((np.ones(count), (self.groups, np.arange(count))))
 
+    def counts(self, p: Floats) -> Floats:
+        """The expected number selected from each group."""
+        return np.asarray(np.bincount(self.groups, p), dtype=np.float64)
+
     def gaps(self, counts: Floats) -> Floats:
         """Largest minus smallest rate, for counts of shape (..., G)."""
         return np.asarray(np.ptp(counts / self.sizes, axis=-1))
@@ -86,6 +90,10 @@ class Rows:
     level: Floats
     low: Floats
     high: Floats
+
+    def loads(self, p: Floats) -> Floats:
+        """matrix @ p."""
+        return np.asarray(self.matrix @ p)
 
     def charge(self, prices: Floats) -> Floats:
         """What each candidate pays at these prices on the rows."""
@@ -131,7 +139,7 @@ class Constraints:
 
     @cached_property
     def upper(self) -> Floats:
-        return 1.0 - np.isin(np.arange(self.count), self.exclude)
+        return np.isin(np.arange(self.count), self.exclude, invert=True).astype(np.float64)
 
     @property
     def free(self) -> Bools:
@@ -168,7 +176,7 @@ class Constraints:
         p, tolerance = selection.astype(np.float64), _tolerance(selection)
         found: dict[str, str] = {}
         if self.parity:
-            gap = self.parity.gaps(self.parity.membership @ p)
+            gap = self.parity.gaps(self.parity.counts(p))
             if not gap <= self.parity.tolerance + tolerance:
                 found["parity"] = f"they differ by {gap:.6g}"
         for limit in self.limits:
@@ -214,7 +222,7 @@ class Constraints:
         if self.parity:
             gaps = _gaps_after_swaps(self.parity, p, leaving, joining)
             allowed &= gaps <= self.parity.tolerance + tolerance
-        return allowed
+        return np.asarray(allowed)
 
     @cached_property
     def classes(self) -> Ints:
@@ -253,7 +261,7 @@ def _tolerance(selection: Floats | Bools) -> float:
 
 def _gaps_after_swaps(parity: Parity, p: Floats, leaving: Ints, joining: Ints) -> Floats:
     """The parity gap after each swap: two rates move, and the extremes of the rest stay."""
-    counts, sizes = parity.membership @ p, parity.sizes
+    counts, sizes = parity.counts(p), parity.sizes
     rates = counts / sizes
     groups = np.append(parity.groups, -1)
     source, target = groups[leaving, None], groups[joining]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from app.core.errors import InvalidInput
-from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
+from app.core.selection.optimizers.policy_gradient import ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.utilities import LogLinear
@@ -68,7 +68,7 @@ def _is_better(problem: Problem, found: Solution, best: Solution) -> bool:
 
 def _is_proven(problem: Problem, best: Solution) -> bool:
     """In a large population a further start costs seconds, and is not worth the last digits."""
-    share = STATIONARY if problem.constraints.count > MOST_FOR_SOLVER else 1e-9
+    share = 1e-6 if problem.constraints.count > MOST_FOR_SOLVER else 1e-9
     return best.converged and best.bound - best.value <= negligible(
         problem.utility, best.value, share
     )

@@ -96,12 +96,12 @@ class _Search:
         progress(0.4)
         bound, size = relaxation.bound, _FIRST_CORE
         while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
-            in_doubt, before = self._in_doubt(branch, relaxation), self.trace[-1]
+            in_doubt = self._in_doubt(branch, relaxation)
             found, finished = self._solve_core(branch, relaxation, min(size, in_doubt))
             bound = min(bound, found)
             in_doubt = self._in_doubt(branch, relaxation)
-            stalled = size > _FIRST_CORE and in_doubt > MOST_FOR_SOLVER and self.trace[-1] == before
-            if not finished or stalled or size >= min(in_doubt, MOST_FOR_SOLVER):
+            unprovable = size > _FIRST_CORE and in_doubt > MOST_FOR_SOLVER
+            if not finished or unprovable or size >= in_doubt:
                 break
             size = min(6 * size, MOST_FOR_SOLVER)
             progress(0.7)

@@ -38,7 +38,7 @@ class Polytope:
     def lift(self, p: Floats) -> Floats:
         """The x of a lottery p."""
         parity = self.constraints.parity
-        level = (np.bincount(parity.groups, p) / parity.sizes).min() if parity else 0.0
+        level = (parity.counts(p) / parity.sizes).min() if parity else 0.0
         slacks = self.rows.matrix @ p + self.rows.level * level
         return np.asarray(np.clip(np.r_[p, level, slacks], self.lower, self.upper))
 

@@ -97,7 +97,7 @@ def _certify(
     value, slopes = majorant.gradient(p)
     reduced = slopes - rows.charge(prices)
     most = np.where(reduced > 0, constraints.upper, constraints.lower)
-    gap = rows.support(prices) - prices @ (rows.matrix @ p) + reduced @ (most - p)
+    gap = rows.support(prices) - prices @ rows.loads(p) + reduced @ (most - p)
     magnitude = abs(value - majorant.constant) + np.abs(majorant.linear) @ p
     shortfall = gap - 1e-12 * (magnitude + np.abs(slopes).max())
     return Relaxation(majorant, p, reduced, float(value + gap)), float(shortfall)
