@@ -1,4 +1,7 @@
+import tracemalloc
+
 import numpy as np
+import polars as pl
 import pytest
 
 
@@ -100,3 +103,50 @@ def test_the_scale_of_a_score_does_not_matter(run, scale, threshold):
     )
     assert scaled["gaps"] == plain["gaps"]
     assert [g["auc"] for g in scaled["groups"]] == [g["auc"] for g in plain["groups"]]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_extreme_weights_and_scores_give_ordered_intervals(run, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice([1, 2, 8, 300])
+    pool = [-1e100, -0.0, 0, 5e-324, 1, 1 + 2e-16, 1e100]
+    columns = {
+        "g": rng.integers(rng.integers(1, 5), size=rows),
+        "y": rng.random(rows) < rng.choice([0, 0.1, 0.5, 1]),
+        "s": rng.choice(pool, rows) if seed % 2 else rng.normal(size=rows),
+        "w": rng.choice(rng.choice([1e-100, 1e-9, 0.1, 1, 1e12], 2), rows),
+    }
+    request = {
+        "data": {"columns": {name: values.tolist() for name, values in columns.items()}},
+        "group_columns": ["g"],
+        "score_column": "s",
+        "weight_column": "w",
+    }
+    result = run("audit", request | {"label_column": "y", "threshold": 0.5})
+
+    estimates = list(result["gaps"].values())
+    for group in result["groups"]:
+        estimates += [*group["rates"].values(), group["auc_interval"]]
+        estimates += [band["base_rate"] for band in group["calibration"]]
+    estimates += [category["rate"] for category in run("impact_ratios", request)["groups"]]
+    for estimate in estimates:
+        assert (
+            estimate["reason"] or 0 <= estimate["low"] <= estimate["value"] <= estimate["high"] <= 1
+        )
+
+
+def test_memory_per_row_leaves_room_for_ten_million(run, tmp_path):
+    rows = 200_000
+    groups, labels, scores = simulate(rows)
+    pl.DataFrame({"g": groups, "y": labels, "s": scores}).write_csv(tmp_path / "scores.csv")
+    request = {"group_columns": ["g"], "label_column": "y", "score_column": "s", "threshold": 0}
+    request["data"] = run.upload(tmp_path / "scores.csv")
+    run("audit", request)
+
+    tracemalloc.start()
+    try:
+        run("audit", request)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak / rows * 10_000_000 < 1.2e9
