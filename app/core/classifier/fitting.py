@@ -1,0 +1,157 @@
+"""The rule of least loss under a criterion, and the check that it is what it claims to be."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.core.classifier.counts import Counts
+from app.core.classifier.criteria import Criterion
+from app.core.classifier.goal import Goal
+from app.core.classifier.hull import Region
+from app.core.classifier.linear_fit import linear_optima
+from app.core.classifier.mixture import Mixture, least_random_mixture
+from app.core.classifier.predictive_fit import predictive_optimum
+from app.core.classifier.rates import FALSE_OMISSION_RATE, PRECISION
+from app.core.classifier.rule import Outcome, Steps, apply_rule
+from app.core.errors import VerificationFailed
+from app.core.types import Floats, Progress, no_progress
+
+_SNAP = 2e-10
+_TIE = 1e-12
+CHECK_SLACK = 1e-7
+"""How far rounding may take a rule's gap past the tolerance, or its loss from the solver's."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A rule, and what it does, recomputed from its steps. No rule's loss is below the bound."""
+
+    rule: list[Steps]
+    outcome: Outcome
+    loss: float
+    gap: float
+    lower_bound: float
+
+
+def is_predictive(criterion: Criterion) -> bool:
+    """Whether the rule itself moves the denominators of the criterion's rates."""
+    return PRECISION in criterion.rates or FALSE_OMISSION_RATE in criterion.rates
+
+
+def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_progress) -> Fit:
+    """One step function per group. Raises `GroupConflict` where no rule meets the goal.
+
+    Every group must have weight, and the labels that a linear criterion's rates divide by.
+    """
+    optima: Iterable[Floats]
+    bound, snap = np.inf, _SNAP
+    if is_predictive(goal.criterion):
+        optimum = predictive_optimum(regions, goal, progress)
+        optima, bound = [optimum.points], optimum.bound
+        # These rates divide by the share selected, which magnifies whatever snapping moves.
+        snap *= min(100 * goal.min_selection_rate, 1)
+    elif goal.criterion.rates:
+        optima = linear_optima(regions, goal)
+    else:
+        optima = [_best_vertices(regions, goal)]
+    points, mixtures = _least_random(regions, goal, optima, snap)
+    regret = _regret(regions, goal, points)
+    fit = check_rule([m.steps() for m in mixtures], regions, goal, _loss(regions, goal, regret))
+    unproven = max(regret - bound, 0.0) * sum(goal.costs)
+    return replace(fit, lower_bound=max(fit.loss - unproven, 0.0))
+
+
+def check_rule(rule: list[Steps], regions: Sequence[Region], goal: Goal, solver_loss: float) -> Fit:
+    """Apply the steps to the counts. `VerificationFailed` unless gap and loss are as promised."""
+    outcome = apply_rule(rule, [region.tally for region in regions])
+    counts = outcome.counts
+    loss = float(counts.loss(*goal.costs))
+    # An undefined rate must fail the check, so NaN is not left out here as it is in an audit.
+    gap = float(np.max([np.ptp(rate(counts)) for rate in goal.criterion.rates], initial=0.0))
+    if not gap <= goal.tolerance + CHECK_SLACK:
+        raise VerificationFailed(f"The rule's gap is {gap}, above the tolerance {goal.tolerance}.")
+    if not abs(loss - solver_loss) <= CHECK_SLACK * sum(goal.costs):
+        raise VerificationFailed(f"The rule's loss is {loss}, and the solver's {solver_loss}.")
+    rarer = np.minimum(counts.selected, counts.rejected) / counts.size
+    if is_predictive(goal.criterion) and rarer.min() < goal.min_selection_rate - CHECK_SLACK:
+        raise VerificationFailed("The rule takes a selection rate past min_selection_rate.")
+    return Fit(rule, outcome, loss, gap, lower_bound=0.0)
+
+
+def constant_loss(counts: Counts, goal: Goal) -> float:
+    """The loss of the better of selecting nobody and selecting everybody."""
+    nobody = goal.false_negative_cost * counts.positives.sum()
+    everybody = goal.false_positive_cost * counts.negatives.sum()
+    return float(min(nobody, everybody) / counts.size.sum())
+
+
+def _best_vertices(regions: Sequence[Region], goal: Goal) -> Floats:
+    return np.array([region.upper[np.argmin(goal.regret(*region.upper.T))] for region in regions])
+
+
+def _regret(regions: Sequence[Region], goal: Goal, points: Floats) -> float:
+    return float(goal.regret(*points.T).sum()) / sum(region.size for region in regions)
+
+
+def _loss(regions: Sequence[Region], goal: Goal, regret: float) -> float:
+    base_rate = sum(r.positives for r in regions) / sum(r.size for r in regions)
+    return goal.false_negative_cost * base_rate + sum(goal.costs) * regret
+
+
+def _least_random(
+    regions: Sequence[Region], goal: Goal, optima: Iterable[Floats], snap: float
+) -> tuple[Floats, list[Mixture]]:
+    """Of equally good points, those that leave the least weight to chance, and their mixtures."""
+    sizes = np.array([[region.size] for region in regions])
+    tried: list[tuple[float, Floats, list[Mixture]]] = []
+    for points in optima:
+        if any(np.all(np.abs(points - known) <= snap * sizes) for _, known, _ in tried):
+            continue
+        mixtures = [
+            least_random_mixture(region, point, snap=snap)
+            for region, point in zip(regions, points, strict=True)
+        ]
+        _prefer_single_cuts(regions, goal, mixtures)
+        tried.append((sum(mixture.randomized for mixture in mixtures), points, mixtures))
+        if tried[-1][0] == 0:
+            break
+    return min(tried, key=lambda attempt: attempt[0])[1:]
+
+
+def _prefer_single_cuts(regions: Sequence[Region], goal: Goal, mixtures: list[Mixture]) -> None:
+    """Give a group a plain threshold wherever one costs the same and keeps the gap."""
+    rates = np.array(
+        [_rates(r, goal, m.point[None])[0] for r, m in zip(regions, mixtures, strict=True)]
+    )
+    for g in np.argsort([-mixture.randomized for mixture in mixtures], kind="stable"):
+        if not mixtures[g].randomized:
+            break
+        others = np.delete(rates, g, axis=0)
+        low = others.max(axis=0, initial=-np.inf) - goal.tolerance - _SNAP
+        high = others.min(axis=0, initial=np.inf) + goal.tolerance + _SNAP
+        if single := _single_cut(regions[g], goal, mixtures[g].point, low, high):
+            mixtures[g], rates[g] = single, _rates(regions[g], goal, single.point[None])[0]
+
+
+def _single_cut(
+    region: Region, goal: Goal, point: Floats, low: Floats, high: Floats
+) -> Mixture | None:
+    """A cut as costly as `point`, whose rates lie between `low` and `high`."""
+    margin = goal.min_selection_rate * region.size if is_predictive(goal.criterion) else 0.0
+    for curve in region.curves:
+        extra = goal.regret(curve.selected, curve.tp) - goal.regret(*point)
+        cuts = np.flatnonzero(np.abs(extra) <= _TIE * region.size)
+        selected = curve.selected[cuts]
+        rates = _rates(region, goal, curve.points(cuts))
+        allowed = ((low <= rates) & (rates <= high)).all(axis=1)
+        allowed &= np.minimum(selected, region.size - selected) >= margin
+        if allowed.any():
+            return Mixture(curve, (int(cuts[np.argmax(allowed)]),))
+    return None
+
+
+def _rates(region: Region, goal: Goal, points: Floats) -> Floats:
+    """The criterion's R rates at N points, shape (N, R)."""
+    counts, rates = region.counts(points), goal.criterion.rates
+    return np.array([rate(counts) for rate in rates]).reshape(len(rates), len(points)).T

@@ -1,0 +1,159 @@
+"""The rule document, and the decisions made from it. docs/rule-format.md is its specification."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from app.core.text import as_text, fold, quote_all
+from app.schemas.common import Data, Id, Label, Notice, Schema
+
+FORMAT_VERSION = 1
+
+CriterionName = Literal[
+    "none",
+    "equalized_odds",
+    "equal_opportunity",
+    "predictive_equality",
+    "demographic_parity",
+    "predictive_parity",
+    "test_fairness",
+]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Costs(Schema):
+    """What each kind of mistake costs. Only their ratio shapes the rule."""
+
+    false_positive: float = Field(default=1, ge=0, le=1e12)
+    """The cost of selecting someone whose label is no."""
+    false_negative: float = Field(default=1, ge=0, le=1e12)
+    """The cost of not selecting someone whose label is yes."""
+
+    @model_validator(mode="after")
+    def _some_cost(self) -> Self:
+        if max(self.false_positive, self.false_negative) < 1e-12:
+            raise ValueError("at least one of the costs must be 1e-12 or more")
+        return self
+
+
+class Step(Schema):
+    """A range of scores that runs up to the next step's `at_least`, and their probability."""
+
+    at_least: float | None
+    """The lowest score of the step; null in the first. A prediction scores 0 for no, 1 for yes."""
+    probability: Share
+    """The chance of the decision 1."""
+
+
+class GroupSteps(Schema):
+    group: dict[str, Label]
+    """One value per group column."""
+    steps: list[Step] = Field(min_length=1, max_length=1_000)
+    """In ascending order of score."""
+
+    @field_validator("steps")
+    @classmethod
+    def _ascending(cls, steps: list[Step]) -> list[Step]:
+        if steps[0].at_least is not None:
+            raise ValueError("the first step takes every low score, so its at_least must be null")
+        thresholds = [step.at_least for step in steps[1:] if step.at_least is not None]
+        if len(thresholds) < len(steps) - 1:
+            raise ValueError("only the first step's at_least may be null")
+        for position, (low, high) in enumerate(pairwise(thresholds), start=2):
+            if low >= high:
+                raise ValueError(f"at_least must rise, but step {position} has {high} after {low}")
+        return steps
+
+
+class Rule(Schema):
+    """Everything that is needed to make a rule's decisions, here or in another program."""
+
+    id: Id | None = None
+    """Its id in this service. An import ignores it and assigns a new one."""
+    format_version: int = Field(ge=1, json_schema_extra={"maximum": FORMAT_VERSION})
+    """The version of this document's format."""
+    criterion: CriterionName
+    """What it was fitted for. Decisions do not depend on it."""
+    tolerance: Share
+    """The gap that the fit allowed. Decisions do not depend on it."""
+    costs: Costs
+    """The costs that the fit minimized. Decisions do not depend on them."""
+    score_column: str | None = None
+    """The column of scores. Exactly one of this and `prediction_column` is set."""
+    prediction_column: str | None = None
+    """The column of yes/no predictions."""
+    positive_prediction: Label | None = None
+    """The prediction that means yes, where it is not 1, true or yes."""
+    negative_prediction: Label | None = None
+    """The prediction that then means no. Any third value is refused."""
+    group_columns: list[str] = Field(min_length=1, max_length=10)
+    """The columns whose values say which group's steps apply."""
+    salt: str = Field(pattern="^[0-9a-f]{64}$")
+    """The key of the draws: 32 bytes in hexadecimal. Whoever has it can find a lucky id."""
+    groups: list[GroupSteps] = Field(min_length=1)
+    """Each group's step function from score to probability."""
+
+    @field_validator("format_version")
+    @classmethod
+    def _known_format(cls, version: int) -> int:
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"this rule is in format {version}, and this version of Evenhand reads up to "
+                f"format {FORMAT_VERSION}: upgrade the program"
+            )
+        return version
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        if (self.score_column is None) == (self.prediction_column is None):
+            raise ValueError("give exactly one of prediction_column and score_column")
+        if self.positive_prediction is not None and self.prediction_column is None:
+            raise ValueError("positive_prediction needs prediction_column")
+        if self.negative_prediction is not None and self.positive_prediction is None:
+            raise ValueError("negative_prediction needs positive_prediction")
+        return self
+
+    @model_validator(mode="after")
+    def _distinct_groups(self) -> Self:
+        columns = self.group_columns
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"group_columns {quote_all(columns)} name a column twice")
+        first: dict[tuple[str, ...], int] = {}
+        for position, entry in enumerate(self.groups):
+            if entry.group.keys() != set(columns):
+                raise ValueError(f"groups/{position} must have the columns {quote_all(columns)}")
+            earlier = first.setdefault(group_key(entry.group, columns), position)
+            if earlier != position:
+                raise ValueError(f"groups/{position} is the same group as groups/{earlier}")
+        return self
+
+
+def group_key(group: dict[str, Any], columns: list[str]) -> tuple[str, ...]:
+    """What two spellings of one group have in common."""
+    return tuple(fold(as_text(group[column])) for column in columns)
+
+
+class DecisionsRequest(Schema):
+    data: Data
+    """The people, with the rule's score or prediction column and its group columns."""
+    id_column: str
+    """Each person's lasting id. It fixes their draw, so that they always get the same answer."""
+
+
+class Decision(Schema):
+    id: str
+    """The person's id."""
+    probability: float
+    """The chance of a 1 that the rule gives people of this group and score."""
+    decision: Literal[0, 1]
+    """1 to select this person, 0 not to."""
+    step: int
+    """The step that applied: its position, from 0, in the `steps` of the person's group."""
+
+
+class Decisions(Schema):
+    warnings: list[Notice]
+    """What to know before relying on these decisions."""
+    decisions: list[Decision]
+    """One per row, in row order."""

@@ -1,0 +1,131 @@
+"""The fit job: the rule of least loss that meets a criterion."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.classifier.counts import Counts
+from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
+from app.core.classifier.fitting import Fit, check_rule, fit_rule
+from app.core.classifier.goal import Goal
+from app.core.classifier.hull import Region
+from app.core.classifier.predictive_fit import GroupConflict
+from app.core.types import stage
+from app.schemas.classifier.common import Rates
+from app.schemas.classifier.fits import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
+from app.schemas.classifier.rules import Rule
+from app.services.classifier import fit_warnings, rules
+from app.services.classifier.measures import describe_rates, number_or_none
+from app.services.classifier.training import EXAMPLE, Training, prepare
+from app.services.classifier.validation import validate
+from app.services.context import Context
+from app.services.kind import JobKind
+
+
+def fit(request: FitRequest, context: Context) -> FitResult:
+    training = prepare(request, context)
+    goal = replace(training.goal, tolerance=request.tolerance)
+    try:
+        found = fit_rule(training.regions, goal, stage(context.progress, 0.3, 0.8))
+    except GroupConflict as conflict:
+        raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
+    context.progress(0.8)
+    rule = rules.write_rule(request, training.groups, found.rule, context)
+    rule = context.save(rules.DOCUMENTS, rule)
+    assert rule.id is not None
+    _check_document(rule, found, goal, training, request.threshold)
+
+    gaps = {c.name: _gap_change(c, found, training) for c in FAIRNESS_CRITERIA}
+    fit_warnings.warn_about_rule(found, goal, training, context)
+    fit_warnings.warn_about_other_gaps(gaps, goal, context)
+    fit_warnings.warn_about_data(training, context)
+    validation = validate(found.rule, training, request, context)
+    return FitResult(
+        **training.summary(request),
+        rule_id=rule.id,
+        rule=rule,
+        tolerance=request.tolerance,
+        expected_loss=found.loss,
+        loss_lower_bound=found.lower_bound,
+        cost_of_fairness=max(found.loss - training.unconstrained.loss, 0.0),
+        gap=found.gap,
+        randomized_share=found.outcome.randomized_share,
+        gaps=gaps,
+        groups=_describe_groups(found, training, request.confidence),
+        validation=validation,
+        warnings=context.warnings,
+        provenance=context.provenance(),
+    )
+
+
+def _check_document(
+    rule: Rule, found: Fit, goal: Goal, training: Training, threshold: float | None
+) -> None:
+    """Recompute gap and loss from the rule as it will be read back."""
+    stored = rules.read_steps(Rule.model_validate_json(rule.model_dump_json()))
+    if threshold is not None:
+        # The tallies hold 1 for every score at or above the threshold, and 0 for the others.
+        stored = [replace(s, thresholds=s.thresholds - threshold + 1) for s in stored]
+    check_rule(stored, training.regions, goal, found.loss)
+
+
+def _gap_change(criterion: Criterion, found: Fit, training: Training) -> GapChange:
+    def gap(counts: Counts | None) -> float | None:
+        return None if counts is None else number_or_none(float(criterion.gap(counts)))
+
+    return GapChange(
+        before=gap(training.fitted.counts),
+        unconstrained=gap(training.unconstrained.outcome.counts),
+        after=gap(found.outcome.counts),
+    )
+
+
+def _describe_groups(found: Fit, training: Training, confidence: float) -> list[GroupFit]:
+    counts = training.fitted.counts
+    before = None if counts is None else describe_rates(counts, confidence=confidence)
+    after = describe_rates(found.outcome.counts, confidence=confidence)
+    # The groups share a budget of corners, so that a thousand of them still make a small result.
+    corners = int(np.clip(10_000 // len(after), 10, 100))
+    return [
+        GroupFit(
+            group=training.groups[g],
+            size=region.size,
+            before=None if before is None else before[g],
+            after=after[g],
+            randomized_share=min(found.outcome.randomized[g] / region.size, 1.0),
+            region=_describe_region(region, corners),
+            point=_describe_point(after[g]),
+        )
+        for g, region in enumerate(training.regions)
+    ]
+
+
+def _describe_region(region: Region, corners: int) -> list[ErrorRates] | None:
+    if not region.positives or not region.negatives:
+        return None
+    return [
+        ErrorRates(false_positive_rate=fpr, true_positive_rate=tpr)
+        for fpr, tpr in region.outline(corners).tolist()
+    ]
+
+
+def _describe_point(rates: Rates) -> ErrorRates | None:
+    fpr, tpr = rates.false_positive_rate.value, rates.true_positive_rate.value
+    if fpr is None or tpr is None:
+        return None
+    return ErrorRates(false_positive_rate=fpr, true_positive_rate=tpr)
+
+
+KIND = JobKind(
+    name="fit",
+    path="/v1/classifier/fits",
+    summary="Fit a fair decision rule",
+    description="Finds the rule of least expected loss whose gap between groups is within the "
+    "tolerance, checks it, and stores it for decisions. Where no rule is, the problem names the "
+    "groups that conflict and the smallest tolerance that works.",
+    request=FitRequest,
+    result=FitResult,
+    run=fit,
+    table="groups",
+    example=EXAMPLE | {"tolerance": 0.02},
+)

@@ -1,0 +1,194 @@
+"""What fits and frontiers share: the rows to fit to, their regions, and the rows to validate on."""
+
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from app.core.classifier.counts import Counts, ScoreCounts
+from app.core.classifier.criteria import CRITERIA
+from app.core.classifier.fitting import Fit, constant_loss, fit_rule, is_predictive
+from app.core.classifier.goal import Goal
+from app.core.classifier.holdout import hold_out_people, hold_out_rows
+from app.core.classifier.hull import Region, prediction_region, prediction_tallies, score_region
+from app.core.classifier.predictive_fit import GroupConflict
+from app.core.errors import Infeasible, InvalidInput
+from app.schemas.classifier.fits import TrainingRequest
+from app.schemas.classifier.rules import group_key
+from app.schemas.common import Group
+from app.services.classifier.measures import name_group, name_groups
+from app.services.classifier.sample import Sample, read_sample
+from app.services.context import Context
+
+EXAMPLE: dict[str, Any] = {
+    "data": {
+        "columns": {
+            "gender": ["F"] * 8 + ["M"] * 8,
+            "score": [0.2, 0.4, 0.6, 0.8] * 4,
+            "repaid": ([1] * 4 + [0] * 4) * 2,
+            "people": [20, 45, 60, 50, 90, 55, 25, 5, 10, 30, 70, 110, 50, 45, 35, 15],
+        }
+    },
+    "label_column": "repaid",
+    "score_column": "score",
+    "group_columns": ["gender"],
+    "weight_column": "people",
+    "criterion": "equalized_odds",
+}
+
+
+@dataclass(frozen=True)
+class Tallied:
+    """Rows reduced to one tally per group of the fit.
+
+    `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1.
+    """
+
+    tallies: list[ScoreCounts]
+    counts: Counts | None
+    rows: int
+    dropped_rows: int
+
+
+@dataclass(frozen=True)
+class Training:
+    """`goal` has a tolerance of 0. `unconstrained` is the best rule under no criterion."""
+
+    groups: list[Group]
+    fitted: Tallied
+    held: Tallied | None
+    regions: list[Region]
+    goal: Goal
+    unconstrained: Fit
+
+    @property
+    def constant_loss(self) -> float:
+        return constant_loss(self.unconstrained.outcome.counts, self.goal)
+
+    def summary(self, request: TrainingRequest) -> dict[str, Any]:
+        """The fields that `TrainingResult` adds to a result."""
+        before = self.fitted.counts
+        return {
+            "criterion": request.criterion,
+            "rows": self.fitted.rows,
+            "dropped_rows": self.fitted.dropped_rows,
+            "confidence": request.confidence,
+            "unconstrained_loss": self.unconstrained.loss,
+            "constant_loss": self.constant_loss,
+            "loss_before": None if before is None else float(before.loss(*self.goal.costs)),
+        }
+
+    def infeasible(self, conflict: GroupConflict, tolerance: float, pointer: str) -> Infeasible:
+        """The conflict with its groups named."""
+        decisive = [self.groups[g] for g in conflict.decisive]
+        pairs = [[self.groups[g] for g in pair] for pair in conflict.pairs]
+        involved = dict.fromkeys(chain(conflict.decisive, *conflict.pairs))
+        detail = (
+            f"No rule meets {self.goal.criterion.words} within {tolerance:g}. The smallest "
+            f"tolerance that works is {conflict.smallest_tolerance:.7f}, because these groups "
+            f"conflict: {name_groups(decisive, 8)}."
+        )
+        if others := [pair for pair in pairs if pair != decisive]:
+            listed = "; ".join(" with ".join(map(name_group, pair)) for pair in others[:8])
+            detail += f" These conflict even as pairs: {listed}."
+        return Infeasible(
+            detail,
+            pointer=pointer,
+            smallest_tolerance=conflict.smallest_tolerance,
+            groups=[self.groups[g] for g in involved],
+            conflicting_pairs=pairs,
+        )
+
+
+def prepare(request: TrainingRequest, context: Context) -> Training:
+    """Read, split and count the rows, and compute each group's hull."""
+    sample = read_sample(request, context)
+    groups = sample.groups
+    fitted, held = _divide(sample, request, context)
+    del sample  # Ten million rows and their hulls need not be in memory together.
+    context.progress(0.2)
+    build = score_region if fitted.counts is None else prediction_region
+    regions = [build(tally) for tally in fitted.tallies]
+    goal = Goal(
+        CRITERIA[request.criterion],
+        false_positive_cost=request.costs.false_positive,
+        false_negative_cost=request.costs.false_negative,
+        min_selection_rate=request.min_selection_rate,
+    )
+    unconstrained = fit_rule(regions, replace(goal, criterion=CRITERIA["none"]))
+    if not is_predictive(goal.criterion):
+        _require_rates(goal, unconstrained.outcome.counts, groups)
+    context.progress(0.3)
+    return Training(groups, fitted, held, regions, goal, unconstrained)
+
+
+def _divide(
+    sample: Sample, request: TrainingRequest, context: Context
+) -> tuple[Tallied, Tallied | None]:
+    """The rows to fit to, and those to validate on."""
+    held = None
+    if request.holdout is not None:
+        sample, held = _split(sample, request.holdout, request.seed, context)
+    elif request.validation_data is not None:
+        pointer = "/validation_data"
+        other = read_sample(request, context, data=request.validation_data, pointer=pointer)
+        held = _regroup(other, sample.groups, request.group_columns)
+    return _tally(sample), None if held is None else _tally(held)
+
+
+def _tally(sample: Sample) -> Tallied:
+    counts = sample.counts()
+    tallies = sample.score_counts() if counts is None else prediction_tallies(counts)
+    assert tallies is not None
+    return Tallied(tallies, counts, sample.rows, sample.dropped_rows)
+
+
+def _split(sample: Sample, fraction: float, seed: int, context: Context) -> tuple[Sample, Sample]:
+    """The rows to fit to and those held out, stratified by group and label."""
+    strata, weights = 2 * sample.codes + sample.labels, sample.weights
+    rng = np.random.default_rng(seed)
+    if weights is not None and weights.max() > 1 and (weights == np.floor(weights)).all():
+        people = hold_out_people(strata, weights, fraction, rng=rng)
+        kept, held = (replace(sample, weights=w).take(w > 0) for w in (weights - people, people))
+        context.warn(
+            "holdout_splits_weights",
+            "Each row's people were divided between the fit and the holdout. If the weights are "
+            "not counts of different people, that flatters the rule: use validation_data.",
+        )
+    else:
+        rows = hold_out_rows(strata, fraction, rng=rng)
+        kept, held = sample.take(~rows), sample.take(rows)
+    if not held.rows:
+        raise InvalidInput(
+            f"A holdout of {fraction:g} sets aside none of these {sample.rows:,} rows, since each "
+            "group keeps a row of each label for the fit.",
+            pointer="/holdout",
+        )
+    return kept, replace(held, dropped_rows=0)
+
+
+def _regroup(sample: Sample, groups: list[Group], columns: list[str]) -> Sample:
+    """The sample with its groups numbered as in the fit."""
+    known = {group_key(group, columns): g for g, group in enumerate(groups)}
+    positions = np.array([known.get(group_key(group, columns), -1) for group in sample.groups])
+    if unseen := list(compress(sample.groups, positions < 0)):
+        raise InvalidInput(
+            f"validation_data has rows of {name_groups(unseen)}, and data has none, so the rule "
+            "cannot decide for them.",
+            pointer="/validation_data",
+            groups=unseen[:20],
+        )
+    return replace(sample, groups=groups, codes=positions[sample.codes])
+
+
+def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:
+    for rate in goal.criterion.rates:
+        if lacking := list(compress(groups, rate.denominator(counts) <= 0)):
+            raise InvalidInput(
+                f"A fit for {goal.criterion.words} needs every group's {rate.words}, but "
+                f"{rate.undefined_when} in {name_groups(lacking)}. Leave such groups out with "
+                "`where`, merge them with others, or choose another criterion.",
+                pointer="/group_columns",
+                groups=lacking[:20],
+            )
