@@ -25,7 +25,6 @@ class Settings(BaseSettings):
     max_file_bytes: PositiveInt = GIB
     max_decompressed_bytes: PositiveInt = 4 * GIB
     max_json_bytes: PositiveInt = 64 * MIB
-    max_json_depth: PositiveInt = 32
     max_rows: PositiveInt = 10_000_000
     max_columns: PositiveInt = 2_000
     max_candidates: PositiveInt = 1_000_000
@@ -34,7 +33,7 @@ class Settings(BaseSettings):
     max_wait_seconds: PositiveFloat = 300
     max_job_seconds: PositiveFloat = 3_600
     max_job_memory_bytes: PositiveInt = 4 * GIB
-    spare_workers: NonNegativeInt = 2
+    spare_workers: NonNegativeInt = 4
 
     @cached_property
     def keys(self) -> list[tuple[str, str]]:

@@ -14,6 +14,7 @@ from app.storage import documents, jobs
 from app.storage.database import Database
 from app.storage.migrate import upgrade
 from app.storage.owned import new_id
+from tests.service import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -71,3 +72,21 @@ def run(tmp_path_factory):
     runner = Runner(Settings(database_url=f"sqlite:///{tmp_path_factory.mktemp('run')}/run.db"))
     yield runner
     runner.database.close()
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """A running `evenhand serve` on SQLite with no keys, shared by all tests of this process."""
+    folder = tmp_path_factory.mktemp("service")
+    running = Service(folder, f"sqlite:///{folder}/service.db", workers=2)
+    try:
+        yield running.ready()
+    finally:
+        running.kill()
+
+
+@pytest.fixture
+def client(service):
+    """An httpx client on `service`."""
+    with service.client() as client:
+        yield client

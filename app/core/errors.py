@@ -18,6 +18,12 @@ class EvenhandError(Exception):
         self.pointer = pointer
         self.members = members
 
+    def record(self) -> dict[str, Any]:
+        """The error as plain data, to store with a job or to turn into a response."""
+        field = {"errors": [{"pointer": self.pointer, "detail": self.detail}]}
+        members = self.members if self.pointer is None else field | self.members
+        return {"code": self.code, "detail": self.detail, **members}
+
 
 class InvalidInput(EvenhandError):
     """The request or its data cannot be used as it is."""
@@ -41,6 +47,36 @@ class TooLarge(EvenhandError):
     """A body or file exceeds a limit in bytes."""
 
     code = "too-large"
+
+
+class TooManyJobs(EvenhandError):
+    """The caller already has as many unfinished jobs as one may have."""
+
+    code = "too-many-jobs"
+
+
+class Conflict(EvenhandError):
+    """A job's status does not allow what was asked."""
+
+    code = "conflict"
+
+
+class OutOfTime(EvenhandError):
+    """A computation was stopped at the time limit."""
+
+    code = "time-limit"
+
+
+class OutOfMemory(EvenhandError):
+    """A computation was stopped at the memory limit, or the machine had no more."""
+
+    code = "memory-limit"
+
+
+class Crashed(EvenhandError):
+    """A computation ended through a fault that is not the caller's."""
+
+    code = "internal-error"
 
 
 class VerificationFailed(EvenhandError):

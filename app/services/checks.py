@@ -1,4 +1,4 @@
-"""What can be checked before a job is queued: that the ids and columns in a request exist."""
+"""What can be checked before a job is queued: its form, and that its ids and columns exist."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from app.schemas.common import Data, JobRequest
+from app.schemas.parsing import parse
+from app.services.catalog import job_kinds
 from app.services.context import Context, referred_to
 from app.services.data import check_size
 from app.storage import documents
@@ -15,6 +17,10 @@ from app.tabular.names import resolve
 _SHELVES = {"job_id": JOBS, "outcome_model_id": documents.shelf("outcome_model")}
 # Lists longer than this hold data, such as the sets of a table, and never name columns.
 _LONGEST_LIST_OF_OPTIONS = 1_000
+
+
+def check_request(context: Context, kind: str, body: bytes) -> None:
+    check_references(parse(job_kinds()[kind].request, body), context)
 
 
 def check_references(request: JobRequest, context: Context) -> None:

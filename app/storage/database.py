@@ -1,12 +1,15 @@
 """Connections to SQLite or PostgreSQL, and the one place that commits."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from app.settings import Settings
+
+Value = TypeVar("Value")
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """What a query raises while the database is down, restarting or too busy."""
@@ -59,6 +62,15 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def persistently(action: Callable[[], Value]) -> Value:
+    """Repeat `action` until the database is there to take it."""
+    while True:
+        try:
+            return action()
+        except UNAVAILABLE:
+            time.sleep(0.5)
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:

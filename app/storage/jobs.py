@@ -5,6 +5,7 @@ attempt of a running job may write to it. A job therefore ends once, with one re
 """
 
 import time
+import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -29,6 +30,12 @@ def add(
     connection.execute(sa.insert(job_requests), {"id": id_, "content": body})
 
 
+def take_turn(connection: sa.Connection, owner: str) -> None:
+    """Make one caller's submissions count each other. SQLite has one writer at a time anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(owner.encode()))))
+
+
 def with_key(connection: sa.Connection, owner: str, key: str) -> Row | None:
     query = sa.select(jobs).where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
     return connection.execute(query).first()
@@ -39,9 +46,8 @@ def count_open(connection: sa.Connection, owner: str) -> int:
     return connection.execute(query).scalar_one()
 
 
-def open_ids(connection: sa.Connection, among: Collection[str] | None = None) -> set[str]:
-    query = sa.select(jobs.c.id).where(_is_open)
-    return set(connection.scalars(query if among is None else query.where(jobs.c.id.in_(among))))
+def still_open(connection: sa.Connection, ids: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(jobs.c.id).where(_is_open, jobs.c.id.in_(ids))))
 
 
 def request(connection: sa.Connection, id_: str) -> bytes:
@@ -64,8 +70,10 @@ def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
     return found is not None
 
 
-def update(connection: sa.Connection, id_: str, attempt: int, **values: Any) -> None:
-    connection.execute(sa.update(jobs).where(_held).values(values), {"job": id_, "held": attempt})
+def update(connection: sa.Connection, id_: str, attempt: int, **values: Any) -> bool:
+    """Says whether `attempt` still held the job."""
+    change = sa.update(jobs).where(_held).values(values)
+    return connection.execute(change, {"job": id_, "held": attempt}).rowcount > 0
 
 
 def end(

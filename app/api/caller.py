@@ -1,0 +1,105 @@
+"""The running service's parts, and one caller's way to them."""
+
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from anyio import to_thread
+from fastapi import Depends, Request
+
+from app.api.metrics import Metrics
+from app.core.errors import TooLarge
+from app.jobs.errands import Errands
+from app.jobs.queue import Queue
+from app.jobs.waiting import Waiters
+from app.services.context import Context
+from app.services.document_cache import DocumentCache
+from app.settings import Settings
+from app.storage.database import Database
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+SMALL_BODY = 256 * 1024
+"""Parsing holds the interpreter's lock, so larger bodies are parsed in another process."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    database: Database
+    queue: Queue
+    waiters: Waiters
+    errands: Errands
+    documents: DocumentCache
+    metrics: Metrics
+
+
+class Caller:
+    """Every query made through it is limited to what this caller stored."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.runtime: Runtime = request.scope["app"].state.runtime
+        self.owner: str = request.scope["owner"]
+
+    def context(self) -> Context:
+        return Context(self.runtime.database, self.runtime.settings, self.owner)
+
+    async def query(
+        self,
+        action: Callable[Concatenate[sa.Connection, str, Arguments], Value],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Value:
+        """`action(connection, owner, ...)` in one transaction, on a thread."""
+
+        def transact() -> Value:
+            with self.runtime.database.transaction() as connection:
+                return action(connection, self.owner, *arguments, **options)
+
+        return await to_thread.run_sync(transact)
+
+    async def in_thread(
+        self,
+        task: Callable[Concatenate[Context, Arguments], Value],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Value:
+        """`task(context, ...)` for light work."""
+        return await to_thread.run_sync(partial(task, self.context(), *arguments, **options))
+
+    async def in_process(
+        self,
+        task: Callable[Concatenate[Context, Arguments], Value],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Value:
+        """`task(context, ...)` for heavy work: see `Errands`."""
+        request_id = self.request.scope["request_id"]
+        return await self.runtime.errands.run(self.owner, request_id, task, *arguments, **options)
+
+    async def json_body(self) -> bytes:
+        return b"".join([chunk async for chunk in self.stream("max_json_bytes")])
+
+    async def stream(self, setting: str) -> AsyncGenerator[bytes, None]:
+        """The body, refused as soon as it is known to exceed the limit that `setting` holds."""
+        limit = getattr(self.runtime.settings, setting)
+        size = int(self.request.headers.get("content-length", 0))
+        if size <= limit:
+            size = 0
+            async for chunk in self.request.stream():
+                if (size := size + len(chunk)) > limit:
+                    break
+                yield chunk
+        if size > limit:
+            raise TooLarge(f"The body exceeds {limit:,} bytes (EVENHAND_{setting.upper()}).")
+
+
+async def _caller(request: Request) -> Caller:
+    return Caller(request)
+
+
+Calling = Annotated[Caller, Depends(_caller)]

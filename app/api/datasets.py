@@ -1,0 +1,106 @@
+"""Uploading, listing, reading and deleting datasets."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import anyio
+import orjson
+from fastapi import APIRouter, Query, Response
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from app.api.caller import Caller, Calling
+from app.api.openapi import problems
+from app.api.shelves import Paged, StoredId, json_response, list_page, remove
+from app.core.errors import InvalidInput
+from app.schemas.datasets import Dataset
+from app.schemas.jobs import Page
+from app.schemas.records import to_json
+from app.services.datasets import store_dataset
+from app.storage.owned import DATASETS
+
+router = APIRouter(tags=["Data"])
+
+_FILE = {"type": "string", "format": "binary", "description": "The file."}
+_UPLOAD = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "text/csv": {
+                "schema": {"type": "string"},
+                "example": "id,gender,score\n1,F,0.8\n2,M,0.4\n",
+            },
+            "multipart/form-data": {
+                "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+            },
+            "application/octet-stream": {"schema": _FILE},
+        },
+    }
+}
+
+
+@router.post(
+    "/v1/datasets",
+    summary="Upload a file",
+    status_code=201,
+    response_model=Dataset,
+    responses=problems(413),
+    openapi_extra=_UPLOAD,
+)
+async def upload_dataset(
+    caller: Calling,
+    name: Annotated[str | None, Query(max_length=200, description="A name for lists.")] = None,
+) -> Response:
+    """Send the file as the body, or as the multipart field `file`."""
+    with TemporaryDirectory(prefix="evenhand-") as folder:
+        path = Path(folder, "upload")
+        file_name = await _receive(caller, path)
+        dataset = await caller.in_process(store_dataset, path, name or file_name or "upload")
+    return json_response(to_json(dataset), 201, f"/v1/datasets/{dataset.id}")
+
+
+async def _receive(caller: Caller, path: Path) -> str | None:
+    """Write the upload to `path`, and return the name that it came with."""
+    headers, body = caller.request.headers, caller.stream("max_file_bytes")
+    if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        async with await anyio.open_file(path, "wb") as file:
+            async for chunk in body:
+                await file.write(chunk)
+        return None
+    try:
+        form = await MultiPartParser(headers, body, max_files=1, max_fields=0).parse()
+    except (MultiPartException, ValueError) as error:
+        raise InvalidInput(
+            f"The multipart body must hold one file, `file`; options go in the URL. {error}"
+        ) from None
+    try:
+        if not isinstance(upload := form.get("file"), UploadFile):
+            raise InvalidInput("The multipart body has no file in a field named `file`.")
+        with path.open("wb") as copy:
+            await anyio.to_thread.run_sync(shutil.copyfileobj, upload.file, copy)
+        return upload.filename
+    finally:
+        await form.close()
+
+
+@router.get("/v1/datasets", summary="List datasets", response_model=Page[Dataset])
+async def list_datasets(caller: Calling, paging: Paged) -> Response:
+    return await list_page(caller, DATASETS, paging, lambda row: orjson.Fragment(row.summary))
+
+
+@router.get(
+    "/v1/datasets/{id}", summary="Read a dataset", response_model=Dataset, responses=problems(404)
+)
+async def read_dataset(caller: Calling, id: StoredId) -> Response:
+    """Its columns and how it was read."""
+    return json_response((await caller.query(DATASETS.get, id)).summary)
+
+
+@router.delete(
+    "/v1/datasets/{id}", summary="Delete a dataset", status_code=204, responses=problems(404)
+)
+async def delete_dataset(caller: Calling, id: StoredId) -> None:
+    """Results, rules and models that were computed from it stay until they are deleted too."""
+    await remove(caller, DATASETS, id)

@@ -1,0 +1,58 @@
+"""Listing, reading and deleting each kind of stored document."""
+
+import asyncio
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Response
+
+from app.api.caller import Calling
+from app.api.openapi import problems, tag_of
+from app.api.shelves import Paged, StoredId, json_response, list_page, moment, remove
+from app.schemas.jobs import DocumentSummary, Page
+from app.services.document_cache import LEASE
+from app.services.documents import DocumentKind
+from app.storage import documents
+from app.storage.owned import Row
+
+
+def _summary(row: Row) -> dict[str, Any]:
+    return {"id": row.id, **orjson.loads(row.summary), "created_at": moment(row.created_at)}
+
+
+def router_for(kind: DocumentKind[Any]) -> APIRouter:
+    router = APIRouter(tags=[tag_of(kind.path)])
+    shelf = documents.shelf(kind.name)
+
+    @router.get(
+        kind.path,
+        name=f"list_{kind.name}s",
+        summary=f"List {shelf.noun}s",
+        response_model=Page[DocumentSummary],
+    )
+    async def list_documents(caller: Calling, paging: Paged) -> Response:
+        return await list_page(caller, shelf, paging, _summary)
+
+    @router.get(
+        f"{kind.path}/{{id}}",
+        name=f"read_{kind.name}",
+        summary=f"Read one {shelf.noun}",
+        response_model=kind.schema,
+        responses=problems(404),
+    )
+    async def read_document(caller: Calling, id: StoredId) -> Response:
+        return json_response(await caller.query(documents.body, kind.name, id))
+
+    @router.delete(
+        f"{kind.path}/{{id}}",
+        name=f"delete_{kind.name}",
+        summary=f"Delete one {shelf.noun}",
+        status_code=204,
+        responses=problems(404),
+    )
+    async def delete_document(caller: Calling, id: StoredId) -> None:
+        await remove(caller, shelf, id)
+        await asyncio.sleep(LEASE)
+        caller.runtime.documents.forget(caller.owner, kind.name, id)
+
+    return router

@@ -1,0 +1,34 @@
+"""Probes and metrics."""
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from app.api.caller import Calling
+from app.api.openapi import problems
+from app.schemas.jobs import Health
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/health/live", summary="Whether the process answers")
+async def live() -> Health:
+    return Health(status="ok")
+
+
+@router.get("/health/ready", summary="Whether the database answers", responses=problems(503))
+async def ready(caller: Calling) -> Health:
+    """Workers are not needed: without them, jobs are still accepted and decisions served."""
+    await caller.query(lambda connection, _: connection.execute(sa.select(1)).all())
+    return Health(status="ok")
+
+
+@router.get(
+    "/metrics",
+    summary="Prometheus metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
+)
+def metrics(caller: Calling) -> Response:
+    """Requests, queue depth and job durations."""
+    return Response(caller.runtime.metrics.render(), media_type=CONTENT_TYPE_LATEST)

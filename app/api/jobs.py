@@ -1,0 +1,138 @@
+"""Reading, waiting for, cancelling and deleting jobs."""
+
+import re
+from typing import Annotated, Any
+
+import orjson
+import sqlalchemy as sa
+from fastapi import APIRouter, Header, Response
+
+from app.api.caller import Caller, Calling
+from app.api.openapi import problems
+from app.api.problems import problem
+from app.api.shelves import Paged, StoredId, json_response, list_page, moment, remove
+from app.core.errors import Conflict
+from app.reports.table import job_table
+from app.schemas.jobs import Job, JobSummary, Page
+from app.storage import jobs
+from app.storage.owned import JOBS, Row
+
+router = APIRouter(tags=["Jobs"])
+
+Prefer = Annotated[
+    list[str] | None,
+    Header(description="`wait=N` waits up to N seconds; `respond-async` alone does not wait."),
+]
+AnyJob = Job[dict[str, Any]]
+
+
+def seconds_to_wait(caller: Caller, prefer: list[str] | None, default: float) -> float:
+    """RFC 7240: the first `wait` counts, and what is not understood is ignored."""
+    text = ",".join(prefer or ()).lower()
+    if wait := re.search(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+)', text):
+        default = float(wait[1])
+    elif re.search(r"(?:^|,)\s*respond-async\s*(?:$|[,;])", text):
+        default = 0
+    return min(default, caller.runtime.settings.max_wait_seconds)
+
+
+def summarize(row: Row) -> dict[str, Any]:
+    here = f"/v1/jobs/{row.id}"
+    return {
+        "id": row.id,
+        "kind": row.kind,
+        "status": row.status,
+        "progress": row.progress,
+        "error": row.error and problem(**orjson.loads(row.error), job_id=row.id),
+        "created_at": moment(row.created_at),
+        "finished_at": moment(row.finished_at),
+        "links": {
+            "self": here,
+            "request": f"{here}/request",
+            "report": f"{here}/report",
+            "table": f"{here}/table.csv",
+        },
+    }
+
+
+def load(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
+    """A job with its result, which is passed on as the bytes that were stored."""
+    row = JOBS.get(connection, owner, id_)
+    result = orjson.Fragment(jobs.result(connection, id_)) if row.status == "succeeded" else None
+    return summarize(row) | {"result": result}
+
+
+@router.get("/v1/jobs", summary="List jobs", response_model=Page[JobSummary])
+async def list_jobs(caller: Calling, paging: Paged) -> Response:
+    """Without their results."""
+    return await list_page(caller, JOBS, paging, summarize)
+
+
+@router.get("/v1/jobs/{id}", summary="Read a job", response_model=AnyJob, responses=problems(404))
+async def read_job(caller: Calling, id: StoredId, prefer: Prefer = None) -> Response:
+    """Answers 200 whatever the job's status. The result is that of the route that made the job."""
+    job = await caller.query(load, id)
+    if job["status"] in jobs.OPEN and (seconds := seconds_to_wait(caller, prefer, 0)):
+        await caller.runtime.waiters.wait(id, seconds)
+        job = await caller.query(load, id)
+    return json_response(job)
+
+
+def _cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
+    JOBS.get(connection, owner, id_)
+    jobs.end(connection, id_, "cancelled")
+    row = JOBS.get(connection, owner, id_)
+    if row.status != "cancelled":
+        raise Conflict(f"The job has already {row.status}.", job_id=id_)
+    return summarize(row) | {"result": None}
+
+
+@router.post(
+    "/v1/jobs/{id}/cancel",
+    summary="Cancel a job",
+    response_model=AnyJob,
+    responses=problems(404, 409),
+)
+async def cancel_job(caller: Calling, id: StoredId) -> Response:
+    """Stops the computation. Cancelling twice is the same as once."""
+    job = await caller.query(_cancel, id)
+    caller.request.scope["job_id"] = id
+    return json_response(job)
+
+
+@router.delete("/v1/jobs/{id}", summary="Delete a job", status_code=204, responses=problems(404))
+async def delete_job(caller: Calling, id: StoredId) -> None:
+    """Stops it, and removes its request, with any inline data, and its result."""
+    await remove(caller, JOBS, id)
+    caller.request.scope["job_id"] = id
+
+
+def _request(connection: sa.Connection, owner: str, id_: str) -> bytes:
+    return jobs.request(connection, JOBS.get(connection, owner, id_).id)
+
+
+@router.get(
+    "/v1/jobs/{id}/request",
+    summary="Read a job's request",
+    response_model=dict[str, Any],
+    responses=problems(404),
+)
+async def read_job_request(caller: Calling, id: StoredId) -> Response:
+    """The body as it was sent."""
+    return json_response(await caller.query(_request, id))
+
+
+@router.get(
+    "/v1/jobs/{id}/table.csv",
+    summary="Download a job's table",
+    response_class=Response,
+    responses={
+        200: {"content": {"text/csv": {"schema": {"type": "string"}}}},
+        **problems(404, 409),
+    },
+)
+async def read_job_table(caller: Calling, id: StoredId) -> Response:
+    """Its candidates, groups or policies, one to a row."""
+    content = await caller.in_process(job_table, id)
+    headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
+    return Response(content, headers=headers, media_type="text/csv")

@@ -1,0 +1,64 @@
+"""The parts of the OpenAPI document that FastAPI cannot see in a route's signature."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from app.api.access import is_open
+from app.api.problems import MEDIA_TYPE
+
+_MEANINGS = {
+    401: "No valid API key was sent.",
+    403: "The request came from another site.",
+    404: "Nothing of yours has that id.",
+    409: "The job was cancelled, or its status does not allow this.",
+    413: "The body exceeds a limit.",
+    422: "The request or its data cannot be used, or nothing satisfies it.",
+    429: "You have too many unfinished jobs. See `Retry-After`.",
+    503: "The database is unavailable. See `Retry-After`.",
+}
+_TAGS = {"selection": "Selection", "classifier": "Classifiers"}
+# A model that is both sent and returned has two schemas, as defaults are optional only when sent.
+_INPUT = "#/components/schemas/{model}-Input"
+_bodies: dict[str, type[BaseModel]] = {}
+
+
+def tag_of(path: str) -> str:
+    return _TAGS[path.split("/")[2]]
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's problem responses, beyond the 401, 403, 422 and 503 that all have."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def json_body(model: type[BaseModel], example: Any) -> dict[str, Any]:
+    """`openapi_extra` for a route that parses its own body, with `schemas.parsing.parse`."""
+    _bodies[model.__name__] = model
+    media = {"schema": {"$ref": _INPUT.format(model=model.__name__)}, "example": example}
+    return {"requestBody": {"required": True, "content": {"application/json": media}}}
+
+
+def complete(app: FastAPI) -> dict[str, Any]:
+    """FastAPI's document, with request bodies, problem responses and the API key added."""
+    if app.openapi_schema is not None:
+        return app.openapi_schema
+    document = FastAPI.openapi(app)
+    schemas = document["components"]["schemas"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    _, bodies = models_json_schema(
+        [(m, "validation") for m in _bodies.values()], ref_template=_INPUT
+    )
+    schemas |= {f"{name}-Input": schema for name, schema in bodies.get("$defs", {}).items()}
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            if not is_open(path):
+                operation["security"] = [{"key": []}, {}]
+                common = problems(401, 403, 422, 503)
+                operation["responses"] |= {str(status): body for status, body in common.items()}
+    return document

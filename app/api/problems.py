@@ -1,0 +1,76 @@
+"""The one place where errors become HTTP: RFC 9457 problem responses."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from app.core.errors import EvenhandError, InvalidInput
+from app.storage.database import UNAVAILABLE
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER = {"Retry-After": "2"}
+
+TYPES = {
+    "unauthorized": (401, "A valid API key is needed"),
+    "forbidden": (403, "The request comes from another site"),
+    "not-found": (404, "Not found"),
+    "conflict": (409, "The job's status does not allow this"),
+    "cancelled": (409, "The job was cancelled"),
+    "too-large": (413, "The upload is too large"),
+    "invalid-input": (422, "The request or its data cannot be used"),
+    "infeasible": (422, "Nothing satisfies the request"),
+    "time-limit": (422, "The computation took too long"),
+    "memory-limit": (422, "The computation needed too much memory"),
+    "too-many-jobs": (429, "Too many unfinished jobs"),
+    "internal-error": (500, "The service failed"),
+    "verification-failed": (500, "The answer failed its own check"),
+    "unavailable": (503, "The database is unavailable"),
+}
+
+
+def problem(code: str, detail: str, **members: Any) -> dict[str, Any]:
+    status, title = TYPES[code]
+    return {
+        "type": f"/problems/{code}",
+        "title": title,
+        "status": status,
+        "detail": detail,
+    } | members
+
+
+def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+    status = body["status"]
+    content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(content, status, RETRY_AFTER if status in (429, 503) else headers, MEDIA_TYPE)
+
+
+def _to_response(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = _parameter_error(error)
+    if isinstance(error, EvenhandError):
+        return respond(problem(**error.record()))
+    if isinstance(error, HTTPException):
+        status = HTTPStatus(error.status_code)
+        detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
+        body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
+        return respond(body, error.headers)
+    return respond(problem("unavailable", "The database cannot be reached. Try again shortly."))
+
+
+def _parameter_error(error: RequestValidationError) -> InvalidInput:
+    errors = [
+        {"pointer": str(fault["loc"][1]), "detail": f"{fault['msg']} (got {fault['input']!r:.60})."}
+        for fault in error.errors()
+    ]
+    detail = " ".join(f"Parameter {error['pointer']}: {error['detail']}" for error in errors)
+    return InvalidInput(detail, errors=errors)
+
+
+def install(app: FastAPI) -> None:
+    for kind in (EvenhandError, RequestValidationError, HTTPException, *UNAVAILABLE):
+        app.add_exception_handler(kind, _to_response)

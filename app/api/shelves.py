@@ -1,0 +1,51 @@
+"""What routes over stored things have in common: paging, deleting and JSON responses."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import orjson
+from anyio import to_thread
+from fastapi import Depends, Path, Query, Response
+
+from app.api.caller import Caller
+from app.storage.owned import ID_PATTERN, Row, Shelf
+
+StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
+
+
+class Paging:
+    def __init__(
+        self,
+        cursor: Annotated[
+            str | None, Query(pattern=ID_PATTERN, description="The last page's `next_cursor`.")
+        ] = None,
+        limit: Annotated[int, Query(ge=1, le=500, description="The most items to return.")] = 50,
+    ) -> None:
+        self.cursor = cursor
+        self.limit = limit
+
+
+Paged = Annotated[Paging, Depends()]
+
+
+def json_response(content: Any, status: int = 200, location: str | None = None) -> Response:
+    """`content` is JSON already where it is bytes."""
+    body = content if isinstance(content, bytes) else orjson.dumps(content, option=orjson.OPT_UTC_Z)
+    return Response(body, status, {"Location": location} if location else None, "application/json")
+
+
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+async def list_page(
+    caller: Caller, shelf: Shelf, paging: Paging, show: Callable[[Row], Any]
+) -> Response:
+    rows, cursor = await caller.query(shelf.page, cursor=paging.cursor, limit=paging.limit)
+    return json_response({"items": [show(row) for row in rows], "next_cursor": cursor})
+
+
+async def remove(caller: Caller, shelf: Shelf, id_: str) -> None:
+    await caller.query(shelf.delete, id_)
+    await to_thread.run_sync(caller.runtime.database.scrub)

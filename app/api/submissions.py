@@ -1,0 +1,99 @@
+"""The route of each job kind: check, store, wait."""
+
+import hashlib
+import json
+from contextlib import suppress
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Response
+
+from app.api.caller import SMALL_BODY, Caller, Calling
+from app.api.jobs import Prefer, load, seconds_to_wait, summarize
+from app.api.openapi import json_body, problems, tag_of
+from app.api.problems import problem, respond
+from app.api.shelves import json_response
+from app.core.errors import NotFound
+from app.jobs.queue import Retry
+from app.schemas.jobs import Job
+from app.services.checks import check_request
+from app.services.kind import JobKind
+from app.storage import jobs
+from app.storage.database import UNAVAILABLE
+from app.storage.owned import Row
+
+DEFAULT_WAIT = 30
+
+IdempotencyKey = Annotated[
+    str | None, Header(description="Sending the same key and body again gives the same job.")
+]
+
+
+def router_for(kind: JobKind[Any, Any]) -> APIRouter:
+    router = APIRouter(tags=[tag_of(kind.path)])
+    job = Job[kind.result]  # type: ignore[name-defined]
+
+    @router.post(
+        kind.path,
+        name=f"submit_{kind.name}",
+        summary=kind.summary,
+        description=kind.description,
+        response_model=job,
+        response_description="The job, with its result.",
+        responses={
+            202: {"model": job, "description": "The job has not ended. Follow `Location`."},
+            **problems(409, 413, 429),
+        },
+        openapi_extra=json_body(kind.request, kind.example),
+    )
+    async def submit(
+        caller: Calling, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+    ) -> Response:
+        row = await _accept(caller, kind.name, idempotency_key)
+        caller.request.scope["job_id"] = row.id
+        return await _answer(caller, row, seconds_to_wait(caller, prefer, DEFAULT_WAIT))
+
+    return router
+
+
+async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
+    queue, body = caller.runtime.queue, await caller.json_body()
+    retry = None
+    if key:
+        retry = Retry(key, await to_thread.run_sync(_fingerprint, kind, body))
+        # Before the checks: a retry gets its job even if the dataset has since been deleted.
+        if earlier := await to_thread.run_sync(queue.earlier, caller.owner, retry):
+            return earlier
+    perform = caller.in_thread if len(body) <= SMALL_BODY else caller.in_process
+    await perform(check_request, kind, body)
+    return await to_thread.run_sync(queue.submit, caller.owner, kind, body, retry)
+
+
+def _fingerprint(kind: str, body: bytes) -> str:
+    """Ignores spacing and the order of keys, except in large bodies, which are taken as sent."""
+    if len(body) <= SMALL_BODY:
+        with suppress(ValueError, RecursionError):
+            body = json.dumps(json.loads(body), sort_keys=True).encode()
+    return hashlib.sha256(kind.encode() + b" " + body).hexdigest()
+
+
+async def _answer(caller: Caller, row: Row, seconds: float) -> Response:
+    job: dict[str, Any] = summarize(row) | {"result": None}
+    if row.status in jobs.OPEN:
+        await caller.runtime.waiters.wait(row.id, seconds)
+    try:
+        if seconds or row.status not in jobs.OPEN:
+            job = await caller.query(load, row.id)
+    except NotFound:
+        job["status"] = "cancelled"
+    except UNAVAILABLE:
+        # The job is stored, and a 503 would tell the caller to send it again.
+        if row.status not in jobs.OPEN:
+            raise
+    if job["status"] == "failed":
+        return respond(job["error"])
+    if job["status"] == "cancelled":
+        return respond(problem("cancelled", "The job was cancelled.", job_id=row.id))
+    if job["status"] == "succeeded":
+        return json_response(job)
+    return json_response(job, 202, job["links"]["self"])

@@ -1,0 +1,124 @@
+"""The `evenhand` command.
+
+Imports are made inside the commands: thread counts must be set before numpy loads, and every
+computing process imports this module again.
+"""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.storage.database import Database
+
+cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@cli.callback()
+def main() -> None:
+    """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
+    # Jobs run side by side, one to a core.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[
+        int, typer.Option(min=0, help="Computing processes; 0 is API only.")
+    ] = CORES,
+) -> None:
+    """Migrate, then run the API with its computing processes."""
+    from app import main
+    from app.api.access import is_loopback
+
+    settings = _settings()
+    if not (settings.keys or settings.allow_anonymous or is_loopback(host)):
+        _fail(
+            f"without API keys, anyone who reaches {host} could read every dataset. "
+            "Set EVENHAND_API_KEYS, or EVENHAND_ALLOW_ANONYMOUS=true."
+        )
+    database = _migrated(settings)
+    _run_and_exit(lambda: main.serve(settings, database, host=host, port=port, processes=workers))
+
+
+@cli.command()
+def worker(
+    workers: Annotated[int, typer.Option(min=1, help="Computing processes.")] = CORES,
+) -> None:
+    """Migrate, then compute jobs. Start any number, on any machine that reaches the database."""
+    from app import main
+
+    settings = _settings()
+    _migrated(settings).close()
+    _run_and_exit(lambda: main.work(settings, workers))
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the schema up to date and exit."""
+    _migrated(_settings()).close()
+
+
+def _settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from app import logs
+    from app.settings import Settings
+
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        faults = [
+            "".join(f"EVENHAND_{str(name).upper()}: " for name in fault["loc"]) + fault["msg"]
+            for fault in error.errors()
+        ]
+        _fail("; ".join(faults))
+    logs.configure(settings.log_level)
+    return settings
+
+
+def _migrated(settings: "Settings") -> "Database":
+    import sqlalchemy as sa
+
+    from app.jobs import queue
+    from app.storage.database import Database
+    from app.storage.migrate import NewerDatabase
+
+    try:
+        database = Database(settings)
+        queue.migrate(database)
+    except (ValueError, NewerDatabase) as error:
+        _fail(str(error))
+    except (sa.exc.ArgumentError, sa.exc.DatabaseError, OSError) as error:
+        _fail(f"cannot use the database of EVENHAND_DATABASE_URL: {getattr(error, 'orig', error)}")
+    return database
+
+
+def _run_and_exit(service: Callable[[], None]) -> NoReturn:
+    """Exit without joining the queue engine's threads, which wait out any database outage.
+
+    Jobs have been handed back by then, and computing processes exit with their parent.
+    """
+    status = 1
+    try:
+        service()
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"evenhand: {message}", err=True)
+    raise typer.Exit(2)

@@ -1,0 +1,76 @@
+"""Seeing one attempt at a job through, from the thread that the engine gives it."""
+
+import time
+from contextlib import suppress
+
+import orjson
+
+from app import logs
+from app.core.errors import EvenhandError
+from app.jobs.child import DatabaseUnavailable
+from app.jobs.compute import compute
+from app.jobs.pool import Pool
+from app.storage import jobs
+from app.storage.database import UNAVAILABLE, Database, persistently
+from app.storage.owned import Row
+
+CHECK_INTERVAL = 0.25
+
+
+class Overtaken(Exception):
+    """The job was cancelled, deleted, handed back or taken over by another worker."""
+
+
+class Attempt:
+    def __init__(self, database: Database, pool: Pool, job: Row) -> None:
+        self._database = database
+        self._pool = pool
+        self._job = job
+        self._tags = {"job_id": job.id, "kind": job.kind}
+        self._shown = 0.0
+        self._next_check = time.monotonic() + CHECK_INTERVAL
+
+    def run(self) -> bool:
+        """Returns True once it has ended the job, or False once the job is no longer its own."""
+        started = time.monotonic()
+        logs.event("job_started", **self._tags, attempt=self._job.attempt)
+        try:
+            outcome = "succeeded" if self._compute() else "overtaken"
+        except Overtaken:
+            outcome = "overtaken"
+        except EvenhandError as error:
+            record = orjson.dumps(error.record(), option=orjson.OPT_SERIALIZE_NUMPY)
+            outcome = error.code if persistently(lambda: self._fail(record)) else "overtaken"
+        seconds = round(time.monotonic() - started, 3)
+        logs.event("job_ended", **self._tags, outcome=outcome, seconds=seconds)
+        return outcome != "overtaken"
+
+    def _compute(self) -> bool:
+        job = self._job
+        while True:
+            try:
+                arguments = (job.id, job.attempt, job.owner, job.kind)
+                return self._pool.run(compute, *arguments, tags=self._tags, watch=self._watch)
+            except DatabaseUnavailable:
+                time.sleep(1)
+                self._watch(None)
+
+    def _watch(self, share: float | None) -> None:
+        if time.monotonic() < self._next_check:
+            return
+        job, held = self._job, True
+        # Computing goes on through an outage; the result waits for the database.
+        with suppress(*UNAVAILABLE), self._database.transaction() as connection:
+            if share is not None and share > self._shown:
+                self._shown = min(share, 0.99)
+                held = jobs.update(connection, job.id, job.attempt, progress=self._shown)
+            else:
+                held = jobs.is_held(connection, job.id, job.attempt)
+        self._next_check = time.monotonic() + CHECK_INTERVAL
+        if not held:
+            raise Overtaken
+
+    def _fail(self, record: bytes) -> bool:
+        job = self._job
+        with self._database.transaction() as connection:
+            return jobs.end(connection, job.id, "failed", attempt=job.attempt, error=record)

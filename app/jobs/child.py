@@ -1,0 +1,84 @@
+"""What runs inside a computing process: a loop that takes one task at a time from its parent."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
+
+from app import logs
+from app.core.errors import Crashed, EvenhandError, OutOfMemory
+from app.core.types import Progress
+from app.services.catalog import job_kinds
+from app.settings import Settings
+from app.storage.database import UNAVAILABLE, Database
+
+PROGRESS_INTERVAL = 0.1
+
+
+class Workspace(NamedTuple):
+    """What a task gets as its first argument."""
+
+    database: Database
+    settings: Settings
+    progress: Progress
+
+
+class DatabaseUnavailable(EvenhandError):
+    code = "unavailable"
+
+
+def serve(pipe: multiprocessing.connection.Connection, settings: Settings) -> None:
+    """Sends ("ready", None), then for each task any ("progress", share) and one last message."""
+    # A signal to the process group is for the parent, which first hands the jobs back.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # On a busy machine, requests go ahead of computation.
+    os.nice(5)
+    logs.configure(settings.log_level)
+    job_kinds()
+    workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
+    try:
+        pipe.send(("ready", None))
+        while True:
+            pipe.send(_perform(workspace, *pipe.recv()))
+    except (EOFError, ConnectionError):
+        return
+
+
+def _perform(
+    workspace: Workspace, tags: dict[str, str], task: Callable[..., Any], arguments: tuple[Any, ...]
+) -> tuple[str, Any]:
+    try:
+        return "returned", task(workspace, *arguments)
+    except EvenhandError as error:
+        return "raised", error.with_traceback(None)
+    except MemoryError:
+        return "raised", OutOfMemory("The computation needs more memory than the machine has.")
+    except UNAVAILABLE:
+        return "raised", DatabaseUnavailable("The database cannot be reached.")
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        logs.event("task_crashed", level="ERROR", **tags, **logs.describe(error))
+        return "raised", Crashed("The computation hit a fault in the service. It has been logged.")
+
+
+def _reporter(pipe: multiprocessing.connection.Connection) -> Progress:
+    due = 0.0
+
+    def report(share: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + PROGRESS_INTERVAL
+            pipe.send(("progress", float(share)))
+
+    return report
+
+
+def _exit_with_parent() -> NoReturn:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)

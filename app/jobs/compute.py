@@ -1,0 +1,37 @@
+"""One attempt at a job, inside a computing process: request row in, result row out."""
+
+from app.jobs.child import Workspace
+from app.schemas.parsing import parse
+from app.schemas.records import to_json
+from app.services.catalog import job_kinds
+from app.services.context import Context
+from app.storage import documents, jobs
+from app.storage.database import persistently
+
+
+def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
+    """Says whether the result was stored, which it is not where the attempt was overtaken."""
+    database = workspace.database
+    with database.transaction() as connection:
+        body = jobs.request(connection, job_id)
+    kind = job_kinds()[kind_name]
+    request = parse(kind.request, body)
+    context = Context(
+        database,
+        workspace.settings,
+        owner,
+        body=body,
+        seed=request.seed,
+        progress=workspace.progress,
+    )
+    result = to_json(kind.run(request, context))
+
+    def store() -> bool:
+        with database.transaction() as connection:
+            if not jobs.end(connection, job_id, "succeeded", attempt=attempt, result=result):
+                return False
+            for document in context.new_documents:
+                documents.add(connection, owner, document)
+            return True
+
+    return persistently(store)

@@ -1,0 +1,105 @@
+"""What every worker does beside its jobs: heartbeat, failover, tidying up and retention."""
+
+import threading
+import time
+from collections.abc import Callable
+
+import orjson
+from dbos import DBOS
+
+from app import logs
+from app.core.errors import Crashed
+from app.jobs.queue import job_of
+from app.settings import Settings
+from app.storage import jobs, retention, workers
+from app.storage.database import Database
+
+INTERVAL = 2.0
+MAX_RECOVERIES = 2
+_GAVE_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+_BATCH = 1_000
+
+
+class Upkeep:
+    def __init__(self, database: Database, settings: Settings, id_: str, processes: int) -> None:
+        self._database = database
+        self._retention_days = settings.retention_days
+        self._id = id_
+        self._processes = processes
+        self._stopped = threading.Event()
+        self._last_beat = self._beating_since = time.monotonic()
+
+    def start(self) -> None:
+        # The heartbeat has a thread of its own, so that a slow deletion cannot look like a death.
+        for chores in ([self.beat], [self._recover, self._settle, self._expire]):
+            threading.Thread(target=self._repeat, args=(chores,), daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _repeat(self, chores: list[Callable[[], None]]) -> None:
+        while not self._stopped.wait(INTERVAL):
+            for chore in chores:
+                try:
+                    chore()
+                except Exception as error:
+                    name, cause = chore.__name__, type(error).__name__
+                    logs.event("upkeep_failed", level="WARNING", chore=name, error=cause)
+
+    def beat(self) -> None:
+        with self._database.transaction() as connection:
+            workers.beat(connection, self._id, self._processes)
+        now = time.monotonic()
+        if now - self._last_beat > 2 * INTERVAL:
+            self._beating_since = now
+        self._last_beat = now
+
+    def _recover(self) -> None:
+        """Requeue the jobs of dead workers, which the engine's open-source core does not do."""
+        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        with self._database.transaction() as connection:
+            living = workers.living(connection)
+        # After an outage every heartbeat is stale, so the others get one expiry to show themselves.
+        steady = time.monotonic() - self._last_beat < 2 * INTERVAL
+        if not steady or self._last_beat - self._beating_since < workers.EXPIRY:
+            return
+        owners = {workflow.executor_id for workflow in running if workflow.executor_id}
+        if dead := sorted(owners - living.keys() - {self._id}):
+            for handle in DBOS.recover_workflows(dead):
+                logs.event("job_recovered", level="WARNING", job_id=job_of(handle.workflow_id))
+            with self._database.transaction() as connection:
+                workers.forget_dead(connection)
+
+    def _settle(self) -> None:
+        """Fail the jobs that the engine gave up on, and prune its history."""
+        ended = DBOS.list_workflows(
+            status=["SUCCESS", "ERROR", "CANCELLED", _GAVE_UP],
+            limit=_BATCH,
+            load_input=False,
+            load_output=False,
+        )
+        for workflow in ended:
+            if workflow.status != "SUCCESS":
+                self._fail(job_of(workflow.workflow_id), gave_up=workflow.status == _GAVE_UP)
+        if ended:
+            DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+
+    def _fail(self, job_id: str, *, gave_up: bool) -> None:
+        error = Crashed(
+            f"The worker died each of the {MAX_RECOVERIES + 1} times that this job was tried."
+            if gave_up
+            else "The worker hit a fault while running this job. It has been logged."
+        )
+        with self._database.transaction() as connection:
+            if jobs.end(connection, job_id, "failed", error=orjson.dumps(error.record())):
+                logs.event("job_ended", level="ERROR", job_id=job_id, outcome="abandoned")
+
+    def _expire(self) -> None:
+        if self._retention_days is None:
+            return
+        with self._database.transaction() as connection:
+            cutoff = time.time() - self._retention_days * 86_400
+            deleted = retention.delete_older(connection, cutoff)
+        if deleted:
+            self._database.scrub()
+            logs.event("retention", deleted=deleted)

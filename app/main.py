@@ -1,0 +1,122 @@
+"""Wires the parts into an API server or a worker, and runs them until a signal comes."""
+
+import signal
+import socket
+import threading
+from functools import partial
+
+import uvicorn
+from anyio import to_thread
+from fastapi import FastAPI
+
+from app import __version__, logs
+from app.api import datasets, documents, health, jobs, openapi, problems, submissions
+from app.api.access import Gate
+from app.api.caller import Runtime
+from app.api.envelope import Envelope
+from app.api.metrics import Metrics
+from app.jobs.errands import Errands
+from app.jobs.queue import Queue
+from app.jobs.waiting import Waiters
+from app.jobs.worker import Worker
+from app.services.catalog import document_kinds, job_kinds
+from app.services.document_cache import DocumentCache
+from app.settings import Settings
+from app.storage.database import Database
+
+DESCRIPTION = """Decisions about people that can be defended.
+
+**Selection** measures each candidate's merit and finds the best policy under constraints.
+**Classifiers** audits predictions for group fairness, fits the least costly fair rule, and serves
+its decisions. A job's route waits up to 30 s for its result, and otherwise answers 202."""
+
+
+def create_app() -> FastAPI:
+    """The routes. Serving them also needs `state.runtime` and the `Envelope`."""
+    app = FastAPI(
+        title="Evenhand",
+        version=__version__,
+        description=DESCRIPTION,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    routers = [
+        datasets.router,
+        *map(submissions.router_for, job_kinds().values()),
+        *map(documents.router_for, document_kinds().values()),
+        jobs.router,
+        health.router,
+    ]
+    for router in routers:
+        app.include_router(router)
+    problems.install(app)
+    app.openapi = partial(openapi.complete, app)  # type: ignore[method-assign]
+    return app
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, waiters: Waiters, worker: Worker | None) -> None:
+        super().__init__(config)
+        self._waiters = waiters
+        self._worker = worker
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        logs.event("listening", url=f"http://{self.config.host}:{self.config.port}")
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Callers who wait get their 202 now, instead of holding the stop up.
+        self._waiters.close()
+        if self._worker is not None:
+            await to_thread.run_sync(self._worker.stop)
+        await super().shutdown(sockets)
+
+
+def serve(settings: Settings, database: Database, *, host: str, port: int, processes: int) -> None:
+    runtime = Runtime(
+        settings=settings,
+        database=database,
+        queue=Queue(database, settings),
+        waiters=Waiters(database),
+        errands=Errands(settings),
+        documents=DocumentCache(database),
+        metrics=Metrics(database),
+    )
+    worker = Worker(settings, processes) if processes else None
+    app = create_app()
+    app.state.runtime = runtime
+    app.add_middleware(Envelope, gate=Gate(settings), metrics=runtime.metrics)
+    config = uvicorn.Config(
+        app,
+        host=host,
+        port=port,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+    )
+    # Bound first, so that a port in use stops the service before it takes a job.
+    listener = config.bind_socket()
+    if worker is not None:
+        runtime.queue.on_submit, worker.on_end = worker.wake, runtime.waiters.notify
+        worker.start()
+    runtime.errands.pool.wait_until_ready()
+    # Uvicorn raises the signal again once it has stopped, which must not look like a crash.
+    _stop_signal()
+    _Server(config, runtime.waiters, worker).run([listener])
+
+
+def work(settings: Settings, processes: int) -> None:
+    stop = _stop_signal()
+    worker = Worker(settings, processes)
+    worker.start()
+    stop.wait()
+    worker.stop()
+
+
+def _stop_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop

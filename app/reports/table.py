@@ -1,0 +1,51 @@
+"""Results as CSV that a spreadsheet can open safely."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from app.services.catalog import job_kinds
+from app.services.context import Context
+from app.services.results import read_result
+from app.tabular.column import NUMBER
+
+_FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
+
+
+def write_csv(frame: pl.DataFrame) -> bytes:
+    """Text that begins like a formula gets an apostrophe first, unless it is a plain number."""
+    buffer = io.BytesIO()
+    headers = _as_plain_text(pl.Series(frame.columns, dtype=pl.String))
+    columns = [_as_plain_text(cells) if cells.dtype == pl.String else cells for cells in frame]
+    named = [cells.alias(header) for cells, header in zip(columns, headers, strict=True)]
+    pl.DataFrame(named).write_csv(buffer)
+    return buffer.getvalue()
+
+
+def _as_plain_text(cells: pl.Series) -> pl.Series:
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(f"^{NUMBER}$")
+    return ("'" + cells).zip_with(risky.fill_null(False), cells) if risky.any() else cells
+
+
+def job_table(context: Context, job_id: str) -> bytes:
+    """A job's main list, with nested fields as columns such as rates.precision.low."""
+    job = read_result(context, job_id)
+    name = job_kinds()[job.kind].table
+    rows = [dict(_flatten(item, name)) for item in job.result[name]]
+    found = {column: None for row in rows for column in row}
+    names = sorted(found, key=lambda column: not column.startswith("group."))
+    columns = [
+        pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
+    ]
+    return write_csv(pl.DataFrame(columns))
+
+
+def _flatten(value: Any, name: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Lists inside a row, such as an ROC curve, have no place in a table and are left out."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flatten(inner, f"{prefix}{key}", f"{prefix}{key}.")
+    elif not isinstance(value, list):
+        yield name, value

@@ -1,0 +1,92 @@
+"""Jobs, lists and problems, as callers see them."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from app.schemas.common import Schema
+
+Item = TypeVar("Item")
+
+
+class FieldError(Schema):
+    pointer: str
+    """A JSON pointer into the request's body, or the name of a parameter."""
+    detail: str
+    """What is wrong there."""
+
+
+class Problem(Schema):
+    """An RFC 9457 problem. Some types carry further members, such as `row` and `column`."""
+
+    model_config = ConfigDict(extra="allow", json_schema_serialization_defaults_required=False)
+
+    type: str
+    """The kind of problem, such as /problems/invalid-input or /problems/infeasible."""
+    title: str
+    """The kind in words."""
+    status: int
+    """The HTTP status."""
+    detail: str
+    """The cause, with the column, row and value where there are any."""
+    errors: list[FieldError] = Field(default_factory=list)
+    """The fields at fault."""
+    job_id: str | None = None
+    """The job that failed or was cancelled."""
+
+
+class Links(Schema):
+    self: str
+    """The job."""
+    request: str
+    """The request that made it."""
+    report: str
+    """Its HTML report, once it has succeeded."""
+    table: str
+    """Its main list as CSV, once it has succeeded."""
+
+
+class JobSummary(Schema):
+    id: str
+    """The job's id."""
+    kind: str
+    """What it computes, such as evaluation or audit."""
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    """Queued or running until it ends."""
+    progress: float
+    """The share of the work that is done, from 0 to 1."""
+    error: Problem | None
+    """Why it failed."""
+    created_at: datetime
+    """When it was accepted."""
+    finished_at: datetime | None
+    """When it ended."""
+    links: Links
+    """Where to find more."""
+
+
+class Job(JobSummary, Generic[Item]):
+    result: Item | None
+    """Null until the job has succeeded."""
+
+
+class Page(Schema, Generic[Item]):
+    items: list[Item]
+    """Newest first."""
+    next_cursor: str | None
+    """Pass it as `cursor` for the next page. Null on the last."""
+
+
+class DocumentSummary(Schema):
+    id: str
+    """Read or delete it under this id."""
+    description: str
+    """What it is, in one line."""
+    created_at: datetime
+    """When it was stored."""
+
+
+class Health(Schema):
+    status: Literal["ok"]
+    """Anything else is a 503."""

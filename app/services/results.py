@@ -1,0 +1,29 @@
+"""A finished job, read back for a report or a table."""
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import orjson
+
+from app.core.errors import Conflict
+from app.services.context import Context
+from app.storage import jobs
+from app.storage.owned import JOBS
+
+
+class Finished(NamedTuple):
+    id: str
+    kind: str
+    finished_at: datetime
+    request: bytes
+    result: dict[str, Any]
+
+
+def read_result(context: Context, job_id: str) -> Finished:
+    with context.database.transaction() as connection:
+        row = JOBS.get(connection, context.owner, job_id)
+        if row.status != "succeeded":
+            raise Conflict(f"The job has no result: its status is {row.status}.", job_id=job_id)
+        request, result = jobs.request(connection, job_id), jobs.result(connection, job_id)
+    finished_at = datetime.fromtimestamp(row.finished_at, UTC)
+    return Finished(job_id, row.kind, finished_at, request, orjson.loads(result))
