@@ -44,6 +44,8 @@ class Utility(ABC):
     size: int
     scale: float
     """About the most that one candidate changes the utility by. Positive; tolerances use it."""
+    cost: float = 0.0
+    """What is subtracted for each member."""
 
     @abstractmethod
     def values(self, sets: Bools) -> Floats:

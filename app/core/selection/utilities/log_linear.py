@@ -1,6 +1,7 @@
 """U(a) = Σ_j weight_j × log(offset + Σ_{i∈a} y_ij) − cost × |a|: the slides' admissions utility."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class LogLinear(Utility):
         return np.asarray(values)
 
     def expected(self, p: Floats) -> float:
-        if any(count == 0 for count in self._sure_counts(p).values()):
+        if any(len(sure) == 0 for sure in self._sure(p).values()):
             return -math.inf
         total = sum(self.weights[j] * term.expected(p) for j, term in self._terms.items())
         return float(total - self.cost * p.sum())
@@ -80,7 +81,6 @@ class LogLinear(Utility):
         return float(expected), slopes
 
     def curvature(self, p: Floats) -> Curvature:
-        """With offset 0, the entry of a column's only two sure members stands in for −∞."""
         self._require_finite(p)
         columns = [(np.sqrt(self.weights[j]), term.factors(p)) for j, term in self._terms.items()]
 
@@ -88,7 +88,8 @@ class LogLinear(Utility):
             blocks = [root * column(rows) for root, column in columns]
             return np.hstack(blocks) if blocks else np.zeros((len(rows), 1))
 
-        return GramCurvature(self.size, factors)
+        pairs = [sure for sure in self._sure(p).values() if len(sure) == 2]
+        return _Curvature(self.size, factors, pairs)
 
     def shapley(self, progress: Progress = no_progress) -> Floats:
         if self.offset == 0 and self._terms:
@@ -118,20 +119,20 @@ class LogLinear(Utility):
             for j, name in enumerate(self.names)
         }
 
-    def _sure_counts(self, p: Floats) -> dict[int, int]:
-        """For offset 0: how many people surely add something to each column's total."""
+    def _sure(self, p: Floats) -> dict[int, Ints]:
+        """For offset 0: who surely adds something to each column's total."""
         if self.offset > 0:
             return {}
-        return {j: int((t.outcomes.low[p == 1] > 0).sum()) for j, t in self._terms.items()}
+        return {j: np.flatnonzero((t.outcomes.low > 0) & (p == 1)) for j, t in self._terms.items()}
 
     def _require_finite(self, p: Floats) -> None:
-        for j, count in self._sure_counts(p).items():
-            if count >= 2:
+        for j, sure in self._sure(p).items():
+            if len(sure) >= 2:
                 continue
             reason = (
                 "nobody with a positive outcome is sure to be selected, so the total can be 0 "
                 "and the expected utility is −∞"
-                if count == 0
+                if len(sure) == 0
                 else "only one person with a positive outcome is sure to be selected, so the total "
                 "can be 0 without them and their contribution is infinite"
             )
@@ -140,3 +141,21 @@ class LogLinear(Utility):
                 "Use a positive offset.",
                 pointer="/utility/offset",
             )
+
+
+class _Curvature(GramCurvature):
+    """With offset 0, H is −∞ for the `pairs` who alone keep a total above 0.
+
+    A block holds a finite stand-in there, because a swap multiplies it by p_i − p_j = 0.
+    """
+
+    def __init__(self, size: int, factors: Callable[[Ints], Floats], pairs: list[Ints]) -> None:
+        super().__init__(size, factors)
+        self._pairs = pairs
+
+    def row(self, candidate: int) -> Floats:
+        row = super().row(candidate)
+        for pair in self._pairs:
+            if candidate in pair:
+                row[pair[pair != candidate]] = -np.inf
+        return row
