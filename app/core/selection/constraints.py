@@ -66,6 +66,11 @@ class Parity:
         count = len(self.groups)
         return sparse.csr_array((np.ones(count), (self.groups, np.arange(count))))
 
+    @property
+    def fits_any_rate(self) -> bool:
+        """Whether whole people can meet the tolerance around any selection rate."""
+        return bool(self.tolerance * self.sizes.min() >= 1)
+
     def counts(self, p: Floats) -> Floats:
         """The expected number selected from each group."""
         return np.asarray(np.bincount(self.groups, p), dtype=np.float64)

@@ -49,7 +49,7 @@ def _branches(problem: Problem) -> list[Problem]:
     """Split where parity leaves no set near the relaxation's size: sets are smaller, or larger."""
     constraints, relaxation = problem.constraints, problem.relaxation
     parity = constraints.parity
-    if not parity or not relaxation or parity.tolerance * parity.sizes.min() >= 1:
+    if not parity or not relaxation or parity.fits_any_rate:
         return [problem]
     size = np.floor(relaxation.p.sum() + 1e-6)
     branches = []

@@ -77,12 +77,12 @@ class Headcounts:
     def _program(self, wanted: Floats, margin: float) -> Program:
         """Variables "chosen" are the headcounts, followed by what each class spends."""
         classes, rows = len(self.members), self.constraints.rows
-        by_class = rows.matrix[:, [members[0] for members in self.members]].toarray()
-        spending = np.zeros_like(by_class)
-        if self.constraints.budget:
-            by_class[-1], spending[-1] = 0.0, 1.0
+        is_budget = np.arange(len(rows.low))[:, None] == len(rows.low) - 1
+        is_budget &= self.constraints.budget is not None
+        by_class = rows.matrix[:, [members[0] for members in self.members]].multiply(~is_budget)
+        spending = sparse.csr_array(is_budget) @ sparse.csr_array(np.ones((1, classes)))
         taken = rows.matrix @ self.constraints.lower
-        matrix = sparse.csr_array(np.hstack([by_class, spending]))
+        matrix = sparse.csr_array(sparse.hstack([by_class, spending]))
         reach = np.full(classes, np.abs(self.costs).sum())
         program = Program()
         program.add_variables(

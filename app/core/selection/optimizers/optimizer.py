@@ -16,6 +16,9 @@ from app.core.types import Bools, Floats, Ints, Progress, no_progress, stage
 
 Family = Literal["set", "linear", "softmax", "threshold"]
 
+# A set is far worse than a lottery where it loses this share of the lottery's worth.
+_FAR = 0.01
+
 
 class Optimizer:
     """Families build on each other's answers, so one of these serves all four."""
@@ -56,6 +59,21 @@ class Optimizer:
             return np.flatnonzero(rival != (p > 0))
         moved = tied_move(problem.utility, problem.constraints, p > 0 if family == "set" else p)
         return self._sharing(p) if moved is None else np.flatnonzero(moved != p)
+
+    def far_better_lottery(self, found: Solution) -> float | None:
+        """What a lottery is worth, where parity among whole people leaves the set far below it."""
+        problem = self.problem
+        parity, utility = problem.constraints.parity, problem.utility
+        if not parity or parity.fits_any_rate:
+            return None
+        lottery = self.optimize("linear").value
+        nobody = utility.value(np.zeros(utility.size, dtype=np.bool_))
+        far = _FAR * min(abs(lottery), abs(lottery - nobody)) + negligible(utility, lottery)
+        if lottery - found.value <= far:
+            return None
+        # A budget alone can also favor a lottery, and then parity is not to blame.
+        without = Optimizer(replace(problem, constraints=problem.constraints.without("parity")))
+        return lottery if without.optimize("set").value - found.value > far else None
 
     def _sharing(self, p: Floats) -> Ints:
         """Those of one class who split a place in equal parts, and so leave it to the draw."""

@@ -6,9 +6,11 @@ y. There is one price per row, and Newton's method with an exact line search fin
 """
 
 from bisect import bisect_left
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from app.core.selection.constraints import Constraints, Rows
 from app.core.types import Floats
@@ -70,16 +72,22 @@ class Polytope:
         return (x, prices) if error <= _ACCEPTABLE else None
 
     def _newton_direction(self, point: Floats, weights: Floats, residual: Floats) -> Floats:
-        inside = np.flatnonzero(
-            (point >= self.lower) & (point <= self.upper) & (self.lower < self.upper)
-        )
-        columns = self._matrix[:, inside]
+        inside = (point >= self.lower) & (point <= self.upper) & (self.lower < self.upper)
+        # r is in every group's row, and would fill a matrix that is otherwise nearly diagonal.
+        level = self.rows.level * np.sqrt(weights[self.count] * inside[self.count])
+        inside[self.count] = False
+        columns = self._matrix[:, np.flatnonzero(inside)]
         gram = (columns * weights[inside]) @ columns.T
-        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         # A row in which nobody can move is singular. The line search then finds its next mover.
-        typical = weights[: self.count].mean()
-        ridge = 1e-13 * np.diag(gram) + 1e-7 * typical * min(np.abs(residual).max(), 1.0)
-        return np.asarray(np.linalg.solve(gram + np.diag(ridge), residual), dtype=np.float64)
+        typical = weights[: self.count].mean() * min(np.abs(residual).max(), 1.0)
+        ridge = 1e-13 * (gram.diagonal() + level**2) + 1e-7 * typical
+        if isinstance(gram, np.ndarray):
+            gram += np.outer(level, level) + np.diag(ridge)
+            return np.asarray(np.linalg.solve(gram, residual), dtype=np.float64)
+        border = sparse.csc_array(level[:, None])
+        blocks: Any = [[gram + sparse.diags_array(ridge), border], [border.T, -sparse.eye_array(1)]]
+        factors = splu(sparse.block_array(blocks, format="csc"), diag_pivot_thresh=0.0)
+        return np.asarray(factors.solve(np.append(residual, 0.0))[:-1])
 
     def _line_search(self, point: Floats, move: Floats, pull: Floats, first_slope: float) -> float:
         """The root of the dual's slope, which is piecewise linear and falls from `first_slope`."""

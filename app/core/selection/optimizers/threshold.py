@@ -101,10 +101,13 @@ class _Rule:
         return point
 
     def solution(self, point: Floats, trace: list[float]) -> Solution:
-        """The rule on the raw features, valued as a caller would compute it."""
+        """The rule on the raw features, summed in the order that an evaluation of it would."""
         coefficients = point[:-2] / self._spreads
         intercept = point[-2] - coefficients @ self._means
-        p = expit(self._features @ coefficients + intercept)
+        log_odds = np.full(len(self._features), intercept)
+        for column, coefficient in zip(self._features.T, coefficients, strict=True):
+            log_odds += coefficient * column
+        p = expit(log_odds)
         value = self.problem.utility.expected(p)
         trace = [*trace[:-1], value]
         return Solution(p, value, False, trace, parameters=np.r_[coefficients, intercept])

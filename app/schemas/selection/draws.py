@@ -1,0 +1,75 @@
+"""One set, drawn from a policy."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from app.schemas.common import Group, Result, Schema
+from app.schemas.records import Records
+from app.schemas.selection.constraints import Constraints, Violation
+from app.schemas.selection.policies import PolicySpec
+from app.schemas.selection.population import PopulationRequest
+from app.schemas.selection.utilities import UtilitySpec
+
+Method = Literal["balanced", "independent"]
+
+
+class DrawRequest(PopulationRequest):
+    seed: int | None = Field(default=None, ge=0, lt=2**53)  # type: ignore[assignment]
+    """Repeats a draw. Without it the seed is random, and `provenance` gives it."""
+    policy: PolicySpec
+    """What to draw from. A distribution draws one of its sets; egalitarian is refused."""
+    method: Method = "balanced"
+    """Both keep everyone's probability. Balanced also keeps the total and each group's count
+    within one of their expectations."""
+    utility: UtilitySpec | None = None
+    """Values the set that is drawn."""
+    constraints: Constraints | None = None
+    """Judges the set that is drawn. A draw that misses one is reported, not repeated."""
+
+
+class DrawnCandidate(Schema):
+    id: str
+    """The candidate."""
+    probability: float
+    """Their chance before the draw."""
+    selected: bool
+    """Whether they were drawn."""
+
+
+class DrawnGroup(Schema):
+    group: Group
+    """The group."""
+    size: int
+    """How many candidates it has."""
+    expected_selected: float
+    """The sum of their probabilities."""
+    selected: int
+    """How many of them were drawn."""
+    selection_rate: float
+    """The share of them that was drawn."""
+
+
+class DrawResult(Result):
+    """The set that was drawn, beside what was expected."""
+
+    selected: list[str]
+    """Its members, in the population's order."""
+    method: Method | Literal["distribution"]
+    """How it was drawn."""
+    size: int
+    """How many were drawn."""
+    expected_size: float
+    """The sum of all probabilities."""
+    selected_utility: float | None
+    """What this set is worth. Null without a utility, or where it is −∞."""
+    expected_utility: float | None
+    """The mean over independent draws, or over a distribution's sets. Null likewise."""
+    violations: list[Violation]
+    """The constraints that this set misses."""
+    groups: list[DrawnGroup]
+    """The draw by group. Empty without `group_columns`."""
+    parity_gap: float | None
+    """The highest share drawn from a group minus the lowest. Null without groups."""
+    candidates: Records[DrawnCandidate]
+    """Everyone, in the population's order."""

@@ -1,0 +1,260 @@
+"""Comparisons: given, baseline and optimized policies side by side, and the price of parity."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.errors import Infeasible, InvalidInput
+from app.core.selection.merit import measure
+from app.core.selection.optimizers.greedy import greedy
+from app.core.selection.optimizers.optimizer import Optimizer
+from app.core.selection.optimizers.problem import Problem
+from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.policies import Independent, Policy
+from app.core.selection.utilities import Utility
+from app.core.text import quote
+from app.core.types import Progress, stage
+from app.schemas.selection.comparisons import (
+    ComparedPolicy,
+    ComparisonRequest,
+    ComparisonResult,
+    Performance,
+    Price,
+)
+from app.schemas.selection.utilities import CoverageUtility, LogLinearUtility, TableUtility
+from app.services.context import Context
+from app.services.kind import JobKind
+from app.services.selection.constraints import build_constraints, build_parity, describe_violations
+from app.services.selection.evaluations import describe_groups, describe_stability
+from app.services.selection.optimizations import cautions, certificate, read_features, start_clock
+from app.services.selection.policies import build_policy
+from app.services.selection.population import Population, read_population, require_distinct
+from app.services.selection.utilities import build_utility, log_linear_of
+
+Level = float | None
+
+
+def compare(request: ComparisonRequest, context: Context) -> ComparisonResult:
+    if request.constraints and request.constraints.parity is not None:
+        raise InvalidInput(
+            "A comparison takes parity as `parity_levels`, such as [null, 0.05].",
+            pointer="/constraints/parity",
+        )
+    require_distinct([contender.name for contender in request.policies], "/policies")
+    levels = ["null" if level is None else f"{abs(level)}" for level in request.parity_levels]
+    require_distinct(levels, "/parity_levels")
+    rows = _Study(request, context).rows()
+    return ComparisonResult(
+        policies=rows, warnings=context.warnings, provenance=context.provenance()
+    )
+
+
+class _Study:
+    """Reads everything first, so that a fault in the request costs no search."""
+
+    def __init__(self, request: ComparisonRequest, context: Context) -> None:
+        self.request, self.context = request, context
+        self.population = population = read_population(request, context)
+        self.utility = build_utility(request.utility, population, context)
+        self.truth = _true_utility(request, self.utility, population, context)
+        self.constraints = build_constraints(request.constraints, population)
+        self.parities = {
+            level: build_parity(level, population, f"/parity_levels/{k}")
+            for k, level in enumerate(request.parity_levels)
+        }
+        self.features = {
+            k: read_features(entry.feature_columns, population, f"/policies/{k}/feature_columns")
+            for k, entry in enumerate(request.policies)
+            if entry.family
+        }
+        self._done = 0
+        self._steps = len(request.policies) + len(self.features) * (2 * len(self.parities) - 1)
+
+    def rows(self) -> list[ComparedPolicy]:
+        entries, levels = self.request.policies, self.request.parity_levels
+        fixed = {k: self._fixed_row(k) for k in range(len(entries)) if k not in self.features}
+        optimized = self._optimized_rows()
+        return [
+            row
+            for k in range(len(entries))
+            for row in ([fixed[k]] if k in fixed else [optimized[k, level] for level in levels])
+        ]
+
+    def _next_step(self) -> Progress:
+        self._done += 1
+        progress = stage(
+            self.context.progress, (self._done - 1) / self._steps, self._done / self._steps
+        )
+        progress(0.0)
+        return progress
+
+    def _fixed_row(self, k: int) -> ComparedPolicy:
+        entry, progress = self.request.policies[k], self._next_step()
+        policy: Policy
+        if entry.policy:
+            pointer = f"/policies/{k}/policy"
+            policy = build_policy(entry.policy, self.population, self.context, pointer)
+        elif entry.baseline == "greedy":
+            members = greedy(self.utility, self.constraints, progress)
+            policy = Independent(members.astype(np.float64))
+        else:
+            policy = self._lottery(f"/policies/{k}/baseline")
+        row = self._row(k, None, policy)
+        if policy.probabilities is not None:
+            row.violations = describe_violations(self.constraints, policy.probabilities)
+        for violation in row.violations:
+            self.context.warn(
+                "misses_constraint",
+                f"{quote(entry.name)} is not held to the constraints, and misses "
+                f"{violation.constraint}: {violation.message}.",
+            )
+        return row
+
+    def _lottery(self, pointer: str) -> Independent:
+        size = self.request.constraints.size if self.request.constraints else None
+        if size is None or size.max is None:
+            detail = "The lottery gives everyone size.max / N, so give `constraints.size.max`."
+            raise InvalidInput(detail, pointer=pointer)
+        count = self.population.size
+        return Independent(np.full(count, min(size.max / count, 1.0)))
+
+    def _optimized_rows(self) -> dict[tuple[int, Level], ComparedPolicy]:
+        """From the tightest level up. What meets one level meets every looser one, and competes."""
+        levels = sorted(self.parities, key=lambda level: math.inf if level is None else level)
+        rows: dict[tuple[int, Level], ComparedPolicy] = {}
+        leaders: dict[int, ComparedPolicy] = {}
+        for level in levels if self.features else []:
+            for k, found in self._search(level).items():
+                self._next_step()
+                row = self._row(k, level, Independent(found.p))
+                if k in leaders and (ahead := _worth(leaders[k]) - _worth(row)) > 0:
+                    row = leaders[k].model_copy(update={"parity": level}, deep=True)
+                    settled = found.converged and ahead <= negligible(self.utility, _worth(row))
+                    value = min(found.value + ahead, found.bound)
+                    found = replace(found, value=value, converged=settled)
+                row.upper_bound, row.optimality_gap = certificate(found, _worth(row))
+                row.converged = found.converged
+                rows[k, level] = leaders[k] = row
+        for (k, _), row in rows.items():
+            _set_price(row.predicted, leaders[k].predicted)
+            _set_price(row.true, leaders[k].true)
+        return rows
+
+    def _search(self, level: Level) -> dict[int, Solution]:
+        constraints = replace(self.constraints, parity=self.parities[level])
+        deadline = start_clock(self.request.time_limit, self.context, parts=len(self.parities))
+        optimizer = Optimizer(Problem(self.utility, constraints, self.request.seed, deadline))
+        found = {}
+        for k, features in self.features.items():
+            entry = self.request.policies[k]
+            assert entry.family
+            label = quote(entry.name) + ("" if level is None else f" at parity {level:g}")
+            try:
+                found[k] = optimizer.optimize(entry.family, features, self._next_step())
+            except Infeasible as error:
+                detail = f"{label}: {error.detail}"
+                raise Infeasible(detail, pointer=f"/policies/{k}", **error.members) from None
+            for code, message in cautions(found[k], entry.family, optimizer, self.population):
+                self.context.warn(code, f"{label}: {message}")
+        return found
+
+    def _row(self, k: int, level: Level, policy: Policy) -> ComparedPolicy:
+        entry, p = self.request.policies[k], policy.probabilities
+        groups, parity_gap = describe_groups(self.population, p, self.context)
+        return ComparedPolicy(
+            name=entry.name,
+            family=entry.family,
+            parity=level,
+            parity_gap=parity_gap,
+            expected_size=None if p is None else float(p.sum()),
+            predicted=self._performance(self.utility, policy),
+            true=self._performance(self.truth, policy) if self.truth else None,
+            violations=[],
+            groups=groups,
+        )
+
+    def _performance(self, utility: Utility, policy: Policy) -> Performance:
+        merit = measure(utility, policy)
+        stability = describe_stability(
+            self.population, utility, policy, merit, self.context, self.request.seed
+        )
+        return Performance(
+            expected_utility=merit.expected_utility,
+            swap_deviation=stability.swap_deviation,
+            swap_deviation_error=stability.swap_deviation_error,
+            local_deviation=stability.local_deviation,
+        )
+
+
+def _worth(row: ComparedPolicy) -> float:
+    assert row.predicted.expected_utility is not None
+    return row.predicted.expected_utility
+
+
+def _set_price(tight: Performance | None, loosest: Performance | None) -> None:
+    if tight is None or loosest is None:
+        return
+    assert tight.expected_utility is not None and loosest.expected_utility is not None
+    tight.price_of_parity = Price(
+        expected_utility=loosest.expected_utility - tight.expected_utility,
+        swap_deviation=tight.swap_deviation - loosest.swap_deviation,
+        local_deviation=tight.local_deviation - loosest.local_deviation,
+    )
+
+
+def _true_utility(
+    request: ComparisonRequest, predicted: Utility, population: Population, context: Context
+) -> Utility | None:
+    """The request's utility, reading the true columns in the place of its own."""
+    columns, spec, pointer = request.true_outcome_columns, request.utility, "/true_outcome_columns"
+    if columns is None:
+        return None
+    if isinstance(spec, TableUtility):
+        raise InvalidInput("A table reads no columns, so it has no true outcomes.", pointer=pointer)
+    if len(columns) != (needed := len(predicted.parts()) or 1):
+        detail = f"The utility reads {needed} columns, and {len(columns)} true ones are given."
+        raise InvalidInput(f"{detail} Give one for each, in its order.", pointer=pointer)
+    if isinstance(spec, LogLinearUtility):
+        return log_linear_of(spec, columns, population, pointer)
+    skills = isinstance(spec, CoverageUtility)
+    # Read here first, so that a fault in a column points at this field.
+    for k, column in enumerate(columns):
+        (population.shares if skills else population.numbers)(column, f"{pointer}/{k}")
+    update = {"skill_columns": columns} if skills else {"value_column": columns[0]}
+    return build_utility(spec.model_copy(update=update), population, context)
+
+
+KIND = JobKind(
+    name="comparison",
+    path="/v1/selection/comparisons",
+    summary="Compare policies on utility, merit and parity",
+    description=(
+        "Puts given policies, baselines and optimized families side by side, on predicted outcomes "
+        "and on true ones. Each family is optimized at every parity level, which gives the price "
+        "of parity in utility and in deviation from meritocracy."
+    ),
+    request=ComparisonRequest,
+    result=ComparisonResult,
+    run=compare,
+    table="policies",
+    example={
+        "data": {
+            "columns": {
+                "gender": ["F", "F", "F", "F", "M", "M", "M", "M"],
+                "math": [71, 55, 62, 40, 90, 84, 77, 58],
+                "language": [88, 64, 52, 70, 65, 79, 72, 45],
+            }
+        },
+        "group_columns": ["gender"],
+        "utility": {"kind": "log_linear", "outcome_columns": ["math", "language"], "cost": 0.1},
+        "constraints": {"size": {"max": 4}},
+        "parity_levels": [None, 0.25, 0],
+        "policies": [
+            {"name": "by math", "policy": {"kind": "ranking", "column": "math", "size": 4}},
+            {"name": "lottery", "baseline": "lottery"},
+            {"name": "best set", "family": "set"},
+            {"name": "best lottery", "family": "linear"},
+        ],
+    },
+)

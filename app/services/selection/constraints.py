@@ -1,0 +1,68 @@
+"""A request's `constraints` as core constraints."""
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.selection.constraints import Constraints, Limit, Parity
+from app.core.text import quote
+from app.core.types import Bools, Floats
+from app.schemas.selection import constraints as schemas
+from app.services.selection.population import Population
+
+
+def build_constraints(spec: schemas.Constraints | None, population: Population) -> Constraints:
+    if spec is None:
+        return Constraints(population.size)
+    counts = [_quota(quota, f"quotas/{k}", population) for k, quota in enumerate(spec.quotas)]
+    if spec.size:
+        everyone = np.ones(population.size)
+        counts.insert(0, Limit("size", "the number selected", everyone, *_ends(spec.size)))
+    budget = None
+    if spec.budget:
+        costs = population.numbers(spec.budget.column, "/constraints/budget/column")
+        subject = f"the total of {quote(spec.budget.column)}"
+        budget = Limit("budget", subject, costs, high=spec.budget.max)
+    return Constraints(
+        population.size,
+        build_parity(spec.parity, population, "/constraints/parity"),
+        tuple(counts),
+        budget,
+        population.positions(spec.include, "/constraints/include"),
+        population.positions(spec.exclude, "/constraints/exclude"),
+    )
+
+
+def build_parity(tolerance: float | None, population: Population, pointer: str) -> Parity | None:
+    if tolerance is None:
+        return None
+    if population.groups is None:
+        raise InvalidInput("Parity compares groups, so give `group_columns`.", pointer=pointer)
+    return Parity(population.groups.codes, tolerance)
+
+
+def describe_violations(
+    constraints: Constraints, selection: Floats | Bools
+) -> list[schemas.Violation]:
+    return [
+        schemas.Violation(constraint=violation.name, message=violation.message)
+        for violation in constraints.violations(selection)
+    ]
+
+
+def _quota(quota: schemas.Quota, name: str, population: Population) -> Limit:
+    pointer = f"/constraints/{name}"
+    table = population.table(pointer)
+    # Someone whose value is unknown might count, so no quota could be said to hold.
+    if (unknown := table.missing(quota.column, f"{pointer}/column")).any():
+        table.refuse(quota.column, unknown, "is missing", f"{pointer}/column")
+    holders = table.matches(quota.column, [quota.value], f"{pointer}/value")
+    subject = (
+        f"the number selected of the {holders.sum():,} "
+        f"whose {quote(quota.column)} is {quote(quota.value)}"
+    )
+    return Limit(name, subject, holders.astype(np.float64), *_ends(quota))
+
+
+def _ends(limits: schemas.Range) -> tuple[float, float]:
+    low, high = limits.min, limits.max
+    return -np.inf if low is None else low, np.inf if high is None else high

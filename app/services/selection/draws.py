@@ -1,0 +1,136 @@
+"""Draws: one set from a policy, repeatable from its seed."""
+
+import secrets
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.selection.constraints import Constraints
+from app.core.selection.draws import draw_balanced, draw_independent
+from app.core.selection.policies import Distribution, Egalitarian, Mixture
+from app.core.selection.utilities import Utility
+from app.core.types import Bools, Floats
+from app.schemas.records import Records
+from app.schemas.selection.constraints import Violation
+from app.schemas.selection.draws import (
+    DrawnCandidate,
+    DrawnGroup,
+    DrawRequest,
+    DrawResult,
+    Method,
+)
+from app.services.context import Context
+from app.services.kind import JobKind
+from app.services.selection.constraints import build_constraints, describe_violations
+from app.services.selection.policies import build_policy
+from app.services.selection.population import Population, read_population
+from app.services.selection.utilities import build_utility
+
+
+def draw(request: DrawRequest, context: Context) -> DrawResult:
+    population = read_population(request, context)
+    policy = build_policy(request.policy, population, context)
+    if isinstance(policy, Egalitarian):
+        raise InvalidInput(
+            "The egalitarian policy's weights are not probabilities, so nothing can be drawn from "
+            "it. For equal chances use `linear` with one probability for all.",
+            pointer="/policy/kind",
+        )
+    constraints = build_constraints(request.constraints, population)
+    seed = secrets.randbelow(2**53) if request.seed is None else request.seed
+    members = draw_members(policy, population, request.method, seed)
+    worth = expected = None
+    if request.utility is not None:
+        utility = build_utility(request.utility, population, context)
+        worth = finite_or_none(utility.value(members), context)
+        expected = finite_or_none(_expected(utility, policy), context)
+    p = policy.probabilities
+    groups = _groups(population, p, members)
+    return DrawResult(
+        selected=population.ids_of(members),
+        method="distribution" if isinstance(policy, Distribution) else request.method,
+        size=int(members.sum()),
+        expected_size=float(p.sum()),
+        selected_utility=worth,
+        expected_utility=expected,
+        violations=judge_draw(constraints, members, context),
+        groups=groups,
+        parity_gap=float(np.ptp([group.selection_rate for group in groups])) if groups else None,
+        candidates=Records(DrawnCandidate, id=population.ids, probability=p, selected=members),
+        warnings=context.warnings,
+        provenance=context.provenance(seed=seed),
+    )
+
+
+def draw_members(policy: Mixture, population: Population, method: Method, seed: int) -> Bools:
+    """Depends on nothing else, so that adding a utility or constraints never changes a draw."""
+    rng = np.random.default_rng(seed)
+    if isinstance(policy, Distribution):
+        chosen = rng.choice(len(policy.chances), p=policy.chances)
+        return np.asarray(policy.sets[[chosen]].toarray()[0] > 0)
+    if method == "independent":
+        return draw_independent(policy.probabilities, rng)
+    groups = population.groups.codes if population.groups else None
+    return draw_balanced(policy.probabilities, groups, rng)
+
+
+def judge_draw(constraints: Constraints, members: Bools, context: Context) -> list[Violation]:
+    violations = describe_violations(constraints, members)
+    for violation in violations:
+        context.warn(
+            "draw_misses_constraint",
+            f"The set that was drawn misses {violation.constraint}: {violation.message}. Only the "
+            "`set` family guarantees constraints for the people selected.",
+        )
+    return violations
+
+
+def finite_or_none(utility: float, context: Context) -> float | None:
+    if np.isfinite(utility):
+        return utility
+    context.warn(
+        "infinite_utility",
+        "With offset 0 an outcome's total can be 0, so a utility is −∞. It is given as null.",
+    )
+    return None
+
+
+def _expected(utility: Utility, policy: Mixture) -> float:
+    return float(policy.chances @ [utility.expected(p) for p in policy.components()])
+
+
+def _groups(population: Population, p: Floats, members: Bools) -> list[DrawnGroup]:
+    if population.groups is None:
+        return []
+    codes, labels = population.groups
+    sizes, expected, drawn = (np.bincount(codes, weights) for weights in (None, p, members))
+    return [
+        DrawnGroup(
+            group=label,
+            size=int(sizes[g]),
+            expected_selected=float(expected[g]),
+            selected=int(drawn[g]),
+            selection_rate=float(drawn[g] / sizes[g]),
+        )
+        for g, label in enumerate(labels)
+    ]
+
+
+KIND = JobKind(
+    name="draw",
+    path="/v1/selection/draws",
+    summary="Draw one set from a policy",
+    description=(
+        "Runs the lottery. Everyone keeps their probability, and a balanced draw also keeps the "
+        "total and each group's count within one of their expectations. Without a `seed` the draw "
+        "is unpredictable, and the seed in `provenance` repeats it."
+    ),
+    request=DrawRequest,
+    result=DrawResult,
+    run=draw,
+    table="candidates",
+    example={
+        "candidates": ["A", "B", "C", "D"],
+        "policy": {"kind": "linear", "probabilities": [0.9, 0.6, 0.3, 0.2]},
+    },
+)
