@@ -30,7 +30,9 @@ def best_lottery(
     if not constraints.couples_candidates and (whole := best_set()):
         # A lottery is then a mixture of feasible sets, and cannot beat the best of them.
         found = ascend(utility, problem.polytope, whole.p, deadline, natural=natural)
-        return replace(found, bound=whole.bound)
+        # A log-linear lottery is always held to Jensen's bound, so that gaps can be compared.
+        jensen = isinstance(utility, LogLinear)
+        return replace(found, bound=problem.lottery_bound(found.p) if jensen else whole.bound)
     best: Solution | None = None
     refusal: InvalidInput | None = None
     for tried, start in enumerate(_starts(problem, best_set), start=1):
