@@ -10,7 +10,7 @@ from anyio import to_thread
 from fastapi import FastAPI
 
 from app import __version__, logs
-from app.api import datasets, documents, health, jobs, openapi, problems, submissions
+from app.api import datasets, documents, health, jobs, openapi, problems, rules, submissions
 from app.api.access import Gate
 from app.api.caller import Runtime
 from app.api.envelope import Envelope
@@ -41,6 +41,7 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     routers = [
+        rules.router,
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
         *map(documents.router_for, document_kinds().values()),

@@ -71,7 +71,7 @@ class Rule(Schema):
 
     id: Id | None = None
     """Its id in this service. An import ignores it and assigns a new one."""
-    format_version: int = Field(ge=1, json_schema_extra={"maximum": FORMAT_VERSION})
+    format_version: int = Field(ge=1, le=FORMAT_VERSION)
     """The version of this document's format."""
     criterion: CriterionName
     """What it was fitted for. Decisions do not depend on it."""
@@ -93,16 +93,6 @@ class Rule(Schema):
     """The key of the draws: 32 bytes in hexadecimal. Whoever has it can find a lucky id."""
     groups: list[GroupSteps] = Field(min_length=1)
     """Each group's step function from score to probability."""
-
-    @field_validator("format_version")
-    @classmethod
-    def _known_format(cls, version: int) -> int:
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"this rule is in format {version}, and this version of Evenhand reads up to "
-                f"format {FORMAT_VERSION}: upgrade the program"
-            )
-        return version
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,14 +13,15 @@ from app.core.types import Floats, Ints
 from app.schemas.classifier.rules import DecisionsRequest, Rule, group_key
 from app.schemas.common import Data
 from app.services.classifier.measures import name_group, name_groups
-from app.services.classifier.rules import read_steps
+from app.services.classifier.rules import DOCUMENTS, read_rule, read_steps
 from app.services.context import Context
+from app.storage import documents
 from app.tabular.column import Column, as_number
 from app.tabular.table import LARGEST, Table
 from app.tabular.table import _meaning as yes_no_meaning
 
 FEW_ROWS = 100
-_ROWS_PER_PART = 2_000
+_ROWS_PER_PART = 100_000
 
 
 class Decider:
@@ -44,6 +45,10 @@ class Decider:
             )
             for entry, own in zip(rule.groups, steps, strict=True)
         }
+
+    @classmethod
+    def from_json(cls, document: bytes) -> Self:
+        return cls(read_rule(document))
 
     def decide_few(self, request: DecisionsRequest) -> list[dict[str, Any]] | None:
         """The decisions for a few plain inline rows, without the cost of arrays.
@@ -122,8 +127,8 @@ class Decider:
         # Complex numbers sort by their real part first, so one search serves every group.
         floors = np.column_stack((owners, self._floors)).view(np.complex128).ravel()
         places = np.empty(len(groups), dtype=np.intp)
-        for start in range(0, len(groups), 50 * _ROWS_PER_PART):
-            part = slice(start, start + 50 * _ROWS_PER_PART)
+        for start in range(0, len(groups), _ROWS_PER_PART):
+            part = slice(start, start + _ROWS_PER_PART)
             places[part] = np.searchsorted(floors, groups[part] + 1j * scores[part], "right") - 1
         return places
 
@@ -143,6 +148,12 @@ class Decider:
             yield pl.DataFrame(
                 {"id": people, "probability": probabilities, "decision": decisions, "step": steps}
             )
+
+
+def load_decider(context: Context, rule_id: str) -> Decider:
+    with context.database.transaction() as connection:
+        document = documents.body(connection, context.owner, DOCUMENTS.name, rule_id)
+    return Decider.from_json(document)
 
 
 def _prediction_scores(rule: Rule) -> dict[bool | str, float] | None:

@@ -14,6 +14,7 @@ from app.core.types import stage
 from app.schemas.classifier.common import Rates
 from app.schemas.classifier.fits import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
 from app.schemas.classifier.rules import Rule
+from app.schemas.records import to_json
 from app.services.classifier import fit_warnings, rules
 from app.services.classifier.measures import describe_rates, number_or_none
 from app.services.classifier.training import EXAMPLE, Training, prepare
@@ -62,7 +63,7 @@ def _check_document(
     rule: Rule, found: Fit, goal: Goal, training: Training, threshold: float | None
 ) -> None:
     """Recompute gap and loss from the rule as it will be read back."""
-    stored = rules.read_steps(Rule.model_validate_json(rule.model_dump_json()))
+    stored = rules.read_steps(rules.read_rule(to_json(rule)))
     if threshold is not None:
         # The tallies hold 1 for every score at or above the threshold, and 0 for the others.
         stored = [replace(s, thresholds=s.thresholds - threshold + 1) for s in stored]

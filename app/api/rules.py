@@ -1,0 +1,126 @@
+"""Importing a rule, and deciding with one."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.api.caller import SMALL_BODY, Caller, Calling
+from app.api.openapi import json_body, problems, tag_of
+from app.api.shelves import json_response
+from app.reports.decisions import save_decisions, write_decisions
+from app.schemas.classifier.rules import Decisions, DecisionsRequest, Rule
+from app.schemas.parsing import parse
+from app.services.classifier import rules
+from app.services.classifier.decider import Decider
+
+PATH = rules.DOCUMENTS.path
+
+router = APIRouter(tags=[tag_of(PATH)])
+
+_CSV = "text/csv; charset=utf-8"
+_CSV_CONTENT = {"text/csv": {"schema": {"type": "string"}}}
+_RULE_ID = {
+    "name": "id",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string"},
+    "description": "The id of a rule, from a fit or an import.",
+}
+_PEOPLE = {
+    "data": {
+        "rows": [
+            {"id": "A-1", "gender": "F", "score": 0.61},
+            {"id": "A-2", "gender": "M", "score": 0.61},
+        ]
+    },
+    "id_column": "id",
+}
+# The id is declared here and not in the signatures, where it would cost as much as a decision.
+_DECISIONS: dict[str, Any] = json_body(DecisionsRequest, _PEOPLE) | {"parameters": [_RULE_ID]}
+
+
+@router.post(
+    f"{PATH}/{{id}}/decisions",
+    summary="Decide with a rule",
+    response_model=Decisions,
+    responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
+    openapi_extra=_DECISIONS,
+)
+async def decide(request: Request) -> Response:
+    """Answers at once and stores nothing. A person gets the same decision on every call, alone or
+    in a batch. `Accept: text/csv` gives CSV."""
+    return await _decide(request, csv=request.headers.get("accept", "").startswith("text/csv"))
+
+
+@router.post(
+    f"{PATH}/{{id}}/decisions.csv",
+    summary="Decide with a rule, as CSV",
+    response_class=Response,
+    responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
+    openapi_extra=_DECISIONS,
+)
+async def decide_as_csv(request: Request) -> Response:
+    """The columns are id, probability, decision and step. The header `Evenhand-Warnings` lists the
+    codes of any warnings."""
+    return await _decide(request, csv=True)
+
+
+@router.post(
+    PATH,
+    summary="Import a rule",
+    status_code=201,
+    response_model=Rule,
+    responses=problems(413),
+    openapi_extra=json_body(Rule, rules.EXAMPLE),
+)
+async def import_rule(caller: Calling) -> Response:
+    """Send what reading a rule returned. The copy gets a new id and makes the same decisions."""
+    body = await caller.json_body()
+    perform = caller.in_thread if len(body) <= SMALL_BODY else caller.in_process
+    id_, document = await perform(rules.import_rule, body)
+    return json_response(document, 201, f"{PATH}/{id_}")
+
+
+async def _decide(request: Request, *, csv: bool) -> Response:
+    """A few rows are decided on the event loop, more on a thread, and many in another process."""
+    caller, rule_id = Caller(request), request.path_params["id"]
+    body = await caller.json_body()
+    cache = caller.runtime.documents
+    decider = await cache.get(caller.owner, rules.DOCUMENTS.name, rule_id, Decider.from_json)
+    if len(body) > SMALL_BODY or (people := parse(DecisionsRequest, body)).data.dataset_id:
+        return await _decide_in_process(caller, rule_id, body, csv=csv)
+    if not csv and (few := decider.decide_few(people)):
+        return json_response(orjson.dumps({"warnings": [], "decisions": few}))
+    file = io.BytesIO()
+    warnings = await caller.in_thread(write_decisions, decider, people, file, csv=csv)
+    return Response(file.getvalue(), headers=_headers(warnings, file.tell(), csv=csv))
+
+
+async def _decide_in_process(caller: Caller, rule_id: str, body: bytes, *, csv: bool) -> Response:
+    with TemporaryDirectory(prefix="evenhand-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "decisions")
+        warnings = await caller.in_process(save_decisions, rule_id, body, path, csv=csv)
+        # The open file outlives its name, so nothing is left on disk if the caller hangs up.
+        headers = _headers(warnings, path.stat().st_size, csv=csv)
+        return StreamingResponse(_chunks(path.open("rb")), headers=headers)
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(2**20):
+            yield chunk
+
+
+def _headers(warnings: list[str], size: int, *, csv: bool) -> dict[str, str]:
+    headers = {"Content-Type": _CSV if csv else "application/json", "Content-Length": str(size)}
+    if csv:
+        headers["Content-Disposition"] = 'attachment; filename="decisions.csv"'
+    if csv and warnings:
+        headers["Evenhand-Warnings"] = ", ".join(dict.fromkeys(warnings))
+    return headers
