@@ -27,6 +27,10 @@ def main() -> None:
     # Jobs run side by side, one to a core.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Otherwise glibc hands every large array back to the system, and faulting the pages in again
+    # takes a third of a short job's time.
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
 
 
 @cli.command()

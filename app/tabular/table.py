@@ -134,8 +134,8 @@ class Table:
     def matches(self, name: str, wanted: Sequence[str | None], pointer: str | None = None) -> Bools:
         """Which rows hold one of `wanted`, ignoring case. A value that no row holds is an error."""
         column = self.column(name, pointer)
-        keys = {_match_key(value or ""): value for value in wanted}
-        found = [key if (key := _match_key(value)) in keys else None for value in column.values]
+        keys = {match_key(value or ""): value for value in wanted}
+        found = [key if (key := match_key(value)) in keys else None for value in column.values]
         present = set(found)
         if absent := [value for key, value in keys.items() if value and key not in present]:
             raise InvalidInput(
@@ -169,14 +169,14 @@ class Table:
         meanings: list[bool | str] = []
         distinct: set[bool | str] = set()
         for value in column.values:
-            meanings.append(meaning := _meaning(value))
+            meanings.append(meaning := yes_no_meaning(value))
             distinct.add(meaning)
             if len(distinct) > 2:
                 third = np.arange(len(column.values)) == len(meanings) - 1
                 reason = f"is a third value in a yes/no column, which has {_list_values(column)}"
                 reason = f"{reason}. {advice.removesuffix('.')}" if advice else reason
                 self.refuse(name, column.spread(third), reason, pointer)
-        yes = True if positive is None else _meaning(positive)
+        yes = True if positive is None else yes_no_meaning(positive)
         standard = all(isinstance(meaning, bool) for meaning in distinct | {yes})
         if not standard and (positive is None or yes not in distinct):
             expected = "1, true or yes and 0, false or no" if positive is None else quote(positive)
@@ -185,17 +185,18 @@ class Table:
         return column.spread(np.array([meaning == yes for meaning in meanings], dtype=np.bool_))
 
 
-def _match_key(text: str) -> str:
+def match_key(text: str) -> str:
     """Ignores case, and the ".0" that data frames add to whole numbers."""
     whole = "." in text and re.fullmatch(r"(-?[0-9]+)\.0+", text)
     return whole[1] if whole else fold(text)
 
 
-def _meaning(text: str) -> bool | str:
+def yes_no_meaning(text: str) -> bool | str:
+    """True or False for a spelling of yes or no, and otherwise the text's `match_key`."""
     number = as_number(text)
     if number in (0, 1):
         return number == 1
-    key = _match_key(text)
+    key = match_key(text)
     return YES_NO.get(key, key)
 
 

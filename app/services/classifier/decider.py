@@ -17,8 +17,7 @@ from app.services.classifier.rules import DOCUMENTS, read_rule, read_steps
 from app.services.context import Context
 from app.storage import documents
 from app.tabular.column import Column, as_number
-from app.tabular.table import LARGEST, Table
-from app.tabular.table import _meaning as yes_no_meaning
+from app.tabular.table import LARGEST, Table, yes_no_meaning
 
 FEW_ROWS = 100
 _ROWS_PER_PART = 100_000

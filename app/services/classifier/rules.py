@@ -16,7 +16,7 @@ from app.schemas.parsing import parse
 from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.storage import documents
-from app.tabular.table import _meaning as yes_no_meaning
+from app.tabular.table import yes_no_meaning
 
 EXAMPLE = {
     "format_version": 1,

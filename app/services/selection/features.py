@@ -9,8 +9,7 @@ from app.core.text import quote, quote_all
 from app.core.types import Floats
 from app.schemas.selection.outcome_models import Feature
 from app.services.context import Context
-from app.tabular.table import Table
-from app.tabular.table import _match_key as match_key
+from app.tabular.table import Table, match_key
 
 
 def optional_numbers(table: Table, column: str, pointer: str) -> Floats:
