@@ -1,9 +1,42 @@
 """An uploaded file, as it was read."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from app.schemas.common import Schema
+from pydantic import Field
+
+from app.schemas.common import Notice, Schema
+
+
+class ReadOptions(Schema):
+    """How to read a file. Most files need none of these."""
+
+    format: Literal["csv", "xlsx", "parquet", "jsonl"] | None = None
+    """By default, told from the content. TSV is csv with a tab as its separator."""
+    encoding: str | None = Field(default=None, min_length=1, max_length=40)
+    """The encoding of a text file, such as windows-1252 or utf-16. By default, UTF-8."""
+    separator: Literal["comma", "semicolon", "tab", "pipe"] | None = None
+    """What separates the cells of a CSV file. By default, told from its first lines."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark: point for 1,234.5 and comma for 1.234,5. By default, told from a CSV
+    file's numbers where they leave no doubt."""
+    sheet: str | None = Field(default=None, min_length=1, max_length=100)
+    """A workbook's sheet, by name or by number from 1. Needed where several hold something."""
+    header_row: int | None = Field(default=None, ge=0, le=1_000_000)
+    """The line or sheet row of the header, from 1; 0 if there is none. By default, the first
+    below any title."""
+    skip_rows: int = Field(default=0, ge=0, le=1_000)
+    """How many rows to leave out below the header, such as a row of units. Blank rows do not
+    count."""
+    skip_footer: int = Field(default=0, ge=0, le=1_000)
+    """How many rows to leave out at the end, such as totals and notes. Blank rows do not count."""
+    missing_values: list[Annotated[str, Field(max_length=100)]] = Field(default=[], max_length=50)
+    """Texts that mean a missing value in every column, such as NA or #N/A. Repeat the parameter
+    for each. By default, only an empty cell is missing."""
+    ragged_rows: bool = False
+    """Accept CSV rows of differing lengths: the cells that a short row lacks are missing."""
+    keep_totals: bool = False
+    """Keep as data a row that looks like totals."""
 
 
 class ColumnSummary(Schema):
@@ -28,3 +61,14 @@ class Dataset(Schema):
     """SHA-256 of the file as it was sent."""
     created_at: datetime
     """When it was uploaded."""
+
+
+class DatasetDetail(Dataset):
+    """A dataset with an account of how its file was read."""
+
+    preview: list[dict[str, str | None]]
+    """The first five rows as they were read, with null for a missing value. Long texts are cut."""
+    options: ReadOptions
+    """The options that were used, whether given or told from the file."""
+    warnings: list[Notice]
+    """What to check before relying on this dataset."""

@@ -1,39 +1,93 @@
 """An uploaded file becomes a stored dataset."""
 
 import hashlib
+from collections import Counter
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-import polars as pl
+import orjson
 
-from app.schemas.datasets import ColumnSummary, Dataset
-from app.schemas.records import to_json
+from app.schemas.common import Notice
+from app.schemas.datasets import ColumnSummary, Dataset, DatasetDetail, ReadOptions
 from app.services.context import Context
 from app.storage import datasets
-from app.storage.owned import new_id
-from app.tabular.stored import encode, to_numbers
+from app.storage.owned import DATASETS, new_id
+from app.tabular.files.columns import FileColumn
+from app.tabular.files.read import read_file
+from app.tabular.files.reading import Options, Reading
+from app.tabular.stored import encode
+
+PREVIEW_ROWS = 5
+PREVIEW_CHARACTERS = 200
+WARNINGS_PER_CODE = 10
+
+_ACCOUNT = "account"
+"""A part of the first column that holds what only `DatasetDetail` shows, so lists never load it."""
 
 
-def store_dataset(context: Context, path: Path, name: str) -> Dataset:
-    frame = pl.read_csv(path, infer_schema=False)
-    frame = frame.select(pl.all().str.strip_chars().str.normalize("NFC").fill_null(""))
+class _Encoded(NamedTuple):
+    summary: ColumnSummary
+    first_values: list[str | None]
+    parts: dict[str, bytes]
+
+
+def store_dataset(
+    context: Context, path: Path, name: str, options: ReadOptions | None = None
+) -> DatasetDetail:
+    """Reads and encodes the whole file before the transaction, which then only writes."""
+    warnings: list[Notice] = []
+    counts: Counter[str] = Counter()
+
+    def warn(code: str, message: str) -> None:
+        counts[code] += 1
+        if counts[code] <= WARNINGS_PER_CODE:
+            warnings.append(Notice(code=code, message=message))
+
+    reading = Reading(Options(**dict(options or ReadOptions())), context.limits, warn)
+    encoded, rows = {}, 0
+    for column in read_file(path, reading):
+        encoded[column.position], rows = _encode(column), len(column.texts)
+        del column  # or it would stay in memory while the next one is read
+    columns = [encoded[position] for position in sorted(encoded)]
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    dataset = Dataset(
+    dataset = DatasetDetail(
         id=new_id(),
         name=name,
-        rows=frame.height,
-        columns=[_summarize(cells) for cells in frame],
+        rows=rows,
+        columns=[column.summary for column in columns],
         sha256=sha256,
         created_at=datetime.now(UTC),
+        preview=[
+            {column.summary.name: column.first_values[row] for column in columns}
+            for row in range(min(rows, PREVIEW_ROWS))
+        ],
+        options=ReadOptions.model_construct(**asdict(reading.options)),
+        warnings=warnings,
     )
-    parts = [encode(cells) for cells in frame]
+    light = set(Dataset.model_fields)
+    summary = dataset.model_dump_json(include=light).encode()
+    columns[0].parts[_ACCOUNT] = dataset.model_dump_json(exclude=light).encode()
     with context.database.transaction() as connection:
-        datasets.add(connection, context.owner, dataset.id, to_json(dataset), parts)
+        datasets.add(connection, context.owner, dataset.id, summary, (c.parts for c in columns))
     return dataset
 
 
-def _summarize(cells: pl.Series) -> ColumnSummary:
-    missing = int((cells == "").sum())
-    numeric = to_numbers(cells).null_count() == missing
-    return ColumnSummary(name=cells.name, type="number" if numeric else "text", missing=missing)
+def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
+    """The same answer as the upload gave."""
+    with context.database.transaction() as connection:
+        summary = DATASETS.get(connection, context.owner, dataset_id).summary
+        account = datasets.part(connection, dataset_id, 0, _ACCOUNT) or b"{}"
+    return DatasetDetail.model_validate(orjson.loads(summary) | orjson.loads(account))
+
+
+def _encode(column: FileColumn) -> _Encoded:
+    missing = int((column.texts == "").sum())
+    first_values = [
+        f"{text[:PREVIEW_CHARACTERS]}…" if len(text) > PREVIEW_CHARACTERS else text or None
+        for text in column.texts.head(PREVIEW_ROWS)
+    ]
+    summary = ColumnSummary(name=column.name, type=column.type, missing=missing)
+    return _Encoded(summary, first_values, encode(column.texts))

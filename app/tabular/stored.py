@@ -22,15 +22,20 @@ MAX_DISTINCT = 2**16
 def encode(cells: pl.Series) -> dict[str, bytes]:
     """The parts of a column of trimmed, composed text with "" for missing."""
     parts = {}
-    values = cells
-    if cast(int, cells.approx_n_unique()) < MAX_DISTINCT:
-        values = cells.unique(maintain_order=True)
+    values = distinct_values(cells)
+    if values is not cells:
         parts["codes"] = _write(cells.cast(pl.Enum(values)).to_physical(), "lz4")
     parts["values"] = _write(values, "zstd")
     numbers = to_numbers(values)
     if numbers.null_count() < len(numbers):
         parts["numbers"] = _write(numbers.fill_null(np.nan), "lz4")
     return parts
+
+
+def distinct_values(cells: pl.Series) -> pl.Series:
+    """Each value once where there are few of them, and otherwise `cells` itself."""
+    few = cast(int, cells.approx_n_unique()) < MAX_DISTINCT
+    return cells.unique(maintain_order=True) if few else cells
 
 
 def to_numbers(texts: pl.Series) -> pl.Series:

@@ -1,0 +1,63 @@
+"""What every step of reading a file shares: the caller's options, the limits and the warnings."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from app.core.errors import InvalidInput, TooLarge
+from app.settings import Settings
+from app.tabular.groups import Warn
+
+Format = Literal["csv", "xlsx", "parquet", "jsonl"]
+DecimalMark = Literal["point", "comma"]
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
+
+BATCH_CELLS = 500_000
+"""About how many cells a reader holds at once."""
+
+CELL_BYTES = 8
+"""The least that a cell counts toward the decompressed size, so that empty ones are not free."""
+
+
+@dataclass
+class Options:
+    """The upload's parameters. Readers fill in each None that they settle."""
+
+    format: Format | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: DecimalMark | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    skip_rows: int = 0
+    skip_footer: int = 0
+    missing_values: list[str] = field(default_factory=list)
+    ragged_rows: bool = False
+    keep_totals: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    options: Options
+    limits: Settings
+    warn: Warn
+
+    def place(self, line: int) -> str:
+        """A line of the file, in the words of the program that shows it."""
+        return f"sheet row {line}" if self.options.format == "xlsx" else f"line {line}"
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        for count, noun in ((rows, "rows"), (columns, "columns")):
+            if count > (limit := getattr(self.limits, f"max_{noun}")):
+                raise InvalidInput(
+                    f"The file has more than {limit:,} {noun}, the limit "
+                    f"(EVENHAND_MAX_{noun.upper()})."
+                )
+        self.check_bytes(rows * columns * CELL_BYTES)
+
+    def check_bytes(self, decompressed: int) -> None:
+        if decompressed > (limit := self.limits.max_decompressed_bytes):
+            raise TooLarge(
+                f"The file's content takes more than {limit:,} bytes once unpacked, the limit "
+                "(EVENHAND_MAX_DECOMPRESSED_BYTES)."
+            )
