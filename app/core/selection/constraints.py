@@ -39,11 +39,18 @@ class Limit:
         return f"{self.subject} must be {words}"
 
     def admits(self, totals: Floats, tolerance: float) -> Bools:
-        slack = tolerance * np.maximum(np.abs(totals), self._unit)
+        slack = tolerance * np.maximum(np.abs(totals), self._least)
         return (totals >= self.low - slack) & (totals <= self.high + slack)
 
     @cached_property
-    def _unit(self) -> float:
+    def unit(self) -> float:
+        """A typical weight, or the limit itself if that is smaller. Solvers count in these."""
+        sizes = np.abs(self.weights)
+        typical = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
+        return min(typical, self.high) if self.high > 0 else typical
+
+    @cached_property
+    def _least(self) -> float:
         """The smallest weight that counts, so that one huge cost does not loosen a small budget."""
         sizes = np.abs(self.weights)
         return float(sizes[sizes > 0].min()) if sizes.any() else 1.0
@@ -212,20 +219,23 @@ class Constraints:
         return np.asarray(allowed)
 
     def allows_swaps(self, selection: Floats | Bools, leaving: Ints, joining: Ints) -> Bools:
-        """(L, J): whether everything holds once leaving[l] is out and joining[j] is in.
+        """(L, J): whether everything holds once leaving[l] and joining[j] exchange probabilities.
 
-        The first have probability 1 and the second 0. The index −1 stands for nobody, which makes
-        the swap an add or a drop.
+        The first must be the likelier. The index −1 stands for nobody, which makes the swap an add
+        (to probability 1) or a drop (to 0).
         """
         p, tolerance = selection.astype(np.float64), _tolerance(selection)
         movable = np.append(self.free, True)
         allowed = movable[leaving, None] & movable[joining]
+        amounts = np.append(p, 1.0)[leaving, None] - np.append(p, 0.0)[joining]
         for limit in self.limits:
             weights = np.append(limit.weights, 0.0)
-            totals = (limit.weights * p).sum() - weights[leaving, None] + weights[joining]
+            totals = (limit.weights * p).sum() + amounts * (
+                weights[joining] - weights[leaving, None]
+            )
             allowed &= limit.admits(totals, tolerance)
         if self.parity:
-            gaps = _gaps_after_swaps(self.parity, p, leaving, joining)
+            gaps = _gaps_after_swaps(self.parity, p, leaving, joining, amounts)
             allowed &= gaps <= self.parity.tolerance + tolerance
         return np.asarray(allowed)
 
@@ -248,12 +258,11 @@ class Constraints:
             blocks.append(self.parity.membership)
             level, low, high = list(-sizes), list(0 * sizes), list(self.parity.tolerance * sizes)
         for limit in self.limits:
-            sizes = np.abs(limit.weights)
-            unit = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+            unit = limit.unit if limit is self.budget else 1.0
             blocks.append(sparse.csr_array(limit.weights[None] / unit))
             level.append(0.0)
             # An open end is closed beyond every reachable total, where it binds nothing.
-            reach = sizes.sum() + unit
+            reach = np.abs(limit.weights).sum() + unit
             low.append(np.clip(limit.low, -reach, reach) / unit)
             high.append(np.clip(limit.high, -reach, reach) / unit)
         ends = (np.array(values, dtype=np.float64) for values in (level, low, high))
@@ -264,15 +273,17 @@ def _tolerance(selection: Floats | Bools) -> float:
     return SET_TOLERANCE if selection.dtype == np.bool_ else LOTTERY_TOLERANCE
 
 
-def _gaps_after_swaps(parity: Parity, p: Floats, leaving: Ints, joining: Ints) -> Floats:
+def _gaps_after_swaps(
+    parity: Parity, p: Floats, leaving: Ints, joining: Ints, amounts: Floats
+) -> Floats:
     """The parity gap after each swap: two rates move, and the extremes of the rest stay."""
     counts, sizes = parity.counts(p), parity.sizes
     rates = counts / sizes
     groups = np.append(parity.groups, -1)
     source, target = groups[leaving, None], groups[joining]
     # NaN stands for nobody, and fmax and fmin pass over it.
-    fallen = np.append((counts - 1) / sizes, np.nan)[source]
-    risen = np.append((counts + 1) / sizes, np.nan)[target]
+    fallen = (np.append(counts, np.nan)[source] - amounts) / sizes[source]
+    risen = (np.append(counts, np.nan)[target] + amounts) / sizes[target]
     ranked = np.r_[np.nan, np.sort(rates), np.nan]
     top = np.where(source == rates.argmax(), ranked[-3], ranked[-2])
     bottom = np.where(target == rates.argmin(), ranked[2], ranked[1])

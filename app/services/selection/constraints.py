@@ -9,6 +9,8 @@ from app.core.types import Bools, Floats
 from app.schemas.selection import constraints as schemas
 from app.services.selection.population import Population
 
+WIDEST_COSTS = 1e12
+
 
 def build_constraints(spec: schemas.Constraints | None, population: Population) -> Constraints:
     if spec is None:
@@ -17,16 +19,11 @@ def build_constraints(spec: schemas.Constraints | None, population: Population) 
     if spec.size:
         everyone = np.ones(population.size)
         counts.insert(0, Limit("size", "the number selected", everyone, *_ends(spec.size)))
-    budget = None
-    if spec.budget:
-        costs = population.numbers(spec.budget.column, "/constraints/budget/column")
-        subject = f"the total of {quote(spec.budget.column)}"
-        budget = Limit("budget", subject, costs, high=spec.budget.max)
     return Constraints(
         population.size,
         build_parity(spec.parity, population, "/constraints/parity"),
         tuple(counts),
-        budget,
+        _budget(spec.budget, population) if spec.budget else None,
         population.positions(spec.include, "/constraints/include"),
         population.positions(spec.exclude, "/constraints/exclude"),
     )
@@ -47,6 +44,19 @@ def describe_violations(
         schemas.Violation(constraint=violation.name, message=violation.message)
         for violation in constraints.violations(selection)
     ]
+
+
+def _budget(spec: schemas.Budget, population: Population) -> Limit:
+    pointer = "/constraints/budget/column"
+    costs = population.numbers(spec.column, pointer)
+    budget = Limit("budget", f"the total of {quote(spec.column)}", costs, high=spec.max)
+    if (vast := np.abs(costs) > WIDEST_COSTS * budget.unit).any():
+        reason = (
+            f"is over {WIDEST_COSTS:g} times the typical cost or the budget, too far apart to "
+            "add up reliably. To keep someone out, use `exclude`"
+        )
+        population.table(pointer).refuse(spec.column, vast, reason, pointer)
+    return budget
 
 
 def _quota(quota: schemas.Quota, name: str, population: Population) -> Limit:

@@ -24,6 +24,19 @@ def test_sets_and_swaps_are_judged_as_plain_arithmetic_judges_them(seed):
         assert (constraints.allows_swaps(sets[index], leaving, joining) == expected[swapped]).all()
 
 
+def test_a_swap_in_a_lottery_exchanges_two_probabilities():
+    rng = np.random.default_rng(0)
+    p, costs = np.sort(rng.random(12))[::-1], rng.uniform(1, 9, 12)
+    groups = np.arange(12) % 3
+    constraints = Constraints(12, Parity(groups, 0.25), budget=cases.budget(costs, costs @ p + 0.5))
+    allowed = constraints.allows_swaps(p, np.arange(6), np.arange(6, 12))
+    for (i, j), verdict in np.ndenumerate(allowed):
+        swapped = p.copy()
+        swapped[[i, j + 6]] = p[[j + 6, i]]
+        assert verdict == cases.allowed(constraints, swapped)
+    assert 0 < allowed.mean() < 1
+
+
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_point_is_found_or_a_minimal_conflict_is_named(whole):
     sets, conflicts = all_sets(7), 0

@@ -31,9 +31,9 @@ _RESTARTS = 6
 def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
     """The best set found, and another of equal worth where the search happened to prove one."""
     utility, constraints = problem.utility, problem.constraints
+    if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
+        return found
     feasible = feasible_point(constraints, whole=True) > 0.5
-    if can_enumerate(utility, constraints):
-        return best_of_all(utility, constraints)
     if isinstance(utility, SparseTable):
         return best_of_table(utility, constraints, feasible, problem.deadline)
     branches = _branches(problem)

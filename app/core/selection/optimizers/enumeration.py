@@ -34,13 +34,15 @@ def all_sets(constraints: Constraints) -> Iterator[Bools]:
         yield sets
 
 
-def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools | None]:
-    """The best feasible set, and another that is worth the same, if there is one."""
+def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools | None] | None:
+    """The best feasible set, if any, and another that is worth the same, if there is one."""
     leaders = np.empty((0, constraints.count), dtype=np.bool_)
     for sets in all_sets(constraints):
         leaders = np.vstack([leaders, sets[constraints.allows_sets(sets)]])
         if len(leaders):
             leaders = leaders[np.argsort(-utility.values(leaders), kind="stable")[:2]]
+    if not len(leaders):
+        return None
     values = utility.values(leaders)
     tied = len(values) == 2 and np.isclose(
         values[0], values[1], rtol=1e-14, atol=1e-14 * utility.scale

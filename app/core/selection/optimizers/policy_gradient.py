@@ -32,7 +32,7 @@ def ascend(
     count = polytope.count
     x, prices = polytope.lift(start), np.zeros(len(polytope.rows.low))
     value, slopes = utility.gradient(x[:count])
-    steepest = max(float(np.abs(slopes).max()), 1e-9 * utility.scale)
+    steepest = max(float(np.abs(slopes).max()), 1e-9 * utility.scale, 1e-250)
     step, trace, converged = 1 / steepest, [value], False
     for _ in range(_MAX_STEPS):
         metric = polytope.metric.copy()
@@ -54,10 +54,10 @@ def ascend(
         if found is None:
             break
         move = found[0] - x
-        bend = (slopes - found[2]) @ move[:count]
+        bend = float((slopes - found[2]) @ move[:count])
         x, value, slopes = found
         trace.append(value)
-        spectral = move @ (move / metric) / bend if bend > 0 else np.inf
+        spectral = float(move @ (move / metric)) / bend if bend > 0 else np.inf
         step = min(spectral, _GROWTH**2 * step, _LONGEST_REACH / steepest)
     return Solution(x[:count], value, converged, trace)
 
