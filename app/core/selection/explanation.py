@@ -1,11 +1,10 @@
 """One candidate's place among the others: rank, partners, and the swaps that involve them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from app.core.selection.constraints import Constraints, Violation
+from app.core.selection.constraints import LOTTERY_TOLERANCE, SET_TOLERANCE, Constraints, Parity
 from app.core.selection.swaps import Swap, SwapGains
 from app.core.selection.utilities.base import in_blocks
 from app.core.types import Bools, Floats, Ints
@@ -29,24 +28,20 @@ def strongest(values: Floats, count: int, *, noise: float) -> Ints:
     return positive[np.argsort(-values[positive], kind="stable")[:count]]
 
 
-def broken_after(constraints: Constraints, p: Floats, changes: dict[int, float]) -> list[Violation]:
-    """What the policy would break with some candidates' probabilities changed."""
+def selection_after(p: Floats, changes: dict[int, float]) -> Floats | Bools:
+    """`p` with some probabilities changed. A set becomes booleans, as constraints expect."""
     changed = p.copy()
     changed[list(changes)] = list(changes.values())
-    return constraints.violations(_as_selection(changed))
+    return changed if (changed * (1 - changed)).any() else changed == 1
 
 
-@dataclass(frozen=True)
-class JudgedSwap:
-    """A swap, and the constraints that exchanging the two probabilities would break."""
-
-    swap: Swap
-    forbidden_by: list[Violation]
+def selection_after_swap(p: Floats, swap: Swap) -> Floats | Bools:
+    return selection_after(p, {swap.removed: p[swap.added], swap.added: p[swap.removed]})
 
 
 def best_swaps(
     gains: SwapGains, candidate: int, constraints: Constraints, *, noise: float
-) -> tuple[JudgedSwap | None, JudgedSwap | None]:
+) -> tuple[Swap | None, Swap | None]:
     """The best swap of the candidate, in or out, and the best that the constraints allow.
 
     Swaps that gain are ordered by probability gap × gain, and the rest by how little they lose.
@@ -61,29 +56,48 @@ def best_swaps(
     worth = np.where(gain > 0, np.abs(ahead) * gain, gain)
     partners = partners[np.argsort(-worth[partners], kind="stable")]
 
-    def judge(partner: int) -> JudgedSwap:
+    def swap_with(partner: int) -> Swap:
         removed, added = (candidate, partner) if ahead[partner] > 0 else (partner, candidate)
-        swap = Swap(removed, added, float(gain[partner]), float(abs(ahead[partner])))
-        exchange = {removed: p[added], added: p[removed]}
-        return JudgedSwap(swap, broken_after(constraints, p, exchange))
+        return Swap(removed, added, float(gain[partner]), float(abs(ahead[partner])))
 
     if len(partners) == 0:
         return None, None
-    allowed = partners[_allows_exchanges(constraints, p, candidate, partners)]
-    # Where the policy already breaks an include or exclude, the screen above can be too kind.
-    confirmed = (judge(partner) for partner in allowed[:100].tolist())
-    return judge(int(partners[0])), next((s for s in confirmed if not s.forbidden_by), None)
+    allowed = partners[_allows_exchanges(constraints, p, candidate)[partners]]
+    return swap_with(int(partners[0])), swap_with(int(allowed[0])) if len(allowed) else None
 
 
-def _allows_exchanges(constraints: Constraints, p: Floats, candidate: int, partners: Ints) -> Bools:
-    one, selection = np.array([candidate]), _as_selection(p)
-    lower = p[partners] < p[candidate]
-    allowed = np.empty(len(partners), dtype=np.bool_)
-    allowed[lower] = constraints.allows_swaps(selection, one, partners[lower])[0]
-    allowed[~lower] = constraints.allows_swaps(selection, partners[~lower], one)[:, 0]
-    return allowed
+def _allows_exchanges(constraints: Constraints, p: Floats, candidate: int) -> Bools:
+    """For everyone: whether the constraints hold once they trade chances with the candidate."""
+    tolerance = LOTTERY_TOLERANCE if (p * (1 - p)).any() else SET_TOLERANCE
+    moved = p[candidate] - p
+
+    def misplaced(who: int | slice, chance: Floats) -> Bools:
+        low, high = constraints.lower[who], constraints.upper[who]
+        return np.asarray((chance < low - tolerance) | (chance > high + tolerance))
+
+    before = misplaced(slice(None), p).astype(np.intp)
+    allowed = before.sum() == before[candidate] + before
+    allowed &= ~misplaced(candidate, p) & ~misplaced(slice(None), p[candidate])
+    for limit in constraints.limits:
+        change = moved * (limit.weights - limit.weights[candidate])
+        allowed &= limit.admits((limit.weights * p).sum() + change, tolerance)
+    if parity := constraints.parity:
+        allowed &= _gaps_after_exchanges(parity, p, candidate) <= parity.tolerance + tolerance
+    return np.asarray(allowed)
 
 
-def _as_selection(p: Floats) -> Floats | Bools:
-    """A set as booleans, which constraints hold to a stricter tolerance than a lottery."""
-    return p if (p * (1 - p)).any() else p == 1
+def _gaps_after_exchanges(parity: Parity, p: Floats, candidate: int) -> Floats:
+    """The parity gap after a trade with each person: their group and the candidate's move."""
+    groups, sizes, own = parity.groups, parity.sizes, parity.groups[candidate]
+    counts, moved = np.bincount(groups, p), p[candidate] - p
+    rates = counts / sizes
+    ours, theirs = (counts[own] - moved) / sizes[own], (counts[groups] + moved) / sizes[groups]
+
+    def highest(sign: int) -> Floats:
+        rest = np.append(sign * rates, -np.inf)
+        rest[own] = -np.inf
+        second, first = np.argsort(rest)[-2:]
+        unmoved = np.where(groups == first, rest[second], rest[first])
+        return np.asarray(np.maximum(unmoved, np.maximum(sign * ours, sign * theirs)))
+
+    return np.where(groups == own, np.ptp(rates), highest(1) + highest(-1))

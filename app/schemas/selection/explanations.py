@@ -1,0 +1,75 @@
+"""Why one candidate stands where they do."""
+
+from app.schemas.common import Group, Label, Result, Schema
+from app.schemas.selection.constraints import Constraints, Violation
+from app.schemas.selection.evaluations import CandidateMerit, EvaluationRequest, Swap
+
+
+class ExplanationRequest(EvaluationRequest):
+    candidate: Label
+    """The id of the person to explain."""
+    stability: bool = True
+    """Whether to look for their best swap."""
+    constraints: Constraints | None = None
+    """What a change must respect. For an `optimized` policy, by default those of its job."""
+
+
+class Part(Schema):
+    column: str
+    """An outcome of a log_linear utility, or a skill of a coverage utility."""
+    emc: float
+    """Its share of the EMC, before the cost."""
+    contribution: float
+    """Its share of the contribution, before the cost."""
+
+
+class Partner(Schema):
+    id: str
+    """The other candidate."""
+    probability: float | None
+    """Their chance of being selected."""
+    interaction: float
+    """What the person explained adds with this candidate, minus what they add without."""
+
+
+class Change(Schema):
+    gain: float
+    """The change in expected utility. Negative is a loss."""
+    forbidden_by: list[Violation]
+    """The constraints that would not hold after it. Empty if it is allowed."""
+
+
+class JudgedSwap(Swap):
+    forbidden_by: list[Violation]
+    """The constraints that would not hold once the two exchange probabilities."""
+
+
+class ExplanationResult(Result, CandidateMerit):
+    summary: str
+    """The main figures in plain words."""
+    group: Group | None
+    """Their group. Null without `group_columns`."""
+    rank: int
+    """Their place by contribution, from 1. Those who are level share a place."""
+    tied_with: int
+    """How many others have the same contribution."""
+    emc_rank: int
+    """Their place by EMC, in which everyone who is surely selected has 0."""
+    population_size: int
+    """How many candidates there are."""
+    by_outcome: list[Part]
+    """The split by outcome or skill column. Empty for other utilities."""
+    cost: float
+    """The cost of one member. The contributions in `by_outcome`, less this, sum to the whole."""
+    complements: list[Partner]
+    """Up to ten people with whom they add more, strongest first."""
+    substitutes: list[Partner]
+    """Up to ten people with whom they add less, strongest first."""
+    adding: Change | None
+    """Always selecting them. Null if they are sure already, or the policy is egalitarian."""
+    dropping: Change | None
+    """Never selecting them. Null if they have no chance, or the policy is egalitarian."""
+    best_swap: JudgedSwap | None
+    """Their best swap in or out, even if it loses. Null if everyone is equally likely."""
+    best_allowed_swap: JudgedSwap | None
+    """The best of their swaps that the constraints allow. Null if there is none."""

@@ -1,0 +1,216 @@
+"""Explanations: one candidate's merit, where it comes from, and what stands in their way."""
+
+from dataclasses import replace
+
+import numpy as np
+import orjson
+
+from app.core.selection import explanation as core
+from app.core.selection.constraints import Constraints
+from app.core.selection.merit import measure, shapley_values
+from app.core.selection.policies import Egalitarian, Policy
+from app.core.selection.stability import NOISE
+from app.core.selection.swaps import Swap, SwapGains
+from app.core.selection.utilities import Utility
+from app.core.text import quote, quote_all
+from app.core.types import Floats, stage
+from app.schemas.selection.constraints import Constraints as ConstraintsSpec
+from app.schemas.selection.explanations import (
+    Change,
+    ExplanationRequest,
+    ExplanationResult,
+    JudgedSwap,
+    Part,
+    Partner,
+)
+from app.schemas.selection.policies import OptimizedPolicy
+from app.services.context import Context
+from app.services.kind import JobKind
+from app.services.selection.constraints import build_constraints, describe_violations
+from app.services.selection.evaluations import FOUR_PEOPLE, describe_swap
+from app.services.selection.policies import build_policy
+from app.services.selection.population import Population, read_population
+from app.services.selection.utilities import build_utility
+
+PARTNERS = 10
+
+
+def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
+    population = read_population(request, context)
+    who = population.position(request.candidate, "/candidate")
+    utility = build_utility(request.utility, population, context)
+    policy = build_policy(request.policy, population, context)
+    p, noise = policy.probabilities, NOISE * utility.scale
+    constraints = _constraints(request, population, p, context)
+
+    merit = measure(utility, policy, stage(context.progress, 0, 0.4))
+    emc, contribution = float(merit.emc[who]), float(merit.contribution[who])
+    best = allowed = shapley = None
+    if isinstance(policy, Egalitarian):
+        shapley, interactions = emc, utility.shapley_interactions(who)
+    else:
+        gains = SwapGains(utility, policy, merit.contribution)
+        interactions = gains.interactions(who)
+        if request.stability:
+            best, allowed = core.best_swaps(gains, who, constraints, noise=noise)
+        if request.shapley:
+            shapley = float(shapley_values(utility, stage(context.progress, 0.4, 1))[who])
+    _warn_of_infinite(interactions, population, context)
+
+    rank, groups = core.rank_of(merit.contribution, who, noise=noise), population.groups
+    result = ExplanationResult(
+        id=request.candidate,
+        summary="",
+        group=groups.labels[groups.codes[who]] if groups else None,
+        probability=None if p is None else float(p[who]),
+        emc=emc + 0.0,
+        contribution=contribution,
+        shapley=shapley,
+        rank=rank.place,
+        tied_with=rank.tied,
+        emc_rank=core.rank_of(merit.emc, who, noise=noise).place,
+        population_size=population.size,
+        by_outcome=_parts(utility, policy, who),
+        cost=utility.cost,
+        complements=_partners(interactions, 1, population, p, noise),
+        substitutes=_partners(interactions, -1, population, p, noise),
+        adding=_change(constraints, p, who, 1.0, emc),
+        dropping=_change(constraints, p, who, 0.0, emc - contribution),
+        best_swap=_judged(best, constraints, p, population),
+        best_allowed_swap=_judged(allowed, constraints, p, population),
+        warnings=context.warnings,
+        provenance=context.provenance(),
+    )
+    result.summary = " ".join([_standing(result), *_prospects(result, noise)])
+    return result
+
+
+def _constraints(
+    request: ExplanationRequest, population: Population, p: Floats | None, context: Context
+) -> Constraints:
+    """The request's constraints, or else those of the job that found its policy."""
+    spec = request.constraints
+    if spec is None and isinstance(request.policy, OptimizedPolicy):
+        pointer = "/policy/job_id"
+        earlier = orjson.loads(context.job(request.policy.job_id, "optimization", pointer).request)
+        spec = ConstraintsSpec.model_validate(earlier.get("constraints") or {})
+        if spec.parity is not None:
+            # That parity was among that job's groups, whichever this request names.
+            groups = population.table(pointer).groups(earlier["group_columns"], pointer)
+            population = replace(population, groups=groups)
+    constraints = build_constraints(spec, population)
+    if p is not None and (broken := constraints.violations(core.selection_after(p, {}))):
+        context.warn(
+            "constraints_broken",
+            "The policy breaks its constraints before any change: "
+            f"{'; '.join(violation.message for violation in broken)}.",
+        )
+    return constraints
+
+
+def _parts(utility: Utility, policy: Policy, who: int) -> list[Part]:
+    merits = ((name, measure(part, policy)) for name, part in utility.parts().items())
+    return [
+        Part(column=name, emc=float(merit.emc[who]), contribution=float(merit.contribution[who]))
+        for name, merit in merits
+    ]
+
+
+def _partners(
+    interactions: Floats, sign: int, population: Population, p: Floats | None, noise: float
+) -> list[Partner]:
+    # Among many candidates, real interactions are as small as 1/N² of the utility's scale.
+    noise *= min(1.0, (1000 / population.size) ** 2)
+    return [
+        Partner(
+            id=population.ids[other],
+            probability=None if p is None else float(p[other]),
+            interaction=float(interactions[other]),
+        )
+        for other in core.strongest(sign * interactions, PARTNERS, noise=noise).tolist()
+    ]
+
+
+def _warn_of_infinite(interactions: Floats, population: Population, context: Context) -> None:
+    if others := population.ids_of(np.isinf(interactions)):
+        context.warn(
+            "infinite_interaction",
+            f"With offset 0, a total can be 0 without both this candidate and {quote_all(others)}. "
+            "They are substitutes of infinite strength, and are left out of `substitutes`.",
+        )
+
+
+def _change(
+    constraints: Constraints, p: Floats | None, who: int, probability: float, gain: float
+) -> Change | None:
+    if p is None or p[who] == probability:
+        return None
+    broken = describe_violations(constraints, core.selection_after(p, {who: probability}))
+    return Change(gain=gain, forbidden_by=broken)
+
+
+def _judged(
+    swap: Swap | None, constraints: Constraints, p: Floats | None, population: Population
+) -> JudgedSwap | None:
+    if swap is None or p is None:
+        return None
+    broken = describe_violations(constraints, core.selection_after_swap(p, swap))
+    return JudgedSwap(**dict(describe_swap(swap, population)), forbidden_by=broken)
+
+
+def _standing(result: ExplanationResult) -> str:
+    match result.probability:
+        case None:
+            status = "is weighed like everyone else"
+        case 0:
+            status = "is not selected"
+        case 1:
+            status = "is selected"
+        case chance:
+            status = f"is selected with probability {chance:.6g}"
+    level = f", level with {result.tied_with:,} more" if result.tied_with else ""
+    return (
+        f"{quote(result.id)} {status}. Their contribution is {result.contribution:.4g}, which "
+        f"ranks {result.rank:,} of {result.population_size:,}{level}."
+    )
+
+
+def _prospects(result: ExplanationResult, noise: float) -> list[str]:
+    """A sentence for each change that would gain, and for the best swap even if it would not."""
+    sentences = []
+    for action, change in ("Always", result.adding), ("Never", result.dropping):
+        if change and change.gain > noise:
+            sentences.append(f"{action} selecting them would {_effect(change)}.")
+    if swap := result.best_swap:
+        people = f"{quote(swap.add)} in place of {quote(swap.remove)}"
+        sentences.append(f"Their best swap, {people}, would {_effect(swap)}.")
+    return sentences
+
+
+def _effect(change: Change | JudgedSwap) -> str:
+    amount = f"{'gain' if change.gain > 0 else 'lose'} {abs(change.gain):.4g}"
+    effect = amount if change.gain else "change nothing"
+    names = " and ".join(broken.constraint for broken in change.forbidden_by)
+    return f"{effect}, and is forbidden by {names}" if names else effect
+
+
+KIND = JobKind(
+    name="explanation",
+    path="/v1/selection/explanations",
+    summary="Explain one candidate's standing",
+    description=(
+        "For one candidate: their EMC, contribution and rank, the split by outcome, whom they "
+        "complement, who substitutes for them, and their best swap in or out, with the "
+        "constraint that forbids it if one does."
+    ),
+    request=ExplanationRequest,
+    result=ExplanationResult,
+    run=explain,
+    table="by_outcome",
+    example={
+        **FOUR_PEOPLE,
+        "policy": {"kind": "set", "members": ["A", "C"]},
+        "constraints": {"include": ["C"]},
+        "candidate": "B",
+    },
+)
