@@ -67,7 +67,7 @@ def _of_logs(utility: LogLinear) -> Majorant:
     """Each column is divided by its largest outcome, so that the unit of the data is immaterial."""
     used = utility.weights > 0
     outcomes, weights = utility.outcomes.T[used], utility.weights[used]
-    units = outcomes.max(axis=1)
+    units = np.maximum(outcomes.max(axis=1), 1e-100 * utility.offset)
     units[units == 0] = 1.0
     # A larger offset is still a majorant, and this one keeps log 0 away.
     offsets = np.maximum(utility.offset / units, 1e-14)

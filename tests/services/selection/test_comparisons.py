@@ -1,0 +1,137 @@
+"""Comparisons, against the single jobs that each row stands for."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from app.core.errors import Infeasible, InvalidInput
+from app.examples import cohorts
+from app.services.selection.comparisons import KIND
+
+EXAMPLES = Path(cohorts.__file__).parent
+MARKS = ["math", "science", "language"]
+LEVELS = [0.05, None, 0.005]
+POLICIES = {
+    "historical": {"kind": "set", "column": "admitted"},
+    "egalitarian": {"kind": "egalitarian"},
+    "lottery": {"kind": "linear", "probabilities": 0.25},
+}
+FAMILIES = ["set", "linear", "softmax", "threshold"]
+
+
+@pytest.fixture(scope="module")
+def problem(run):
+    past = {"data": run.upload(EXAMPLES / "synthetic_past.csv"), "feature_columns": MARKS}
+    model = run("outcome_model", {**past, "outcome_columns": cohorts.RESULTS})
+    utility = {"kind": "log_linear", "outcome_model_id": model["outcome_model_id"], "cost": 0.025}
+    present = run.upload(EXAMPLES / "synthetic_present.csv")
+    return {"data": present, "group_columns": ["gender"], "utility": utility}
+
+
+@pytest.fixture(scope="module")
+def rows(run, problem):
+    request = {
+        **problem,
+        "true_outcome_columns": cohorts.RESULTS,
+        "constraints": {"size": {"max": 100}},
+        "parity_levels": LEVELS,
+        "policies": [
+            *({"name": name, "policy": POLICIES[name]} for name in ("historical", "egalitarian")),
+            *({"name": name, "baseline": name} for name in ("lottery", "greedy")),
+            *({"name": name, "family": name} for name in FAMILIES[:3]),
+            {"name": "threshold", "family": "threshold", "feature_columns": MARKS},
+        ],
+    }
+    return {(row["name"], row["parity"]): row for row in run("comparison", request)["policies"]}
+
+
+def test_the_shipped_cohorts_are_what_their_generator_writes():
+    for name, frame in cohorts.cohorts().items():
+        assert (EXAMPLES / name).read_text() == frame.write_csv()
+
+
+def test_families_run_once_per_level_in_the_order_asked(rows):
+    fixed = [(name, None) for name in (*POLICIES, "greedy")]
+    assert list(rows) == fixed + [(name, level) for name in FAMILIES for level in LEVELS]
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_a_row_equals_the_evaluations_on_predicted_and_true_outcomes(run, problem, rows, name):
+    truth = {"kind": "log_linear", "outcome_columns": cohorts.RESULTS, "cost": 0.025}
+    for side, utility in (("predicted", problem["utility"]), ("true", truth)):
+        alone = run("evaluation", {**problem, "utility": utility, "policy": POLICIES[name]})
+        row = rows[name, None]
+        assert row["parity_gap"] == alone["parity_gap"]
+        assert row[side]["expected_utility"] == alone["expected_utility"]
+        for measure in ("swap_deviation", "local_deviation"):
+            assert row[side][measure] == alone["stability"][measure]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_tighter_parity_is_met_and_has_a_price(rows, family):
+    ordered = [rows[family, level] for level in (None, 0.05, 0.005)]
+    for loose, tight in pairwise(ordered):
+        assert tight["predicted"]["expected_utility"] <= loose["predicted"]["expected_utility"]
+        assert tight["parity_gap"] <= tight["parity"] + 1e-9
+        assert tight["predicted"]["expected_utility"] <= tight["upper_bound"]
+    free, tightest = ordered[0]["predicted"], ordered[-1]["predicted"]
+    price = tightest["price_of_parity"]
+    assert price["expected_utility"] == free["expected_utility"] - tightest["expected_utility"] > 0
+    assert price["swap_deviation"] == tightest["swap_deviation"] - free["swap_deviation"]
+
+
+def test_no_other_entry_beats_the_best_set(rows):
+    best = rows["set", None]["predicted"]["expected_utility"]
+    for name in ("historical", "lottery", "greedy", "threshold"):
+        assert rows[name, None]["predicted"]["expected_utility"] <= best + 1e-9
+
+
+def test_a_looser_level_inherits_a_better_answer_from_a_tighter_one(run):
+    """With no time to search, the loose level alone would return a worse policy."""
+    request = {**KIND.example, "time_limit": 1e-9, "parity_levels": [None, 0.5, 0.25, 0.1, 0]}
+    request["policies"] = [{"name": "linear", "family": "linear"}]
+    worths = [
+        row["predicted"]["expected_utility"] for row in run("comparison", request)["policies"]
+    ]
+    assert worths == sorted(worths, reverse=True)
+
+
+def test_true_values_serve_an_additive_utility_too(run):
+    request = {
+        "data": {"columns": {"guess": [3, 2, 1], "real": [1, 5, 2]}},
+        "utility": {"kind": "additive", "value_column": "guess"},
+        "true_outcome_columns": ["real"],
+        "constraints": {"size": {"max": 1}},
+        "policies": [
+            {"name": "best", "family": "set"},
+            {"name": "all", "policy": {"kind": "linear", "probabilities": 1}},
+        ],
+    }
+    best, everyone = run("comparison", request)["policies"]
+    assert (best["true"]["expected_utility"], best["true"]["swap_deviation"]) == (1, 4 + 1)
+    assert [violation["constraint"] for violation in everyone["violations"]] == ["size"]
+
+
+def test_an_impossible_level_names_the_policy_and_the_level(run):
+    request = {**KIND.example, "constraints": {"size": {"min": 3, "max": 3}}}
+    with pytest.raises(Infeasible, match='"best set" at parity 0:') as raised:
+        run("comparison", request)
+    assert raised.value.members["conflict"] == ["parity", "size"]
+
+
+@pytest.mark.parametrize(
+    ("change", "pointer"),
+    [
+        ({"constraints": {"parity": 0.1}}, "/constraints/parity"),
+        ({"constraints": None}, "/policies/1/baseline"),
+        ({"group_columns": []}, "/parity_levels/1"),
+        ({"parity_levels": [0.1, 0.1]}, "/parity_levels/1"),
+        ({"true_outcome_columns": ["math"]}, "/true_outcome_columns"),
+        ({"policies": [{"name": "x", "family": "set"}] * 2}, "/policies/1"),
+    ],
+)
+def test_a_fault_in_the_request_is_pointed_at(run, change, pointer):
+    with pytest.raises(InvalidInput) as raised:
+        run("comparison", {**KIND.example, **change})
+    assert raised.value.pointer == pointer
