@@ -63,9 +63,8 @@ class Attempt:
         with suppress(*UNAVAILABLE), self._database.transaction() as connection:
             if share is not None and share > self._shown:
                 self._shown = min(share, 0.99)
-                held = jobs.update(connection, job.id, job.attempt, progress=self._shown)
-            else:
-                held = jobs.is_held(connection, job.id, job.attempt)
+                jobs.update(connection, job.id, job.attempt, progress=self._shown)
+            held = jobs.is_held(connection, job.id, job.attempt)
         self._next_check = time.monotonic() + CHECK_INTERVAL
         if not held:
             raise Overtaken

@@ -66,8 +66,9 @@ def start(connection: sa.Connection, id_: str) -> Row | None:
 
 
 def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
-    found = connection.scalar(sa.select(jobs.c.id).where(_held), {"job": id_, "held": attempt})
-    return found is not None
+    """Whether `attempt` is still running the job, or has just stored its result."""
+    query = sa.select(jobs.c.status).where(jobs.c.id == id_, jobs.c.attempt == attempt)
+    return connection.scalar(query) in ("running", "succeeded")
 
 
 def update(connection: sa.Connection, id_: str, attempt: int, **values: Any) -> bool:

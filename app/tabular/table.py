@@ -172,10 +172,13 @@ class Table:
             meanings.append(meaning := yes_no_meaning(value))
             distinct.add(meaning)
             if len(distinct) > 2:
-                third = np.arange(len(column.values)) == len(meanings) - 1
+                third = np.zeros(self.rows, dtype=np.bool_)
+                third[
+                    column.spread(np.arange(len(column.values)) == len(meanings) - 1).argmax()
+                ] = True
                 reason = f"is a third value in a yes/no column, which has {_list_values(column)}"
                 reason = f"{reason}. {advice.removesuffix('.')}" if advice else reason
-                self.refuse(name, column.spread(third), reason, pointer)
+                self.refuse(name, third, reason, pointer)
         yes = True if positive is None else yes_no_meaning(positive)
         standard = all(isinstance(meaning, bool) for meaning in distinct | {yes})
         if not standard and (positive is None or yes not in distinct):
