@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.selection.constraints import LOTTERY_TOLERANCE, SET_TOLERANCE, Constraints, Parity
+from app.core.selection.constraints import LOTTERY_TOLERANCE, Constraints
 from app.core.selection.swaps import Swap, SwapGains
 from app.core.selection.utilities.base import in_blocks
-from app.core.types import Bools, Floats, Ints
+from app.core.types import Bools, Floats
 
 
 class Rank(NamedTuple):
@@ -20,12 +20,6 @@ class Rank(NamedTuple):
 def rank_of(values: Floats, candidate: int, *, noise: float) -> Rank:
     above = values - values[candidate]
     return Rank(1 + int((above > noise).sum()), int((np.abs(above) <= noise).sum()) - 1)
-
-
-def strongest(values: Floats, count: int, *, noise: float) -> Ints:
-    """The positions of up to `count` of the highest finite values above `noise`, highest first."""
-    positive = np.flatnonzero((values > noise) & np.isfinite(values))
-    return positive[np.argsort(-values[positive], kind="stable")[:count]]
 
 
 def selection_after(p: Floats, changes: dict[int, float]) -> Floats | Bools:
@@ -68,36 +62,18 @@ def best_swaps(
 
 def _allows_exchanges(constraints: Constraints, p: Floats, candidate: int) -> Bools:
     """For everyone: whether the constraints hold once they trade chances with the candidate."""
-    tolerance = LOTTERY_TOLERANCE if (p * (1 - p)).any() else SET_TOLERANCE
-    moved = p[candidate] - p
+    one, selection = np.array([candidate]), selection_after(p, {})
+    lower, higher = np.flatnonzero(p < p[candidate]), np.flatnonzero(p > p[candidate])
+    limits = constraints.without("include").without("exclude")
+    allowed = np.zeros(len(p), dtype=np.bool_)
+    allowed[lower] = limits.allows_swaps(selection, one, lower)[0]
+    allowed[higher] = limits.allows_swaps(selection, higher, one)[:, 0]
 
+    # The policy may itself break an include or exclude, and then only a swap that mends it will do.
     def misplaced(who: int | slice, chance: Floats) -> Bools:
-        low, high = constraints.lower[who], constraints.upper[who]
-        return np.asarray((chance < low - tolerance) | (chance > high + tolerance))
+        allowed_chance = np.clip(chance, constraints.lower[who], constraints.upper[who])
+        return np.asarray(np.abs(chance - allowed_chance) > LOTTERY_TOLERANCE)
 
     before = misplaced(slice(None), p).astype(np.intp)
-    allowed = before.sum() == before[candidate] + before
-    allowed &= ~misplaced(candidate, p) & ~misplaced(slice(None), p[candidate])
-    for limit in constraints.limits:
-        change = moved * (limit.weights - limit.weights[candidate])
-        allowed &= limit.admits((limit.weights * p).sum() + change, tolerance)
-    if parity := constraints.parity:
-        allowed &= _gaps_after_exchanges(parity, p, candidate) <= parity.tolerance + tolerance
-    return np.asarray(allowed)
-
-
-def _gaps_after_exchanges(parity: Parity, p: Floats, candidate: int) -> Floats:
-    """The parity gap after a trade with each person: their group and the candidate's move."""
-    groups, sizes, own = parity.groups, parity.sizes, parity.groups[candidate]
-    counts, moved = np.bincount(groups, p), p[candidate] - p
-    rates = counts / sizes
-    ours, theirs = (counts[own] - moved) / sizes[own], (counts[groups] + moved) / sizes[groups]
-
-    def highest(sign: int) -> Floats:
-        rest = np.append(sign * rates, -np.inf)
-        rest[own] = -np.inf
-        second, first = np.argsort(rest)[-2:]
-        unmoved = np.where(groups == first, rest[second], rest[first])
-        return np.asarray(np.maximum(unmoved, np.maximum(sign * ours, sign * theirs)))
-
-    return np.where(groups == own, np.ptp(rates), highest(1) + highest(-1))
+    allowed &= before.sum() == before[candidate] + before
+    return allowed & ~misplaced(candidate, p) & ~misplaced(slice(None), p[candidate])

@@ -12,9 +12,9 @@ import numpy as np
 from app.core.selection.merit import Merit
 from app.core.selection.policies import Egalitarian, Policy
 from app.core.selection.swap_tiles import TilePairs, pair_tiles
-from app.core.selection.swaps import Swap, SwapGains
+from app.core.selection.swaps import Swap, SwapGains, strongest
 from app.core.selection.utilities import Utility
-from app.core.types import Ints, Progress, no_progress
+from app.core.types import Floats, Ints, Progress, no_progress
 
 # As shares of the utility's scale: a deviation that still counts as stable, and a single gain that
 # is only rounding. Without the second, a million ties would add up to an instability.
@@ -25,6 +25,7 @@ WORST_SWAPS = 10
 EXACT_PAIRS = 1_000_000_000
 ALWAYS_EXACT_PAIRS = 100_000_000
 SAMPLED_TILE_PAIRS = 400
+FEW_FINDS = 5
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,8 @@ def assess_stability(
     if error is not None:
         seen = scan.pairs.settled_total + sum(scan.sums.values())
         stable = False if seen > tolerance else None
-    return Stability(
-        local, local <= tolerance, tolerance, deviation, error, stable, scan.worst, proven
-    )
+    worst = [] if stable else scan.worst
+    return Stability(local, local <= tolerance, tolerance, deviation, error, stable, worst, proven)
 
 
 class _Scan:
@@ -92,6 +92,7 @@ class _Scan:
         self.worst: list[Swap] = []
         self._gains = gains
         self._noise = noise
+        self._remember(*gains.listed_pairs())
 
     def total(self, chosen: Ints, progress: Progress) -> float:
         """The sum of all terms in the chosen pairs of tiles."""
@@ -119,6 +120,9 @@ class _Scan:
         drawn = rng.choice(len(rest), SAMPLED_TILE_PAIRS, p=chances)
         estimates = np.array([self._look(pair) for pair in rest[drawn].tolist()]) / chances[drawn]
         error = estimates.std(ddof=1) / math.sqrt(SAMPLED_TILE_PAIRS)
+        if np.count_nonzero(estimates) < FEW_FINDS:
+            # Their spread says little of what was missed, so use the most that one find could add.
+            error = max(error, (mass[rest] / chances).max() / SAMPLED_TILE_PAIRS)
         return total + float(estimates.mean()), float(error)
 
     def find_worst(self, budget: int) -> bool:
@@ -150,12 +154,17 @@ class _Scan:
         np.maximum(terms, 0, out=terms)
         terms *= gains
         if self.pairs.most[pair] > self._bar():
-            high = np.flatnonzero(terms > self._bar())
-            high = high[np.argsort(-terms.ravel()[high], kind="stable")[:WORST_SWAPS]]
-            for row, column in zip(*np.unravel_index(high, terms.shape), strict=True):
-                i, j = int(removed[row]), int(added[column])
-                self.worst.append(Swap(i, j, float(gains[row, column]), float(p[i] - p[j])))
-            self.worst.sort(key=lambda swap: (-swap.deviation, swap.removed, swap.added))
-            del self.worst[WORST_SWAPS:]
+            rows, columns = np.nonzero(terms > self._bar())
+            self._remember(removed[rows], added[columns], gains[rows, columns])
         self.sums[pair] = float(terms.sum())
         return self.sums[pair]
+
+    def _remember(self, removed: Ints, added: Ints, gains: Floats) -> None:
+        """Let these swaps compete for a place among the worst."""
+        gaps = self._gains.probabilities[removed] - self._gains.probabilities[added]
+        swaps = {(swap.removed, swap.added): swap for swap in self.worst}
+        for k in strongest(gaps * gains, WORST_SWAPS, noise=self._noise):
+            i, j = int(removed[k]), int(added[k])
+            swaps[i, j] = Swap(i, j, float(gains[k]), float(gaps[k]))
+        ranked = sorted(swaps.values(), key=lambda s: (-s.deviation, s.removed, s.added))
+        self.worst = ranked[:WORST_SWAPS]

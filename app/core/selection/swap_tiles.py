@@ -15,6 +15,8 @@ from app.core.selection.utilities.base import GramCurvature
 from app.core.types import Bools, Floats, Ints
 
 LEAST_TILE = 256
+# Where every block builds its curvatures again, fewer and larger blocks are quicker.
+REBUILDING_TILE = 1024
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class TilePairs:
     """The pairs of tiles in which a swap may gain. All arrays have one entry per pair.
 
     `removed` and `added` index `tiles`. `most` bounds each term (p_i − p_j) × gain_ij of a pair,
-    and `count` is its number of terms. `settled_total` sums all terms of the `settled` pairs.
+    but for those that a sparse H lists, and `count` is its number of terms. `settled_total` sums
+    every term that is not in an unsettled pair.
     """
 
     tiles: list[Ints]
@@ -37,8 +40,9 @@ class TilePairs:
 def pair_tiles(gains: SwapGains, *, noise: float, tile: int | None = None) -> TilePairs:
     """Bound every pair of tiles. Gains up to `noise` count as none."""
     p, worth = gains.probabilities, gains.contribution
+    least = REBUILDING_TILE if gains.rebuilds else LEAST_TILE
     # About 2√N tiles keep the tables of tile pairs linear in N.
-    tiles = _cut(p, worth, tile or max(LEAST_TILE, math.isqrt(len(p)) // 2))
+    tiles = _cut(p, worth, tile or max(least, math.isqrt(len(p)) // 2))
     (p_low, p_high), (worth_low, worth_high) = _ranges(p, tiles), _ranges(worth, tiles)
     reach = _ranges(gains.reach, tiles)[1]
     sizes = np.array([len(members) for members in tiles])
@@ -57,7 +61,24 @@ def pair_tiles(gains: SwapGains, *, noise: float, tile: int | None = None) -> Ti
     if not isinstance(gains.curvature, GramCurvature):
         settled &= slack == 0
     total = _sum_of_all_terms(gains, tiles, i[settled], j[settled]) if settled.any() else 0.0
-    return TilePairs(tiles, i, j, most, count, settled, total)
+    total += _listed_correction(gains, tiles, i[~settled], j[~settled], noise)
+    return TilePairs(tiles, i, j, most, count, settled, max(total, 0.0))
+
+
+def _listed_correction(
+    gains: SwapGains, tiles: list[Ints], open_i: Ints, open_j: Ints, noise: float
+) -> float:
+    """What a sparse H changes in the pairs of tiles that were skipped or settled without it."""
+    p, worth = gains.probabilities, gains.contribution
+    i, j, actual = gains.listed_pairs()
+    tile_of = np.empty(len(p), dtype=np.intp)
+    for number, members in enumerate(tiles):
+        tile_of[members] = number
+    closed = np.ones((len(tiles), len(tiles)), dtype=np.bool_)
+    closed[open_i, open_j] = False
+    assumed = worth[j] - worth[i]
+    change = actual * (actual > noise) - assumed * (assumed > noise)
+    return float(((p[i] - p[j]) * change)[closed[tile_of[i], tile_of[j]]].sum())
 
 
 def _cut(p: Floats, worth: Floats, tile: int) -> list[Ints]:

@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from app.core.selection.policies import Mixture
+from app.core.selection.policies import Mixture, top_ranked
 from app.core.selection.utilities import Curvature, Utility
+from app.core.selection.utilities.base import MatrixCurvature
 from app.core.types import Floats, Ints
 
 # Beyond this many components × candidates, curvatures are built again for each block.
@@ -37,8 +39,8 @@ class Swap:
 class SwapGains:
     """`contribution` is the policy's, from `measure`.
 
-    The term in H is at most reach_i × reach_j in size, times |p_i − p_j| for a single component.
-    `curvature` is that single component's, and None for a longer mixture.
+    Outside `listed_pairs`, the term in H is at most reach_i × reach_j in size, times |p_i − p_j|
+    for a single component. `curvature` is that component's, and None for a longer mixture.
     """
 
     def __init__(self, utility: Utility, policy: Mixture, contribution: Floats) -> None:
@@ -49,11 +51,24 @@ class SwapGains:
         self._held: list[tuple[float, Floats, Curvature]] = []
         if self.components == 1 or self.components * utility.size <= HELD_ENTRIES:
             self._held = list(self._curvatures())
+        self.rebuilds = not self._held
         self.curvature = self._held[0][2] if self.components == 1 else None
         squares = np.zeros(utility.size)
         for chance, _, curvature in self._curvatures():
             squares += chance * curvature.reach**2
         self.reach = np.sqrt(squares)
+        self._sparse = sparse.coo_array((utility.size, utility.size), dtype=np.float64)
+        if isinstance(self.curvature, MatrixCurvature):
+            self._sparse = self.curvature.matrix.tocoo()
+            self.reach[:] = 0
+
+    def listed_pairs(self) -> tuple[Ints, Ints, Floats]:
+        """Where H is a sparse matrix, its pairs with p_i > p_j: each i, each j, and their gains."""
+        p, worth = self.probabilities, self.contribution
+        i, j = (index.astype(np.intp) for index in self._sparse.coords)
+        gains = worth[j] - worth[i] - (p[i] - p[j]) * self._sparse.data
+        likelier = p[i] > p[j]
+        return i[likelier], j[likelier], gains[likelier]
 
     def block(self, removed: Ints, added: Ints) -> Floats:
         """The gains, of shape (removed, added)."""
@@ -76,3 +91,11 @@ class SwapGains:
             return iter(self._held)
         components = zip(self._policy.chances, self._policy.components(), strict=True)
         return ((chance, p, self._utility.curvature(p)) for chance, p in components)
+
+
+def strongest(values: Floats, count: int, *, noise: float) -> Ints:
+    """The positions of up to `count` of the highest finite values above `noise`, highest first."""
+    high = np.flatnonzero((values > noise) & np.isfinite(values))
+    if len(high) > count:
+        high = high[top_ranked(values[high], count)[0]]
+    return high[np.argsort(-values[high], kind="stable")]

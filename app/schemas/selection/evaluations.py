@@ -58,7 +58,7 @@ class Stability(Schema):
     tolerance: float
     """The largest deviation that counts as none: 1e-9 of the utility's scale."""
     worst_swaps: list[Swap]
-    """Up to ten swaps that gain, largest probability_gap × gain first."""
+    """Up to ten swaps that gain, largest probability_gap × gain first. Empty if swap-stable."""
 
 
 class GroupSelection(Schema):

@@ -10,7 +10,7 @@ from app.core.selection.constraints import Constraints
 from app.core.selection.merit import measure, shapley_values
 from app.core.selection.policies import Egalitarian, Policy
 from app.core.selection.stability import NOISE
-from app.core.selection.swaps import Swap, SwapGains
+from app.core.selection.swaps import Swap, SwapGains, strongest
 from app.core.selection.utilities import Utility
 from app.core.text import quote, quote_all
 from app.core.types import Floats, stage
@@ -127,7 +127,7 @@ def _partners(
             probability=None if p is None else float(p[other]),
             interaction=float(interactions[other]),
         )
-        for other in core.strongest(sign * interactions, PARTNERS, noise=noise).tolist()
+        for other in strongest(sign * interactions, PARTNERS, noise=noise).tolist()
     ]
 
 

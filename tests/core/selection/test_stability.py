@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+from app.core.selection import swaps
 from app.core.selection.merit import measure
-from app.core.selection.policies import Independent
+from app.core.selection.policies import Distribution, Independent
 from app.core.selection.stability import assess_stability
 from app.core.selection.swap_tiles import pair_tiles
 from app.core.selection.swaps import SwapGains
@@ -18,7 +20,8 @@ def make_utility(kind, rng):
     if kind == "additive":
         return Additive(data[:, 0])
     if kind == "pairwise":
-        return Pairwise(data[:, 0], rng.permutation(SIZE)[:40].reshape(-1, 2), rng.normal(size=20))
+        pairs = np.argwhere(np.triu(rng.random((SIZE, SIZE)) < 0.01, 1))
+        return Pairwise(data[:, 0], pairs, rng.normal(size=len(pairs)))
     if kind == "coverage":
         return Coverage(data / 100, np.ones(2))
     return LogLinear(data, np.ones(2), cost=0.01)
@@ -97,3 +100,26 @@ def test_rounding_among_many_ties_is_not_instability():
     stability = assess(utility, Independent((np.arange(3000) < 1000).astype(float)))
 
     assert (stability.swap_deviation, stability.worst_swaps) == (0, [])
+
+
+def test_one_gaining_pair_among_100_000_candidates_is_found():
+    # Everyone selected clashes with one outsider, and only the last would do better in their place.
+    pairs = np.arange(100_000).reshape(2, -1).T
+    worth = np.repeat([2, 1, 0, 1.25], [49_999, 1, 49_999, 1])
+    utility = Pairwise(worth, pairs, np.full(50_000, -3.0))
+
+    stability = assess(utility, Independent(np.repeat([1.0, 0.0], 50_000)))
+
+    assert (stability.swap_deviation, stability.swap_error) == (0.25, None)
+    assert [(swap.removed, swap.added) for swap in stability.worst_swaps] == [(49_999, 99_999)]
+
+
+def test_a_distribution_too_large_to_hold_gives_the_same_answer(monkeypatch):
+    rng = np.random.default_rng(4)
+    utility = make_utility("log_linear", rng)
+    sets = sparse.csr_array((rng.random((3, SIZE)) < 0.3).astype(float))
+    policy = Distribution(sets, np.array([0.5, 0.3, 0.2]))
+    held = assess(utility, policy, tile=32).swap_deviation
+    monkeypatch.setattr(swaps, "HELD_ENTRIES", 0)
+
+    assert assess(utility, policy).swap_deviation == pytest.approx(held, rel=1e-11)

@@ -120,13 +120,13 @@ class MatrixCurvature(Curvature):
     """H given as a sparse symmetric matrix with an empty diagonal."""
 
     def __init__(self, matrix: sparse.csr_array) -> None:
-        self._matrix = matrix
+        self.matrix = matrix
         self.reach = np.sqrt(abs(matrix).max(axis=1).toarray().ravel())
 
     def block(self, rows: Ints, columns: Ints) -> Floats:
         if not self.reach[rows].any() or not self.reach[columns].any():
             return np.zeros((len(rows), len(columns)))
-        return np.asarray(self._matrix[rows][:, columns].toarray(), dtype=np.float64)
+        return np.asarray(self.matrix[rows][:, columns].toarray(), dtype=np.float64)
 
 
 class GramCurvature(Curvature):
