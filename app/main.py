@@ -10,7 +10,7 @@ from anyio import to_thread
 from fastapi import FastAPI
 
 from app import __version__, logs
-from app.api import datasets, documents, health, jobs, openapi, problems, rules, submissions
+from app.api import datasets, documents, health, jobs, openapi, pages, problems, rules, submissions
 from app.api.access import Gate
 from app.api.caller import Runtime
 from app.api.envelope import Envelope
@@ -37,6 +37,7 @@ def create_app() -> FastAPI:
         title="Evenhand",
         version=__version__,
         description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -47,9 +48,11 @@ def create_app() -> FastAPI:
         *map(documents.router_for, document_kinds().values()),
         jobs.router,
         health.router,
+        pages.router,
     ]
     for router in routers:
         app.include_router(router)
+    app.mount("/static", pages.static_files)
     problems.install(app)
     app.openapi = partial(openapi.complete, app)  # type: ignore[method-assign]
     return app

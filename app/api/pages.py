@@ -1,0 +1,61 @@
+"""What a browser opens: a job's report, the list of jobs, and the interactive reference."""
+
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from app import examples
+from app.api.caller import Calling
+from app.api.openapi import problems
+from app.api.shelves import StoredId
+from app.reports.html import REPORT_POLICY, STATIC, render
+from app.reports.report import job_report
+
+router = APIRouter()
+static_files = StaticFiles(directory=STATIC, packages=[("fastapi_offline", "static")])
+
+_PAGE_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data:; base-uri 'none'; form-action 'none'"
+)
+
+
+def _page(content: str | bytes, policy: str = _PAGE_POLICY) -> Response:
+    headers = {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "Referrer-Policy": "no-referrer",
+    }
+    return HTMLResponse(content, headers=headers)
+
+
+@router.get(
+    "/v1/jobs/{id}/report",
+    tags=["Jobs"],
+    summary="Read a job's report",
+    response_class=HTMLResponse,
+    responses=problems(404, 409),
+)
+async def read_job_report(caller: Calling, id: StoredId) -> Response:
+    """One HTML file with the finding, charts, tables, warnings, method and provenance.
+
+    Open its address in a browser to read or print it. The job must have succeeded.
+    """
+    return _page(await caller.in_process(job_report, id), REPORT_POLICY)
+
+
+@router.get("/", include_in_schema=False)
+async def home() -> Response:
+    return _page(render("home.html"))
+
+
+@router.get("/docs", include_in_schema=False)
+async def docs() -> Response:
+    return _page(render("docs.html"))
+
+
+@router.get("/examples/{name}.csv", include_in_schema=False)
+async def example_file(name: Literal["applicants", "loans"]) -> Response:
+    return FileResponse(Path(examples.__file__).with_name(f"{name}.csv"), media_type="text/csv")

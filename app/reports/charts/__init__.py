@@ -1,0 +1,1 @@
+"""Charts as inline SVG. Importing any of these modules imports matplotlib."""

@@ -1,0 +1,299 @@
+"""The report of a fitted rule. It leaves out the rule's salt, with which one could pick an id."""
+
+from typing import NamedTuple
+
+from app.core.classifier.criteria import CRITERIA
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Scale, small_multiples
+from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.classifier import rates
+from app.reports.classifier.loss import Loss, method, thresholded
+from app.reports.classifier.scores import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
+from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
+from app.schemas.classifier.fits import FitRequest, FitResult, GroupFit
+from app.schemas.classifier.rules import Rule, Step
+
+
+def describe(request: FitRequest, result: FitResult) -> Report:
+    loss = Loss(request.costs)
+    return Report(
+        title="Fitted decision rule",
+        finding=_finding(result, loss),
+        details=[
+            _price(result, loss),
+            _validation(result, loss),
+            _chance(result),
+            *thresholded(request),
+            *rates.dropped(result.dropped_rows),
+        ],
+        figures=_figures(result, loss),
+        charts=[_rate_chart(result), *_region_chart(result), _step_chart(result)],
+        tables=[
+            _step_table(result.rule),
+            _gap_table(result),
+            _group_table(result),
+            *_validation_table(result),
+        ],
+        method=[
+            *method(request, result),
+            "The gap and the loss were recomputed from the stored rule. No such rule within the "
+            f"tolerance has a cost per person below {words.at_least(result.loss_lower_bound, 6)} "
+            f"on the fitted rows. The rule's id is {result.rule_id}.",
+        ],
+    )
+
+
+def _finding(result: FitResult, loss: Loss) -> str:
+    if any(notice.code == "no_better_than_constant" for notice in result.warnings):
+        return (
+            "This rule does no better than giving everyone the same answer: on the rows it was "
+            f"fitted to, the {loss.noun} is {loss(result.expected_loss)}."
+        )
+    cost = f"the {loss.noun} is {loss(result.expected_loss)}"
+    if result.loss_before is not None and loss(result.loss_before) != loss(result.expected_loss):
+        cost = (
+            f"the {loss.noun} goes from {loss(result.loss_before)} to {loss(result.expected_loss)}"
+        )
+    if result.criterion == "none":
+        return f"On the rows it was fitted to, with no fairness criterion, {cost}."
+    if len(result.groups) == 1:
+        return f"There is only one group, so there is no gap to close. On the fitted rows, {cost}."
+    before, after = result.gaps[result.criterion].before, words.points(result.gap)
+    gap = f"the {CRITERIA[result.criterion].words} gap"
+    change = f"leaves {gap} at {after}"
+    if before is not None and words.points(before) != after:
+        change = f"takes {gap} from {words.points(before)} to {after}"
+    return f"On the rows it was fitted to, the rule {change} percentage points, and {cost}."
+
+
+def _price(result: FitResult, loss: Loss) -> str:
+    constant = f"One decision for everyone would give {loss(result.constant_loss)}."
+    if result.criterion == "none":
+        return constant
+    return (
+        f"The gap is the largest difference between two groups in the "
+        f"{rates.compares(result.criterion)}. The best rule that ignores it would have a "
+        f"{loss.noun} of {loss(result.unconstrained_loss)}. {constant}"
+    )
+
+
+def _validation(result: FitResult, loss: Loss) -> str:
+    if (held := result.validation) is None:
+        return (
+            "The rule has not been tested on other rows. Expect a wider gap and more mistakes on "
+            "new people than on those it was fitted to."
+        )
+    confidence = f"{words.level(result.confidence)} interval"
+    value, interval, _ = loss.cell(held.expected_loss)
+    text = (
+        f"On {words.counted(held.rows, 'row')} given for validation, the {loss.noun} is {value} "
+        f"({confidence} {interval})"
+    )
+    if held.gap is None:
+        return f"{text}."
+    if held.gap.value is None:
+        return f"{text}, and the gap is undefined."
+    text += f" and the gap is {words.points(held.gap.value)} points ({rates.interval(held.gap)})."
+    if (held.gap.low or 0) > result.tolerance:
+        text += " That exceeds the tolerance by more than chance explains."
+    return text
+
+
+def _chance(result: FitResult) -> str:
+    if result.randomized_share == 0:
+        return "On the fitted rows, the rule leaves nobody's decision to chance."
+    return (
+        f"For {words.percent(result.randomized_share)} of people the decision is a draw, so two "
+        "people with the same group and score can get different answers. One person always gets "
+        "the same answer."
+    )
+
+
+def _figures(result: FitResult, loss: Loss) -> list[KeyFigure]:
+    groups = f"in {words.counted(len(result.groups), 'group')}"
+    figures = [
+        KeyFigure("Rows fitted", words.count(result.rows), groups),
+        KeyFigure(loss.heading, loss(result.expected_loss), "on the fitted rows"),
+        KeyFigure("Decided by a draw", words.percent(result.randomized_share)),
+    ]
+    if result.criterion != "none":
+        allowed = f"{words.number(100 * result.tolerance)} allowed"
+        figures.insert(1, KeyFigure("Gap, in points", words.points(result.gap), allowed))
+    return figures
+
+
+def _shown_rates(result: FitResult) -> list[str]:
+    own = [rate.name for rate in CRITERIA[result.criterion].rates]
+    if "precision" in own:
+        return ["selection_rate", "precision", "false_omission_rate"]
+    return ["selection_rate", "true_positive_rate", "false_positive_rate"]
+
+
+def _rate_chart(result: FitResult) -> Chart:
+    shown, remark = largest(range(len(result.groups)), lambda g: result.groups[g].size)
+    groups = [result.groups[g] for g in shown]
+
+    def panel(rate: str) -> Panel:
+        after = [rates.pick(each.after, rate) for each in groups]
+        series = [rates.with_intervals(after, "The rule, on the fitted rows")]
+        if result.loss_before is not None:
+            before = [rates.pick(each.before, rate) for each in groups]
+            series.insert(0, rates.with_intervals(before, "Before", canvas.MUTED))
+        if result.validation is not None:
+            held = [rates.pick(result.validation.groups[g].rates, rate) for g in shown]
+            series.append(rates.with_intervals(held, "On the validation rows", canvas.look(1)))
+        return Panel(rates.heading(rate), series, percent=True)
+
+    names = [words.group_text(each.group) for each in groups]
+    return Chart(
+        "Rates by group",
+        f"Lines are {words.level(result.confidence)} intervals.{remark}",
+        row_chart(names, [panel(rate) for rate in _shown_rates(result)]),
+    )
+
+
+def _region_chart(result: FitResult) -> list[Chart]:
+    groups, remark = largest([each for each in result.groups if each.region], lambda e: e.size)
+    if not groups:
+        return []
+    if any(each.region is None for each in result.groups):
+        remark += " A group with only one outcome has no region."
+    names = [words.group_text(each.group) for each in groups]
+    images = small_multiples(names, list(map(_region, groups)), FALSE_POSITIVES, TRUE_POSITIVES)
+    caption = (
+        "Each shaded region holds the error rates that a rule can give that group; the top left "
+        f"corner would be perfect.{remark}"
+    )
+    return [Chart("What each group can reach, and the point chosen", caption, images)]
+
+
+def _region(each: GroupFit) -> list[Mark]:
+    corners = each.region or []
+    x, y = [c.false_positive_rate for c in corners], [c.true_positive_rate for c in corners]
+    marks = [CHANCE, Mark("area", x, y, "Reachable")]
+    for name, at, look in (
+        ("Before", each.before, canvas.MUTED),
+        ("Chosen", each.after, canvas.look(1)),
+    ):
+        if at is not None:
+            point = [at.false_positive_rate.value], [at.true_positive_rate.value]
+            marks.append(Mark("points", *point, name, look))
+    return marks
+
+
+def _step_chart(result: FitResult) -> Chart:
+    sizes = {tuple(each.group.values()): each.size for each in result.groups}
+    groups, remark = largest(result.rule.groups, lambda e: sizes[tuple(e.group.values())])
+    names = [words.group_text(each.group) for each in groups]
+    if result.rule.score_column is None:
+        panels = [
+            Panel(title, [Series([_at(e.steps, score) for e in groups], bars=True)], percent=True)
+            for score, title in enumerate(("Predicted no", "Predicted yes"))
+        ]
+        caption = f"The chance of selection, by the classifier's prediction.{remark}"
+        return Chart("The rule", caption, row_chart(names, panels))
+    cuts = [s.at_least for each in groups for s in each.steps if s.at_least is not None] or [0]
+    margin = (max(cuts) - min(cuts)) / 4 or abs(cuts[0]) / 4 or 1
+    start, end = min(cuts) - margin, max(cuts) + margin
+    marks = []
+    for each in groups:
+        x = [start, *(step.at_least for step in each.steps[1:]), end]
+        marks.append([Mark("steps", x, [s.probability for s in [*each.steps, each.steps[-1]]])])
+    return Chart(
+        "The rule",
+        "The chance of selection by score, around the scores where it changes. It stays level "
+        f"beyond both ends.{remark}",
+        small_multiples(names, marks, Scale("Score"), Scale("Chance of selection", "share")),
+    )
+
+
+def _at(steps: list[Step], score: float) -> float:
+    return [s.probability for s in steps if s.at_least is None or s.at_least <= score][-1]
+
+
+class _Band(NamedTuple):
+    group: str
+    who: str
+    probability: float
+
+
+def _bands(rule: Rule) -> list[_Band]:
+    bands = []
+    for each in rule.groups:
+        name = words.group_name(each.group)
+        if rule.score_column is None:
+            for score, who in enumerate(("Predicted no", "Predicted yes")):
+                bands.append(_Band(name, who, _at(each.steps, score)))
+            continue
+        ends = [step.at_least for step in each.steps[1:]] + [None]
+        for step, end in zip(each.steps, ends, strict=True):
+            limits = [] if step.at_least is None else [f"at least {words.exact(step.at_least)}"]
+            limits += [] if end is None else [f"below {words.exact(end)}"]
+            who = f"Score {' and '.join(limits)}" if limits else "Any score"
+            bands.append(_Band(name, who, step.probability))
+    return bands
+
+
+def _step_table(rule: Rule) -> Table:
+    def decision(band: _Band) -> str:
+        sure = {0.0: "never", 1.0: "always"}
+        return sure.get(band.probability) or f"by a draw, {words.percent(band.probability)}"
+
+    return tabulate(
+        "The rule, step by step",
+        _bands(rule),
+        {
+            words.group_header(rule.groups[0].group): lambda band: band.group,
+            "Who": lambda band: band.who,
+            "Selected": decision,
+        },
+        text_columns=2,
+    )
+
+
+def _gap_table(result: FitResult) -> Table:
+    def criterion(name: str) -> Cell:
+        asked = " (asked for)" if name == result.criterion else ""
+        return Cell(rates.heading(name) + asked, rates.compares(name))
+
+    gaps, held = result.gaps, result.validation
+    columns: Columns[str] = {"Criterion": criterion}
+    if result.loss_before is not None:
+        columns["Before"] = lambda name: words.points(gaps[name].before)
+    columns["Best rule with no criterion"] = lambda name: words.points(gaps[name].unconstrained)
+    columns["This rule"] = lambda name: words.points(gaps[name].after)
+    if held is not None:
+        columns["On the validation rows"] = lambda name: rates.gap_cell(getattr(held.gaps, name))
+    caption = "In percentage points. Closing one gap can widen another."
+    return tabulate("The gap by each criterion", list(gaps), columns, caption)
+
+
+def _group_table(result: FitResult) -> Table:
+    return tabulate(
+        "The rule on the fitted rows",
+        result.groups,
+        {
+            "Group": lambda each: words.group_name(each.group),
+            "People": lambda each: words.count(each.size),
+            **rates.rate_columns([*_shown_rates(result), "accuracy"], lambda each: each.after),
+            "Decided by a draw": lambda each: words.percent(each.randomized_share),
+        },
+        f"Beneath each rate is its {words.level(result.confidence)} interval, which does not allow "
+        "for the rule having been chosen on these rows.",
+    )
+
+
+def _validation_table(result: FitResult) -> list[Table]:
+    if result.validation is None:
+        return []
+    table = tabulate(
+        "The rule on the validation rows",
+        result.validation.groups,
+        {
+            "Group": lambda each: words.group_name(each.group),
+            "People": lambda each: words.count(each.size),
+            **rates.rate_columns([*_shown_rates(result), "accuracy"], lambda each: each.rates),
+        },
+    )
+    return [table]

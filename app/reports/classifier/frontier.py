@@ -1,0 +1,122 @@
+"""The report of a frontier: what each step toward equality costs."""
+
+from app.core.classifier.criteria import CRITERIA
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.classifier import rates
+from app.reports.classifier.loss import Loss, method, thresholded
+from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
+from app.schemas.classifier.common import Estimate
+from app.schemas.classifier.fits import FrontierPoint, FrontierRequest, FrontierResult
+
+
+def describe(request: FrontierRequest, result: FrontierResult) -> Report:
+    loss = Loss(request.costs)
+    points = sorted({p.tolerance: p for p in result.points}.values(), key=lambda p: p.tolerance)
+    found = [point for point in points if point.expected_loss is not None]
+    tightest = found[0]
+    figures = [
+        KeyFigure("Rows fitted", words.count(result.rows)),
+        KeyFigure("At the tightest tolerance", loss(tightest.expected_loss), loss.heading.lower()),
+        KeyFigure("With no criterion", loss(result.unconstrained_loss), loss.heading.lower()),
+        KeyFigure("One decision for all", loss(result.constant_loss), loss.heading.lower()),
+    ]
+    return Report(
+        title="The cost of fairness",
+        finding=_finding(result, tightest, loss),
+        details=_details(result, tightest, loss)
+        + thresholded(request)
+        + rates.dropped(result.dropped_rows),
+        figures=figures,
+        charts=[_chart(result, found, loss)],
+        tables=[_table(result, points, loss)],
+        method=[
+            *method(request, result),
+            "The best rule was fitted at each tolerance. None is stored.",
+        ],
+    )
+
+
+def _tolerance(tolerance: float) -> str:
+    return words.number(100 * tolerance, 6)
+
+
+def _finding(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> str:
+    free, held = loss(result.unconstrained_loss), loss(tightest.expected_loss)
+    if result.criterion == "none":
+        return f"With no criterion, the {loss.noun} on the fitted rows is {free} at any tolerance."
+    effect = f"leaves the {loss.noun} at about {free}"
+    if free != held:
+        effect = f"raises the {loss.noun} from {free} to {held}"
+    return (
+        f"On the fitted rows, holding the {CRITERIA[result.criterion].words} gap to "
+        f"{_tolerance(tightest.tolerance)} percentage points {effect}."
+    )
+
+
+def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> list[str]:
+    details = []
+    if result.criterion != "none":
+        details.append(
+            "The gap is the largest difference between two groups in the "
+            f"{rates.compares(result.criterion)}. The comparison is with the best rule that "
+            f"ignores it. At the tightest tolerance, {words.percent(tightest.randomized_share)} "
+            "of people are decided by a draw."
+        )
+    if result.smallest_tolerance is not None:
+        details.append(
+            "No rule meets the tighter tolerances that were asked for. The smallest that works is "
+            f"{words.at_most(100 * result.smallest_tolerance)} points."
+        )
+    if tightest.validation_loss is None:
+        return [*details, "These rules were not tested on other rows, where gaps tend to be wider."]
+    value, interval, _ = loss.cell(tightest.validation_loss)
+    text = (
+        f"On the validation rows, the tightest rule's {loss.noun} is {value} "
+        f"({words.level(result.confidence)} interval {interval})"
+    )
+    if (gap := tightest.validation_gap) is not None and gap.value is not None:
+        text += f" and its gap is {words.points(gap.value)} points ({rates.interval(gap)})"
+    return [*details, f"{text}."]
+
+
+def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Chart:
+    x, tolerance = [point.tolerance for point in found], Scale("Tolerance", "percent")
+    fitted = "On the fitted rows"
+    losses = [
+        Mark("level", [], [result.unconstrained_loss], "With no criterion", canvas.MUTED),
+        Mark("path", x, [point.expected_loss for point in found], fitted),
+    ]
+    gaps = [Mark("path", x, [point.gap for point in found], fitted)]
+    caption = "Each point is the best rule at one tolerance."
+    if found[0].validation_loss is not None:
+        losses.append(_held_out(x, [point.validation_loss for point in found]))
+        gaps.append(_held_out(x, [point.validation_gap for point in found]))
+        caption += f" Vertical lines are {words.level(result.confidence)} intervals."
+    images = plot_chart(
+        Plot(losses, tolerance, loss.scale._replace(label=""), loss.heading),
+        Plot(gaps, tolerance, Scale("", "percent"), "Gap"),
+    )
+    return Chart("The frontier", caption, images)
+
+
+def _held_out(x: list[float], estimates: list[Estimate | None]) -> Mark:
+    series = rates.with_intervals([estimate or Estimate() for estimate in estimates])
+    name = "On the validation rows"
+    return Mark("points", x, series.values, name, canvas.look(1), series.low, series.high)
+
+
+def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> Table:
+    columns: Columns[FrontierPoint] = {
+        "Tolerance": lambda point: _tolerance(point.tolerance),
+        "Gap": lambda point: "no rule" if point.gap is None else words.points(point.gap),
+        loss.heading: lambda point: loss(point.expected_loss),
+        "Decided by a draw": lambda point: words.percent(point.randomized_share),
+    }
+    caption = "Tolerances and gaps are in percentage points."
+    if any(point.validation_loss for point in points):
+        columns["Validation: gap"] = lambda point: rates.gap_cell(point.validation_gap)
+        columns[f"Validation: {loss.heading.lower()}"] = lambda p: loss.cell(p.validation_loss)
+        caption += f" Validation figures have {words.level(result.confidence)} intervals."
+    return tabulate("The best rule at each tolerance", points, columns, caption)

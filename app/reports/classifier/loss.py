@@ -1,0 +1,73 @@
+"""What the reports of fits and frontiers share: the loss, in units that a reader knows."""
+
+from typing import NamedTuple
+
+from app.core.classifier.criteria import CRITERIA
+from app.reports import words
+from app.reports.charts.plots import Scale
+from app.reports.classifier import rates
+from app.reports.parts import Cell
+from app.schemas.classifier.common import Estimate
+from app.schemas.classifier.fits import TrainingRequest, TrainingResult
+from app.schemas.classifier.rules import Costs
+
+
+class Loss(NamedTuple):
+    """Where each mistake costs 1, the loss is the share of wrong decisions, and is shown so."""
+
+    costs: Costs
+
+    @property
+    def is_share(self) -> bool:
+        return self.costs.false_positive == self.costs.false_negative == 1
+
+    @property
+    def noun(self) -> str:
+        return "share of wrong decisions" if self.is_share else "cost of mistakes per person"
+
+    @property
+    def heading(self) -> str:
+        return "Wrong decisions" if self.is_share else "Cost per person"
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.heading, "percent" if self.is_share else "number")
+
+    def __call__(self, loss: float | None) -> str:
+        return words.percent(loss) if self.is_share else words.number(loss)
+
+    def cell(self, loss: Estimate | None) -> Cell:
+        if loss is None:
+            return Cell(words.ABSENT)
+        return Cell(self(loss.value), f"{self(loss.low)} to {self(loss.high)}")
+
+
+def thresholded(request: TrainingRequest) -> list[str]:
+    if request.threshold is None:
+        return []
+    return [
+        f"The fit saw only whether each score reaches {words.exact(request.threshold)}. A fit to "
+        "the score itself, without a threshold, may do better."
+    ]
+
+
+def method(request: TrainingRequest, result: TrainingResult) -> list[str]:
+    names = [rate.name for rate in CRITERIA[result.criterion].rates]
+    asks = "No fairness criterion was asked for."
+    if names:
+        asks = (
+            f"{rates.heading(result.criterion)} asks that the {rates.compares(result.criterion)} "
+            "differ between any two groups by no more than the tolerance. The largest such "
+            f"difference is the gap. {rates.define(names)}"
+        )
+    return [
+        f"{asks} {rates.SELECTED}",
+        "A rule gives each person a chance of selection that depends on their group and on their "
+        "score or prediction. It is fitted for the least cost of mistakes, where selecting someone "
+        f"whose outcome was no costs {words.exact(request.costs.false_positive)} and passing over "
+        f"someone whose outcome was yes costs {words.exact(request.costs.false_negative)}. With a "
+        "score, the rules searched are all mixtures of thresholds. Rates are expectations over "
+        "the rule's draws, and the recorded outcomes are taken as true.",
+        "A rule uses a person's group to decide about them. That is unlawful in some places and "
+        "for some decisions, hiring in the United States among them.",
+    ]

@@ -1,0 +1,84 @@
+"""What a report is made of. All text here is plain, and the template escapes it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+
+MOST_ROWS = 300
+MOST_CHARTED = 50
+
+
+class KeyFigure(NamedTuple):
+    label: str
+    value: str
+    note: str = ""
+
+
+class Chart(NamedTuple):
+    """`images` are SVG documents; there are several where one would not fit on a page."""
+
+    title: str
+    caption: str
+    images: list[str]
+
+
+class Cell(NamedTuple):
+    """A value with a smaller note beneath it, such as its interval."""
+
+    text: str
+    note: str = ""
+    flagged: bool = False
+
+
+Columns = dict[str, Callable[[Item], str | Cell]]
+"""Each header, with the function that gives an item's cell under it."""
+
+
+class Table(NamedTuple):
+    """The first `text_columns` columns hold words and the rest hold numbers."""
+
+    title: str
+    headers: list[str]
+    rows: list[list[Cell]]
+    caption: str
+    text_columns: int
+
+
+@dataclass(kw_only=True)
+class Report:
+    """`finding` is one sentence, which `details` support and qualify."""
+
+    title: str
+    finding: str
+    details: list[str]
+    figures: list[KeyFigure] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    method: list[str]
+
+
+def tabulate(
+    title: str,
+    items: Sequence[Item],
+    columns: Columns[Item],
+    caption: str = "",
+    *,
+    text_columns: int = 1,
+) -> Table:
+    """One row per item, up to MOST_ROWS, and one column per header."""
+    cells = [[show(item) for show in columns.values()] for item in items[:MOST_ROWS]]
+    rows = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in cells]
+    if len(items) > MOST_ROWS:
+        caption += f" These are the first {MOST_ROWS} of {len(items):,} rows; the job has them all."
+    return Table(title, list(columns), rows, caption.strip(), text_columns)
+
+
+def largest(groups: Sequence[Item], size: Callable[[Item], float]) -> tuple[list[Item], str]:
+    """The groups that fit in a chart, in their order, and a caption's remark if some do not."""
+    if len(groups) <= MOST_CHARTED:
+        return list(groups), ""
+    kept = sorted(range(len(groups)), key=lambda g: -size(groups[g]))[:MOST_CHARTED]
+    remark = f" Only the {MOST_CHARTED} largest of {len(groups):,} groups are drawn."
+    return [groups[g] for g in sorted(kept)], remark

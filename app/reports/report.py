@@ -1,0 +1,105 @@
+"""A finished job as a page of HTML that needs nothing else."""
+
+import importlib
+from collections.abc import Iterator
+from typing import Any, get_args, get_origin
+
+import orjson
+
+from app.core.errors import NotFound
+from app.reports import words
+from app.reports.html import render
+from app.reports.parts import Report
+from app.schemas.common import Data, JobRequest, Result
+from app.schemas.records import Records
+from app.services.catalog import job_kinds
+from app.services.context import Context
+from app.services.results import Finished, read_result
+from app.storage.owned import DATASETS
+
+_MOST_LISTED = 12
+
+
+def job_report(context: Context, job_id: str) -> bytes:
+    job = read_result(context, job_id)
+    kind = job_kinds()[job.kind]
+    request = kind.request.model_validate_json(job.request, strict=True)
+    result = _typed(kind.result, job.result)
+    return render(
+        "report.html",
+        report=describe(job.kind, request, result),
+        date=f"{job.finished_at.day} {job.finished_at:%B %Y}",
+        source=_source(context, getattr(request, "data", None)),
+        warnings=[(notice.code, words.visible(notice.message)) for notice in result.warnings],
+        settings=list(_settings(request)),
+        provenance=_provenance(job, result),
+    ).encode()
+
+
+def describe(kind: str, request: JobRequest, result: Result) -> Report:
+    """Calls `describe` in the module named after the kind, in the half that its route is in.
+
+    The module is imported only now, so that matplotlib stays out of every process's start-up.
+    """
+    half = job_kinds()[kind].path.split("/")[2]
+    report: Report = importlib.import_module(f"app.reports.{half}.{kind}").describe(request, result)
+    return report
+
+
+def _typed(schema: type[Result], stored: dict[str, Any]) -> Result:
+    for name, field in schema.model_fields.items():
+        if get_origin(field.annotation) is Records:
+            row = get_args(field.annotation)[0]
+            columns = {key: [item[key] for item in stored[name]] for key in row.model_fields}
+            stored[name] = Records(row, **columns)
+    return schema.model_validate(stored)
+
+
+def _source(context: Context, data: Data | None) -> str:
+    if data is None or data.dataset_id is None:
+        return "Data given in the request"
+    try:
+        with context.database.transaction() as connection:
+            dataset = DATASETS.get(connection, context.owner, data.dataset_id)
+    except NotFound:
+        return "Data since deleted"
+    return words.name(orjson.loads(dataset.summary)["name"])
+
+
+def _settings(request: JobRequest) -> Iterator[tuple[str, str]]:
+    """What was asked, with its defaults, and without the rows of inline data."""
+    rows = {name: {"rows", "columns"} for name, value in request if isinstance(value, Data)}
+    for name, value in request.model_dump(exclude=rows, exclude_none=True).items():
+        if name != "seed" and value not in ([], {}):
+            yield name.replace("_", " ").capitalize(), _in_brief(value)
+
+
+def _in_brief(value: Any, *, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        given = [(key, inner) for key, inner in value.items() if inner not in ([], {})]
+        parts = [f"{words.name(k)}: {_in_brief(v, nested=True)}" for k, v in given[:_MOST_LISTED]]
+        text = "; ".join(parts + _more(len(given)))
+        return f"({text})" if nested else text
+    if isinstance(value, list):
+        parts = [_in_brief(item, nested=True) for item in value[:_MOST_LISTED]]
+        return ", ".join(parts + _more(len(value)))
+    if isinstance(value, bool):
+        return words.yes_no(value)
+    if isinstance(value, float):
+        return words.exact(value)
+    return "none" if value is None else words.name(str(value))
+
+
+def _more(length: int) -> list[str]:
+    return [f"and {length - _MOST_LISTED:,} more"] if length > _MOST_LISTED else []
+
+
+def _provenance(job: Finished, result: Result) -> list[tuple[str, str]]:
+    return [
+        ("Job", job.id),
+        ("Finished", f"{job.finished_at:%Y-%m-%d %H:%M:%S} UTC"),
+        ("Data SHA-256", result.provenance.data_sha256),
+        ("Request SHA-256", result.provenance.request_sha256),
+        ("Seed", str(result.provenance.seed)),
+        ("Computed by", f"Evenhand {result.provenance.version}"),
+    ]

@@ -1,0 +1,131 @@
+"""The report of a draw."""
+
+import polars as pl
+
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
+from app.reports.selection import groups, merit
+from app.schemas.selection.draws import DrawRequest, DrawResult
+
+_METHODS = {
+    "balanced": "A balanced draw keeps each candidate's chance, and keeps the total and each "
+    "group's count within one of what is expected.",
+    "independent": "Each candidate was drawn independently with their own chance, so the total "
+    "and each group's count vary from draw to draw.",
+    "distribution": "One of the listed sets was drawn, each with its own chance.",
+}
+_OUTCOMES = (("Not drawn", False, canvas.MUTED), ("Drawn", True, canvas.look(0)))
+
+
+def describe(request: DrawRequest, result: DrawResult) -> Report:
+    people = result.candidates.frame.sort("probability", descending=True, maintain_order=True)
+    people = people.with_row_index("place", offset=1)
+    finding = f"The draw selected {result.size:,} of {words.counted(len(people), 'candidate')}"
+    if result.violations:
+        finding += f", and misses {words.counted(len(result.violations), 'constraint')}"
+    figures = [
+        KeyFigure("Candidates", words.count(len(people))),
+        KeyFigure(
+            "Drawn", words.count(result.size), f"{words.count(result.expected_size)} expected"
+        ),
+        *groups.parity_figure(result.parity_gap),
+    ]
+    if result.selected_utility is not None:
+        figures.append(KeyFigure("Utility of this set", words.number(result.selected_utility, 6)))
+    return Report(
+        title="A draw",
+        finding=f"{finding}.",
+        details=_details(request, result),
+        figures=figures,
+        charts=[_chance_chart(people), *_group_chart(result)],
+        tables=[
+            *groups.roll("Those drawn", result.selected),
+            *_group_table(result),
+            _candidate_table(people),
+        ],
+        method=[_METHODS[result.method], "The same request with this seed repeats the draw."],
+    )
+
+
+def _details(request: DrawRequest, result: DrawResult) -> list[str]:
+    seed = result.provenance.seed
+    details = [f"The service chose the seed, {seed}, at random, so nobody could foresee this draw."]
+    if request.seed is not None:
+        details = [f"The request gave the seed, {seed}. Whoever chose it could foresee this draw."]
+    details[0] += " This report cannot show whether other draws were made and discarded."
+    for violation in result.violations:
+        details.append(f"It misses {violation.constraint}: {words.visible(violation.message)}.")
+    if result.selected_utility is not None and result.expected_utility is not None:
+        draws = "draws" if result.method == "distribution" else "independent draws"
+        details.append(
+            f"This set's utility is {words.number(result.selected_utility, 6)}. The mean over "
+            f"{draws} is {words.number(result.expected_utility, 6)}."
+        )
+    return details
+
+
+def _chance_chart(people: pl.DataFrame) -> Chart:
+    title, caption = "Chance and outcome", "Each candidate's chance before the draw."
+    if len(people) <= merit.MOST_NAMED:
+        rows = people.select("probability", "selected").rows()
+        series = [
+            Series([p if was == drawn else None for p, was in rows], name, look, bars=True)
+            for name, drawn, look in _OUTCOMES
+        ]
+        panel = Panel("Chance of selection", series, percent=True)
+        return Chart(title, caption, row_chart(people["id"].to_list(), [panel]))
+    marks = []
+    for name, drawn, look in _OUTCOMES:
+        some = merit.thinned(people.filter(selected=drawn))
+        x, y = some["place"].to_list(), some["probability"].to_list()
+        marks.append(Mark("points", x, y, name, look))
+    scale, remark = merit.rank_scale("Candidates, likeliest first", people)
+    plot = Plot(marks, scale, Scale("Chance of selection", "share"))
+    return Chart(title, caption + remark, plot_chart(plot, height=2.4))
+
+
+def _group_chart(result: DrawResult) -> list[Chart]:
+    if not result.groups:
+        return []
+    shown, remark = largest(result.groups, lambda each: each.size)
+    series = [
+        Series([each.selection_rate for each in shown], "Drawn", bars=True),
+        Series([each.expected_selected / each.size for each in shown], "Expected", canvas.look(4)),
+    ]
+    names = [words.group_text(each.group) for each in shown]
+    images = row_chart(names, [Panel("Selection rate", series, percent=True)])
+    caption = f"The share of each group that was drawn, beside its mean chance.{remark}"
+    return [Chart("Selection by group", caption, images)]
+
+
+def _group_table(result: DrawResult) -> list[Table]:
+    if not result.groups:
+        return []
+    table = tabulate(
+        "Selection by group",
+        result.groups,
+        {
+            words.group_header(result.groups[0].group): lambda each: words.group_name(each.group),
+            "Candidates": lambda each: words.count(each.size),
+            "Expected": lambda each: words.count(each.expected_selected),
+            "Drawn": lambda each: words.count(each.selected),
+            "Selection rate": lambda each: words.percent(each.selection_rate),
+        },
+    )
+    return [table]
+
+
+def _candidate_table(people: pl.DataFrame) -> Table:
+    return tabulate(
+        "Candidates",
+        people.head(merit.MOST_LISTED).to_dicts(),
+        {
+            "Candidate": lambda row: words.name(row["id"]),
+            "Chance of selection": lambda row: words.percent(row["probability"]),
+            "Drawn": lambda row: words.yes_no(row["selected"]),
+        },
+        f"Likeliest first.{merit.first_of(people)}",
+    )

@@ -1,0 +1,215 @@
+"""Candidates' merit and a policy's stability, as evaluations and optimizations show them."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.parts import Chart, Columns, KeyFigure, Table, tabulate
+from app.reports.selection import groups
+from app.schemas.selection.evaluations import Evaluation, Stability
+
+MOST_NAMED = 30
+MOST_LISTED = 100
+_DOTS = 400
+
+_CHANCE = pl.col("probability")
+_STANDINGS = (
+    ("Selected", _CHANCE == 1, canvas.look(0)),
+    ("Likely (50% or more)", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s")),
+    ("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D")),
+    ("Not selected", _CHANCE == 0, canvas.MUTED),
+    ("", _CHANCE.is_null(), canvas.look(0)),
+)
+
+MERIT = (
+    "Utility is what a whole set is worth, in the units of the request. A candidate's "
+    "contribution is the expected utility with them, less that without them, while everyone else "
+    "is chosen as before. Their expected marginal contribution (EMC) is what always selecting them "
+    "would add, so it is 0 for someone who is sure to be selected. Merit in this sense depends on "
+    "who else is selected, and is only as good as the utility and the data behind it."
+)
+DEVIATIONS = (
+    "The swap deviation adds up what would be gained by exchanging a likelier candidate for a "
+    "less likely one, weighted by the difference in their chances. The local deviation adds up "
+    "all positive EMC. Both are 0 for a policy that follows merit, and both ignore constraints: "
+    "a full intake can be the best allowed and still gain from one more person."
+)
+
+
+def ranked(result: Evaluation) -> pl.DataFrame:
+    """The candidates, highest contribution first, with their `place` in that order from 1."""
+    frame = result.candidates.frame.cast({"probability": pl.Float64, "shapley": pl.Float64})
+    frame = frame.sort("contribution", descending=True, maintain_order=True)
+    return frame.with_row_index("place", offset=1)
+
+
+def swap_deviation(value: float, error: float | None) -> str:
+    if error is None:
+        return words.number(value)
+    return f"about {words.number(value, 3)} (sampled, standard error {words.number(error, 2)})"
+
+
+def stability_details(stability: Stability | None, people: pl.DataFrame) -> list[str]:
+    if stability is None:
+        return ["Whether swapping or adding someone would gain was not measured."]
+    swaps = "No exchange of a likelier candidate for a less likely one would gain."
+    if people["probability"].n_unique() == 1:
+        swaps = "Everyone has the same chance, so no candidate is favored over a better one."
+    if stability.swap_stable is None:
+        swaps = "The pairs were sampled, and the sample does not settle whether a swap would gain."
+    elif not stability.swap_stable:
+        deviation = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
+        swaps = f"The swap deviation is {deviation}."
+        for swap in stability.worst_swaps[:1]:
+            swaps = (
+                f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)} would "
+                f"gain {words.number(swap.gain)}. {swaps}"
+            )
+    adding = "Nobody would add anything by always being selected."
+    if not stability.locally_stable:
+        best = people.sort("emc", descending=True, maintain_order=True).row(0, named=True)
+        adding = (
+            f"Always selecting {words.quoted(best['id'])} would gain {words.number(best['emc'])}."
+        )
+    stable = stability.swap_stable and stability.locally_stable
+    caveat = "" if stable else " These gains ignore constraints, which may forbid the changes."
+    return [f"{swaps} {adding}{caveat}"]
+
+
+def figures(result: Evaluation) -> list[KeyFigure]:
+    found = [KeyFigure("Candidates", words.count(len(result.candidates)))]
+    if result.expected_size is not None:
+        drawn = "on average" if is_lottery(result) else ""
+        found.append(KeyFigure("Selected", words.count(result.expected_size), drawn))
+        found.append(KeyFigure("Expected utility", words.number(result.expected_utility, 6)))
+    return found + groups.parity_figure(result.parity_gap)
+
+
+def is_lottery(result: Evaluation) -> bool:
+    chances = result.candidates.frame["probability"].cast(pl.Float64)
+    return ((chances > 0) & (chances < 1)).any()
+
+
+def charts(people: pl.DataFrame) -> list[Chart]:
+    everyone = _bar_chart(people) if len(people) <= MOST_NAMED else _rank_chart(people)
+    return [everyone] + ([] if people["probability"].has_nulls() else [_measures_chart(people)])
+
+
+def _bars(people: pl.DataFrame, column: str) -> list[Series]:
+    return [
+        Series(
+            people.select(pl.when(who).then(column)).to_series().to_list(), name, look, bars=True
+        )
+        for name, who, look in _STANDINGS
+    ]
+
+
+def _bar_chart(people: pl.DataFrame) -> Chart:
+    panels = [Panel("Contribution", _bars(people, "contribution"))]
+    if not people["probability"].is_in([0.0, 1.0]).all():
+        panels.append(Panel("Chance of selection", _bars(people, "probability"), percent=True))
+    caption = "What each candidate adds to the others whom the policy selects."
+    return Chart("Merit per candidate", caption, row_chart(people["id"].to_list(), panels))
+
+
+def thinned(people: pl.DataFrame) -> pl.DataFrame:
+    """A few rows with the first and last among them, spread evenly on a line or a log scale."""
+    if len(people) <= _DOTS:
+        return people
+    places = people["place"].to_numpy()
+    ends = int(places[0]), int(places[-1])
+    wanted = np.r_[np.geomspace(*ends, _DOTS // 2), np.linspace(*ends, _DOTS // 2)].round()
+    return people[np.unique(np.searchsorted(places, wanted))]
+
+
+def rank_scale(label: str, people: pl.DataFrame) -> tuple[Scale, str]:
+    """The axis of places, and a caption's remark on what `thinned` leaves out."""
+    scale = Scale(label, "rank" if len(people) > 1000 else "whole")
+    remark = " Where dots would overlap, only some are drawn." if len(people) > _DOTS else ""
+    return scale, remark
+
+
+def _rank_chart(people: pl.DataFrame) -> Chart:
+    marks = []
+    for name, who, look in reversed(_STANDINGS):
+        if len(some := thinned(people.filter(who))):
+            x, y = some["place"].to_list(), some["contribution"].to_list()
+            marks.append(Mark("points", x, y, name, look))
+    scale, remark = rank_scale("Candidates, highest contribution first", people)
+    caption = f"What each candidate adds to the others whom the policy selects.{remark}"
+    return Chart(
+        "Merit per candidate", caption, plot_chart(Plot(marks, scale, Scale("Contribution")))
+    )
+
+
+def _measures_chart(people: pl.DataFrame) -> Chart:
+    caption = (
+        "EMC is what always selecting someone would add. The gradient is their contribution: how "
+        "fast expected utility rises with their chance."
+    )
+    measures = {"EMC": "emc", "Shapley value": "shapley", "Gradient": "contribution"}
+    title = "EMC beside the Shapley value and the gradient"
+    if people["shapley"].has_nulls():
+        del measures["Shapley value"]
+        title = "EMC beside the gradient"
+    else:
+        caption += " The Shapley value is their average worth over all sets, whatever the policy."
+    if len(people) > MOST_NAMED:
+        likely, unlikely = people.filter(_CHANCE >= 0.5), people.filter(_CHANCE < 0.5)
+        chosen = pl.concat([likely.head(5), likely.tail(5), unlikely.head(10)])
+        people = chosen.unique("place").sort("place")
+        caption += (
+            " Shown are the strongest and the weakest of those likely to be selected, and the "
+            "strongest of the rest."
+        )
+    panels = [Panel(heading, _bars(people, column)) for heading, column in measures.items()]
+    return Chart(title, caption, row_chart(people["id"].to_list(), panels))
+
+
+def tables(result: Evaluation, people: pl.DataFrame) -> list[Table]:
+    return [*groups.table(result.groups), *_swap_table(result.stability), _candidate_table(people)]
+
+
+def _swap_table(stability: Stability | None) -> list[Table]:
+    if stability is None or not stability.worst_swaps:
+        return []
+    swaps = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
+    table = tabulate(
+        "Swaps that would gain",
+        stability.worst_swaps,
+        {
+            "Take": lambda swap: words.name(swap.add),
+            "In place of": lambda swap: words.name(swap.remove),
+            "Gain": lambda swap: words.number(swap.gain),
+            "Difference in chance": lambda swap: words.percent(swap.probability_gap),
+        },
+        f"Up to ten, ignoring constraints. In all, the swap deviation is {swaps} and the local "
+        f"deviation is {words.number(stability.local_deviation)}.",
+        text_columns=2,
+    )
+    return [table]
+
+
+def _candidate_table(people: pl.DataFrame) -> Table:
+    columns: Columns[dict[str, Any]] = {"Candidate": lambda row: words.name(row["id"])}
+    if not people["probability"].has_nulls():
+        columns["Chance of selection"] = lambda row: words.percent(row["probability"])
+    columns["Contribution"] = lambda row: words.number(row["contribution"])
+    columns["EMC"] = lambda row: words.number(row["emc"])
+    if not people["shapley"].has_nulls():
+        columns["Shapley value"] = lambda row: words.number(row["shapley"])
+    caption = f"Highest contribution first.{first_of(people)}"
+    return tabulate("Candidates", people.head(MOST_LISTED).to_dicts(), columns, caption)
+
+
+def first_of(people: pl.DataFrame) -> str:
+    if len(people) <= MOST_LISTED:
+        return ""
+    return (
+        f" These are the first {MOST_LISTED} of {len(people):,}; the job's table.csv has them all."
+    )

@@ -1,0 +1,145 @@
+"""Numbers and users' text, as a reader should see them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from app.schemas.common import Group
+
+ABSENT = "–"
+ROUNDING = 1e-9
+"""A share that is nearer than this to 0 or 1 differs from it by rounding alone."""
+
+# Control characters, those that reverse the text after them, and those that XML cannot hold.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_WORD = re.compile(r"[^\W\d_]{4}")
+
+
+def visible(text: str) -> str:
+    """The text with unprintable characters written as escapes, such as \\t."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def name(text: str, most: int = 80) -> str:
+    """A user's text, safe to put in a sentence. A long one loses its middle."""
+    text = visible(text)
+    if len(text) > most:
+        text = f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+    # Unless it is isolated, right-to-left text reorders the numbers and names beside it.
+    if not text.isascii() and any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
+        return f"\u2068{text}\u2069"
+    return text
+
+
+def quoted(text: str) -> str:
+    return f"“{name(text, 60)}”"
+
+
+def group_text(group: Group) -> str:
+    """The group's values as the user wrote them, still to pass through `name`."""
+    return " × ".join(group.values())
+
+
+def group_name(group: Group) -> str:
+    return " × ".join(name(value) for value in group.values())
+
+
+def group_phrase(group: Group) -> str:
+    """A group in a sentence. A code needs its column, as in gender “F”, and a word does not."""
+    if all(_WORD.search(v) and v.lower() not in ("true", "false") for v in group.values()):
+        return " × ".join(map(quoted, group.values()))
+    return " × ".join(f"{name(column, 40)} {quoted(value)}" for column, value in group.items())
+
+
+def columns(names: Iterable[str]) -> str:
+    return " × ".join(name(column, 40) for column in names)
+
+
+def group_header(group: Group) -> str:
+    return f"Group: {columns(group)}"
+
+
+def labels(texts: Sequence[str], most: int = 32) -> list[str]:
+    """Short names for a chart. Those that shortening makes equal get their position."""
+    short = [name(text, most * 2 // 3 if _is_wide(text) else most) for text in texts]
+    counts = Counter(short)
+    return [text if counts[text] == 1 else f"{text} ({n})" for n, text in enumerate(short, 1)]
+
+
+def _is_wide(text: str) -> bool:
+    return any(unicodedata.east_asian_width(character) in "WF" for character in text[:100])
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """A, B and C; past `most`, the first few and how many more there are."""
+    parts = list(items)
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """Significant digits, but whole numbers below 10¹² in full."""
+    if value is None:
+        return ABSENT
+    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
+    return "0" if value == 0 else re.sub("^-", "−", text)
+
+
+def exact(value: float) -> str:
+    """Every digit, for a threshold that somebody may apply."""
+    return re.sub("^-", "−", repr(float(value)).removesuffix(".0"))
+
+
+def at_most(bound: float, digits: int = 3) -> str:
+    """An upper bound, rounded up so that it stays one."""
+    return number(float(Context(digits, ROUND_CEILING).create_decimal(repr(bound))), digits)
+
+
+def at_least(bound: float, digits: int = 3) -> str:
+    """A lower bound, rounded down so that it stays one."""
+    return number(float(Context(digits, ROUND_FLOOR).create_decimal(repr(bound))), digits)
+
+
+def count(value: float | None) -> str:
+    """People, who may be weighted or expected, and so fractional."""
+    if value is None or abs(value) < 1:
+        return number(value, 2)
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+def counted(value: float, noun: str, plural: str | None = None) -> str:
+    return f"{count(value)} {noun if count(value) == '1' else plural or noun + 's'}"
+
+
+def points(share: float | None) -> str:
+    """A share in hundredths. It reads 0.0 or 100.0 only where it is all or nothing."""
+    if share is None:
+        return ABSENT
+    if ROUNDING < share < 0.0005:
+        return "<0.1"
+    if 0.9995 <= share < 1 - ROUNDING:
+        return ">99.9"
+    return f"{100 * share:.1f}".replace("-0.0", "0.0").replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    return ABSENT if share is None else f"{points(share)}%"
+
+
+def level(share: float) -> str:
+    """A share that the user chose, such as a confidence level, with the digits that it has."""
+    return f"{100 * share:.10g}%"
+
+
+def ratio(value: float | None, *, below: bool | None) -> str:
+    """An impact ratio. One that is below four fifths is never rounded up to them."""
+    return ABSENT if value is None else f"{min(value, 0.799) if below else value:,.3f}"
+
+
+def yes_no(value: bool | None) -> str:
+    return ABSENT if value is None else "yes" if value else "no"

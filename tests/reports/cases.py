@@ -1,0 +1,105 @@
+"""Requests for every job kind, and a reader of the reports that they give."""
+
+from html.parser import HTMLParser
+
+import numpy as np
+
+from app.reports.report import job_report
+
+MARKUP = '<img src=x onerror="alert(1)">'
+NAMES = [
+    MARKUP,
+    "$5 to $10",
+    "_under",
+    "$\\frac{$",
+    "</svg>&amp;",
+    "北京大学",
+    "القاهرة",
+    "bell\x07\x1b[0m\nline",
+    "\u202edesrever",
+    "Long " * 400 + "a",
+    "Long " * 400 + "b",
+]
+
+
+class Page(HTMLParser):
+    """A report's text by section, the text in its charts, and its tags and attributes."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.sections, self.labels, self.rows = html, {}, [], []
+        self.tags, self.attributes, self.titles = set(), [], []
+        self.lead = self._section = self._inside = ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+        named = dict(attributes)
+        self._inside = named.get("class") if tag == "p" else tag
+        if tag == "section":
+            self._section = named["id"]
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_endtag(self, tag):
+        self._inside = ""
+
+    def handle_data(self, text):
+        self.sections[self._section] = self.sections.get(self._section, "") + text
+        if self._inside == "lead":
+            self.lead += text
+        if self._inside == "text":
+            self.labels.append(text)
+        if self._inside == "td":
+            self.rows[-1].append(text.strip())
+        if self._inside == "h3" and self._section == "charts":
+            self.titles.append(text)
+
+
+def report(run, kind, request):
+    """The page, with the job's result as `result`."""
+    result = run(kind, request)
+    page = Page(job_report(run.context(), run.job_id).decode())
+    page.result = result
+    return page
+
+
+def scored(names, rows_each=40, column="group"):
+    rng = np.random.default_rng(0)
+    score = rng.random(len(names) * rows_each).round(2)
+    columns = {
+        column: names * rows_each,
+        "score": score.tolist(),
+        "label": (rng.random(len(score)) < score).tolist(),
+    }
+    return {"data": {"columns": columns}, "group_columns": [column], "score_column": "score"}
+
+
+def hostile(kind):
+    """A request whose ids, groups, columns and names are all of the kinds in NAMES."""
+    if kind in ("audit", "fit", "frontier"):
+        threshold = {"threshold": 0.5} if kind == "audit" else {}
+        return scored(NAMES, column=MARKUP) | {"label_column": "label"} | threshold
+    if kind == "impact_ratios":
+        return scored(NAMES, column=MARKUP)
+    if kind == "outcome_model":
+        columns = scored(NAMES)["data"]["columns"]
+        columns[MARKUP], columns["$5 to $10"] = columns.pop("score"), list(range(40 * len(NAMES)))
+        features = {"feature_columns": ["group"], "outcome_columns": [MARKUP, "$5 to $10"]}
+        return {"data": {"columns": columns}, "group_columns": ["group"]} | features
+    columns = {"id": NAMES, MARKUP: NAMES, "$5 to $10": list(range(1, len(NAMES) + 1))}
+    policy = {"kind": "linear", "probabilities": np.linspace(1, 0, len(NAMES)).tolist()}
+    constraints = {"include": NAMES[-1:], "size": {"max": 3}}
+    return {
+        "data": {"columns": columns},
+        "id_column": "id",
+        "group_columns": [MARKUP],
+        "utility": {"kind": "log_linear", "outcome_columns": ["$5 to $10"]},
+    } | {
+        "evaluation": {"policy": policy, "shapley": True},
+        "optimization": {"constraints": constraints},
+        "draw": {"policy": policy, "constraints": constraints, "seed": 1},
+        "explanation": {"policy": policy, "constraints": constraints, "candidate": MARKUP},
+        "comparison": {"policies": [{"name": name, "policy": policy} for name in NAMES]},
+    }[kind]
