@@ -15,10 +15,10 @@ from app.api.caller import Caller, Calling
 from app.api.openapi import problems
 from app.api.shelves import Paged, StoredId, json_response, list_page, remove
 from app.core.errors import InvalidInput
-from app.schemas.datasets import Dataset
+from app.schemas.datasets import MAX_NAME, Dataset, DatasetDetail, UploadParameters
 from app.schemas.jobs import Page
 from app.schemas.records import to_json
-from app.services.datasets import store_dataset
+from app.services.datasets import describe_dataset, store_dataset
 from app.storage.owned import DATASETS
 
 router = APIRouter(tags=["Data"])
@@ -45,19 +45,24 @@ _UPLOAD = {
     "/v1/datasets",
     summary="Upload a file",
     status_code=201,
-    response_model=Dataset,
+    response_model=DatasetDetail,
     responses=problems(413),
     openapi_extra=_UPLOAD,
 )
 async def upload_dataset(
     caller: Calling,
-    name: Annotated[str | None, Query(max_length=200, description="A name for lists.")] = None,
+    parameters: Annotated[UploadParameters, Query()],
 ) -> Response:
-    """Send the file as the body, or as the multipart field `file`."""
+    """Send the file as the body, or as the multipart field `file`.
+
+    CSV, TSV, XLSX, Parquet and JSON Lines are told apart by their content. Check the answer's
+    `preview` and `warnings`: they show how the file was read.
+    """
     with TemporaryDirectory(prefix="evenhand-") as folder:
         path = Path(folder, "upload")
         file_name = await _receive(caller, path)
-        dataset = await caller.in_process(store_dataset, path, name or file_name or "upload")
+        name = (parameters.name or file_name or "upload")[:MAX_NAME]
+        dataset = await caller.in_process(store_dataset, path, name, parameters)
     return json_response(to_json(dataset), 201, f"/v1/datasets/{dataset.id}")
 
 
@@ -91,11 +96,14 @@ async def list_datasets(caller: Calling, paging: Paged) -> Response:
 
 
 @router.get(
-    "/v1/datasets/{id}", summary="Read a dataset", response_model=Dataset, responses=problems(404)
+    "/v1/datasets/{id}",
+    summary="Read a dataset",
+    response_model=DatasetDetail,
+    responses=problems(404),
 )
 async def read_dataset(caller: Calling, id: StoredId) -> Response:
     """Its columns and how it was read."""
-    return json_response((await caller.query(DATASETS.get, id)).summary)
+    return json_response(to_json(await caller.in_thread(describe_dataset, id)))
 
 
 @router.delete(

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from app.schemas.common import Notice, Schema
 
+MAX_NAME = 200
+
 
 class ReadOptions(Schema):
     """How to read a file. Most files need none of these."""
@@ -37,6 +39,11 @@ class ReadOptions(Schema):
     """Accept CSV rows of differing lengths: the cells that a short row lacks are missing."""
     keep_totals: bool = False
     """Keep as data a row that looks like totals."""
+
+
+class UploadParameters(ReadOptions):
+    name: str | None = Field(default=None, max_length=MAX_NAME)
+    """A name for lists. By default, the name of a multipart file."""
 
 
 class ColumnSummary(Schema):

@@ -45,7 +45,8 @@ def store_dataset(
         if counts[code] <= WARNINGS_PER_CODE:
             warnings.append(Notice(code=code, message=message))
 
-    reading = Reading(Options(**dict(options or ReadOptions())), context.limits, warn)
+    given = (options or ReadOptions()).model_dump(include=set(ReadOptions.model_fields))
+    reading = Reading(Options(**given), context.limits, warn)
     encoded, rows = {}, 0
     for column in read_file(path, reading):
         encoded[column.position], rows = _encode(column), len(column.texts)

@@ -1,12 +1,14 @@
 """A file's cells, gathered batch by batch and held compressed, so that memory holds one column."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import polars as pl
 
 from app.core.text import as_text, quote
 from app.tabular.files.reading import Reading
+from app.tabular.stored import distinct_values
 
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 """What `str.strip` removes, which is a little more than Polars does by default."""
@@ -21,6 +23,27 @@ def tidy(texts: pl.Series) -> pl.Series:
 
 def text_bytes(texts: pl.Series) -> int:
     return int(texts.str.len_bytes().cast(pl.Int64).sum())
+
+
+class RawColumn(NamedTuple):
+    """Work is done on `values`: each text once where there are few, and otherwise `texts` itself."""
+
+    name: str
+    texts: pl.Series
+    values: pl.Series
+    name_row: Callable[[int], str]
+
+    def with_values(self, values: pl.Series) -> "RawColumn":
+        if values is self.values:
+            return self
+        if self.values is self.texts:
+            return self._replace(texts=values, values=values)
+        return self._replace(texts=self.texts.replace_strict(self.values, values), values=values)
+
+    def locate(self, value: str) -> str:
+        """The first cell that holds a value, for a message."""
+        row = self.name_row(self.texts.index_of(value) or 0)
+        return f"Column {quote(self.name)}, {row}: {quote(value)}"
 
 
 class Cells:
@@ -60,14 +83,15 @@ class Cells:
         )
         return buffer.getvalue()
 
-    def column(self, position: int) -> pl.Series:
+    def column(self, position: int) -> RawColumn:
         pieces = [
             pl.read_ipc(packed[position]).to_series()
             if position in packed
             else pl.repeat("", rows, eager=True)
             for rows, packed in self._batches
         ]
-        return pl.concat([piece.alias("cells") for piece in pieces], rechunk=False)
+        texts = pl.concat([piece.alias("cells") for piece in pieces], rechunk=False)
+        return RawColumn(self.names[position], texts, distinct_values(texts), self.row)
 
     def release(self, position: int) -> None:
         for _, packed in self._batches:
@@ -78,6 +102,3 @@ class Cells:
         if self._lines.is_empty():
             return f"row {index + 1}"
         return f"row {index + 1} ({self._reading.place(self._lines[index])})"
-
-    def cell(self, position: int, index: int, text: str) -> str:
-        return f"Column {quote(self.names[position])}, {self.row(index)}: {quote(text)}"

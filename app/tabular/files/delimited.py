@@ -47,21 +47,21 @@ def _find_separator(text: str, first_line: int) -> str:
     csv.Sniffer gives up at a title, and takes decimal commas for separators.
     """
     sample = list(islice(filter(str.strip, text.split("\n")[first_line - 1 :]), 100))
+    fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
+    return max(fits, key=fits.__getitem__, default="comma")
 
-    def merit(name: str) -> tuple[int, int, int]:
-        widths: list[int] = []
-        with suppress(csv.Error):
-            for row in csv.reader(sample, delimiter=SEPARATORS[name], skipinitialspace=True):
-                widths.append(len(row))
-        split = Counter(width for width in widths if width > 1)
-        if 2 * split.total() < len(widths) or not split:
-            return 0, 0, name == "comma"
-        width, rows = split.most_common(1)[0]
-        return split.total() - len(widths), rows - len(widths), width
 
-    candidates = {name: merit(name) for name in SEPARATORS}
-    splitting = [name for name in SEPARATORS if candidates[name][2] > 1]
-    return max(splitting, key=candidates.__getitem__, default="comma")
+def _fit(lines: list[str], separator: str) -> tuple[int, int, int] | None:
+    """Larger is better: few unsplit rows, then few uneven ones, then many columns."""
+    widths: list[int] = []
+    with suppress(csv.Error):
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            widths.append(len(row))
+    split = Counter(width for width in widths if width > 1)
+    if not split or 2 * split.total() < len(widths):
+        return None
+    width, rows = split.most_common(1)[0]
+    return split.total() - len(widths), rows - len(widths), width
 
 
 def _split(text: str, first_line: int, separator: str) -> pl.DataFrame | None:

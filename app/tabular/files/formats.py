@@ -39,7 +39,10 @@ def detect_format(path: Path, encoding: str) -> Format:
                 f"The file {problem}. The formats are CSV, TSV, XLSX, Parquet and JSON Lines."
             )
     _, text = next(blocks(path, encoding), (1, ""))
-    return "jsonl" if re.match(r'\s*(\[\s*)?\{\s*["}]', text) else "csv"
+    # An object among the first lines counts too, so that a stray line above it is what gets named.
+    lines = [line.strip() for line in text.lstrip().split("\n", 3)[:3]]
+    whole = any(line.startswith('{"') and line.endswith("}") for line in lines)
+    return "jsonl" if whole or re.match(r'\s*(\[\s*)?\{\s*["}]', text) else "csv"
 
 
 def check_options_apply(options: Options) -> None:

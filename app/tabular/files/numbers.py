@@ -59,7 +59,7 @@ def spelling(values: pl.Series) -> Spelling | None:
         either=either[0] if len(either) else None,
         plain=(plain == numeric).all(),
         like_codes=numbers.str.len_chars().n_unique() == 1
-        and numbers.str.contains("^[0-9]+(?:(?:[.,][0-9]{3}){2,}|(?: [0-9]{3})+)$").all(),
+        and numbers.str.contains("^[0-9]+(?:(?:[.][0-9]{3}){2,}|(?: [0-9]{3})+)$").all(),
     )
 
 

@@ -10,7 +10,7 @@ from app.core.errors import EvenhandError, InvalidInput, TooLarge
 from app.core.text import quote
 from app.tabular.files import delimited, json_lines
 from app.tabular.files.cells import Cells
-from app.tabular.files.columns import Columns, FileColumn
+from app.tabular.files.columns import FileColumn, finish_columns
 from app.tabular.files.formats import check_options_apply, detect_format
 from app.tabular.files.grid import read_grid
 from app.tabular.files.header import check_distinct
@@ -36,7 +36,7 @@ def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
     if cells.rows == 0 or not cells.names:
         raise InvalidInput("The file has no rows of data.")
     _name_columns(cells, reading)
-    yield from Columns(cells, reading)
+    yield from finish_columns(cells, reading)
 
 
 def _read_cells(path: Path, reading: Reading) -> Cells:

@@ -56,4 +56,7 @@ def _check_text(text: str, first_line: int, encoding: str) -> None:
         position, found = error.start, f"the byte 0x{ord(text[error.start]) & 0xFF:02X}"
     if position >= 0:
         line = first_line + text.count("\n", 0, position)
-        raise InvalidInput(f"The file is not {encoding} text: line {line} has {found}. {_ADVICE}")
+        stray = " If that is its encoding, remove the character." if "NUL" in found else ""
+        raise InvalidInput(
+            f"The file is not {encoding} text: line {line} has {found}. {_ADVICE}{stray}"
+        )

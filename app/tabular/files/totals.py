@@ -9,14 +9,14 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Floats
-from app.tabular.files.cells import Cells
+from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.reading import Reading
 
 LAST_ROWS = 5
 
 _is_label = re.compile(
-    r"(?:grand |sub-?)?(?:total(?:s|e|es|t)?|totaal|sum(?:me|ma|a)?|gesamt(?:summe|ergebnis)?"
-    r"|average|mean|итого|合计|合計)(?: general| général| geral| \(.*\))?:?",
+    r"(?:sub-?)?(?:total(?:s|e|es|t)?|totaal|sum(?:me|ma|a)?|gesamt(?:summe|ergebnis)?"
+    r"|average|mean|итого|合计|合計)(?: \(.*\))?:?|.+ total|total .+",
     re.IGNORECASE,
 ).fullmatch
 
@@ -38,22 +38,23 @@ class Totals:
         self._cells = cells
         self._reading = reading
         rows = [*range(cells.rows)[-LAST_ROWS:], 0] if cells.rows > 2 else []
-        self._signs = {row: _Signs() for row in rows}
+        self._signs = {} if reading.options.keep_totals else {row: _Signs() for row in rows}
 
-    def observe(self, position: int, texts: pl.Series, numbers: Floats | None) -> None:
-        name, missing = (
-            self._cells.names[position],
-            len(texts) - self._cells.filled.get(position, 0),
-        )
-        watched = {row: texts[row] for row in self._signs}
+    def observe(self, column: RawColumn, numbers: pl.Series) -> None:
+        """`numbers` has the number that each of the column's values spells."""
+        texts, by_row = column.texts, None
+        if self._signs and numbers.null_count() < len(numbers):
+            by_row = numbers if column.values is texts else texts.cast(float, strict=False)
+        floats = None if by_row is None else by_row.to_numpy()
         for row, signs in self._signs.items():
-            text = watched[row]
+            text = texts[row]
             if _is_label(text) and (texts == text).sum() == 1:
-                signs.label = self._cells.cell(position, row, text)
-            if not text and missing <= LAST_ROWS and texts[1 : max(2, row - 2)].min():
-                signs.gaps.append(name)
-            if numbers is not None and np.isfinite(numbers[row]):
-                _compare(numbers[:row] if row else numbers[1:], numbers[row], text, name, signs)
+                signs.label = column.locate(text)
+            # A gap counts only in a column that the rows away from both ends all fill.
+            if not text and (texts[1 : max(2, row - 2) if row else -2] != "").all():
+                signs.gaps.append(column.name)
+            if floats is not None and np.isfinite(floats[row]):
+                _compare(floats[:row] if row else floats[1:], floats[row], text, column.name, signs)
 
     def check(self) -> None:
         for row, signs in self._signs.items():
@@ -102,5 +103,5 @@ def _compare(others: Floats, value: float, text: str, name: str, signs: _Signs) 
     rounding = 0.5 * 10.0**-decimals if decimals else 0.0
     if abs(total - value) <= rounding * count**0.5 + 1e-9 * abs(value):
         signs.sums.append(name)
-    elif decimals and abs(total / count - value) <= rounding + 1e-9 * abs(value):
+    elif abs(total / count - value) <= rounding + 1e-9 * abs(value):
         signs.means.append(name)

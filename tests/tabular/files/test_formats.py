@@ -1,0 +1,184 @@
+import gzip
+import io
+import json
+import zipfile
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+from app.core.errors import InvalidInput, TooLarge
+from app.core.text import as_text
+from app.tabular.files import json_lines
+
+DATA = {
+    "id": ["007", "12345678901234567890", " 3 "],
+    "^.*$": [7.0, 1 / 3, 1.5e-12],
+    "*": [1, None, -3],
+    "hired": [True, False, None],
+    "region": ["NA", " e\u0301 ", None],
+}
+INLINE = {name: [as_text(cell) for cell in cells] for name, cells in DATA.items()}
+
+
+def workbook(**sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row, cells in enumerate(rows):
+                for column, cell in enumerate(cells):
+                    if str(cell).startswith("#"):
+                        sheet.write_formula(row, column, "=NA()", None, cell)
+                    else:
+                        sheet.write(row, column, cell)
+    return buffer.getvalue()
+
+
+def parquet(columns):
+    buffer = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def saved(columns, format):
+    rows = list(zip(*columns.values(), strict=True))
+    if format == "xlsx":
+        return workbook(Data=[list(columns), *rows])
+    if format == "parquet":
+        return parquet(columns)
+    if format == "jsonl":
+        lines = [json.dumps(dict(zip(columns, row, strict=True))) for row in rows]
+    else:
+        lines = [",".join(map(as_text, row)) for row in [columns, *rows]]
+    return "\n".join(lines).encode()
+
+
+FORMATS = pytest.mark.parametrize("format", ["csv", "xlsx", "parquet", "jsonl"])
+
+
+@FORMATS
+def test_a_value_means_what_it_does_inline(read, format):
+    file = read(saved(DATA, format))
+    assert (file.columns, file.options.format, file.warnings) == (INLINE, format, {})
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "jsonl"])
+def test_floats_keep_every_digit(read, format):
+    rng = np.random.default_rng(0)
+    floats = (rng.normal(size=2000) * 10.0 ** rng.integers(-25, 25, 2000)).tolist()
+    floats += [5e-324, 1e-4, 1e-5, 1e15, 1e16, 1.7e308, -0.0]
+    assert read(saved({"x": floats}, format)).columns["x"] == [as_text(x) for x in floats]
+
+
+@FORMATS
+def test_limits(read, refusal, format):
+    content = saved(DATA, format)
+    assert read(content, limits={"max_rows": 3, "max_columns": 5}).columns == INLINE
+    assert "EVENHAND_MAX_ROWS" in refusal(content, limits={"max_rows": 2})
+    assert "EVENHAND_MAX_COLUMNS" in refusal(content, limits={"max_columns": 4})
+    with pytest.raises(TooLarge, match="EVENHAND_MAX_DECOMPRESSED_BYTES"):
+        read(saved({"x": ["a" * 1000] * 200}, format), limits={"max_decompressed_bytes": 100_000})
+
+
+@FORMATS
+def test_a_damaged_file_is_read_or_refused_and_nothing_else(read, refusal, format):
+    content, rng = saved(DATA, format), np.random.default_rng(1)
+    for _ in range(40):
+        damaged = bytearray(content)
+        damaged[rng.integers(len(content))] = rng.integers(256)
+        with suppress(InvalidInput, TooLarge):
+            assert read(bytes(damaged)).columns
+    assert refusal(content[:-8])
+    assert refusal(rng.bytes(500), format=format)
+
+
+def test_other_formats_are_named(refusal):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("a.csv", "a\n1\n")
+    assert "not an XLSX" in refusal(archive.getvalue())
+    assert "compressed" in refusal(gzip.compress(b"a\n1\n"))
+    assert "not utf-8" in refusal(gzip.compress(b"a\n1\n"), format="csv")
+    assert "XLS workbook" in refusal(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
+    assert "no brackets" in refusal('[\n {"a": 1}\n]')
+    assert "Line 1 is not one whole JSON" in refusal('// export\n{"a": 1, "b": 2}')
+    assert "`sheet` applies to xlsx" in refusal("a\n1\n", sheet="Data")
+
+
+def test_several_sheets_need_a_choice(read, refusal):
+    content = workbook(Notes=[["Read me"]], Empty=[], Data=[["a"], [1]])
+    assert '"Notes", "Data". Choose one with `sheet`' in refusal(content)
+    for choice in ("Data", " data", "3"):
+        assert read(content, sheet=choice).columns == {"a": ["1"]}
+    assert '"Notes", "Empty", "Data"' in refusal(content, sheet="0")
+    assert read(workbook(Empty=[], Data=[["a"], [1]])).options.sheet == "Data"
+
+
+def test_error_cells_are_not_empty_ones(read):
+    rows = [
+        ["Title"],
+        [],
+        [None, "id", "x", "y"],
+        [None, "A", 1, 2],
+        [None, "B", "#N/A", "#DIV/0!"],
+    ]
+    file = read(workbook(Data=rows))
+    assert file.columns == {"id": ["A", "B"], "x": ["1", "#N/A"], "y": ["2", "#DIV/0!"]}
+    assert 'Column "x", row 2 (sheet row 5): "#N/A"' in file.warnings["error_cell"]
+    assert read(workbook(Data=rows), missing_values=["#N/A"]).columns["x"] == ["1", ""]
+
+
+def test_numbers_typed_as_text_do_not_change_a_sheets_own(read):
+    content = workbook(Data=[["x", "y", "day"], [1.234, 0.5, datetime(2024, 5, 1)], ["2,5", 1]])
+    expected = {"x": ["1.234", "2.5"], "y": ["0.5", "1"], "day": ["2024-05-01", ""]}
+    assert read(content).columns == read(content, decimal="comma").columns == expected
+    assert "ambiguous_number" in read(workbook(Data=[["x"], [0.5], ["1,234"]])).warnings
+
+
+def test_parquet_types(read):
+    columns = {
+        "single": pl.Series([0.7, float("nan")], dtype=pl.Float32),
+        "long": pl.Series([2**64 - 1, 0], dtype=pl.UInt64),
+        "decimal": [Decimal("100.00"), Decimal("0.50")],
+        "category": pl.Series(["a", None], dtype=pl.Categorical),
+        "moment": [datetime(2024, 5, 1), datetime(2024, 5, 1, 9, 30)],
+        "nested": [[1], []],
+    }
+    file = read(parquet(columns))
+    assert file.columns == {
+        "single": ["0.7", ""],
+        "long": [str(2**64 - 1), "0"],
+        "decimal": ["100", "0.5"],
+        "category": ["a", ""],
+        "moment": ["2024-05-01", "2024-05-01 09:30:00"],
+    }
+    assert '"nested"' in file.warnings["nested_column"]
+
+
+def test_json_lines_may_differ_in_keys_and_types(read, monkeypatch):
+    monkeypatch.setattr(json_lines, "BATCH_CELLS", 1)
+    file = read(
+        f'\ufeff{{"a": {10**30}, "c": 1}}\r\n\n{{"b": NaN, "a": "x"}}\n{{"b": 2.0, "c": {{}}}}'
+    )
+    assert file.columns == {"a": [str(10**30), "x", ""], "b": ["", "", "2"]}
+    assert '"c"' in file.warnings["nested_column"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"a": 1',
+        '{"a": 1} {"a": 2}',
+        "[1]",
+        '{"a": 1, "a": 2}',
+        r'{"a": "\ud83d"}',
+        r'{"\ud83d": 1}',
+    ],
+)
+def test_a_bad_json_line_is_named(refusal, line):
+    assert refusal('{"a": 0}\n' + line).startswith("Line 2 ")
