@@ -26,7 +26,7 @@ def text_bytes(texts: pl.Series) -> int:
 
 
 class RawColumn(NamedTuple):
-    """Work is done on `values`: each text once where there are few, and otherwise `texts` itself."""
+    """Work is done on `values`: each text once where there are few, else `texts` itself."""
 
     name: str
     texts: pl.Series
