@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 
 from app.reports import words
 from app.reports.charts import canvas
@@ -35,10 +35,10 @@ class Mark(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """A share always runs from 0 to 100%; a rank is logarithmic."""
+    """A share always runs from 0 to 100%, and a percent fits its data."""
 
     label: str
-    unit: Literal["number", "whole", "rank", "percent", "share"] = "number"
+    unit: Literal["number", "whole", "percent", "share"] = "number"
 
 
 class Plot(NamedTuple):
@@ -94,21 +94,17 @@ def _sheet(plots: list[Plot], across: int, span: tuple[float, float]) -> str:
 
 def _draw(axes: Axes, plot: Plot, bins: int, size: float) -> dict[str, Artist]:
     entries = {mark.name: _draw_mark(axes, mark, size) for mark in plot.marks}
-    for side, scale, ticks in (("x", plot.x, bins), ("y", plot.y, min(bins + 1, 5))):
-        axis = getattr(axes, f"{side}axis")
+    for axis, scale, ticks in ((axes.xaxis, plot.x, bins), (axes.yaxis, plot.y, min(bins + 1, 5))):
         if scale.unit == "share":
-            axes.set(**{f"{side}lim": (-0.04, 1.04)})
+            (axes.set_xlim if axis is axes.xaxis else axes.set_ylim)(-0.04, 1.04)
         if scale.unit in ("share", "percent"):
-            canvas.in_percent(axis, ticks + (scale.unit == "share"))
-        elif scale.unit == "rank":
-            axes.set(**{f"{side}scale": "log"})
-            axis.set_minor_locator(NullLocator())
+            canvas.in_percent(axis, ticks + 1)
         else:
             whole = scale.unit == "whole"
-            locator = MaxNLocator(ticks + 1, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+            locator = MaxNLocator(
+                ticks + 2 - (bins < 4), steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1
+            )
             axis.set_major_locator(locator)
-        if scale.unit in ("rank", "whole"):
-            axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.grid()
     return {name: artist for name, artist in entries.items() if name}
 

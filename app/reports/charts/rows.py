@@ -36,7 +36,7 @@ class Panel(NamedTuple):
 
 
 def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
-    """`names` are users' text as it is. Every axis includes zero."""
+    """`names` are users' text as it is. Every axis includes zero, and percents share one."""
     legend = list({series.name: None for p in panels for series in p.series if series.name})
     dots = max(sum(not series.bars for series in panel.series) for panel in panels)
     rows_height = min((0.17 + 0.07 * max(dots, 1)) * len(names), 7.8)
@@ -44,17 +44,19 @@ def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
         entries: dict[str, Artist] = {}
         for position, panel in enumerate(panels):
             axes = figure.add_subplot(1, len(panels), position + 1)
-            entries |= _draw(axes, panel, bins=11 // len(panels))
+            entries |= _draw(axes, panel)
+            alike = [each for each in panels if each.percent] if panel.percent else [panel]
+            _scale(axes, alike, bins=11 // len(panels) + panel.percent)
             axes.set_ylim(len(names) - 0.5, -0.5)
             shown = [] if position else words.labels(names, 40 if len(panels) < 3 else 28)
             axes.set_yticks(range(len(shown)), shown, color=canvas.INK)
-            for row in range(1, len(names), 2) if len(names) > 4 else ():
+            for row in range(1, len(names), 2) if len(names) > 4 or dots > 1 else ():
                 axes.axhspan(row - 0.5, row + 0.5, color="#f4f6f7", linewidth=0, zorder=0)
         canvas.add_legend(figure, entries)
         return [canvas.to_svg(figure)]
 
 
-def _draw(axes: Axes, panel: Panel, bins: int) -> dict[str, Artist]:
+def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
     entries: dict[str, Artist] = {}
     dots = [series for series in panel.series if not series.bars]
     for series in panel.series:
@@ -65,7 +67,6 @@ def _draw(axes: Axes, panel: Panel, bins: int) -> dict[str, Artist]:
     axes.axvline(0, color="#aab2b9", linewidth=0.8, zorder=1)
     if panel.line is not None:
         axes.axvline(panel.line, color=canvas.INK, linewidth=0.9, linestyle="--", zorder=1.5)
-    _scale(axes, panel, bins)
     axes.set_title(panel.title)
     axes.grid(axis="x")
     axes.spines["left"].set_visible(False)
@@ -92,16 +93,17 @@ def _draw_dots(axes: Axes, series: Series, shift: float) -> Artist:
     return axes.plot(np.array(series.values, float), rows, linestyle="none", **style)[0]
 
 
-def _scale(axes: Axes, panel: Panel, bins: int) -> None:
-    lists = [values or () for s in panel.series for values in (s.values, s.low, s.high)]
-    drawn = [0, panel.line or 0, *(v for values in lists for v in values if v is not None)]
-    low, high = min(drawn), max(drawn)
+def _scale(axes: Axes, panels: list[Panel], bins: int) -> None:
+    lists = [values or () for p in panels for s in p.series for values in (s.values, s.low, s.high)]
+    lists += [[0, panel.line] for panel in panels]
+    drawn = [value for values in lists for value in values if value is not None]
+    low, high, percent = min(drawn), max(drawn), panels[0].percent
     # Rounding noise must not be stretched across the panel.
-    if high - low < (words.ROUNDING if panel.percent else 1e-200):
+    if high - low < (words.ROUNDING if percent else 1e-200):
         high = 1
     margin = 0.05 * (high - low)
     axes.set_xlim(low - margin, high + margin)
-    if panel.percent:
+    if percent:
         canvas.in_percent(axes.xaxis, bins)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(min(bins, 8), steps=[1, 2, 5, 10]))

@@ -6,7 +6,7 @@ from app.reports.charts.rows import Panel, row_chart
 from app.reports.classifier import rates, scores
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit
-from app.schemas.classifier.common import Gap, Gaps
+from app.schemas.classifier.common import Gap, Gaps, Rates
 
 _DECISION_RATES = ["selection_rate", "true_positive_rate", "false_positive_rate"]
 _OUTCOME_RATES = ["base_rate", "precision", "false_omission_rate"]
@@ -203,7 +203,7 @@ def _group_tables(result: AuditResult, labelled: bool) -> list[Table]:
             header: _name,
             "People": lambda each: words.count(each.size),
             "Selected": lambda each: words.count(each.selected),
-            **rates.rate_columns(_DECISION_RATES[: 3 if labelled else 1], lambda each: each.rates),
+            **rates.rate_columns(_DECISION_RATES[: 3 if labelled else 1], _rates),
             "Impact ratio": lambda e: rates.ratio_cell(e.impact_ratio, e.below_four_fifths),
         },
         intervals + against,
@@ -211,13 +211,17 @@ def _group_tables(result: AuditResult, labelled: bool) -> list[Table]:
     if not labelled:
         return [selection]
     columns: Columns[GroupAudit] = {header: _name}
-    columns |= rates.rate_columns([*_OUTCOME_RATES, "accuracy"], lambda each: each.rates)
+    columns |= rates.rate_columns([*_OUTCOME_RATES, "accuracy"], _rates)
     outcomes = tabulate("Outcomes by group", result.groups, columns, intervals)
     return [selection, outcomes]
 
 
 def _name(each: GroupAudit) -> str:
     return words.group_name(each.group)
+
+
+def _rates(each: GroupAudit) -> Rates | None:
+    return each.rates
 
 
 def _method(result: AuditResult, labelled: bool) -> list[str]:

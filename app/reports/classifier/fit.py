@@ -61,7 +61,7 @@ def _finding(result: FitResult, loss: Loss) -> str:
         return f"There is only one group, so there is no gap to close. On the fitted rows, {cost}."
     before, after = result.gaps[result.criterion].before, words.points(result.gap)
     gap = f"the {CRITERIA[result.criterion].words} gap"
-    change = f"leaves {gap} at {after}"
+    change = f"holds {gap} at {after}"
     if before is not None and words.points(before) != after:
         change = f"takes {gap} from {words.points(before)} to {after}"
     return f"On the rows it was fitted to, the rule {change} percentage points, and {cost}."
@@ -105,7 +105,7 @@ def _chance(result: FitResult) -> str:
         return "On the fitted rows, the rule leaves nobody's decision to chance."
     return (
         f"For {words.percent(result.randomized_share)} of people the decision is a draw, so two "
-        "people with the same group and score can get different answers. One person always gets "
+        "people with the same group and score or prediction can get different answers. One person always gets "
         "the same answer."
     )
 

@@ -90,6 +90,8 @@ def _rate_of(each: Category) -> str:
 
 def _chart(table: ImpactTable, result: ImpactRatioResult) -> Chart:
     groups, remark = largest(table.groups, lambda each: each.size)
+    if any(each.excluded for each in groups):
+        remark += " A category that is excluded for its size has no bar."
     series = rates.with_intervals([each.rate for each in groups])
     ratios = rates.ratio_bars([(each.impact_ratio, each.below_four_fifths) for each in groups])
     panels = [

@@ -56,8 +56,8 @@ def method(request: TrainingRequest, result: TrainingResult) -> list[str]:
     asks = "No fairness criterion was asked for."
     if names:
         asks = (
-            f"{rates.heading(result.criterion)} asks that the {rates.compares(result.criterion)} "
-            "differ between any two groups by no more than the tolerance. The largest such "
+            f"{rates.heading(result.criterion)} asks that no two groups differ in the "
+            f"{rates.compares(result.criterion)} by more than the tolerance. The largest such "
             f"difference is the gap. {rates.define(names)}"
         )
     return [

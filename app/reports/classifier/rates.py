@@ -41,7 +41,7 @@ def define(names: Iterable[str]) -> str:
 
 
 def compares(criterion: str) -> str:
-    return words.listing(rate.words for rate in CRITERIA[criterion].rates)
+    return " or ".join(rate.words for rate in CRITERIA[criterion].rates)
 
 
 def rate_cell(estimate: Estimate) -> Cell:

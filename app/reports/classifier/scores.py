@@ -33,17 +33,17 @@ def finding(result: AuditResult) -> tuple[str, list[str]]:
             )
         details.append(text)
     if ranked := sorted((e for e in result.groups if e.auc is not None), key=lambda e: e.auc or 0):
-        low, high = ranked[0], ranked[-1]
-        often = f"{words.percent(low.auc)} of the time"
-        if len(ranked) > 1:
-            often = f"{words.percent(low.auc)} to {words.percent(high.auc)} of the time, by group"
-            details.insert(
-                0, f"That share, the AUC, is {_auc(low, result)} and {_auc(high, result)}."
-            )
-        elif len(result.groups) > 1:
-            often += f" in {words.group_phrase(low.group)}, the only group with both outcomes"
-        ranks = "The score ranks a person whose outcome was yes above one whose outcome was no"
-        return f"{ranks} {often}.", details
+        ends = ranked if len(ranked) == 1 else [ranked[0], ranked[-1]]
+        where = (
+            "each group" if len(ranked) == len(result.groups) else "each group with both outcomes"
+        )
+        share = " to ".join(words.percent(each.auc) for each in ends)
+        meaning = (
+            "A pair is one person whose outcome was yes and one whose outcome was no, and a tie "
+            f"counts as half. This share, the AUC, is {words.listing(_auc(e, result) for e in ends)}."
+        )
+        finding = f"Within {where}, the score puts {share} of pairs in the right order."
+        return finding, [meaning, *details]
     gaps = [shared.gaps.get("demographic_parity") for shared in result.shared_thresholds or ()]
     if known := [gap for gap in gaps if gap is not None]:
         return (

@@ -4,10 +4,10 @@ import polars as pl
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts.plots import Scale
 from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
-from app.reports.selection import groups, merit
+from app.reports.selection import candidates, groups
 from app.schemas.selection.draws import DrawRequest, DrawResult
 
 _METHODS = {
@@ -17,12 +17,14 @@ _METHODS = {
     "and each group's count vary from draw to draw.",
     "distribution": "One of the listed sets was drawn, each with its own chance.",
 }
-_OUTCOMES = (("Not drawn", False, canvas.MUTED), ("Drawn", True, canvas.look(0)))
+_OUTCOMES = (
+    candidates.Standing("Drawn", pl.col("selected"), canvas.look(0)),
+    candidates.Standing("Not drawn", ~pl.col("selected"), canvas.MUTED),
+)
 
 
 def describe(request: DrawRequest, result: DrawResult) -> Report:
-    people = result.candidates.frame.sort("probability", descending=True, maintain_order=True)
-    people = people.with_row_index("place", offset=1)
+    people = candidates.in_order(result.candidates.frame, "probability")
     finding = f"The draw selected {result.size:,} of {words.counted(len(people), 'candidate')}"
     if result.violations:
         finding += f", and misses {words.counted(len(result.violations), 'constraint')}"
@@ -56,6 +58,8 @@ def _details(request: DrawRequest, result: DrawResult) -> list[str]:
     if request.seed is not None:
         details = [f"The request gave the seed, {seed}. Whoever chose it could foresee this draw."]
     details[0] += " This report cannot show whether other draws were made and discarded."
+    if not candidates.leaves_to_chance(result.candidates.frame):
+        details = ["The policy leaves nothing to chance, so every draw gives this set."]
     for violation in result.violations:
         details.append(f"It misses {violation.constraint}: {words.visible(violation.message)}.")
     if result.selected_utility is not None and result.expected_utility is not None:
@@ -68,23 +72,13 @@ def _details(request: DrawRequest, result: DrawResult) -> list[str]:
 
 
 def _chance_chart(people: pl.DataFrame) -> Chart:
-    title, caption = "Chance and outcome", "Each candidate's chance before the draw."
-    if len(people) <= merit.MOST_NAMED:
-        rows = people.select("probability", "selected").rows()
-        series = [
-            Series([p if was == drawn else None for p, was in rows], name, look, bars=True)
-            for name, drawn, look in _OUTCOMES
-        ]
-        panel = Panel("Chance of selection", series, percent=True)
-        return Chart(title, caption, row_chart(people["id"].to_list(), [panel]))
-    marks = []
-    for name, drawn, look in _OUTCOMES:
-        some = merit.thinned(people.filter(selected=drawn))
-        x, y = some["place"].to_list(), some["probability"].to_list()
-        marks.append(Mark("points", x, y, name, look))
-    scale, remark = merit.rank_scale("Candidates, likeliest first", people)
-    plot = Plot(marks, scale, Scale("Chance of selection", "share"))
-    return Chart(title, caption + remark, plot_chart(plot, height=2.4))
+    label = "Chance of selection"
+    if len(people) > candidates.MOST_NAMED:
+        images = candidates.crowd(people, "probability", _OUTCOMES, Scale(label, "percent"))
+    else:
+        panel = Panel(label, candidates.bars(people, "probability", _OUTCOMES), percent=True)
+        images = row_chart(people["id"].to_list(), [panel])
+    return Chart("Chance and outcome", "Each candidate's chance before the draw.", images)
 
 
 def _group_chart(result: DrawResult) -> list[Chart]:
@@ -121,11 +115,11 @@ def _group_table(result: DrawResult) -> list[Table]:
 def _candidate_table(people: pl.DataFrame) -> Table:
     return tabulate(
         "Candidates",
-        people.head(merit.MOST_LISTED).to_dicts(),
+        people.head(candidates.MOST_LISTED).to_dicts(),
         {
             "Candidate": lambda row: words.name(row["id"]),
             "Chance of selection": lambda row: words.percent(row["probability"]),
             "Drawn": lambda row: words.yes_no(row["selected"]),
         },
-        f"Likeliest first.{merit.first_of(people)}",
+        f"Likeliest first.{candidates.first_of(people)}",
     )

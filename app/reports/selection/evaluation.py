@@ -4,7 +4,7 @@ import polars as pl
 
 from app.reports import words
 from app.reports.parts import Report
-from app.reports.selection import groups, merit
+from app.reports.selection import candidates, groups, merit
 from app.schemas.selection.evaluations import EvaluationRequest, EvaluationResult
 
 
@@ -29,7 +29,7 @@ def describe(request: EvaluationRequest, result: EvaluationResult) -> Report:
 
 
 def _finding(result: EvaluationResult) -> str:
-    what = "policy" if merit.is_lottery(result) else "selection"
+    what = "policy" if candidates.leaves_to_chance(result.candidates.frame) else "selection"
     if (stability := result.stability) is None:
         return f"This {what} has an expected utility of {words.number(result.expected_utility, 6)}."
     if stability.swap_stable is False:

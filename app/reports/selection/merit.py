@@ -2,28 +2,24 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts.plots import Scale
+from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Table, tabulate
-from app.reports.selection import groups
+from app.reports.selection import candidates, groups
+from app.reports.selection.candidates import MOST_LISTED, MOST_NAMED, Standing
 from app.schemas.selection.evaluations import Evaluation, Stability
-
-MOST_NAMED = 30
-MOST_LISTED = 100
-_DOTS = 400
 
 _CHANCE = pl.col("probability")
 _STANDINGS = (
-    ("Selected", _CHANCE == 1, canvas.look(0)),
-    ("Likely (50% or more)", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s")),
-    ("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D")),
-    ("Not selected", _CHANCE == 0, canvas.MUTED),
-    ("", _CHANCE.is_null(), canvas.look(0)),
+    Standing("Selected", _CHANCE == 1, canvas.look(0)),
+    Standing("Likely", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s", "-.")),
+    Standing("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D", ":")),
+    Standing("Not selected", _CHANCE == 0, canvas.MUTED),
+    Standing("Everyone", _CHANCE.is_null(), canvas.look(0)),
 )
 
 MERIT = (
@@ -42,10 +38,8 @@ DEVIATIONS = (
 
 
 def ranked(result: Evaluation) -> pl.DataFrame:
-    """The candidates, highest contribution first, with their `place` in that order from 1."""
     frame = result.candidates.frame.cast({"probability": pl.Float64, "shapley": pl.Float64})
-    frame = frame.sort("contribution", descending=True, maintain_order=True)
-    return frame.with_row_index("place", offset=1)
+    return candidates.in_order(frame, "contribution")
 
 
 def swap_deviation(value: float, error: float | None) -> str:
@@ -76,75 +70,48 @@ def stability_details(stability: Stability | None, people: pl.DataFrame) -> list
         adding = (
             f"Always selecting {words.quoted(best['id'])} would gain {words.number(best['emc'])}."
         )
-    stable = stability.swap_stable and stability.locally_stable
+    dropping = _dropping(people, stability.tolerance)
+    stable = stability.swap_stable and stability.locally_stable and not dropping
     caveat = "" if stable else " These gains ignore constraints, which may forbid the changes."
-    return [f"{swaps} {adding}{caveat}"]
+    return [f"{swaps} {adding}{dropping}{caveat}"]
+
+
+def _dropping(people: pl.DataFrame, tolerance: float) -> str:
+    """Neither deviation sees a member who takes more than they add."""
+    gains = people["emc"] - people["contribution"]
+    worst = gains.arg_max() or 0
+    if gains[worst] <= tolerance:
+        return ""
+    who = words.quoted(people["id"][worst])
+    return f" Never selecting {who} would gain {words.number(gains[worst])}."
 
 
 def figures(result: Evaluation) -> list[KeyFigure]:
     found = [KeyFigure("Candidates", words.count(len(result.candidates)))]
     if result.expected_size is not None:
-        drawn = "on average" if is_lottery(result) else ""
+        drawn = "on average" if candidates.leaves_to_chance(result.candidates.frame) else ""
         found.append(KeyFigure("Selected", words.count(result.expected_size), drawn))
         found.append(KeyFigure("Expected utility", words.number(result.expected_utility, 6)))
     return found + groups.parity_figure(result.parity_gap)
 
 
-def is_lottery(result: Evaluation) -> bool:
-    chances = result.candidates.frame["probability"].cast(pl.Float64)
-    return ((chances > 0) & (chances < 1)).any()
-
-
 def charts(people: pl.DataFrame) -> list[Chart]:
-    everyone = _bar_chart(people) if len(people) <= MOST_NAMED else _rank_chart(people)
-    return [everyone] + ([] if people["probability"].has_nulls() else [_measures_chart(people)])
+    return [_merit_chart(people), _measures_chart(people)]
 
 
-def _bars(people: pl.DataFrame, column: str) -> list[Series]:
-    return [
-        Series(
-            people.select(pl.when(who).then(column)).to_series().to_list(), name, look, bars=True
-        )
-        for name, who, look in _STANDINGS
-    ]
-
-
-def _bar_chart(people: pl.DataFrame) -> Chart:
-    panels = [Panel("Contribution", _bars(people, "contribution"))]
-    if not people["probability"].is_in([0.0, 1.0]).all():
-        panels.append(Panel("Chance of selection", _bars(people, "probability"), percent=True))
+def _merit_chart(people: pl.DataFrame) -> Chart:
     caption = "What each candidate adds to the others whom the policy selects."
+    lottery = candidates.leaves_to_chance(people)
+    if lottery:
+        caption += " Likely means a chance of 50% or more."
+    if len(people) > MOST_NAMED:
+        images = candidates.crowd(people, "contribution", _STANDINGS, Scale("Contribution"))
+        return Chart("Merit per candidate", caption, images)
+    panels = [Panel("Contribution", candidates.bars(people, "contribution", _STANDINGS))]
+    if lottery:
+        chances = candidates.bars(people, "probability", _STANDINGS)
+        panels.append(Panel("Chance of selection", chances, percent=True))
     return Chart("Merit per candidate", caption, row_chart(people["id"].to_list(), panels))
-
-
-def thinned(people: pl.DataFrame) -> pl.DataFrame:
-    """A few rows with the first and last among them, spread evenly on a line or a log scale."""
-    if len(people) <= _DOTS:
-        return people
-    places = people["place"].to_numpy()
-    ends = int(places[0]), int(places[-1])
-    wanted = np.r_[np.geomspace(*ends, _DOTS // 2), np.linspace(*ends, _DOTS // 2)].round()
-    return people[np.unique(np.searchsorted(places, wanted))]
-
-
-def rank_scale(label: str, people: pl.DataFrame) -> tuple[Scale, str]:
-    """The axis of places, and a caption's remark on what `thinned` leaves out."""
-    scale = Scale(label, "rank" if len(people) > 1000 else "whole")
-    remark = " Where dots would overlap, only some are drawn." if len(people) > _DOTS else ""
-    return scale, remark
-
-
-def _rank_chart(people: pl.DataFrame) -> Chart:
-    marks = []
-    for name, who, look in reversed(_STANDINGS):
-        if len(some := thinned(people.filter(who))):
-            x, y = some["place"].to_list(), some["contribution"].to_list()
-            marks.append(Mark("points", x, y, name, look))
-    scale, remark = rank_scale("Candidates, highest contribution first", people)
-    caption = f"What each candidate adds to the others whom the policy selects.{remark}"
-    return Chart(
-        "Merit per candidate", caption, plot_chart(Plot(marks, scale, Scale("Contribution")))
-    )
 
 
 def _measures_chart(people: pl.DataFrame) -> Chart:
@@ -159,7 +126,10 @@ def _measures_chart(people: pl.DataFrame) -> Chart:
         title = "EMC beside the gradient"
     else:
         caption += " The Shapley value is their average worth over all sets, whatever the policy."
-    if len(people) > MOST_NAMED:
+    if len(people) > MOST_NAMED and people["probability"].has_nulls():
+        people = people.head(MOST_NAMED)
+        caption += f" Shown are the {MOST_NAMED} strongest."
+    elif len(people) > MOST_NAMED:
         likely, unlikely = people.filter(_CHANCE >= 0.5), people.filter(_CHANCE < 0.5)
         chosen = pl.concat([likely.head(5), likely.tail(5), unlikely.head(10)])
         people = chosen.unique("place").sort("place")
@@ -167,7 +137,10 @@ def _measures_chart(people: pl.DataFrame) -> Chart:
             " Shown are the strongest and the weakest of those likely to be selected, and the "
             "strongest of the rest."
         )
-    panels = [Panel(heading, _bars(people, column)) for heading, column in measures.items()]
+    panels = [
+        Panel(heading, candidates.bars(people, column, _STANDINGS))
+        for heading, column in measures.items()
+    ]
     return Chart(title, caption, row_chart(people["id"].to_list(), panels))
 
 
@@ -203,13 +176,5 @@ def _candidate_table(people: pl.DataFrame) -> Table:
     columns["EMC"] = lambda row: words.number(row["emc"])
     if not people["shapley"].has_nulls():
         columns["Shapley value"] = lambda row: words.number(row["shapley"])
-    caption = f"Highest contribution first.{first_of(people)}"
+    caption = f"Highest contribution first.{candidates.first_of(people)}"
     return tabulate("Candidates", people.head(MOST_LISTED).to_dicts(), columns, caption)
-
-
-def first_of(people: pl.DataFrame) -> str:
-    if len(people) <= MOST_LISTED:
-        return ""
-    return (
-        f" These are the first {MOST_LISTED} of {len(people):,}; the job's table.csv has them all."
-    )

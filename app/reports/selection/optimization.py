@@ -6,7 +6,7 @@ from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.parts import Chart, Report, Table, tabulate
-from app.reports.selection import groups, merit
+from app.reports.selection import candidates, groups, merit
 from app.schemas.selection.optimizations import OptimizationRequest, OptimizationResult
 from app.schemas.selection.policies import ThresholdPolicy
 
@@ -25,7 +25,8 @@ _IN_EXPECTATION = (
 
 
 def describe(request: OptimizationRequest, result: OptimizationResult) -> Report:
-    people, lottery = merit.ranked(result), merit.is_lottery(result)
+    people = merit.ranked(result)
+    lottery = candidates.leaves_to_chance(people)
     details = [_worth(result), *groups.details(result.groups)]
     details += merit.stability_details(result.stability, people)
     title, caption = "Those selected", ""
