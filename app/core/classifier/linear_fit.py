@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 from app.core.classifier.goal import Goal
 from app.core.classifier.hull import Region
 from app.core.errors import VerificationFailed
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 
 _TIE = 1e-11
 
@@ -45,6 +45,16 @@ class _Program:
             },
         )
 
+    def can_move(self, solution: Floats, free: Bools) -> bool:
+        """Whether a free variable outside the solution's basis might take a group elsewhere.
+
+        Another vertex adds nothing to a group that mixes three, since those span the plane.
+        """
+        basic = (solution > _TIE) & (solution < self.limits - _TIE)
+        mixed = np.bincount(self.owners, basic[: len(self.owners)])
+        basic[: len(self.owners)] |= mixed[self.owners] >= 3
+        return bool((free & ~basic).any())
+
     def points(self, solution: Floats) -> Floats:
         mix = np.maximum(solution[: len(self.owners)], 0)
         sums = [np.bincount(self.owners, mix * column) for column in self.vertices.T]
@@ -63,6 +73,8 @@ def linear_optima(regions: Sequence[Region], goal: Goal) -> Iterator[Floats]:
     # The optima are the solutions that move only variables whose reduced cost is zero.
     low = np.where(best.upper.marginals < -_TIE, program.limits, 0.0)
     high = np.where(best.lower.marginals > _TIE, 0.0, program.limits)
+    if not program.can_move(best.x, low < high):
+        return
     selection = zeros.copy()
     sizes = np.array([region.size for region in regions])
     selection[: len(program.owners)] = program.vertices[:, 0] / sizes[program.owners]

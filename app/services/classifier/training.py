@@ -21,6 +21,9 @@ from app.services.classifier.measures import name_group, name_groups
 from app.services.classifier.sample import Sample, read_sample
 from app.services.context import Context
 
+# A label that is rarer than this in a group is lost in the rounding of the group's running total.
+RAREST = 1e-8
+
 EXAMPLE: dict[str, Any] = {
     "data": {
         "columns": {
@@ -191,4 +194,11 @@ def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:
                 "`where`, merge them with others, or choose another criterion.",
                 pointer="/group_columns",
                 groups=lacking[:20],
+            )
+        if faint := list(compress(groups, rate.denominator(counts) < RAREST * counts.size)):
+            raise InvalidInput(
+                f"The {rate.words} of {name_groups(faint)} rests on less than {RAREST:g} of the "
+                "group's weight, which is too little to fit accurately.",
+                pointer="/weight_column",
+                groups=faint[:20],
             )

@@ -117,6 +117,11 @@ class TestAwkwardInputs:
         assert group["after"]["true_positive_rate"]["reason"]
         assert group["region"] is None
 
+    def test_a_label_of_vanishing_weight_is_refused(self, run):
+        columns = CONFLICTING | {"weight": [1e-20, 1, 1e-20, 1, 1, 1, 1, 1]}
+        with pytest.raises(InvalidInput, match='false positive rate of group "a"'):
+            run("fit", request(columns, weight_column="weight"))
+
     def test_a_group_of_two_is_named_only_where_it_drives_the_fit(self, run):
         columns = with_rows(cohort(), group=list("xxyy"), label=[0, 1, 0, 1], score=[2, 0, 0, 2])
         found = warnings(run("fit", request(columns)))
