@@ -70,12 +70,14 @@ def _header(head: pl.DataFrame, reading: Reading) -> Row:
     if head.is_empty():
         raise InvalidInput("The file is empty.")
     head = head.head(HEAD_ROWS)
-    width = head.select(_WIDTH.max()).item()
-    reading.check_shape(0, head.select(_WIDTH.median()).item() - 1)
+    # Empty cells at the end are not columns, however many a spreadsheet has written.
+    most = reading.limits.max_columns
+    if head.select(_has_text(_CELLS.list.slice(most)).any()).item():
+        reading.check_shape(0, most + 1)
+    head = head.with_columns(_CELLS.list.head(most + 1))
     if chosen == 0:
+        width = min(most, head.select(_WIDTH.max()).item())
         return Row(0, [f"column_{position + 1}" for position in range(width)])
-    # One cell more than the limit is enough to refuse the header.
-    head = head.with_columns(_CELLS.list.head(reading.limits.max_columns + 1))
     rows = [Row(line, [as_text(cell) for cell in cells]) for line, cells in head.iter_rows()]
     return rows[0] if chosen else find_header(rows, reading)
 

@@ -169,3 +169,9 @@ def test_whatever_a_csv_writer_writes_is_read_back(read, rows, quoting, separato
     columns = read(buffer.getvalue()).columns
     assert columns["x"] == [as_text(x) for x, _ in rows]
     assert columns["y"] == [as_text(y) for _, y in rows]
+
+
+def test_the_column_limit_counts_up_to_the_last_cell_with_text(read, refusal):
+    limits = {"max_columns": 2}
+    assert read("a,b,,,,\n1,2,,,,\n", limits=limits).columns == {"a": ["1"], "b": ["2"]}
+    assert "EVENHAND_MAX_COLUMNS" in refusal(",,,,a\n1\n2\n", limits=limits)
