@@ -97,6 +97,14 @@ def test_a_looser_level_inherits_a_better_answer_from_a_tighter_one(run):
     assert worths == sorted(worths, reverse=True)
 
 
+def test_progress_only_moves_forward(run):
+    shares = []
+    KIND.run(KIND.request.model_validate(KIND.example), run.context(progress=shares.append))
+    assert shares == sorted(shares)
+    assert 0.9 < shares[-1] <= 1
+    assert len(set(shares)) > 10
+
+
 def test_true_values_serve_an_additive_utility_too(run):
     request = {
         "data": {"columns": {"guess": [3, 2, 1], "real": [1, 5, 2]}},

@@ -27,6 +27,7 @@ def best_lottery(
 ) -> Solution:
     """The best local optimum found. `best_set` gives the `set` family's answer, if there is one."""
     utility, constraints, deadline = problem.utility, problem.constraints, problem.deadline
+    progress(0.05)
     if not constraints.couples_candidates and (whole := best_set()):
         # A lottery is then a mixture of feasible sets, and cannot beat the best of them.
         found = ascend(utility, problem.polytope, whole.p, deadline, natural=natural)

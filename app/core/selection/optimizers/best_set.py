@@ -130,7 +130,9 @@ class _Search:
 
     def _attainable(self, bound: float) -> float:
         """Where every set is worth a whole number, so is the best."""
-        return min(bound, float(np.floor(bound + 1e-6))) if self._whole_values else bound
+        if not self._whole_values or not np.isfinite(bound):
+            return bound
+        return min(bound, float(np.floor(bound + 1e-6 + 1e-11 * abs(bound))))
 
     def _in_doubt(self, branch: Problem, relaxation: Relaxation) -> int:
         """How many candidates a better set could treat otherwise than the relaxation does."""

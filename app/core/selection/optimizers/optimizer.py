@@ -12,7 +12,7 @@ from app.core.selection.optimizers.local_search import tied_move
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.optimizers.threshold import best_threshold
-from app.core.types import Bools, Floats, Ints, Progress, no_progress, stage
+from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 Family = Literal["set", "linear", "softmax", "threshold"]
 
@@ -40,12 +40,7 @@ class Optimizer:
             guide = relaxed.p if relaxed else self.optimize("linear").p
             found = best_threshold(problem, features, guide, progress)
             return self._checked(replace(found, bound=problem.lottery_bound(found.p)), whole=False)
-        found = best_lottery(
-            problem,
-            lambda: self._set_if_any(stage(progress, 0.4, 0.5)),
-            progress,
-            natural=family == "softmax",
-        )
+        found = best_lottery(problem, self._set_if_any, progress, natural=family == "softmax")
         found = as_softmax(problem, found) if family == "softmax" else found
         return self._checked(found, whole=False)
 
@@ -86,9 +81,9 @@ class Optimizer:
         self._set = self._set or best_set(self.problem, progress)
         return self._set
 
-    def _set_if_any(self, progress: Progress) -> Solution | None:
+    def _set_if_any(self) -> Solution | None:
         try:
-            return self._best_set(progress)[0]
+            return self._best_set()[0]
         except Infeasible:
             return None
 

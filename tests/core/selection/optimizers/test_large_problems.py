@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints, Parity
-from app.core.selection.optimizers import policy_gradient
+from app.core.selection.optimizers import policy_gradient, projection
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.greedy import greedy
 from app.core.selection.optimizers.optimizer import Optimizer
@@ -39,7 +39,9 @@ def as_inequalities(constraints):
 
 
 @pytest.mark.parametrize("groups", [2, 5, 30])
-def test_an_additive_lottery_equals_a_plain_linear_program(groups):
+def test_an_additive_lottery_equals_a_plain_linear_program(groups, monkeypatch):
+    # Many groups then take the sparse route, as they do in a large population.
+    monkeypatch.setattr(projection, "_DENSE_ENTRIES", 0)
     rng = np.random.default_rng(groups)
     values, constraints = rng.normal(1, 1, 600), everything(600, groups, rng)
     best = -linprog(-values, *as_inequalities(constraints), bounds=(0, 1)).fun
