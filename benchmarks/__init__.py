@@ -1,0 +1,1 @@
+"""Evenhand beside its peers. `python -m benchmarks --help` says how to run it."""

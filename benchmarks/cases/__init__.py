@@ -1,0 +1,1 @@
+"""The cases. Each takes a `Bench` and yields rows and notes."""

@@ -1,0 +1,70 @@
+"""Seeded synthetic data. The same size always gives the same rows."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+GROUPS = list("ABCDEFGH")
+OUTCOMES = ["math", "science", "language"]
+EXAMS = ["exam_1", "exam_2", "exam_3"]
+
+
+def loans(rows: int) -> pl.DataFrame:
+    """Eight groups that differ in size, base rate and how well the score works. No scores tie."""
+    rng = np.random.default_rng(1)
+    shares = np.linspace(4, 1, len(GROUPS))
+    group = rng.choice(len(GROUPS), rows, p=shares / shares.sum())
+    label = rng.random(rows) < np.linspace(0.55, 0.3, len(GROUPS))[group]
+    separation = np.linspace(1.8, 1.1, len(GROUPS))[group]
+    score = expit(separation * (label - 0.5) - 0.05 * group + rng.normal(size=rows))
+    return pl.DataFrame(
+        {
+            "group": pl.Series(GROUPS, dtype=pl.Enum(GROUPS)).gather(group),
+            "score": score,
+            "prediction": (score >= 0.5).astype(np.int8),
+            "label": label.astype(np.int8),
+        }
+    )
+
+
+def loan_arrays(frame: pl.DataFrame) -> dict[str, Any]:
+    """The columns as a library takes them, with groups numbered from 0."""
+    numbered = frame.with_columns(pl.col("group", "prediction", "label").to_physical().cast(int))
+    return {column.name: column.to_numpy() for column in numbered}
+
+
+def candidates(rows: int) -> pl.DataFrame:
+    """Correlated outcomes, lower in one group so that parity binds, and a probability each."""
+    rng = np.random.default_rng(2)
+    return _people(rng, rows).with_columns(probability=rng.uniform(0, 0.5, rows))
+
+
+def students(rows: int) -> pl.DataFrame:
+    """An earlier cohort to learn outcomes from."""
+    return _with_exams(np.random.default_rng(3), rows)
+
+
+def applicants(rows: int) -> pl.DataFrame:
+    return _with_exams(np.random.default_rng(4), rows)
+
+
+def log_linear(rows: int) -> dict[str, Any]:
+    """A utility whose cost makes about a fifth of the candidates worth selecting."""
+    return {"kind": "log_linear", "outcome_columns": OUTCOMES, "cost": 12 / rows}
+
+
+def _people(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    second = rng.random(rows) < 0.4
+    ability = rng.normal(size=rows) - 0.2 * second
+    outcomes = {name: 50 * np.exp(0.2 * ability + rng.normal(0, 0.15, rows)) for name in OUTCOMES}
+    return pl.DataFrame({"id": np.arange(rows), "group": np.where(second, "B", "A"), **outcomes})
+
+
+def _with_exams(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    people = _people(rng, rows)
+    return people.with_columns(
+        (pl.col(outcome) + rng.normal(0, 10, rows)).alias(exam)
+        for exam, outcome in zip(EXAMS, OUTCOMES, strict=True)
+    )

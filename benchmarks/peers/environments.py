@@ -1,0 +1,51 @@
+"""One environment per peer, because their requirements conflict with ours and with each other's."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks.timing import Timed
+from tests.service import ROOT
+
+_UV = ROOT / ".tools" / "bin" / "uv"
+
+
+class Peer:
+    """`package` is pinned in requirements/<name>.txt and called by the module <name>."""
+
+    def __init__(self, package: str) -> None:
+        self._name = package.replace("-", "_")
+        self._requirements = Path(__file__).with_name("requirements") / f"{self._name}.txt"
+        pins = self._requirements.read_text().splitlines()
+        self.title = next(pin for pin in pins if pin.startswith(f"{package}==")).replace("==", " ")
+
+    def run(self, task: str, repeats: int, **arrays: Any) -> Timed[Any]:
+        """The median time of the task's bare call. Imports and reading the data are not in it."""
+        # A peer may use every core, whatever this shell allows.
+        variables = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+        with TemporaryDirectory() as folder:
+            source, target = Path(folder, "inputs.npz"), Path(folder, "answer.json")
+            np.savez(source, **arrays)
+            command = [self._python(), "-m", f"benchmarks.peers.{self._name}"]
+            _call([*command, task, str(repeats), source, target], cwd=ROOT, env=variables)
+            return Timed(*json.loads(target.read_text()))
+
+    def _python(self) -> Path:
+        folder = ROOT / "benchmarks" / ".peers" / self._name
+        python = folder / "bin" / "python"
+        if not python.exists():
+            _call([_UV, "venv", "--clear", "--python", sys.executable, folder])
+        _call([_UV, "pip", "sync", "--python", python, self._requirements])
+        return python
+
+
+def _call(command: list[str | Path], **options: Any) -> None:
+    ended = subprocess.run(command, capture_output=True, text=True, **options)
+    if ended.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{ended.stderr}")
