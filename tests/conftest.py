@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from app.storage import documents, jobs
 from app.storage.database import Database
 from app.storage.migrate import upgrade
 from app.storage.owned import new_id
+from tests.postgres import Cluster, find_programs
+from tests.props.jobs import PROGRAM
 from tests.service import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -90,3 +93,44 @@ def client(service):
     """An httpx client on `service`."""
     with service.client() as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require(found, reason)` skips where something is missing, except in CI, where it fails."""
+
+    def check(found, reason):
+        if not found:
+            (pytest.fail if "EVENHAND_TEST_EVERYTHING" in os.environ else pytest.skip)(reason)
+        return found
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def postgres(require):
+    cluster = Cluster(require(find_programs(), "PostgreSQL's initdb is not installed"))
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def new_database(request, tmp_path_factory):
+    """Makes the URL of an empty database, once with each engine."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").new_database
+    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/test.db"
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts services that also take prop jobs, and kills what is left of them afterwards."""
+    started = []
+
+    def launch(url, command="serve", **options):
+        started.append(Service(tmp_path, url, command, **{"program": PROGRAM} | options))
+        return started[-1]
+
+    yield launch
+    for running in started:
+        running.kill()

@@ -41,7 +41,7 @@ def environment(url, **settings):
 class Service:
     """`evenhand serve` or `evenhand worker` in a process group of its own."""
 
-    def __init__(self, folder, url, command="serve", *, workers=1, program=EVENHAND, **settings):
+    def __init__(self, folder, url, command="serve", *, workers=1, program=(EVENHAND,), **settings):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"{command}-{self.port}.log"
@@ -51,7 +51,7 @@ class Service:
             arguments += ["--port", str(self.port)]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [program, command, *arguments],
+                [*program, command, *arguments],
                 cwd=folder,
                 env=environment(url, **settings),
                 stdout=log,

@@ -1,0 +1,127 @@
+"""Bad requests and requests beyond a limit."""
+
+import pytest
+
+from tests.service import Service
+
+AUDITS = "/v1/classifier/audits"
+AUDIT = {
+    "data": {"columns": {"g": ["a", "a", "b", "b"], "p": [1, 0, 1, 0], "y": [0, 1, 2, 1]}},
+    "group_columns": ["g"],
+    "prediction_column": "p",
+}
+
+
+def refusal(response, status=422):
+    assert response.status_code == status, response.text
+    assert response.headers["Content-Type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()
+
+
+def test_an_unknown_column_is_refused_before_a_job_is_made(client):
+    body = AUDIT | {"group_columns": ["gg"]}
+    problem = refusal(client.post(AUDITS, json=body, headers={"Prefer": "respond-async"}))
+    assert problem["errors"][0]["pointer"] == "/group_columns/0"
+    assert 'no column "gg". Did you mean "g"?' in problem["detail"]
+    assert "job_id" not in problem
+
+
+def test_a_label_with_three_values_fails_the_job_with_row_and_value(client):
+    problem = refusal(client.post(AUDITS, json=AUDIT | {"label_column": "y"}))
+    assert '"y", row 3: "2" is a third value' in problem["detail"]
+    job = client.get(f"/v1/jobs/{problem['job_id']}")
+    assert (job.status_code, job.json()["status"], job.json()["error"]) == (200, "failed", problem)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{"data": ', "not valid JSON: EOF"),
+        (b"", "not valid JSON"),
+        (b"\xff\xfe", "not valid JSON"),
+        (b'{"seed": "\\ud800"}', "not valid JSON"),
+        (b"[" * 100_000, "recursion limit"),
+        (b"[]", "The body: Input should be an object"),
+        (b'{"seed": true}', "/seed: Input should be a valid integer (got true)"),
+        (b'{"sede": 1}', "/sede: There is no such field"),
+        (
+            b'{"data": {"rows": [{"a/b": NaN}]}}',
+            "/data/rows/0/a~1b: Input should be text, a finite",
+        ),
+        (b'{"data": {"rows": [{"a": [1]}]}}', "/data/rows/0/a:"),
+        (b'{"data": {}}', "exactly one of dataset_id, columns and rows"),
+    ],
+    ids=lambda value: repr(value[:30]),
+)
+def test_a_malformed_body_names_its_cause(client, body, cause):
+    assert cause in refusal(client.post(AUDITS, content=body))["detail"]
+
+
+def test_pointers_lead_through_unions_to_the_field(client):
+    body = {
+        "candidates": ["A", "B"],
+        "utility": {"kind": "table", "values": [0, 1, "x", 3]},
+        "policy": {"kind": "linear", "probabilities": [0.5, 1.5]},
+    }
+    errors = refusal(client.post("/v1/selection/evaluations", json=body))["errors"]
+    assert [error["pointer"] for error in errors] == [
+        "/utility/values/2",
+        "/policy/probabilities/1",
+    ]
+
+
+def test_ragged_columns_routes_and_parameters(client):
+    ragged = AUDIT | {"data": {"columns": {"g": ["a"], "p": [1, 0]}}}
+    assert '"p" has 2 values' in refusal(client.post(AUDITS, json=ragged))["detail"]
+    assert "limit" in refusal(client.get("/v1/jobs?limit=0"))["detail"]
+    refusal(client.get("/v1/nothing"), 404)
+    refusal(client.get("/v1/jobs/%00"), 404)
+    refusal(client.put("/v1/jobs"), 405)
+    refusal(client.post("/v1/datasets", files={"other": b"a\n1\n"}))
+
+
+@pytest.fixture(scope="module")
+def limited(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    limits = {"max_json_bytes": 1000, "max_file_bytes": 1000, "max_rows": 5, "max_groups": 2}
+    running = Service(folder, f"sqlite:///{folder}/limits.db", max_candidates=2, **limits)
+    try:
+        yield running.ready().client()
+    finally:
+        running.kill()
+
+
+@pytest.mark.parametrize("path", [AUDITS, "/v1/datasets"])
+def test_large_bodies_are_refused_with_or_without_a_length(limited, path):
+    assert "1,000 bytes" in refusal(limited.post(path, content=b" " * 1001), 413)["detail"]
+    refusal(limited.post(path, content=iter([b" " * 600] * 2)), 413)
+
+
+def test_limits_on_rows_groups_and_candidates(limited):
+    def audit(groups):
+        data = {"columns": {"g": groups, "p": [1] * len(groups)}}
+        return refusal(limited.post(AUDITS, json=AUDIT | {"data": data}))["detail"]
+
+    assert "6 rows" in audit(["a"] * 6)
+    assert "more than 2 different values" in audit(["a", "b", "c"])
+    refusal(limited.post("/v1/datasets", content="a\n" + "1\n" * 6))
+    body = {
+        "candidates": ["A", "B", "C"],
+        "utility": {"kind": "table", "sets": [{"members": ["A"], "value": 1}]},
+        "policy": {"kind": "egalitarian"},
+    }
+    assert "limit" in refusal(limited.post("/v1/selection/evaluations", json=body))["detail"]
+
+
+def test_a_table_keeps_formulas_as_text(client):
+    ids = ["=1+1", "@cmd", "-5", "+x"]
+    body = {
+        "candidates": ids,
+        "utility": {"kind": "table", "sets": [{"members": ids[:1], "value": -1}]},
+        "policy": {"kind": "linear", "probabilities": 0},
+    }
+    job = client.post("/v1/selection/evaluations", json=body).json()
+    rows = [line.split(",") for line in client.get(job["links"]["table"]).text.splitlines()]
+    assert [row[0] for row in rows] == ["id", "'=1+1", "'@cmd", "-5", "'+x"]
+    assert rows[1][rows[0].index("emc")] == "-1.0"

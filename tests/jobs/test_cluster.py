@@ -1,0 +1,62 @@
+"""Several processes on one database: starting, stopping, and losing the database."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from tests.props.jobs import ASYNC, PATH, Prop
+from tests.service import until
+
+
+def test_workers_of_different_sizes_start_together_and_each_fills_up(new_database, start, tmp_path):
+    url = new_database()
+    api, small, large = start(url, workers=0), start(url, "worker"), start(url, "worker", workers=2)
+    client = api.ready().client()
+    props = [Prop(tmp_path).submit(client) for _ in range(4)]
+    until(lambda: sum(len(prop.starts()) for prop in props) == 3)
+    parents = [psutil.Process(pid).ppid() for prop in props for pid in prop.starts()]
+    assert sorted(parents) == sorted([small.process.pid] + 2 * [large.process.pid])
+    statuses = [client.get(prop.url).json()["status"] for prop in props]
+    assert sorted(statuses) == ["queued", "running", "running", "running"]
+
+
+def test_deploys_hand_a_job_back_however_many_there_are(new_database, start, tmp_path):
+    url, prop = new_database(), Prop(tmp_path)
+    first = start(url).ready()
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(first.client().post, PATH, json=prop.body)
+        prop.started()
+        assert first.stop() == 0
+        assert waiting.result().status_code == 202
+    prop.url = waiting.result().headers["Location"]
+    for deploy in (2, 3):
+        worker = start(url, "worker")
+        prop.started(deploy)
+        assert worker.stop() == 0
+        assert len(worker.events("job_handed_back")) == 1
+    last = start(url).ready()
+    assert prop.started(4).release().ended(last.client())["status"] == "succeeded"
+    assert not last.events("job_recovered")
+
+
+def test_a_database_restart_gives_503_and_loses_nothing(postgres, start, tmp_path):
+    client = start(postgres.new_database(), workers=2).ready().client()
+    ends_meanwhile, goes_on = (Prop(tmp_path).submit(client).started() for _ in range(2))
+    postgres.stop()
+    try:
+        ends_meanwhile.release()
+        for response in (
+            client.get("/health/ready"),
+            client.get(goes_on.url),
+            client.post(PATH, json=goes_on.body, headers=ASYNC),
+            client.post("/v1/datasets", content="a,b\n1,2\n"),
+        ):
+            assert (response.status_code, response.headers["Retry-After"]) == (503, "2")
+        assert client.get("/health/live").status_code == 200
+        assert "evenhand_database_up 0.0" in client.get("/metrics").text
+    finally:
+        postgres.start()
+    assert client.get("/health/ready").status_code == 200
+    for prop in (ends_meanwhile, goes_on.release()):
+        assert (prop.ended(client)["status"], len(prop.starts())) == ("succeeded", 1)
+    assert client.post(PATH, json=Prop(tmp_path).release().body).status_code == 200
