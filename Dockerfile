@@ -1,0 +1,25 @@
+FROM python:3.11-slim-bookworm AS build
+RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir 'uv>=0.13,<0.14'
+ENV UV_PROJECT_ENVIRONMENT=/opt/evenhand UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy
+WORKDIR /opt/source
+# Dependencies come first, so that a change to the code reuses their layer.
+COPY pyproject.toml uv.lock ./
+RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project --python python3
+COPY README.md ./
+COPY app ./app
+COPY migrations ./migrations
+RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable --python python3
+
+FROM python:3.11-slim-bookworm
+RUN useradd --uid 10001 --create-home evenhand && install -d -o evenhand /data
+COPY --from=build /opt/evenhand /opt/evenhand
+ENV PATH=/opt/evenhand/bin:$PATH
+USER 10001
+# Without EVENHAND_DATABASE_URL, the SQLite file is created here.
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=6s --start-period=60s \
+    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/health/ready', timeout=5)"]
+ENTRYPOINT ["evenhand"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
