@@ -1,6 +1,6 @@
 """The `evenhand` command.
 
-Imports are made inside the commands: thread counts must be set before numpy loads, and every
+Imports are made inside the commands: `tuning` must be applied before numpy loads, and every
 computing process imports this module again.
 """
 
@@ -11,6 +11,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+from app import tuning
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -24,13 +26,7 @@ CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_coun
 @cli.callback()
 def main() -> None:
     """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
-    # Jobs run side by side, one to a core.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    # Otherwise glibc hands every large array back to the system, and faulting the pages in again
-    # takes a third of a short job's time.
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
+    tuning.apply()
 
 
 @cli.command()

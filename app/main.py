@@ -14,6 +14,7 @@ from app.api import datasets, documents, health, jobs, openapi, pages, problems,
 from app.api.access import Gate
 from app.api.caller import Runtime
 from app.api.envelope import Envelope
+from app.api.express import Express
 from app.api.metrics import Metrics
 from app.jobs.errands import Errands
 from app.jobs.queue import Queue
@@ -42,10 +43,10 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     routers = [
-        rules.router,
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
         *map(documents.router_for, document_kinds().values()),
+        rules.router,
         jobs.router,
         health.router,
         pages.router,
@@ -89,9 +90,11 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
     worker = Worker(settings, processes) if processes else None
     app = create_app()
     app.state.runtime = runtime
-    app.add_middleware(Envelope, gate=Gate(settings), metrics=runtime.metrics)
     config = uvicorn.Config(
-        app,
+        Envelope(Express(app, rules.DECIDE), Gate(settings), runtime.metrics),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
         host=host,
         port=port,
         log_config=None,

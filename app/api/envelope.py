@@ -4,13 +4,13 @@ import os
 import re
 import time
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.access import ANONYMOUS, Gate, is_open
 from app.api.metrics import Metrics
-from app.api.problems import problem, respond
+from app.api.problems import crash_response
 
 _is_request_id = re.compile(rb"[\w.-]{1,64}").fullmatch
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -25,8 +25,6 @@ class Envelope:
         self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
         started = time.perf_counter()
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
@@ -55,9 +53,8 @@ class Envelope:
             fault = logs.describe(error)
             logs.event("request_crashed", level="ERROR", request_id=scope["request_id"], **fault)
             if not status:
-                detail = f"A fault in the service was logged as request {scope['request_id']}."
-                await respond(problem("internal-error", detail))(scope, receive, send_with_headers)
-        return self._record(scope, status, time.perf_counter() - started)
+                await crash_response(Request(scope), error)(scope, receive, send_with_headers)
+        self._record(scope, status, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         """Uses the route's template: a real path or query may hold what a caller typed."""

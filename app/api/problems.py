@@ -14,6 +14,7 @@ from app.storage.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "2"}
+HANDLED = (EvenhandError, RequestValidationError, HTTPException, *UNAVAILABLE)
 
 TYPES = {
     "unauthorized": (401, "A valid API key is needed"),
@@ -49,7 +50,7 @@ def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> R
     return Response(content, status, RETRY_AFTER if status in (429, 503) else headers, MEDIA_TYPE)
 
 
-def _to_response(request: Request, error: Exception) -> Response:
+def to_response(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _parameter_error(error)
     if isinstance(error, EvenhandError):
@@ -62,6 +63,11 @@ def _to_response(request: Request, error: Exception) -> Response:
     return respond(problem("unavailable", "The database cannot be reached. Try again shortly."))
 
 
+def crash_response(request: Request, _error: Exception) -> Response:
+    detail = f"A fault in the service was logged as request {request.scope['request_id']}."
+    return respond(problem("internal-error", detail))
+
+
 def _parameter_error(error: RequestValidationError) -> InvalidInput:
     errors = [
         {"pointer": str(fault["loc"][1]), "detail": f"{fault['msg']} (got {fault['input']!r:.60})."}
@@ -72,5 +78,6 @@ def _parameter_error(error: RequestValidationError) -> InvalidInput:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (EvenhandError, RequestValidationError, HTTPException, *UNAVAILABLE):
-        app.add_exception_handler(kind, _to_response)
+    for kind in HANDLED:
+        app.add_exception_handler(kind, to_response)
+    app.add_exception_handler(Exception, crash_response)

@@ -4,11 +4,12 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
+from fastapi.routing import APIRoute
 
 from app.api.caller import SMALL_BODY, Caller, Calling
 from app.api.openapi import json_body, problems, tag_of
@@ -56,6 +57,10 @@ async def decide(request: Request) -> Response:
     """Answers at once and stores nothing. A person gets the same decision on every call, alone or
     in a batch. `Accept: text/csv` gives CSV."""
     return await _decide(request, csv=request.headers.get("accept", "").startswith("text/csv"))
+
+
+DECIDE = cast(APIRoute, router.routes[-1])
+"""The route above, for `Express`."""
 
 
 @router.post(

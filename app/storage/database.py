@@ -15,6 +15,7 @@ UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutErr
 """What a query raises while the database is down, restarting or too busy."""
 
 _SQLITE_PRAGMAS = (
+    "page_size = 16384",  # For a new file. A column is then read in a quarter of the calls.
     "foreign_keys = ON",
     "secure_delete = ON",  # Deleted rows are overwritten, not only unlinked.
     "journal_size_limit = 67108864",
