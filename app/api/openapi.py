@@ -23,6 +23,7 @@ _TAGS = {"selection": "Selection", "classifier": "Classifiers"}
 # A model that is both sent and returned has two schemas, as defaults are optional only when sent.
 _INPUT = "#/components/schemas/{model}-Input"
 _bodies: dict[str, type[BaseModel]] = {}
+_examples: dict[str, Any] = {}
 
 
 def tag_of(path: str) -> str:
@@ -38,8 +39,24 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def json_body(model: type[BaseModel], example: Any) -> dict[str, Any]:
     """`openapi_extra` for a route that parses its own body, with `schemas.parsing.parse`."""
     _bodies[model.__name__] = model
-    media = {"schema": {"$ref": _INPUT.format(model=model.__name__)}, "example": example}
+    reference = _INPUT.format(model=model.__name__)
+    _examples[reference] = example
+    media = {"schema": {"$ref": reference}}
     return {"requestBody": {"required": True, "content": {"application/json": media}}}
+
+
+def _add_example(operation: dict[str, Any]) -> None:
+    """Added last, because FastAPI drops the nulls from an example that passes through it."""
+    for media in operation.get("requestBody", {}).get("content", {}).values():
+        if (reference := media["schema"].get("$ref")) in _examples:
+            media["example"] = _examples[reference]
+
+
+def _say_where_ids_are(path: str, operation: dict[str, Any]) -> None:
+    for parameter in operation.get("parameters", ()):
+        if parameter["in"] == "path":
+            listing = path.partition("/{")[0]
+            parameter["description"] += f" `GET {listing}` lists yours, newest first."
 
 
 def complete(app: FastAPI) -> dict[str, Any]:
@@ -57,6 +74,8 @@ def complete(app: FastAPI) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
+            _add_example(operation)
+            _say_where_ids_are(path, operation)
             if not is_open(path):
                 operation["security"] = [{"key": []}, {}]
                 common = problems(401, 403, 422, 503)

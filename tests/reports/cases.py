@@ -78,11 +78,10 @@ def scored(names, rows_each=40, column="group"):
 
 def hostile(kind):
     """A request whose ids, groups, columns and names are all of the kinds in NAMES."""
-    if kind in ("audit", "fit", "frontier"):
-        threshold = {"threshold": 0.5} if kind == "audit" else {}
-        return scored(NAMES, column=MARKUP) | {"label_column": "label"} | threshold
-    if kind == "impact_ratios":
-        return scored(NAMES, column=MARKUP)
+    if kind in ("fit", "frontier"):
+        return scored(NAMES, column=MARKUP) | {"label_column": "label"}
+    if kind in ("audit", "impact_ratios"):
+        return scored(NAMES, column=MARKUP) | {"threshold": 0.5}
     if kind == "outcome_model":
         columns = scored(NAMES)["data"]["columns"]
         columns[MARKUP], columns["$5 to $10"] = columns.pop("score"), list(range(40 * len(NAMES)))

@@ -105,7 +105,7 @@ def _chance(result: FitResult) -> str:
         return "On the fitted rows, the rule leaves nobody's decision to chance."
     return (
         f"For {words.percent(result.randomized_share)} of people the decision is a draw, so two "
-        "people with the same group and score or prediction can get different answers. One person always gets "
+        "people who look the same to the rule can get different answers. One person always gets "
         "the same answer."
     )
 

@@ -33,7 +33,7 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
         tables=[_table(result, points, loss)],
         method=[
             *method(request, result),
-            "The best rule was fitted at each tolerance. None is stored.",
+            "The best rule was fitted at each tolerance. No rule is stored.",
         ],
     )
 

@@ -38,9 +38,10 @@ def finding(result: AuditResult) -> tuple[str, list[str]]:
             "each group" if len(ranked) == len(result.groups) else "each group with both outcomes"
         )
         share = " to ".join(words.percent(each.auc) for each in ends)
+        values = words.listing(_auc(each, result) for each in ends)
         meaning = (
             "A pair is one person whose outcome was yes and one whose outcome was no, and a tie "
-            f"counts as half. This share, the AUC, is {words.listing(_auc(e, result) for e in ends)}."
+            f"counts as half. This share, the AUC, is {values}."
         )
         finding = f"Within {where}, the score puts {share} of pairs in the right order."
         return finding, [meaning, *details]

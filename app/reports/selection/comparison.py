@@ -62,7 +62,7 @@ def _level(row: ComparedPolicy) -> str:
 def _leader(rows: list[_Judged], view: str) -> str:
     worth = [(row, on.expected_utility) for row, on in rows if on.expected_utility is not None]
     if not worth:
-        return f"None of these policies has an expected utility on {view} outcomes."
+        return f"No policy here has an expected utility on {view} outcomes."
     best = max(value for _, value in worth)
     leaders = [row for row, value in worth if value >= best - words.ROUNDING * abs(best)]
     names = list({row.name: words.quoted(row.name) for row in leaders}.values())
