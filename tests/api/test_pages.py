@@ -70,7 +70,7 @@ def submit(service, caller, kind=EVALUATION, request=EVALUATION.example):
 
 
 @pytest.mark.parametrize(
-    ("half", "finding"), [("selection", "of the 60 candidates"), ("classifier", "groups differ")]
+    ("half", "finding"), [("selection", "15 of 60 candidates"), ("classifier", "groups differ")]
 )
 def test_one_click_leads_to_a_report(visit, half, finding):
     page = visit("/", "ana")

@@ -79,7 +79,7 @@ def test_a_frontier_takes_its_tightest_tolerance_in_any_order(run):
 def test_an_evaluation_names_the_swap_that_gains(run):
     page = report(run, "evaluation", job_kinds()["evaluation"].example)
     assert "favors some candidates" in page.lead
-    assert "Taking “B” in place of “C” would gain 0.5." in page.sections["finding"]
+    assert "Taking “B” in place of “C” would gain 0.5 in" in page.sections["finding"]
     assert {"EMC", "Shapley value", "Gradient"} <= set(page.labels)
     assert ["A", "100.0%", "0.5", "0", "0.08333"] in page.rows
 
@@ -89,7 +89,7 @@ def test_a_stable_selection_still_shows_a_member_who_harms_it(run):
     request = {"candidates": ["A"], "utility": utility, "policy": {"kind": "set", "members": ["A"]}}
     page = report(run, "evaluation", request)
     assert page.lead.startswith("No single swap or addition")
-    assert "Never selecting “A” would gain 2." in page.sections["finding"]
+    assert "Removing “A” would gain 2." in page.sections["finding"]
 
 
 def test_a_sample_is_called_one(run):

@@ -68,7 +68,7 @@ def _finding(result: AuditResult, gaps: Gaps) -> tuple[str, list[str]]:
         )
         details.append(
             f"A difference shows for {words.listing(name.replace('_', ' ') for name in shown)}. "
-            "Where the groups' outcomes differ, criteria conflict, so which of them matters is a "
+            "Where the groups' outcomes differ, criteria can conflict, so which matters is a "
             "judgment about the decision. An audit does not show why groups differ."
         )
     return finding, details

@@ -87,7 +87,7 @@ def _validation(result: FitResult, loss: Loss) -> str:
     confidence = f"{words.level(result.confidence)} interval"
     value, interval, _ = loss.cell(held.expected_loss)
     text = (
-        f"On {words.counted(held.rows, 'row')} given for validation, the {loss.noun} is {value} "
+        f"On {words.counted(held.rows, 'validation row')}, the {loss.noun} is {value} "
         f"({confidence} {interval})"
     )
     if held.gap is None:
@@ -136,7 +136,7 @@ def _rate_chart(result: FitResult) -> Chart:
 
     def panel(rate: str) -> Panel:
         after = [rates.pick(each.after, rate) for each in groups]
-        series = [rates.with_intervals(after, "The rule, on the fitted rows")]
+        series = [rates.with_intervals(after, "On the fitted rows")]
         if result.loss_before is not None:
             before = [rates.pick(each.before, rate) for each in groups]
             series.insert(0, rates.with_intervals(before, "Before", canvas.MUTED))

@@ -51,39 +51,42 @@ def swap_deviation(value: float, error: float | None) -> str:
 def stability_details(stability: Stability | None, people: pl.DataFrame) -> list[str]:
     if stability is None:
         return ["Whether swapping or adding someone would gain was not measured."]
-    swaps = "No exchange of a likelier candidate for a less likely one would gain."
-    if people["probability"].n_unique() == 1:
-        swaps = "Everyone has the same chance, so no candidate is favored over a better one."
-    if stability.swap_stable is None:
-        swaps = "The pairs were sampled, and the sample does not settle whether a swap would gain."
-    elif not stability.swap_stable:
-        deviation = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
-        swaps = f"The swap deviation is {deviation}."
-        for swap in stability.worst_swaps[:1]:
-            swaps = (
-                f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)} would "
-                f"gain {words.number(swap.gain)}. {swaps}"
-            )
-    adding = "Nobody would add anything by always being selected."
+    lottery = candidates.leaves_to_chance(people)
+    add, drop = ("Always selecting", "Never selecting") if lottery else ("Adding", "Removing")
+    adding = f"{add} any one candidate would gain nothing."
     if not stability.locally_stable:
-        best = people.sort("emc", descending=True, maintain_order=True).row(0, named=True)
-        adding = (
-            f"Always selecting {words.quoted(best['id'])} would gain {words.number(best['emc'])}."
-        )
-    dropping = _dropping(people, stability.tolerance)
-    stable = stability.swap_stable and stability.locally_stable and not dropping
-    caveat = "" if stable else " These gains ignore constraints, which may forbid the changes."
-    return [f"{swaps} {adding}{dropping}{caveat}"]
+        adding = _best_change(add, people["id"], people["emc"])
+    sentences = [_swaps(stability, people), adding]
+    # Neither deviation sees a member who takes more than they add.
+    dropping = people["emc"] - people["contribution"]
+    if harmful := (dropping > stability.tolerance).any():
+        sentences.append(_best_change(drop, people["id"], dropping))
+    if harmful or stability.swap_stable is False or not stability.locally_stable:
+        sentences.append("Constraints, such as a limit on places, may forbid such a change.")
+    return [" ".join(sentences)]
 
 
-def _dropping(people: pl.DataFrame, tolerance: float) -> str:
-    """Neither deviation sees a member who takes more than they add."""
-    gains = people["emc"] - people["contribution"]
-    worst = gains.arg_max() or 0
-    if gains[worst] <= tolerance:
-        return ""
-    who = words.quoted(people["id"][worst])
-    return f" Never selecting {who} would gain {words.number(gains[worst])}."
+def _best_change(action: str, ids: pl.Series, gains: pl.Series) -> str:
+    best = gains.arg_max() or 0
+    return f"{action} {words.quoted(ids[best])} would gain {words.number(gains[best])}."
+
+
+def _swaps(stability: Stability, people: pl.DataFrame) -> str:
+    if stability.swap_stable is None:
+        return "The pairs were sampled, and the sample does not settle whether a swap would gain."
+    if not stability.swap_stable:
+        examples = [
+            f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)} would gain "
+            f"{words.number(swap.gain)} in utility."
+            for swap in stability.worst_swaps[:1]
+        ]
+        deviation = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
+        return " ".join([*examples, f"Over all swaps, the deviation from merit is {deviation}."])
+    if people["probability"].n_unique() == 1:
+        return "Everyone has the same chance, so no candidate is favored over a better one."
+    if candidates.leaves_to_chance(people):
+        return "No exchange of a likelier candidate for a less likely one would gain."
+    return "No swap of someone selected for someone left out would gain."
 
 
 def figures(result: Evaluation) -> list[KeyFigure]:

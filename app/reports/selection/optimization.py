@@ -50,10 +50,11 @@ def describe(request: OptimizationRequest, result: OptimizationResult) -> Report
 
 
 def _finding(result: OptimizationResult, lottery: bool, *, constrained: bool) -> str:
-    size, everyone = words.count(result.expected_size), words.count(len(result.candidates))
-    found = f"This set of {size} of the {everyone} candidates"
+    size = words.count(result.expected_size)
+    everyone = words.counted(len(result.candidates), "candidate")
+    found = f"This set of {size} of {everyone}"
     if lottery:
-        found = f"This lottery, which selects {size} of the {everyone} candidates on average,"
+        found = f"This lottery, which selects {size} of {everyone} on average,"
     allowed = "that the constraints allow" if constrained else "possible"
     if result.optimality_gap is None:
         return f"{found} is the best that the search found. A better one may exist."
