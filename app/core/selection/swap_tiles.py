@@ -88,9 +88,9 @@ def _cut(p: Floats, worth: Floats, tile: int) -> list[Ints]:
     # This width balances the unsettled pairs within strips against those between them.
     width = math.isqrt(2 * len(p) * tile)
     _, level_of, counts = np.unique(p, return_inverse=True, return_counts=True)
-    crowded = counts >= tile
+    crowded = 2 * counts >= width
     starts_strip = np.diff((np.cumsum(counts) - counts) // width, prepend=0) > 0
-    # A probability that many share gets a strip to itself: no pair within it counts.
+    # A probability that half a strip shares gets a strip to itself: no pair within it counts.
     starts_strip[1:] |= crowded[1:] | crowded[:-1]
     strip_of = np.cumsum(starts_strip)[level_of]
     order = np.lexsort((worth, strip_of))

@@ -18,6 +18,7 @@ from app.schemas.selection.outcome_models import (
     Score,
     Term,
 )
+from app.services.classifier.measures import name_group
 from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
@@ -203,7 +204,7 @@ def _group_scores(fits: dict[str, Fit], groups: Groups, context: Context) -> lis
                 context.warn(
                     "group_bias",
                     f"The model {'overrates' if bias > 0 else 'underrates'} {quote(name)} by "
-                    f"{abs(bias):.3g} on average in the group {quote_all(label.values())}.",
+                    f"{abs(bias):.3g} on average in the group {name_group(label)}.",
                 )
     return scores
 

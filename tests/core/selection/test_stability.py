@@ -123,3 +123,13 @@ def test_a_distribution_too_large_to_hold_gives_the_same_answer(monkeypatch):
     monkeypatch.setattr(swaps, "HELD_ENTRIES", 0)
 
     assert assess(utility, policy).swap_deviation == pytest.approx(held, rel=1e-11)
+
+
+def test_probabilities_from_a_coarse_score_still_settle_most_pairs():
+    rng = np.random.default_rng(5)
+    utility = LogLinear(rng.random((40_000, 1)), np.ones(1))
+    policy = Independent(rng.integers(130, size=40_000) / 130)
+
+    pairs = pair_tiles(SwapGains(utility, policy, measure(utility, policy).contribution), noise=0)
+
+    assert pairs.count[~pairs.settled].sum() < 40_000**2 / 6

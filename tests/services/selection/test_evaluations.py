@@ -378,3 +378,14 @@ def test_extreme_outcomes_stay_accurate(run, values, offset, chances):
     assert result["stability"]["swap_deviation"] == pytest.approx(
         brute.swap_deviation(worth, weights), abs=1e-9
     )
+
+
+@pytest.mark.parametrize("fields", [{"weights": [1e-320]}, {"offset": 1e-100}])
+def test_numbers_near_underflow_are_nothing_and_no_failure(run, fields):
+    data = {"columns": {"x": [1 if "weights" in fields else 5e-324] * 120}}
+    utility = {"kind": "log_linear", "outcome_columns": ["x"], **fields}
+    request = {"data": data, "utility": utility, **policy("linear", probabilities=0.5)}
+
+    result = run("evaluation", request | {"shapley": True})
+
+    assert column(result, "shapley") == pytest.approx([0] * 120, abs=1e-200)

@@ -17,6 +17,8 @@ from scipy import sparse
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 SHAPLEY_NODES = 48
+# Sizes below this are too near underflow to divide by, or to take a tolerance from.
+NEGLIGIBLE = 1e-150
 # The most numbers that a curvature holds for later blocks: 200 MB.
 HELD_FACTORS = 25_000_000
 FACTOR_BLOCK = 4096
@@ -107,7 +109,7 @@ def in_blocks(size: int) -> list[Ints]:
 
 def positive_scale(magnitude: float) -> float:
     """`magnitude`, or 1 for a utility that is the same for every set."""
-    return float(magnitude) or 1.0
+    return max(float(magnitude), NEGLIGIBLE) if magnitude else 1.0
 
 
 def clear_diagonal(block: Floats, rows: Ints, columns: Ints) -> Floats:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.core.selection.utilities.base import diagonal_rule
+from app.core.selection.utilities.base import NEGLIGIBLE, diagonal_rule
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes
 from app.core.selection.utilities.quadrature import DECAY, HELD, Rule, node_count
 from app.core.types import Bools, Floats, Ints
@@ -123,7 +123,7 @@ class LogTotal:
         cap, capped = self._highest, self.outcomes.mean
         # m is concave in y, so Φ(t) ≤ exp(−crowd × (1 − exp(−t × cap))) for any cap on the
         # outcomes. Lower caps keep a few outliers from hiding the crowd.
-        for _ in range(4 if cap > 0 and p.sum() > needed else 0):
+        for _ in range(4 if cap > NEGLIGIBLE and p.sum() > needed else 0):
             crowd = p @ capped / cap - 2
             if crowd > needed:
                 end = min(end, -math.log1p(-needed / crowd) / cap)

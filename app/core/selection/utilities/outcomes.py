@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from app.core.selection.utilities.base import NEGLIGIBLE
 from app.core.types import Floats, Ints
 
 Saturation: TypeAlias = Callable[[slice | Ints], Floats]
@@ -54,7 +55,8 @@ class PredictedOutcomes:
         self._positive = (count - first) / count
         tail = np.cumsum((self._beyond * self._gaps)[::-1])[::-1]
         self.mean = self._positive * self._step + tail[first]
-        self.low = np.maximum(predictions + ordered[0], 0)
+        lowest = predictions + ordered[0]
+        self.low = np.where(lowest > NEGLIGIBLE, lowest, 0.0)
         self.high = np.maximum(predictions + ordered[-1], 0)
 
     def saturation(self, nodes: Floats) -> Saturation:
