@@ -1,14 +1,13 @@
-"""Variables that numerical libraries read as they load, and that computing processes inherit.
+"""Settings of the interpreter and the numerical libraries that only affect speed."""
 
-Each is only a default: a value in the environment wins.
-"""
-
+import gc
 import os
 import re
 from pathlib import Path
 
 
 def apply() -> None:
+    """Before numpy loads. Computing processes inherit these, and the environment's values win."""
     # Jobs run side by side, one to a core.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
@@ -20,6 +19,11 @@ def apply() -> None:
     # as its AVX2 one. numpy refuses to load with both variables set.
     if _is_zen_4() and "NPY_ENABLE_CPU_FEATURES" not in os.environ:
         os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
+
+
+def settle() -> None:
+    """Once a process has loaded everything: keep the collector from walking through it again."""
+    gc.freeze()
 
 
 def _is_zen_4() -> bool:

@@ -1,8 +1,8 @@
 """How many jobs this worker takes, and from whom.
 
 The engine stores one concurrency per queue, for all workers alike, and reloads it at every poll.
-Workers differ in size, so each overrides the loaded copy. This is the one place that reaches into
-the engine's private parts, and the reason that its version is pinned exactly.
+Workers differ in size, so each sets its own in place of that reload. This is the one place that
+reaches into the engine's private parts, and the reason that its version is pinned exactly.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,9 @@ class Capacity:
         def poll_within_capacity(queue: Any, has_room: Callable[[Any], bool]) -> Any:
             if queue.name != QUEUE:
                 return poll(queue, has_room=has_room)
-            return poll(queue, has_room=lambda loaded: self._find_room(loaded, has_room))
+            # [None] tells the engine to go on and claim what it can. Its own poll would first
+            # reload the queue and look for work, which claiming does again.
+            return queue, [None] if self._find_room(queue, has_room) else []
 
         system.poll_queue = poll_within_capacity
 

@@ -56,11 +56,13 @@ class Records(Generic[Row]):
 
 def _series(name: str, values: Values, length: int) -> pl.Series:
     if values is None:
-        return pl.Series(name, dtype=pl.Null).extend_constant(None, length)
+        return pl.Series(name, [None], dtype=pl.Null).new_from_index(0, length)
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        values = values + 0.0  # Turns -0.0 into 0.0.
-    series = pl.Series(name, values)
-    if series.dtype.is_float() and not series.is_finite().all():
+        series, finite = pl.Series(name, values + 0.0), np.isfinite(values).all()  # No -0.0.
+    else:
+        series = pl.Series(name, values)
+        finite = not series.dtype.is_float() or series.is_finite().all()
+    if not finite:
         raise ValueError(f"{name} holds a number that is not finite")
     return series
 

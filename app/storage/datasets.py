@@ -7,6 +7,13 @@ import sqlalchemy as sa
 from app.storage.owned import DATASETS
 from app.storage.tables import dataset_parts, datasets
 
+_wanted = [dataset_parts.c[key] == sa.bindparam(key) for key in ("id", "position", "part")]
+_PART = (
+    sa.select(dataset_parts.c.content)
+    .select_from(datasets.outerjoin(dataset_parts, sa.and_(*_wanted)))
+    .where(datasets.c.id == sa.bindparam("id"))
+)
+
 
 def add(
     connection: sa.Connection,
@@ -24,10 +31,7 @@ def add(
 
 def part(connection: sa.Connection, id_: str, position: int, name: str) -> bytes | None:
     """A column's part, or None where it has no such part. A deleted dataset is an error."""
-    parts = dataset_parts.c
-    wanted = (parts.id == datasets.c.id) & (parts.position == position) & (parts.part == name)
-    query = sa.select(parts.content).select_from(datasets.outerjoin(dataset_parts, wanted))
-    row = connection.execute(query.where(datasets.c.id == id_)).first()
+    row = connection.execute(_PART, {"id": id_, "position": position, "part": name}).first()
     if row is None:
         raise DATASETS.not_found(id_)
     content: bytes | None = row.content

@@ -1,5 +1,6 @@
 """Rules and outcome models: JSON documents that outlive the job and the data they came from."""
 
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ class Document(NamedTuple):
     body: bytes
 
 
+@cache
 def shelf(kind: str) -> Shelf:
     return Shelf(documents, kind.replace("_", " "), kind)
 

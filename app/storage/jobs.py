@@ -21,6 +21,10 @@ DURATION_BUCKETS = (0.01, 0.05, 0.25, 1, 5, 30, 120, 600, 3600, 1e9)
 _is_open = (jobs.c.status == "queued") | (jobs.c.status == "running")
 _this = jobs.c.id == sa.bindparam("job")
 _held = _this & (jobs.c.status == "running") & (jobs.c.attempt == sa.bindparam("held"))
+_count_open = sa.select(sa.func.count()).where(_is_open, jobs.c.owner == sa.bindparam("owner"))
+_start = sa.update(jobs).where(_this, _is_open).values(attempt=jobs.c.attempt + 1).returning(jobs)
+_end_held = sa.update(jobs).where(_held).returning(jobs.c.kind, jobs.c.started_at)
+_end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c.started_at)
 
 
 def add(
@@ -42,8 +46,7 @@ def with_key(connection: sa.Connection, owner: str, key: str) -> Row | None:
 
 
 def count_open(connection: sa.Connection, owner: str) -> int:
-    query = sa.select(sa.func.count()).where(_is_open, jobs.c.owner == owner)
-    return connection.execute(query).scalar_one()
+    return connection.execute(_count_open, {"owner": owner}).scalar_one()
 
 
 def still_open(connection: sa.Connection, ids: Collection[str]) -> set[str]:
@@ -60,9 +63,8 @@ def result(connection: sa.Connection, id_: str) -> bytes:
 
 def start(connection: sa.Connection, id_: str) -> Row | None:
     """Begin the next attempt. None where the job has ended or is gone."""
-    values = {"status": "running", "attempt": jobs.c.attempt + 1, "started_at": time.time()}
-    update = sa.update(jobs).where(_this, _is_open).values(progress=0, **values).returning(jobs)
-    return connection.execute(update, {"job": id_}).first()
+    values = {"job": id_, "status": "running", "progress": 0, "started_at": time.time()}
+    return connection.execute(_start, values).first()
 
 
 def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
@@ -88,11 +90,13 @@ def end(
 ) -> bool:
     """End the job, unless it has ended or `attempt` is not its latest. Says whether it did."""
     now = time.time()
-    values = {"status": status, "error": error, "finished_at": now}
-    change = sa.update(jobs).where(_this & _is_open if attempt is None else _held)
-    change = change.values(values if result is None else {**values, "progress": 1})
-    keys = {"job": id_} if attempt is None else {"job": id_, "held": attempt}
-    row = connection.execute(change.returning(jobs.c.kind, jobs.c.started_at), keys).first()
+    values: dict[str, Any] = {"job": id_, "status": status, "error": error, "finished_at": now}
+    if result is not None:
+        values["progress"] = 1
+    if attempt is None:
+        row = connection.execute(_end_open, values).first()
+    else:
+        row = connection.execute(_end_held, values | {"held": attempt}).first()
     if row is None:
         return False
     if result is not None:

@@ -1,10 +1,14 @@
-"""Queries for everything that a caller stores. Each takes the owner, so none can forget it."""
+"""Queries for everything that a caller stores. Each takes the owner, so none can forget it.
+
+Statements on every job's path are built once: building one takes longer than running it.
+"""
 
 import re
 import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,16 +34,21 @@ class Shelf:
     noun: str
     kind: str | None = None
 
-    def _of(self, owner: str) -> sa.ColumnElement[bool]:
-        mine = self.table.c.owner == owner
-        return mine if self.kind is None else mine & (self.table.c.kind == self.kind)
+    @cached_property
+    def _all(self) -> sa.Select[*tuple[Any, ...]]:
+        query = sa.select(self.table).where(self.table.c.owner == sa.bindparam("owner"))
+        return query if self.kind is None else query.where(self.table.c.kind == self.kind)
+
+    @cached_property
+    def _one(self) -> sa.Executable:
+        return self._all.where(self.table.c.id == sa.bindparam("id"))
 
     def not_found(self, id_: str) -> NotFound:
         return NotFound(f"There is no {self.noun} with the id {quote(id_)}.")
 
     def get(self, connection: sa.Connection, owner: str, id_: str) -> Row:
-        query = sa.select(self.table).where(self._of(owner), self.table.c.id == id_)
-        row = connection.execute(query).first() if re.fullmatch(ID_PATTERN, id_) else None
+        keys = {"owner": owner, "id": id_}
+        row = connection.execute(self._one, keys).first() if re.fullmatch(ID_PATTERN, id_) else None
         if row is None:
             raise self.not_found(id_)
         return row
@@ -48,10 +57,10 @@ class Shelf:
         self, connection: sa.Connection, owner: str, *, cursor: str | None, limit: int
     ) -> tuple[Sequence[Row], str | None]:
         """The newest rows older than `cursor`, and the cursor of the next page."""
-        query = sa.select(self.table).where(self._of(owner)).order_by(self.table.c.id.desc())
+        query = self._all.order_by(self.table.c.id.desc())
         if cursor is not None:
             query = query.where(self.table.c.id < cursor)
-        rows = connection.execute(query.limit(limit + 1)).all()
+        rows = connection.execute(query.limit(limit + 1), {"owner": owner}).all()
         return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
 
     def add(self, connection: sa.Connection, owner: str, id_: str, **values: Any) -> None:
@@ -65,10 +74,15 @@ class Shelf:
 
     def content(self, connection: sa.Connection, table: sa.Table, id_: str) -> bytes:
         """The large content of a row that `get` has shown to be the caller's."""
-        content = connection.scalar(sa.select(table.c.content).where(table.c.id == id_))
+        content = connection.scalar(_content_of(table), {"id": id_})
         if content is None:
             raise self.not_found(id_)
         return bytes(content)
+
+
+@cache
+def _content_of(table: sa.Table) -> sa.Executable:
+    return sa.select(table.c.content).where(table.c.id == sa.bindparam("id"))
 
 
 DATASETS = Shelf(tables.datasets, "dataset")

@@ -46,8 +46,9 @@ def to_numbers(texts: pl.Series) -> pl.Series:
 
 
 def _write(series: pl.Series, compression: Literal["lz4", "zstd"]) -> bytes:
+    """As an IPC stream, which Polars reads at once. A file would go through its query engine."""
     buffer = io.BytesIO()
-    series.to_frame("part").write_ipc(
+    series.to_frame("part").write_ipc_stream(
         buffer, compression=compression, compat_level=pl.CompatLevel.oldest()
     )
     return buffer.getvalue()
@@ -63,7 +64,7 @@ class StoredColumn(Column):
 
     def _read(self, part: str) -> pl.Series | None:
         content = self._load(part)
-        return None if content is None else pl.read_ipc(content).to_series()
+        return None if content is None else pl.read_ipc_stream(content).to_series()
 
     @cached_property
     def _texts(self) -> pl.Series:
