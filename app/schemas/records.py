@@ -58,7 +58,8 @@ def _series(name: str, values: Values, length: int) -> pl.Series:
     if values is None:
         return pl.Series(name, [None], dtype=pl.Null).new_from_index(0, length)
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        series, finite = pl.Series(name, values + 0.0), np.isfinite(values).all()  # No -0.0.
+        # Adding zero turns -0.0 into 0.0.
+        series, finite = pl.Series(name, values + 0.0), bool(np.isfinite(values).all())
     else:
         series = pl.Series(name, values)
         finite = not series.dtype.is_float() or series.is_finite().all()
