@@ -13,7 +13,7 @@ RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable --python python3
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home evenhand && install -d -o evenhand /data
 COPY --from=build /opt/evenhand /opt/evenhand
-ENV PATH=/opt/evenhand/bin:$PATH
+ENV PATH=/opt/evenhand/bin:$PATH MPLCONFIGDIR=/tmp/matplotlib
 USER 10001
 # Without EVENHAND_DATABASE_URL, the SQLite file is created here.
 WORKDIR /data

@@ -3,11 +3,13 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 import orjson
 from fastapi import APIRouter, Query, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -60,34 +62,44 @@ async def upload_dataset(
     """
     with TemporaryDirectory(prefix="evenhand-") as folder:
         path = Path(folder, "upload")
-        file_name = await _receive(caller, path)
+        file_name, fields = await _receive(caller, path)
+        parameters = _with_fields(parameters, fields)
         name = (parameters.name or file_name or "upload")[:MAX_NAME]
         dataset = await caller.in_process(store_dataset, path, name, parameters)
     return json_response(to_json(dataset), 201, f"/v1/datasets/{dataset.id}")
 
 
-async def _receive(caller: Caller, path: Path) -> str | None:
-    """Write the upload to `path`, and return the name that it came with."""
+async def _receive(caller: Caller, path: Path) -> tuple[str | None, dict[str, Any]]:
+    """Write the upload to `path`, and return the name and the form fields that it came with."""
     headers, body = caller.request.headers, caller.stream("max_file_bytes")
     if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in body:
                 await file.write(chunk)
-        return None
+        return None, {}
     try:
-        form = await MultiPartParser(headers, body, max_files=1, max_fields=0).parse()
+        form = await MultiPartParser(headers, body, max_files=1, max_fields=100).parse()
     except (MultiPartException, ValueError) as error:
-        raise InvalidInput(
-            f"The multipart body must hold one file, `file`; options go in the URL. {error}"
-        ) from None
+        raise InvalidInput(f"The multipart body must hold one file, `file`. {error}") from None
     try:
         if not isinstance(upload := form.get("file"), UploadFile):
             raise InvalidInput("The multipart body has no file in a field named `file`.")
         with path.open("wb") as copy:
             await anyio.to_thread.run_sync(shutil.copyfileobj, upload.file, copy)
-        return upload.filename
+        fields: dict[str, Any] = {name: form[name] for name in form if name != "file"}
+        if "missing_values" in fields:
+            fields["missing_values"] = form.getlist("missing_values")
+        return upload.filename, fields
     finally:
         await form.close()
+
+
+def _with_fields(parameters: UploadParameters, fields: dict[str, Any]) -> UploadParameters:
+    try:
+        return UploadParameters.model_validate(parameters.model_dump() | fields)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("form", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
 
 
 @router.get("/v1/datasets", summary="List datasets", response_model=Page[Dataset])

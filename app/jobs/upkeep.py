@@ -67,8 +67,6 @@ class Upkeep:
         if dead := sorted(owners - living.keys() - {self._id}):
             for handle in DBOS.recover_workflows(dead):
                 logs.event("job_recovered", level="WARNING", job_id=job_of(handle.workflow_id))
-            with self._database.transaction() as connection:
-                workers.forget_dead(connection)
 
     def _settle(self) -> None:
         """Fail the jobs that the engine gave up on, and prune its history."""

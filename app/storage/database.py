@@ -14,6 +14,14 @@ Value = TypeVar("Value")
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """What a query raises while the database is down, restarting or too busy."""
 
+# A server that vanishes without closing its connections is noticed within half a minute.
+_POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 _SQLITE_PRAGMAS = (
     "page_size = 16384",  # For a new file. A column is then read in a quarter of the calls.
     "foreign_keys = ON",
@@ -44,7 +52,7 @@ class Database:
             pool_use_lifo=True,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": 60} if self.is_sqlite else _POSTGRESQL_TIMEOUTS,
         )
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)

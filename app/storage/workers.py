@@ -14,9 +14,11 @@ def _now(connection: sa.Connection) -> sa.ColumnElement[float]:
 
 
 def beat(connection: sa.Connection, id_: str, processes: int) -> None:
+    """A newcomer also clears away the rows of the dead."""
     now = _now(connection)
     seen = connection.execute(sa.update(workers).where(workers.c.id == id_).values(seen_at=now))
     if not seen.rowcount:
+        connection.execute(sa.delete(workers).where(workers.c.seen_at <= now - EXPIRY))
         connection.execute(sa.insert(workers).values(id=id_, processes=processes, seen_at=now))
 
 
@@ -26,10 +28,6 @@ def living(connection: sa.Connection) -> dict[str, int]:
     return dict(
         connection.execute(query.where(workers.c.seen_at > _now(connection) - EXPIRY)).all()
     )
-
-
-def forget_dead(connection: sa.Connection) -> None:
-    connection.execute(sa.delete(workers).where(workers.c.seen_at <= _now(connection) - EXPIRY))
 
 
 def leave(connection: sa.Connection, id_: str) -> None:

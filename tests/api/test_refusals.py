@@ -81,6 +81,15 @@ def test_ragged_columns_routes_and_parameters(client):
     refusal(client.post("/v1/datasets", files={"other": b"a\n1\n"}))
 
 
+def test_upload_options_may_be_form_fields_and_are_checked_there_too(client):
+    files = {"file": "name,x\nZo\u00eb,-\nAl,?\nBo,2\n".encode("cp1252")}
+    fields = {"encoding": "cp1252", "name": "mine", "missing_values": ["-", "?"]}
+    dataset = client.post("/v1/datasets", files=files, data=fields).json()
+    assert (dataset["name"], dataset["preview"][0]) == ("mine", {"name": "Zo\u00eb", "x": None})
+    assert dataset["columns"][1]["missing"] == 2
+    assert "shete" in refusal(client.post("/v1/datasets", files=files, data={"shete": 1}))["detail"]
+
+
 @pytest.fixture(scope="module")
 def limited(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
