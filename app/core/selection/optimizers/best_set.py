@@ -16,16 +16,19 @@ from app.core.selection.optimizers.feasibility import (
     highest,
     nearest_set,
 )
-from app.core.selection.optimizers.local_search import improve
+from app.core.selection.optimizers.local_search import improve, wander
+from app.core.selection.optimizers.majorant import affine
 from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
-from app.core.selection.optimizers.relaxation import Relaxation
+from app.core.selection.optimizers.relaxation import Relaxation, relax
+from app.core.selection.optimizers.small_teams import TeamSearch, most_added
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.utilities import Additive, Coverage, Pairwise, SparseTable, Utility
 from app.core.types import Bools, Floats, Progress, no_progress, stage
 
 _FIRST_CORE = 100
 _RESTARTS = 6
+_MOST_WANDERING = 300
 
 
 def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
@@ -54,7 +57,7 @@ def _branches(problem: Problem) -> list[Problem]:
     size = np.floor(relaxation.p.sum() + 1e-6)
     branches = []
     for low, high in ((0.0, size), (size + 1, float(constraints.count))):
-        side = Headcounts(constraints.with_size(low, high), whole=True)
+        side = Headcounts(constraints.with_size(low, high), whole=True, deadline=problem.deadline)
         end = side.extreme_size(largest=low == 0) if low <= high else None
         if end is not None:
             narrowed = constraints.with_size(*((low, end) if low == 0 else (end, high)))
@@ -87,7 +90,9 @@ class _Search:
         """Search one branch, and give a bound on its sets."""
         relaxation = branch.relaxation
         assert relaxation is not None
-        self.offer(nearest_set(branch.constraints, relaxation.p, relaxation.reduced))
+        self.offer(
+            nearest_set(branch.constraints, relaxation.p, relaxation.reduced, branch.deadline)
+        )
         progress(0.2)
         if isinstance(self.utility, Pairwise | Coverage) and self._gap(relaxation.bound) > 0:
             self._restart(branch, relaxation.p)
@@ -95,6 +100,8 @@ class _Search:
             relaxation = min(relaxation, tighter, key=lambda found: found.bound)
         progress(0.4)
         bound, size = relaxation.bound, _FIRST_CORE
+        if isinstance(self.utility, Pairwise) and self._gap(bound) > 0:
+            bound = min(bound, self._bound_by_size(self.utility, branch))
         while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
             in_doubt = self._in_doubt(branch, relaxation)
             found, finished = self._solve_core(branch, relaxation, min(size, in_doubt))
@@ -151,6 +158,19 @@ class _Search:
         outside = relaxation.bound - np.delete(margins, inside).min(initial=np.inf)
         return max(result.bound, float(outside)), result.finished
 
+    def _bound_by_size(self, utility: Pairwise, branch: Problem) -> float:
+        """Use that each member of a small set has few partners. No such bound holds a lottery."""
+        constraints, deadline = branch.constraints, branch.deadline
+        headcounts = Headcounts(constraints, whole=True, deadline=deadline)
+        smallest, largest = (headcounts.extreme_size(largest=end) for end in (False, True))
+        if smallest is None or largest is None:
+            return np.inf
+        search = TeamSearch(utility, constraints, int(smallest), int(largest), self.p > 0)
+        proved = search.prove(deadline)
+        self.offer(search.best)
+        shares = affine(0.0, most_added(utility, int(largest)))
+        return min(proved, relax(shares, constraints, branch.feasible, deadline).bound)
+
     def _restart(self, branch: Problem, relaxed: Floats) -> None:
         """Where the relaxation is loose, round and polish local optima of the lottery instead."""
         rng = np.random.default_rng(branch.seed)
@@ -160,6 +180,11 @@ class _Search:
                 return
             start = branch.nearest(rng.random(constraints.count)) if attempt else relaxed
             p = ascend(utility, branch.polytope, start, deadline, natural=False).p
-            rounded = nearest_set(constraints, p, p + utility.gradient(p)[1] / utility.scale)
-            if rounded is not None:
-                self.offer(improve(utility, constraints, rounded, deadline).p > 0)
+            merit = p + utility.gradient(p)[1] / utility.scale
+            if (rounded := nearest_set(constraints, p, merit, deadline)) is None:
+                continue
+            polished = improve(utility, constraints, rounded, deadline).p > 0
+            if isinstance(utility, Pairwise) and constraints.count <= MOST_FOR_SOLVER:
+                steps = min(2 * constraints.count, _MOST_WANDERING)
+                polished = wander(utility, constraints, polished, steps, deadline)
+            self.offer(polished)

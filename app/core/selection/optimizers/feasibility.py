@@ -11,18 +11,27 @@ from scipy import sparse
 
 from app.core.errors import Infeasible, VerificationFailed
 from app.core.selection.constraints import Constraints, Rows
+from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.highs import SAFE_MARGIN, Program
 from app.core.types import Bools, Floats, Ints
 
 _SECONDS = 60.0
+# Rounding gives the first good set, so it gets this long even when time is up.
+_GRACE_SECONDS = 1.0
 _FIRST_TANGENTS = 32
 
 
 class Headcounts:
-    """The constraints, in terms of the number taken from each class's free members."""
+    """The constraints, in terms of the number taken from each class's free members.
 
-    def __init__(self, constraints: Constraints, *, whole: bool) -> None:
-        self.constraints, self.whole = constraints, whole
+    With a `deadline` the solver may give up, and an answer of None then proves nothing.
+    """
+
+    def __init__(
+        self, constraints: Constraints, *, whole: bool, deadline: Deadline | None = None
+    ) -> None:
+        self.constraints, self.whole, self.deadline = constraints, whole, deadline
+        self._finished = True
         rows, free = constraints.rows, np.flatnonzero(constraints.free)
         self.costs = (
             rows.matrix[[-1]].toarray()[0] if constraints.budget else np.zeros(constraints.count)
@@ -49,7 +58,9 @@ class Headcounts:
 
     def extreme_size(self, *, largest: bool) -> float | None:
         """No feasible selection is larger (or smaller) than this. None where there is none."""
-        counts = self._solve(self.sizes * float(largest), 0.0)
+        counts = self._solve(self.sizes * float(largest), 0.0) if self.members else self.sizes
+        if not self._finished:
+            return float(self.constraints.count * largest)
         return None if counts is None else float(counts.sum() + self.constraints.lower.sum())
 
     def _holds(self, selection: Floats) -> bool:
@@ -61,13 +72,17 @@ class Headcounts:
         fresh = known
         while True:
             self._add_tangents(program, fresh)
-            answer = program.solve(seconds=_SECONDS)
+            left = max(self.deadline.remaining, _GRACE_SECONDS) if self.deadline else _SECONDS
+            answer = program.solve(seconds=min(left, _SECONDS))
+            self._finished = answer.finished
+            if self.deadline and not answer.finished:
+                self.deadline.stops()
             if answer.values is None:
-                if answer.finished:
+                if answer.finished or self.deadline:
                     return None
                 raise VerificationFailed("The solver could not tell whether the constraints hold.")
             counts = answer.values["chosen"][: len(wanted)]
-            if not self.constraints.budget:
+            if not self.constraints.budget or (self.deadline and not answer.finished):
                 return counts
             fresh = set(enumerate(np.minimum(counts.astype(np.intp), self.sizes - 1))) - known
             if not fresh:
@@ -157,9 +172,11 @@ def highest(values: Floats, count: int) -> Ints:
     return np.concatenate([above, np.flatnonzero(values == cutoff)[: count - len(above)]])
 
 
-def nearest_set(constraints: Constraints, target: Floats, merit: Floats) -> Bools | None:
+def nearest_set(
+    constraints: Constraints, target: Floats, merit: Floats, deadline: Deadline | None = None
+) -> Bools | None:
     """See `Headcounts.nearest`."""
-    selection = Headcounts(constraints, whole=True).nearest(target, merit)
+    selection = Headcounts(constraints, whole=True, deadline=deadline).nearest(target, merit)
     return None if selection is None else selection > 0.5
 
 

@@ -15,6 +15,8 @@ _MAX_MOVES = 1000
 # How many swaps are weighed at once: few while one of them gains, then many to be sure.
 _NARROW, _WIDE = 10_000, 4_000_000
 _TIES_TRIED = 4
+# For how many moves someone who has left stays out, and someone who has joined stays in.
+_STAYS_OUT, _STAYS_IN = 8, 2
 
 
 class _Moves(NamedTuple):
@@ -54,6 +56,34 @@ def improve(
         else:
             width = _WIDE
     return Solution(p, trace[-1], converged, trace)
+
+
+def wander(
+    utility: Utility, constraints: Constraints, members: Bools, steps: int, deadline: Deadline
+) -> Bools:
+    """Tabu search: make the best move even at a loss, and do not undo it soon. The best set met."""
+    p, best = members.astype(np.float64), members
+    value = highest_value = utility.value(members)
+    held_until = np.zeros(len(p) + 1)
+    for step in range(steps):
+        if deadline.stops():
+            break
+        moves = _weigh(utility, constraints, p > 0, _NARROW)
+        held = (held_until[moves.leaving, None] > step) | (held_until[moves.joining] > step)
+        gains = np.where(held, -np.inf, moves.gains)
+        move = int(gains.argmax())
+        if moves.gains.max() == -np.inf:
+            break
+        if gains.flat[move] == -np.inf:
+            continue
+        moved = moves.applied(p, move)
+        held_until[np.flatnonzero(moved < p)] = step + 1 + _STAYS_OUT
+        held_until[np.flatnonzero(moved > p)] = step + 1 + _STAYS_IN
+        p, value = moved, value + gains.flat[move]
+        is_record = value > highest_value + negligible(utility, value)
+        if is_record and not constraints.violations(p > 0):
+            best, highest_value = p > 0, value
+    return best
 
 
 def tied_move(

@@ -46,7 +46,7 @@ def majorant(utility: Utility, near: Floats | None = None) -> Majorant | None:
     """None for a table. A pairwise utility has many, and gets one that is exact at `near`."""
     match utility:
         case Additive():
-            return _affine(0.0, utility.net)
+            return affine(0.0, utility.net)
         case Pairwise():
             return _of_pairs(utility, np.zeros(utility.size) if near is None else near)
         case LogLinear():
@@ -59,7 +59,7 @@ def majorant(utility: Utility, near: Floats | None = None) -> Majorant | None:
     return None
 
 
-def _affine(constant: float, linear: Floats) -> Majorant:
+def affine(constant: float, linear: Floats) -> Majorant:
     return Majorant(constant, linear, np.empty((0, len(linear))), np.empty(0))
 
 
@@ -86,4 +86,4 @@ def _of_pairs(utility: Pairwise, near: Floats) -> Majorant:
     linear = utility.net.copy()
     np.add.at(linear, first, bonus * share + clash)
     np.add.at(linear, second, bonus * (1 - share) + clash)
-    return _affine(-float(clash.sum()), linear)
+    return affine(-float(clash.sum()), linear)

@@ -7,7 +7,7 @@ from scipy.special import expit
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints
 from app.core.selection.merit import measure
-from app.core.selection.optimizers import best_set, enumeration
+from app.core.selection.optimizers import best_set, enumeration, small_teams
 from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.policies import Independent
@@ -24,6 +24,7 @@ def route(request, monkeypatch):
     if request.param == "solver":
         monkeypatch.setattr(enumeration, "_MOST_FREE", -1)
         monkeypatch.setattr(best_set, "_FIRST_CORE", 2)
+        monkeypatch.setattr(small_teams, "_MOST_PLACES", 0)
 
 
 def case(kind, seed, size=7):

@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints, Parity
-from app.core.selection.optimizers import policy_gradient, projection
+from app.core.selection.optimizers import feasibility, highs, policy_gradient, projection
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.greedy import greedy
 from app.core.selection.optimizers.optimizer import Optimizer
@@ -118,6 +118,27 @@ def test_with_no_time_the_answer_is_feasible_and_the_bound_valid(family):
     assert optimize(utility, constraints, "set").value - 1e-9 <= hurried.bound < np.inf
 
 
+def test_rounding_among_many_groups_is_held_to_the_time_limit(monkeypatch):
+    allowances, solve = [], highs.Program.solve
+
+    def timed(program, *, seconds, nodes=None):
+        allowances.append(seconds)
+        return solve(program, seconds=seconds, nodes=nodes)
+
+    monkeypatch.setattr(highs.Program, "solve", timed)
+    constraints = Constraints(100, Parity(np.arange(100) % 9, 0.05), (cases.size(100, high=30),))
+    optimize(Additive(np.arange(100.0)), constraints, "set", deadline=Deadline(2))
+    assert 0 < max(allowances) <= 2
+
+
+def test_a_size_that_the_solver_did_not_prove_extreme_narrows_nothing(monkeypatch):
+    unproved = highs.Answer({"chosen": np.array([3.0, 0.0])}, np.inf, finished=False)
+    monkeypatch.setattr(highs.Program, "solve", lambda *_, **__: unproved)
+    headcounts = feasibility.Headcounts(Constraints(9, counts=(cases.size(9, 1, 5),)), whole=True)
+    assert headcounts.extreme_size(largest=True) >= 5
+    assert headcounts.extreme_size(largest=False) <= 1
+
+
 def test_a_climb_that_runs_out_of_steps_has_not_converged(monkeypatch):
     monkeypatch.setattr(policy_gradient, "_MAX_STEPS", 1)
     utility = LogLinear(np.random.default_rng(4).gamma(2, 1, (50, 2)), np.ones(2), cost=0.1)
@@ -155,6 +176,12 @@ def test_greedy_adds_the_best_affordable_candidate_each_time():
             break
         members = grown[gains.argmax()]
     assert (greedy(utility, Constraints(60, budget=cases.budget(costs, 70))) == members).all()
+
+
+def test_greedy_starts_from_nobody_with_offset_zero():
+    utility = LogLinear(np.array([[9.0, 0], [2, 2], [1, 1], [0, 5]]), np.ones(2), offset=0)
+    members = greedy(utility, Constraints(4, counts=(cases.size(4, high=2),)))
+    assert members.tolist() == [True, True, False, False]
 
 
 def test_greedy_in_batches_stops_at_the_size_and_serves_a_quota_first():

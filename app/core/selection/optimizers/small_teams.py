@@ -1,0 +1,141 @@
+"""Pairwise utilities where only a few can be selected, which McCormick's rows do not see.
+
+In a team of k, each member has k − 1 partners. So a member adds at most their own value and half of
+their k − 1 best pairs (Gilmore and Lawler's bound). Applied to the rest of every partial team, it
+drives a branch and bound that weighs a batch of teams at a time.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.selection.constraints import SET_TOLERANCE, Constraints
+from app.core.selection.optimizers.deadline import Deadline
+from app.core.selection.optimizers.solution import negligible
+from app.core.selection.utilities import Pairwise
+from app.core.types import Bools, Floats, Ints
+
+_MOST_CANDIDATES, _MOST_PLACES, _MOST_TEAMS = 300, 20, 10**13
+# Effort is counted in teams × candidates and not in seconds, so that answers repeat.
+_EFFORT = 300_000_000
+_BATCH = 100_000
+
+
+def most_added(utility: Pairwise, largest: int) -> Floats:
+    """(N,): no set of up to `largest` members is worth more than its members' total of these."""
+    pairs = utility.interactions.tocoo()
+    order = np.lexsort((-pairs.data, pairs.row))
+    people, bonuses = pairs.row[order], np.maximum(pairs.data[order], 0)
+    counted = np.arange(len(people)) - np.searchsorted(people, people) < largest - 1
+    return np.asarray(utility.net + np.bincount(people, bonuses * counted, utility.size) / 2)
+
+
+class _Teams(NamedTuple):
+    """Partial teams of one size. Each may take only the candidates after its `last`."""
+
+    members: Bools
+    last: Ints
+    values: Floats
+    slopes: Floats
+
+    def only(self, rows: Ints | Bools) -> "_Teams":
+        return _Teams(self.members[rows], self.last[rows], self.values[rows], self.slopes[rows])
+
+
+class TeamSearch:
+    """Looks among the sets of `smallest` to `largest` members for one better than `best`."""
+
+    def __init__(
+        self, utility: Pairwise, constraints: Constraints, smallest: int, largest: int, best: Bools
+    ) -> None:
+        self.utility, self.constraints = utility, constraints
+        self.best, self.value = best, utility.value(best)
+        included = len(constraints.include)
+        self._needed, self._places = smallest - included, largest - included
+        free = np.flatnonzero(constraints.free)
+        # With the promising first, most branches hold only the weak and end early.
+        self._order = free[np.argsort(-most_added(utility, largest)[free], kind="stable")]
+
+    def prove(self, deadline: Deadline) -> float:
+        """A bound on those sets, which `best` then attains; ∞ if the effort or time runs out."""
+        count, places = len(self._order), self._places
+        if self.utility.size > _MOST_CANDIDATES or not 0 < places <= _MOST_PLACES:
+            return np.inf
+        if math.comb(count, min(places, count // 2)) > _MOST_TEAMS:
+            return np.inf
+        pairs = self.utility.interactions.toarray()[np.ix_(self._order, self._order)]
+        partners = _best_partners(pairs, self._needed, places)
+        value, slopes = self.utility.gradient(self.constraints.lower)
+        included = self.constraints.lower[None] > 0
+        root = _Teams(included, np.array([-1]), np.array([value]), slopes[None, self._order])
+        self._keep_best(root)
+        stack, effort = [(root, 0, 0)], 0
+        while stack:
+            if effort > _EFFORT or deadline.stops():
+                return np.inf
+            teams, size, done = stack.pop()
+            rows = np.arange(done, min(done + 1 + 4 * _BATCH // count**2, len(teams.last)))
+            if rows[-1] + 1 < len(teams.last):
+                stack.append((teams, size, int(rows[-1]) + 1))
+            grown = self._grow(teams.only(rows), pairs)
+            effort += grown.slopes.size
+            self._keep_best(grown)
+            if size + 1 < places:
+                promising = self._promising(grown, size + 1, partners[size + 1])
+                if promising.any():
+                    stack.append((grown.only(promising), size + 1, 0))
+        return self._to_beat
+
+    @property
+    def _to_beat(self) -> float:
+        return self.value + negligible(self.utility, self.value, 1e-12)
+
+    def _grow(self, teams: _Teams, pairs: Floats) -> _Teams:
+        """Each team with each later candidate."""
+        rows, joining = np.nonzero(np.arange(len(pairs)) > teams.last[:, None])
+        members = teams.members[rows]
+        members[np.arange(len(rows)), self._order[joining]] = True
+        values = teams.values[rows] + teams.slopes[rows, joining]
+        return _Teams(members, joining, values, teams.slopes[rows] + pairs[joining])
+
+    def _keep_best(self, teams: _Teams) -> None:
+        better = np.flatnonzero(teams.values > self._to_beat)
+        if len(better) and (allowed := self.constraints.allows_sets(teams.members[better])).any():
+            row = better[allowed][teams.values[better[allowed]].argmax()]
+            self.best, self.value = teams.members[row], float(teams.values[row])
+
+    def _promising(self, teams: _Teams, size: int, partners: Floats) -> Bools:
+        """Which teams could still grow into a better set."""
+        shares = teams.slopes + partners[teams.last + 1]
+        shares.sort(axis=1)
+        gains = _best_total(shares[:, ::-1], max(self._needed - size, 1), self._places - size)
+        promising = teams.values + gains > self._to_beat
+        for limit in self.constraints.limits:
+            refunds = np.minimum(limit.weights, 0).sum()
+            slack = SET_TOLERANCE * np.abs(limit.weights).sum()
+            spent = teams.members[promising] @ limit.weights
+            promising[promising] = spent + refunds <= limit.high + slack
+        return promising
+
+
+def _best_total(descending: Floats, least: int, most: int) -> Floats:
+    """The highest sum of `least` to `most` entries of each row."""
+    optional = np.maximum(descending[:, least:most], 0)
+    return np.asarray(descending[:, :least].sum(axis=1) + optional.sum(axis=1))
+
+
+def _best_partners(pairs: Floats, needed: int, places: int) -> Floats:
+    """[size, start, i]: half of i's best pairs with others who complete a team of `size`.
+
+    Only the candidates from `start` on can still join, and the entry is −∞ for those before.
+    """
+    count = len(pairs)
+    others = np.where(np.eye(count, dtype=np.bool_), -np.inf, pairs)
+    halves = np.full((places, count + 1, count), -np.inf)
+    for start in range(count):
+        descending = np.sort(others[start:, start:], axis=1)[:, ::-1]
+        for size in range(1, places):
+            total = _best_total(descending, max(needed - size - 1, 0), places - size - 1)
+            halves[size, start, start:] = total / 2
+    return halves
