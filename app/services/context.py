@@ -59,6 +59,7 @@ class Context:
         self._body = body
         self._seed = seed
         self._data_sha256: str | None = None
+        self._earlier: dict[tuple[str, str], EarlierJob] = {}
 
     def warn(self, code: str, message: str) -> None:
         """Add a warning to the result, once however often it is raised."""
@@ -90,6 +91,11 @@ class Context:
 
     def job(self, job_id: str, kind: str, pointer: str) -> EarlierJob:
         """An earlier job of the caller's, which must be of this kind and have succeeded."""
+        if (job_id, kind) not in self._earlier:
+            self._earlier[job_id, kind] = self._read_job(job_id, kind, pointer)
+        return self._earlier[job_id, kind]
+
+    def _read_job(self, job_id: str, kind: str, pointer: str) -> EarlierJob:
         with referred_to(pointer), self.database.transaction() as connection:
             row = JOBS.get(connection, self.owner, job_id)
             if (row.kind, row.status) != (kind, "succeeded"):

@@ -32,6 +32,19 @@ class Partner(Schema):
     """What the person explained adds with this candidate, minus what they add without."""
 
 
+class Named(Schema):
+    id: str
+    """A candidate whom the explanation names."""
+    probability: float | None
+    """Their chance of being selected."""
+    emc: float
+    """What always selecting them would add."""
+    contribution: float
+    """Expected utility with them, minus without them."""
+    interaction: float | None
+    """As in `complements`. Null for the person explained, and where it is infinite."""
+
+
 class Change(Schema):
     gain: float
     """The change in expected utility. Negative is a loss."""
@@ -65,6 +78,8 @@ class ExplanationResult(Result, CandidateMerit):
     """Up to ten people with whom they add more, strongest first."""
     substitutes: list[Partner]
     """Up to ten people with whom they add less, strongest first."""
+    candidates: list[Named]
+    """The person explained, then their complements, substitutes and partners in a swap."""
     adding: Change | None
     """Always selecting them. Null if they are sure already, or the policy is egalitarian."""
     dropping: Change | None

@@ -7,7 +7,7 @@ import orjson
 
 from app.core.selection import explanation as core
 from app.core.selection.constraints import Constraints
-from app.core.selection.merit import measure, shapley_values
+from app.core.selection.merit import Merit, measure, shapley_values
 from app.core.selection.policies import Egalitarian, Policy
 from app.core.selection.stability import NOISE
 from app.core.selection.swaps import Swap, SwapGains, strongest
@@ -20,6 +20,7 @@ from app.schemas.selection.explanations import (
     ExplanationRequest,
     ExplanationResult,
     JudgedSwap,
+    Named,
     Part,
     Partner,
 )
@@ -74,6 +75,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
         cost=utility.cost,
         complements=_partners(interactions, 1, population, p, noise),
         substitutes=_partners(interactions, -1, population, p, noise),
+        candidates=[],
         adding=_change(constraints, p, who, 1.0, emc),
         dropping=_change(constraints, p, who, 0.0, emc - contribution),
         best_swap=_judged(best, constraints, p, population),
@@ -82,6 +84,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
         provenance=context.provenance(),
     )
     result.summary = " ".join([_standing(result), *_prospects(result, noise)])
+    result.candidates = _named(result, population, merit, p, interactions)
     return result
 
 
@@ -129,6 +132,32 @@ def _partners(
         )
         for other in strongest(sign * interactions, PARTNERS, noise=noise).tolist()
     ]
+
+
+def _named(
+    result: ExplanationResult,
+    population: Population,
+    merit: Merit,
+    p: Floats | None,
+    interactions: Floats,
+) -> list[Named]:
+    ids = [result.id, *(partner.id for partner in result.complements + result.substitutes)]
+    for swap in filter(None, (result.best_swap, result.best_allowed_swap)):
+        ids += [swap.remove, swap.add]
+    named = []
+    for id_ in dict.fromkeys(ids):
+        i = population.position_of[id_]
+        interacts = id_ != result.id and np.isfinite(interactions[i])
+        named.append(
+            Named(
+                id=id_,
+                probability=None if p is None else float(p[i]),
+                emc=float(merit.emc[i]) + 0.0,
+                contribution=float(merit.contribution[i]),
+                interaction=float(interactions[i]) if interacts else None,
+            )
+        )
+    return named
 
 
 def _warn_of_infinite(interactions: Floats, population: Population, context: Context) -> None:
@@ -206,7 +235,7 @@ KIND = JobKind(
     request=ExplanationRequest,
     result=ExplanationResult,
     run=explain,
-    table="by_outcome",
+    table="candidates",
     example={
         **FOUR_PEOPLE,
         "policy": {"kind": "set", "members": ["A", "C"]},

@@ -3,6 +3,7 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.services.selection.evaluations import FOUR_PEOPLE
+from app.services.selection.explanations import KIND
 from tests.core.selection import brute_force as brute
 
 PEOPLE = {
@@ -33,6 +34,17 @@ def obstacles(change):
 
 def people(swap):
     return swap["remove"], swap["add"]
+
+
+def test_the_table_lists_the_person_and_everyone_named_under_any_utility(run):
+    request = {**FOUR_PEOPLE, **chosen("A", "C")}
+    rows = run("explanation", {**request, "candidate": "B"})[KIND.table]
+    merits = {row["id"]: row for row in run("evaluation", request)["candidates"]}
+    interactions = [(row["id"], row["interaction"]) for row in rows]
+    assert interactions == [("B", None), ("D", 0.5), ("C", -1.5), ("A", -0.5)]
+    for row in rows:
+        assert row["contribution"] == merits[row["id"]]["contribution"]
+        assert row["emc"] == merits[row["id"]]["emc"]
 
 
 def test_the_slides_bob(run):
