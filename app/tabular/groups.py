@@ -1,5 +1,7 @@
 """Columns as categories, and several columns as their intersections."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -48,7 +50,28 @@ def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) ->
             f"{'; '.join(quote_all(texts) for texts in mixed[:5])}.",
         )
     uses = _count_rows(column) if mixed else Counter()
-    return Categories(codes, [max(sorted(spellings[key]), key=uses.__getitem__) for key in order])
+    labels = [max(sorted(spellings[key]), key=uses.__getitem__) for key in order]
+    if pair := lookalikes(labels):
+        warn(
+            "similar_values",
+            f"In column {quote(column.name)}, {quote(pair[1])} is nearly {quote(pair[0])}, but "
+            "counts as another value. If they are the same, correct the data.",
+        )
+    return Categories(codes, labels)
+
+
+def lookalikes(values: list[str]) -> tuple[str, str] | None:
+    """Two that differ only by width, spaces, invisible characters, or a final "." or ".0"."""
+    first: dict[str, str] = {}
+    for value in values:
+        letters = unicodedata.normalize("NFKC", value[:200]).replace(" ", "")
+        letters = re.sub(r"\.0*$", "", letters)
+        if not letters.isprintable():
+            letters = "".join(filter(str.isprintable, letters))
+        other = first.setdefault(fold(letters) + value[200:], value)
+        if fold(other) != fold(value):
+            return other, value
+    return None
 
 
 def _count_rows(column: Column) -> Counter[str]:

@@ -48,6 +48,7 @@ class Decimals:
             values = numbers.rewrite(values, mark, keep_plain=keep_plain)
             # Beside semicolons, a decimal comma is the usual way and no news.
             usual = self._reading.options.separator == "semicolon" and "comma" in spelling.marks
+            usual = usual and column.values.str.contains(",", literal=True).any()
             if not (self._given or usual) and (changed := values != column.values).any():
                 first = changed.arg_max() or 0
                 self._reading.warn(

@@ -30,7 +30,7 @@ def read_rows(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     if hint := _EXCEL_HINT.match(start):
         start = "\n" + start[hint.end() :]
         options.separator = options.separator or {v: k for k, v in SEPARATORS.items()}[hint[1]]
-    options.separator = options.separator or _find_separator(start, options.header_row or 1)
+    options.separator = options.separator or _find_separator(start, reading)
     separator = SEPARATORS[options.separator]
     source = chain([(1, start)], rest)
     for first_line, text in source:
@@ -41,14 +41,22 @@ def read_rows(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
             yield rows
 
 
-def _find_separator(text: str, first_line: int) -> str:
+def _find_separator(text: str, reading: Reading) -> str:
     """The one that splits the most of the first lines, and the most evenly.
 
     csv.Sniffer gives up at a title, and takes decimal commas for separators.
     """
+    first_line = reading.options.header_row or 1
     sample = list(islice(filter(str.strip, text.split("\n")[first_line - 1 :]), 100))
     fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
-    return max(fits, key=fits.__getitem__, default="comma")
+    best = max(fits, key=fits.__getitem__, default="comma")
+    if rivals := [name for name, fit in fits.items() if name != best and fit[:2] == (0, 0)]:
+        reading.warn(
+            "ambiguous_separator",
+            f"The file was read with `separator={best}`, but `separator={rivals[0]}` splits its "
+            "first lines as evenly. Check the columns.",
+        )
+    return best
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int] | None:

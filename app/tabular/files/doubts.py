@@ -1,14 +1,13 @@
 """Warnings about one column. None blocks the file, since a job may never use that column."""
 
-import unicodedata
-
 import polars as pl
 
-from app.core.text import fold, quote
+from app.core.text import quote
 from app.tabular.files import numbers
 from app.tabular.files.cells import RawColumn
 from app.tabular.files.decimals import SET_DECIMAL
 from app.tabular.files.reading import Reading
+from app.tabular.groups import lookalikes
 
 MOST_CATEGORIES = 1_000
 
@@ -27,7 +26,7 @@ def warn_of_doubts(column: RawColumn, numeric: pl.Series, reading: Reading) -> N
     elif numbers.mostly(numeric, column.values):
         finding = f"{column.locate(others[0])} is text among numbers."
         reading.warn("text_among_numbers", f"{finding} {_remedy(column, others[0], reading)}")
-    elif len(others) <= MOST_CATEGORIES and (pair := _lookalikes(others.to_list())):
+    elif len(others) <= MOST_CATEGORIES and (pair := lookalikes(others.to_list())):
         reading.warn(
             "similar_values",
             f"{column.locate(pair[1])} is nearly {quote(pair[0])}, but counts as another value. "
@@ -42,16 +41,3 @@ def _remedy(column: RawColumn, value: str, reading: Reading) -> str:
     if column.texts[0] == value and reading.options.header_row is not None:
         return f"{remedy} If its row holds units or notes, set `skip_rows=1`."
     return remedy
-
-
-def _lookalikes(values: list[str]) -> tuple[str, str] | None:
-    """Two that differ only by width, spaces, invisible characters or a final period."""
-    first: dict[str, str] = {}
-    for value in values:
-        letters = unicodedata.normalize("NFKC", value[:200]).replace(" ", "").removesuffix(".")
-        if not letters.isprintable():
-            letters = "".join(filter(str.isprintable, letters))
-        other = first.setdefault(fold(letters) + value[200:], value)
-        if fold(other) != fold(value):
-            return other, value
-    return None

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 from pyarrow.parquet import read_metadata  # type: ignore[import-untyped]
 
+from app.core.errors import InvalidInput
 from app.core.text import as_text, quote
 from app.tabular.files.cells import Cells
 from app.tabular.files.reading import BATCH_CELLS, Reading
@@ -22,6 +23,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
         reading.check_bytes(
             sum(g.column(c).total_uncompressed_size for g in groups for c in range(g.num_columns))
         )
+        uuids = {leaf.path for leaf in footer.schema if leaf.logical_type.type == "UUID"}
         file.seek(0)
         frame = pl.scan_parquet(file)
         schema = frame.collect_schema()
@@ -32,13 +34,15 @@ def read_cells(path: Path, reading: Reading) -> Cells:
                 reading.warn("nested_column", f"Column {quote(name)} is nested, and was left out.")
         rows = max(1, 4 * BATCH_CELLS // max(1, len(schema)))
         for batch in frame.collect_batches(chunk_size=rows):
-            columns = {p: _texts(batch.to_series(p).alias("cells")) for p in cells.names}
+            columns = {p: _texts(batch.to_series(p), uuids).alias("cells") for p in cells.names}
             cells.add(batch.height, columns, None)
     return cells
 
 
-def _texts(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
+def _texts(column: pl.Series, uuids: set[str]) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return _binary_texts(column, is_uuid=column.name in uuids)
+    dtype, column = column.dtype, column.alias("cells")
     if dtype.is_float():
         return _float_texts(column.fill_nan(None))
     if dtype.is_decimal():
@@ -50,6 +54,18 @@ def _texts(column: pl.Series) -> pl.Series:
         zone = "%:z" if getattr(dtype, "time_zone", None) else ""
         return column.dt.to_string(f"{day}%T%.f{zone}").str.strip_suffix(" 00:00:00")
     return column.cast(pl.String)
+
+
+def _binary_texts(column: pl.Series, *, is_uuid: bool) -> pl.Series:
+    """A UUID is written as databases print it, so that it is the same id as in a CSV export."""
+    name, column = column.name, column.alias("cells")
+    if is_uuid:
+        return column.bin.encode("hex").str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+    try:
+        return column.cast(pl.String)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        detail = f"Column {quote(name)} holds bytes that are not UTF-8 text."
+        raise InvalidInput(f"{detail} Save it as text, or leave it out.", column=name) from None
 
 
 def _float_texts(column: pl.Series) -> pl.Series:

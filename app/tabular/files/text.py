@@ -31,6 +31,7 @@ def check_encoding(encoding: str) -> None:
 
 def blocks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """Each block's first line number and its text, in which every line ends with a line feed."""
+    _check_byte_order_mark(path, encoding)
     line = 1
     try:
         # Bytes that cannot be decoded become surrogates, so that the error can name their line.
@@ -46,6 +47,17 @@ def blocks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 line += text.count("\n")
     except UnicodeError:
         raise InvalidInput(f"The file is not {encoding} text. {_ADVICE}") from None
+
+
+def _check_byte_order_mark(path: Path, encoding: str) -> None:
+    """A one-byte encoding reads any file without an error, and would garble every accent."""
+    with path.open("rb") as file:
+        marked = file.read(3) == codecs.BOM_UTF8
+    if marked and not codecs.lookup(encoding).name.startswith("utf-8"):
+        raise InvalidInput(
+            f"`encoding` is {quote(encoding)}, but the file begins with the mark of UTF-8. "
+            "Leave `encoding` out."
+        )
 
 
 def _check_text(text: str, first_line: int, encoding: str) -> None:

@@ -80,9 +80,9 @@ class Totals:
         if options.format not in ("csv", "xlsx"):
             remedy = "Remove it"
         elif row:
-            remedy = (
-                f"Leave it out with `skip_footer={options.skip_footer + self._cells.rows - row}`"
-            )
+            count = self._cells.rows - row
+            what = "it out" if count == 1 else f"out the last {count} rows, if none is data,"
+            remedy = f"Leave {what} with `skip_footer={options.skip_footer + count}`"
         else:
             remedy = f"Leave it out with `skip_rows={options.skip_rows + 1}`"
         raise InvalidInput(

@@ -195,3 +195,11 @@ def test_a_thousand_groups(run):
     assert result["gaps"]["equalized_odds"]["value"] > 0.5
     assert {gap["low"] for gap in result["gaps"].values()} == {0}
     assert len(result["warnings"]) < 20
+
+
+@pytest.mark.parametrize("pair", [["north", "north."], ["7", "7.0"], ["F", "F\u200b"]])
+def test_groups_that_nearly_match_are_pointed_out(run, pair):
+    data = {"columns": {"g": pair, "p": [1, 0]}}
+    result = run("audit", {"data": data, "group_columns": ["g"], "prediction_column": "p"})
+    assert len(result["groups"]) == 2
+    assert "similar_values" in [warning["code"] for warning in result["warnings"]]

@@ -120,3 +120,13 @@ def test_total_is_also_an_ordinary_value(read):
     file = read("firm,score\nBP,1\nShell,2\nTotal,7\n")
     assert file.columns["firm"] == ["BP", "Shell", "Total"]
     assert list(file.warnings) == ["possible_totals"]
+
+
+def test_thousands_points_beside_semicolons_are_reported(read):
+    doubt = read(table("1.234.567", "12.345.678")).warnings["numbers_rewritten"]
+    assert '"1.234.567" was read as 1234567' in doubt
+    assert not read(table("1.234,5", "2,5")).warnings
+
+
+def test_the_remedy_for_totals_says_what_else_it_would_drop(refusal):
+    assert "the last 2 rows, if none is data" in refusal(PEOPLE + "Subtotal,,32\nr8,F,1")

@@ -175,3 +175,16 @@ def test_the_column_limit_counts_up_to_the_last_cell_with_text(read, refusal):
     limits = {"max_columns": 2}
     assert read("a,b,,,,\n1,2,,,,\n", limits=limits).columns == {"a": ["1"], "b": ["2"]}
     assert "EVENHAND_MAX_COLUMNS" in refusal(",,,,a\n1\n2\n", limits=limits)
+
+
+def test_two_separators_that_both_fit_are_pointed_out(read):
+    content = "name, first;score, raw\nLee, Ann;1,5\nKim, Bo;2,5\n"
+    assert "`separator=semicolon`" in read(content).warnings["ambiguous_separator"]
+    file = read(content, separator="semicolon")
+    assert (file.columns["score, raw"], file.warnings) == (["1.5", "2.5"], {})
+
+
+def test_a_file_marked_as_utf8_is_not_read_as_anything_else(read, refusal):
+    content = "\ufeffid,région\n1,é\n"
+    assert "Leave `encoding` out" in refusal(content, encoding="windows-1252")
+    assert read(content, encoding="UTF8").columns["région"] == ["é"]

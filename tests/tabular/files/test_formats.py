@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import uuid
 import zipfile
 from contextlib import suppress
 from datetime import datetime
@@ -8,6 +9,8 @@ from decimal import Decimal
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -182,3 +185,14 @@ def test_json_lines_may_differ_in_keys_and_types(read, monkeypatch):
 )
 def test_a_bad_json_line_is_named(refusal, line):
     assert refusal('{"a": 0}\n' + line).startswith("Line 2 ")
+
+
+def test_parquet_uuids_are_their_usual_text(read):
+    id_, buffer = uuid.UUID("f81d4fae-7dec-11d0-a765-00a0c91e6bf6"), io.BytesIO()
+    pq.write_table(pa.table({"id": pa.array([id_.bytes, None], pa.uuid()), "n": [1, 2]}), buffer)
+    assert read(buffer.getvalue()).columns["id"] == [str(id_), ""]
+
+
+def test_parquet_bytes_are_text_or_named(read, refusal):
+    assert read(parquet({"name": ["é".encode()]})).columns == {"name": ["é"]}
+    assert 'Column "photo" holds bytes' in refusal(parquet({"photo": [b"\xff"]}))
