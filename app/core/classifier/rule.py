@@ -1,6 +1,7 @@
 """A fitted rule: a step function from score to probability, and the draw that decides."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from app.core.types import Floats
 
 _DRAWS = 2.0**64
 _BLOCK_SIZE = 64
+
+_match_whole = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+").fullmatch
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Lottery:
 
     The answer is yes where the first 8 bytes, big-endian, of HMAC-SHA256(salt, id as UTF-8),
     divided by 2⁶⁴, are below the probability. The salt has at most 64 bytes.
+
+    The id "7.0" draws as "7": which of the two arrives depends on the file and on its other rows.
     """
 
     def __init__(self, salt: bytes) -> None:
@@ -63,6 +68,8 @@ class Lottery:
 
     def draw(self, person: str) -> int:
         """The person's number, from 0 to 2⁶⁴ − 1."""
+        if "." in person and (whole := _match_whole(person)):
+            person = whole[1]
         inner, outer = self._inner.copy(), self._outer.copy()
         inner.update(person.encode())
         outer.update(inner.digest())

@@ -53,6 +53,14 @@ class FrontierRequest(TrainingRequest):
         default=[0, 0.01, 0.02, 0.05, 0.1, 0.2], min_length=1, max_length=201
     )
     """The tolerances to fit for."""
+    tolerance: Share | None = None
+    """A fit's own, so that its request can be reused. It counts only without `tolerances`."""
+
+    @model_validator(mode="after")
+    def _one_tolerance(self) -> Self:
+        if self.tolerance is not None and "tolerances" not in self.model_fields_set:
+            self.tolerances = [self.tolerance]
+        return self
 
 
 class ErrorRates(Schema):

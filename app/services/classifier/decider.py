@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.core.classifier.rule import Lottery
-from app.core.text import Cell, as_text, quote_all
+from app.core.text import Cell, as_text, quote, quote_all
 from app.core.types import Floats, Ints
 from app.schemas.classifier.rules import DecisionsRequest, Rule, group_key
 from app.schemas.common import Data
@@ -57,20 +57,21 @@ class Decider:
         rows = _few_rows(request.data)
         if rows is None:
             return None
-        decisions = []
+        decisions, people = [], set()
         for row in rows:
             person = as_text(row.get(request.id_column))
             steps = self._by_spelling.get(tuple([as_text(row.get(c)) for c in self._columns]))
             score = self._score(as_text(row.get(self._output)))
             if not person or steps is None or not -LARGEST <= score <= LARGEST:
                 return None
+            people.add(person)
             step = bisect_right(steps[0], score)
             probability = steps[1][step]
             decision = self._lottery.decide(person, probability)
             decisions.append(
                 {"id": person, "probability": probability, "decision": decision, "step": step}
             )
-        return decisions
+        return decisions if len(people) == len(rows) else None
 
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
         """The decisions in parts. Every error and warning comes before the first part."""
@@ -79,7 +80,10 @@ class Decider:
         if ids.blank().any():
             table.refuse(ids.name, table.missing(ids.name), "is missing", "/id_column")
         groups, scores = self._read_groups(table, context), self._read_scores(table)
-        return self._parts(ids, self._locate(groups, scores))
+        places = self._locate(groups, scores)
+        by_chance = (self._probabilities > 0) & (self._probabilities < 1)
+        _warn_about_shared_draws(ids, np.flatnonzero(by_chance[places]), context)
+        return self._parts(ids, places)
 
     def _score(self, text: str) -> float:
         """NaN where the text is not a score, or not one of the rule's two predictions."""
@@ -134,8 +138,7 @@ class Decider:
     def _parts(self, ids: Column, places: Ints) -> Iterator[pl.DataFrame]:
         for start in range(0, len(places), _ROWS_PER_PART):
             rows = np.arange(start, min(start + _ROWS_PER_PART, len(places)))
-            values = rows if ids.codes is None else ids.codes[rows].astype(np.intp)
-            people = pl.Series(ids.pick(values))
+            people = _people(ids, rows)
             probabilities = self._probabilities[places[rows]]
             decisions = probabilities.astype(np.int8)
             drawn = np.flatnonzero((probabilities > 0) & (probabilities < 1))
@@ -153,6 +156,26 @@ def load_decider(context: Context, rule_id: str) -> Decider:
     with context.database.transaction() as connection:
         document = documents.body(connection, context.owner, DOCUMENTS.name, rule_id)
     return Decider.from_json(document)
+
+
+def _people(ids: Column, rows: Ints) -> pl.Series:
+    return pl.Series(ids.pick(rows if ids.codes is None else ids.codes[rows].astype(np.intp)))
+
+
+def _warn_about_shared_draws(ids: Column, drawn: Ints, context: Context) -> None:
+    """Rows of one id win or lose together, so a wrong id column would undo the rule's rates."""
+    if len(drawn) < 2:
+        return
+    parts = np.split(drawn, range(_ROWS_PER_PART, len(drawn), _ROWS_PER_PART))
+    hashes = np.concatenate([_people(ids, rows).hash().to_numpy() for rows in parts])
+    ordered = np.sort(hashes)
+    if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
+        example = quote(ids.text_at(int(drawn[(hashes == repeats[0]).argmax()])))
+        context.warn(
+            "repeated_ids",
+            f"Rows that repeat an id, such as {example}, share its draw: {len(repeats):,} of the "
+            f"{len(drawn):,} left to chance. If they are different people, use another id_column.",
+        )
 
 
 def _prediction_scores(rule: Rule) -> dict[bool | str, float] | None:

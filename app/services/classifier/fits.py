@@ -31,7 +31,7 @@ def fit(request: FitRequest, context: Context) -> FitResult:
     except GroupConflict as conflict:
         raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
     context.progress(0.8)
-    rule = rules.write_rule(request, training.groups, found.rule, context)
+    rule = rules.write_rule(request, training.groups, found.rule, training.negative_prediction)
     rule = context.save(rules.DOCUMENTS, rule)
     assert rule.id is not None
     _check_document(rule, found, goal, training, request.threshold)

@@ -44,7 +44,7 @@ EXAMPLE = {
 
 
 def write_rule(
-    request: FitRequest, groups: list[Group], rule: list[Steps], context: Context
+    request: FitRequest, groups: list[Group], rule: list[Steps], negative_prediction: str | None
 ) -> Rule:
     """The document of a fitted rule. Its salt ignores the seed, so that nobody can foresee it."""
     # A yes/no prediction is fitted as the scores 0 and 1, with at most one threshold between.
@@ -57,7 +57,7 @@ def write_rule(
         score_column=request.score_column,
         prediction_column=request.prediction_column,
         positive_prediction=request.positive_prediction,
-        negative_prediction=_negative_prediction(request, context),
+        negative_prediction=negative_prediction,
         group_columns=request.group_columns,
         salt=secrets.token_hex(32),
         groups=[
@@ -65,16 +65,6 @@ def write_rule(
             for group, steps in zip(groups, rule, strict=True)
         ],
     )
-
-
-def _negative_prediction(request: FitRequest, context: Context) -> str | None:
-    """The value that meant no, so that a decision can refuse any third one."""
-    if request.prediction_column is None or request.positive_prediction is None:
-        return None
-    codes, values = context.table(request.data).categories(request.prediction_column)
-    yes = yes_no_meaning(request.positive_prediction)
-    commonest_first = (values[code] for code in np.argsort(-np.bincount(codes)).tolist())
-    return next((v for v in commonest_first if v and yes_no_meaning(v) != yes), None)
 
 
 def _write_steps(steps: Steps, yes_from: float | None) -> list[Step]:

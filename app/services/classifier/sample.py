@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from app.core.classifier.counts import Counts, ScoreCounts, count_predictions, count_scores
 from app.core.errors import InvalidInput
-from app.core.text import fold, quote
+from app.core.text import quote, quote_all
 from app.core.types import Bools, Floats, Ints
 from app.schemas.classifier.common import ClassifierRequest, PredictionsRequest
 from app.schemas.common import Data, Group
 from app.services.context import Context
-from app.tabular.column import YES_NO, as_number
-from app.tabular.table import Table
+from app.tabular.table import Table, yes_no_meaning
 
 # Within these, whole counts are exact in floating point and no ratio of rates overflows.
 SMALLEST_WEIGHT = 1e-100
@@ -37,6 +37,13 @@ class Rows:
         return self.table.rows if self.weights is None else float(self.weights.sum())
 
 
+class Negatives(NamedTuple):
+    """The values that meant no in the rows that counted, where the request names its own yes."""
+
+    label: str | None = None
+    prediction: str | None = None
+
+
 @dataclass(frozen=True)
 class Sample:
     """Row i is in `groups[codes[i]]`.
@@ -53,6 +60,7 @@ class Sample:
     weights: Floats | None
     rows: int
     dropped_rows: int
+    negatives: Negatives
 
     def counts(self) -> Counts | None:
         if self.predictions is None:
@@ -87,11 +95,15 @@ def read_sample(
     *,
     data: Data | None = None,
     pointer: str = "/data",
+    known: Negatives | None = None,
 ) -> Sample:
-    """The request's columns, from its own data or from other `data` that it holds at `pointer`."""
+    """The request's columns, from its own data or from other `data` that it holds at `pointer`.
+
+    `known` holds other data to the coding of the request's own.
+    """
     table = context.table(data or request.data, pointer)
     try:
-        return _read_sample(request, table, context)
+        return _read_sample(request, table, context, known or Negatives())
     except InvalidInput as error:
         if pointer == "/data":
             raise
@@ -99,15 +111,25 @@ def read_sample(
         raise InvalidInput(detail, pointer=pointer, **error.members) from None
 
 
-def _read_sample(request: ClassifierRequest, table: Table, context: Context) -> Sample:
+def _read_sample(
+    request: ClassifierRequest, table: Table, context: Context, known: Negatives
+) -> Sample:
     needed = {f"/group_columns/{i}": name for i, name in enumerate(request.group_columns)}
     if request.label_column is not None:
         needed["/label_column"] = request.label_column
     rows = read_rows(request, table, context, needed)
-    labels = _read_labels(request, rows.table, context)
-    scores, predictions = read_predictions(request, rows.table)
-    codes, groups = rows.table.groups(request.group_columns, "/group_columns")
-    return Sample(groups, codes, labels, scores, predictions, rows.weights, rows.read, rows.dropped)
+    table = rows.table
+    labels = _read_labels(request, table, known.label)
+    scores, predictions = read_predictions(request, table, known.prediction)
+    negatives = Negatives(
+        _negative(table, request.label_column, request.positive_label, labels),
+        _negative(table, request.prediction_column, request.positive_prediction, predictions),
+    )
+    _warn_about_codings(request, negatives, context)
+    codes, groups = table.groups(request.group_columns, "/group_columns")
+    return Sample(
+        groups, codes, labels, scores, predictions, rows.weights, rows.read, rows.dropped, negatives
+    )
 
 
 def read_rows(
@@ -174,38 +196,61 @@ def _read_weights(table: Table, name: str) -> Floats:
 
 
 def read_predictions(
-    request: PredictionsRequest, table: Table
+    request: PredictionsRequest, table: Table, negative: str | None = None
 ) -> tuple[Floats | None, Bools | None]:
     """The scores and the yes/no predictions. At least one of the two is there."""
     if request.score_column is not None:
         scores = table.numbers(request.score_column, "/score_column")
         return scores, None if request.threshold is None else scores >= request.threshold
     assert request.prediction_column is not None
-    return None, table.yes_no(
+    return None, _read_yes_no(
+        table,
         request.prediction_column,
         "/prediction_column",
-        positive=request.positive_prediction,
+        (request.positive_prediction, negative),
         advice="If these are scores, give the column as score_column. "
         "If it has two values, name the one that means yes in positive_prediction.",
     )
 
 
-def _read_labels(request: ClassifierRequest, table: Table, context: Context) -> Bools:
+def _read_labels(request: ClassifierRequest, table: Table, negative: str | None) -> Bools:
     if request.label_column is None:
         return np.zeros(table.rows, dtype=np.bool_)
-    labels = table.yes_no(
+    return _read_yes_no(
+        table,
         request.label_column,
         "/label_column",
-        positive=request.positive_label,
+        (request.positive_label, negative),
         advice="Labels need two values, with the one that means yes named in positive_label.",
     )
+
+
+def _read_yes_no(
+    table: Table, name: str, pointer: str, coding: tuple[str | None, str | None], *, advice: str
+) -> Bools:
+    """`coding` is the values for yes and no. Where both are known, either may be absent."""
+    yes, no = coding
+    if yes is None or no is None:
+        return table.yes_no(name, pointer, positive=yes, advice=advice)
+    column, places = table.column(name, pointer), {yes_no_meaning(no): 0, yes_no_meaning(yes): 1}
+    found = column.spread(np.array([places.get(yes_no_meaning(v), -1) for v in column.values]))
+    if (unknown := found < 0).any():
+        reason = f"is not one of the values in data: {quote_all([yes, no])}"
+        table.refuse(name, unknown, reason, pointer)
+    return found.astype(np.bool_)
+
+
+def _negative(table: Table, name: str | None, yes: str | None, read: Bools | None) -> str | None:
+    if name is None or yes is None or read is None or read.all():
+        return None
+    return table.column(name).text_at(int(read.argmin()))
+
+
+def _warn_about_codings(request: ClassifierRequest, negatives: Negatives, context: Context) -> None:
     default_yes = request.prediction_column is not None and request.positive_prediction is None
-    if request.positive_label is not None and default_yes and not labels.all():
-        no = table.column(request.label_column).text_at(int(labels.argmin()))
-        if as_number(no) == 1 or YES_NO.get(fold(no)):
-            context.warn(
-                "opposite_codings",
-                f"{quote(no)} means no as a label, but yes as a prediction. If both columns are "
-                "coded alike, set positive_prediction as well as positive_label.",
-            )
-    return labels
+    if default_yes and negatives.label and yes_no_meaning(negatives.label) is True:
+        context.warn(
+            "opposite_codings",
+            f"{quote(negatives.label)} means no as a label, but yes as a prediction. If both "
+            "columns are coded alike, set positive_prediction as well as positive_label.",
+        )

@@ -59,6 +59,7 @@ class Training:
     """`goal` has a tolerance of 0. `unconstrained` is the best rule under no criterion."""
 
     groups: list[Group]
+    negative_prediction: str | None
     fitted: Tallied
     held: Tallied | None
     regions: list[Region]
@@ -107,7 +108,7 @@ class Training:
 def prepare(request: TrainingRequest, context: Context) -> Training:
     """Read, split and count the rows, and compute each group's hull."""
     sample = read_sample(request, context)
-    groups = sample.groups
+    groups, negatives = sample.groups, sample.negatives
     fitted, held = _divide(sample, request, context)
     del sample  # Ten million rows and their hulls need not be in memory together.
     context.progress(0.2)
@@ -123,7 +124,7 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     if not is_predictive(goal.criterion):
         _require_rates(goal, unconstrained.outcome.counts, groups)
     context.progress(0.3)
-    return Training(groups, fitted, held, regions, goal, unconstrained)
+    return Training(groups, negatives.prediction, fitted, held, regions, goal, unconstrained)
 
 
 def _divide(
@@ -135,7 +136,9 @@ def _divide(
         sample, held = _split(sample, request.holdout, request.seed, context)
     elif request.validation_data is not None:
         pointer = "/validation_data"
-        other = read_sample(request, context, data=request.validation_data, pointer=pointer)
+        other = read_sample(
+            request, context, data=request.validation_data, pointer=pointer, known=sample.negatives
+        )
         held = _regroup(other, sample.groups, request.group_columns)
     return _tally(sample), None if held is None else _tally(held)
 

@@ -200,3 +200,22 @@ def test_yes_and_no_cannot_be_the_same_prediction():
     rule = EXAMPLE | {"score_column": None, "prediction_column": "p"} | values
     with pytest.raises(InvalidInput, match="same value"):
         Decider.from_json(json.dumps(rule).encode())
+
+
+def test_a_whole_number_draws_alike_with_or_without_zero_decimals(decide):
+    def decisions(form):
+        rows = [{"id": form.format(i), "gender": "M", "score": 0.6} for i in range(60)]
+        answer = decide(EXAMPLE, rows)
+        assert [decision["id"] for decision in answer] == [row["id"] for row in rows]
+        return [decision["decision"] for decision in answer]
+
+    assert decisions("{}") == decisions("{}.0") == decisions("{}.00")
+    assert decisions("{}") != decisions("{}.10") != decisions("{}.1")
+
+
+@pytest.mark.parametrize(("score", "codes"), [(0.6, ["repeated_ids"]), (0.9, [])])
+def test_rows_that_share_a_draw_are_pointed_out(run, decide, score, codes):
+    rows, context = [{"id": id_, "gender": "M", "score": score} for id_ in "abb"], run.context()
+    decide(EXAMPLE, rows, context)
+    assert [warning.code for warning in context.warnings] == codes
+    assert all("1 of the 3" in w.message and '"b"' in w.message for w in context.warnings)

@@ -250,3 +250,9 @@ class TestFrontier:
         assert "infeasible_tolerance" in warnings(result)
         with pytest.raises(Infeasible):
             run("frontier", body | {"tolerances": [0, 0.2]})
+
+
+def test_a_frontier_takes_a_fits_request(run):
+    for fields, expected in (({}, [0.3]), ({"tolerances": [0, 0.1]}, [0, 0.1])):
+        points = run("frontier", request(tolerance=0.3, **fields))["points"]
+        assert [point["tolerance"] for point in points] == expected
