@@ -50,7 +50,9 @@ def _find_separator(text: str, reading: Reading) -> str:
     sample = list(islice(filter(str.strip, text.split("\n")[first_line - 1 :]), 100))
     fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
     best = max(fits, key=fits.__getitem__, default="comma")
-    if rivals := [name for name, fit in fits.items() if name != best and fit[:2] == (0, 0)]:
+    # Under a wrong separator, a stray quote can make one even row of all the lines.
+    even = [name for name, fit in fits.items() if fit[:2] == (0, 0) and fit[3] >= fits[best][3]]
+    if rivals := [name for name in even if name != best]:
         reading.warn(
             "ambiguous_separator",
             f"The file was read with `separator={best}`, but `separator={rivals[0]}` splits its "
@@ -59,8 +61,8 @@ def _find_separator(text: str, reading: Reading) -> str:
     return best
 
 
-def _fit(lines: list[str], separator: str) -> tuple[int, int, int] | None:
-    """Larger is better: few unsplit rows, then few uneven ones, then many columns."""
+def _fit(lines: list[str], separator: str) -> tuple[int, int, int, int] | None:
+    """Larger is better: few unsplit rows, then few uneven ones, then many columns and rows."""
     widths: list[int] = []
     with suppress(csv.Error):
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
@@ -69,7 +71,7 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int] | None:
     if not split or 2 * split.total() < len(widths):
         return None
     width, rows = split.most_common(1)[0]
-    return split.total() - len(widths), rows - len(widths), width
+    return split.total() - len(widths), rows - len(widths), width, rows
 
 
 def _split(text: str, first_line: int, separator: str) -> pl.DataFrame | None:

@@ -188,3 +188,14 @@ def test_a_file_marked_as_utf8_is_not_read_as_anything_else(read, refusal):
     content = "\ufeffid,région\n1,é\n"
     assert "Leave `encoding` out" in refusal(content, encoding="windows-1252")
     assert read(content, encoding="UTF8").columns["région"] == ["é"]
+
+
+@pytest.mark.parametrize("title", ["", "Spring intake\n"])
+def test_a_tab_at_the_end_of_a_quoted_name_is_no_separator(read, title):
+    file = read(title + 'id;"evening\t";score\n1;0;7\n2;1;8\n3;1;9\n')
+    assert list(file.columns) == ["id", "evening", "score"]
+    assert "ambiguous_separator" not in file.warnings
+
+
+def test_an_unclosed_quote_does_not_hide_the_separator(refusal):
+    assert "Line 2 has a quote" in refusal('id;name\n1;"Ann\n' + "2;Bo\n" * 9)
