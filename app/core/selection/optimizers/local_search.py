@@ -114,6 +114,8 @@ def _weigh(
     weakest, strongest = slopes[members].min(initial=0), slopes[outsiders].max(initial=0)
     members = members[(slopes - leeway)[members] <= strongest]
     outsiders = outsiders[(slopes + leeway)[outsiders] >= weakest]
+    if len(members) * len(outsiders) > width:
+        members, outsiders = _hopeful(constraints, selection, members, outsiders, slopes, leeway)
     side = max(int(np.sqrt(width)), width // max(len(outsiders), 1))
     leaving = _shortlist(members, -slopes, constraints.classes, side)
     joining = _shortlist(outsiders, slopes, constraints.classes, width // max(len(leaving), 1))
@@ -125,6 +127,44 @@ def _weigh(
     gains[~constraints.allows_swaps(selection, leaving, joining)] = -np.inf
     gains[-1, -1] = -np.inf
     return _Moves(leaving, joining, gains, complete)
+
+
+def _hopeful(
+    constraints: Constraints,
+    selection: Floats | Bools,
+    members: Ints,
+    outsiders: Ints,
+    slopes: Floats,
+    leeway: Floats,
+) -> tuple[Ints, Ints]:
+    """Pass over those whose every gaining move is forbidden, as in a full intake or under parity.
+
+    If a class's dearest member may not give way to another's cheapest outsider, then none may.
+    """
+    classes = constraints.classes
+    costs = constraints.budget.weights if constraints.budget else np.zeros(len(classes))
+    dearest, cheapest = _least(members, -costs, classes), _least(outsiders, costs, classes)
+    if len(dearest) * len(cheapest) > _WIDE:
+        return members, outsiders
+    allowed = constraints.allows_swaps(selection, np.append(dearest, -1), np.append(cheapest, -1))
+    weakest = np.append(slopes[_least(members, slopes, classes)], 0.0)
+    strongest = np.append(slopes[_least(outsiders, -slopes, classes)], 0.0)
+    best_in = np.where(allowed, strongest, -np.inf).max(axis=1)
+    best_out = np.where(allowed, weakest[:, None], np.inf).min(axis=0)
+    rows = np.searchsorted(classes[dearest], classes[members])
+    columns = np.searchsorted(classes[cheapest], classes[outsiders])
+    return (
+        members[(slopes - leeway)[members] <= best_in[rows]],
+        outsiders[(slopes + leeway)[outsiders] >= best_out[columns]],
+    )
+
+
+def _least(people: Ints, values: Floats, classes: Ints) -> Ints:
+    """For each class among `people`, in the order of their codes, one with the least value."""
+    lowest = np.full(classes.max() + 1, np.inf)
+    np.minimum.at(lowest, classes[people], values[people])
+    holders = people[values[people] == lowest[classes[people]]]
+    return np.asarray(holders[np.unique(classes[holders], return_index=True)[1]])
 
 
 def _shortlist(people: Ints, promise: Floats, classes: Ints, length: int) -> Ints:

@@ -7,7 +7,13 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints, Parity
-from app.core.selection.optimizers import feasibility, highs, policy_gradient, projection
+from app.core.selection.optimizers import (
+    feasibility,
+    highs,
+    local_search,
+    policy_gradient,
+    projection,
+)
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.greedy import greedy
 from app.core.selection.optimizers.optimizer import Optimizer
@@ -137,6 +143,34 @@ def test_a_size_that_the_solver_did_not_prove_extreme_narrows_nothing(monkeypatc
     headcounts = feasibility.Headcounts(Constraints(9, counts=(cases.size(9, 1, 5),)), whole=True)
     assert headcounts.extreme_size(largest=True) >= 5
     assert headcounts.extreme_size(largest=False) <= 1
+
+
+def test_a_full_intake_among_many_is_seen_to_have_converged():
+    n = 30_000
+    values, groups = np.arange(n, dtype=float), np.arange(n) // (n // 2)
+    constraints = Constraints(n, Parity(groups, 0.0), (cases.size(n, high=3000),))
+    best = np.arange(n) % (n // 2) >= n // 2 - 1500
+    found = local_search.improve(Additive(values), constraints, best, Deadline())
+    assert found.converged
+    assert (found.p == best).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_passing_over_the_hopeless_misses_no_gaining_move(seed, monkeypatch):
+    monkeypatch.setattr(local_search, "_NARROW", 1)
+    monkeypatch.setattr(local_search, "_WIDE", 500)
+    rng, n = np.random.default_rng(seed), 80
+    utility = LogLinear(rng.gamma(20, 1, (n, 2)), np.ones(2), cost=rng.choice([0, 0.1]))
+    limits = (cases.size(n, high=30), cases.quota(0, np.arange(n) < 30, low=10))
+    money = cases.budget(rng.uniform(1, 9, n), 150) if seed % 2 else None
+    constraints = Constraints(n, Parity(np.arange(n) % 2, 0.1), limits, money)
+    found = local_search.improve(utility, constraints, np.arange(n) < 12, Deadline())
+    assert found.converged or money
+    flips = np.eye(n + 1, n, dtype=bool)
+    leaving, joining = (flips[np.append(found.p == end, True)] for end in (1, 0))
+    moved = ((found.p > 0) ^ leaving[:, None] ^ joining).reshape(-1, n)
+    best = utility.values(moved[cases.allowed(constraints, moved)]).max()
+    assert best <= found.value + 1e-10 or not found.converged
 
 
 def test_a_climb_that_runs_out_of_steps_has_not_converged(monkeypatch):
