@@ -35,7 +35,11 @@ def job_table(context: Context, job_id: str) -> bytes:
     name = job_kinds()[job.kind].table
     rows = [dict(_flatten(item, name)) for item in job.result[name]]
     found = {column: None for row in rows for column in row}
-    names = sorted(found, key=lambda column: not column.startswith("group."))
+    # An object that is null in some rows has its fields as columns already.
+    parents = {column.rpartition(".")[0] for column in found}
+    names = sorted(
+        (c for c in found if c not in parents), key=lambda column: not column.startswith("group.")
+    )
     columns = [
         pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
     ]

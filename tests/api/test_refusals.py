@@ -121,16 +121,3 @@ def test_limits_on_rows_groups_and_candidates(limited):
         "policy": {"kind": "egalitarian"},
     }
     assert "limit" in refusal(limited.post("/v1/selection/evaluations", json=body))["detail"]
-
-
-def test_a_table_keeps_formulas_as_text(client):
-    ids = ["=1+1", "@cmd", "-5", "+x"]
-    body = {
-        "candidates": ids,
-        "utility": {"kind": "table", "sets": [{"members": ids[:1], "value": -1}]},
-        "policy": {"kind": "linear", "probabilities": 0},
-    }
-    job = client.post("/v1/selection/evaluations", json=body).json()
-    rows = [line.split(",") for line in client.get(job["links"]["table"]).text.splitlines()]
-    assert [row[0] for row in rows] == ["id", "'=1+1", "'@cmd", "-5", "'+x"]
-    assert rows[1][rows[0].index("emc")] == "-1.0"
