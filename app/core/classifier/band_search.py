@@ -45,6 +45,8 @@ class Optimum:
 class BandSearch:
     def __init__(self, regions: Sequence[Region], goal: Goal) -> None:
         self._goal = goal
+        # The rates divide by the share selected or rejected, so a thin margin magnifies rounding.
+        self._padding = _PADDING * max(0.01 / goal.min_selection_rate, 1)
         self._bands = Bands(regions, goal)
         self._shares = self._bands.sizes / self._bands.sizes.sum()
         self._searched = np.array([1.0, len(goal.criterion.rates) - 1])
@@ -132,7 +134,7 @@ class BandSearch:
         s, t, reached = self._bands.best(low, high)
         rates = np.clip(self._bands.rates(s, t), low, high)
         least, most = rates.min(axis=1), rates.max(axis=1)
-        excess = (most - least - self._goal.tolerance - 2.5 * _PADDING) * self._searched
+        excess = (most - least - self._goal.tolerance - 2.5 * self._padding) * self._searched
         alive = reached.all(axis=1)
         bounds = self._goal.regret(s, t) @ self._shares
         # A box whose solution meets the tolerance already has nothing more to give.
@@ -146,10 +148,10 @@ class BandSearch:
 
     def _try(self, centers: Floats) -> tuple[Floats, Floats, Bools]:
         # Wider than a box that `_relax` closes, so that its solution is sure to be found here.
-        return self._bands.best(*self._limits(centers, self._goal.tolerance + 2 * _PADDING))
+        return self._bands.best(*self._limits(centers, self._goal.tolerance + 2 * self._padding))
 
     def _limits(self, centers: Floats, width: float | Floats) -> tuple[Floats, Floats]:
-        half = width / 2 + _PADDING + (1 - self._searched)
+        half = width / 2 + self._padding + (1 - self._searched)
         return centers[:, None] - half, centers[:, None] + half
 
 

@@ -99,3 +99,12 @@ def test_the_branch_where_precision_is_below_the_false_omission_rate():
     assert np.ptp(precision) < 1e-9
     assert np.ptp(omission) < 1e-9
     assert precision[0] < omission[0]
+
+
+@pytest.mark.parametrize("margin", [1e-2, 1e-4, 1e-6])
+@pytest.mark.parametrize("groups", [1, 2])
+def test_a_thin_margin_does_not_hide_the_rule(margin, groups):
+    """The score is reversed, so the best is to select all but the margin, blindly."""
+    regions = [score_region(tally([1, 0, 0], [0, 1, 1]))] * groups
+    goal = Goal(CRITERIA["test_fairness"], 0, 1, 3, min_selection_rate=margin)
+    assert fit_rule(regions, goal).loss == pytest.approx(2 / 3 + margin / 3, abs=1e-8)
