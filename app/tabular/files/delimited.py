@@ -1,15 +1,16 @@
 """CSV and TSV as rows of cells.
 
-Polars splits blocks in which no quote hides a separator or a line end. The others go to the csv
-module, which is slower but knows the line of each row and notices a quote that is never closed.
+The csv module is slower than Polars' reader, but it knows the line of each row, and it notices a
+short row and a quote that is never closed.
 """
 
 import csv
+import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +19,7 @@ from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.tabular.files.grid import as_rows
 from app.tabular.files.reading import SEPARATORS, Reading
-from app.tabular.files.text import blocks
+from app.tabular.files.text import BLOCK, blocks
 
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;|\t]*\n', re.IGNORECASE)
 
@@ -31,20 +32,15 @@ def read_rows(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
         start = "\n" + start[hint.end() :]
         options.separator = options.separator or {v: k for k, v in SEPARATORS.items()}[hint[1]]
     options.separator = options.separator or _find_separator(start, reading)
-    separator = SEPARATORS[options.separator]
-    source = chain([(1, start)], rest)
-    for first_line, text in source:
-        rows = _split(text, first_line, separator)
-        if rows is None:
-            yield from _parse(text, first_line, source, separator, reading)
-        else:
-            yield rows
+    texts = chain([start], (text for _, text in rest))
+    lines = chain.from_iterable(io.StringIO(text, newline="\n") for text in texts)
+    yield from _parse(lines, SEPARATORS[options.separator], reading)
 
 
 def _find_separator(text: str, reading: Reading) -> str:
     """The one that splits the most of the first lines, and the most evenly.
 
-    csv.Sniffer gives up at a title, and takes decimal commas for separators.
+    csv.Sniffer gives up on a short file with a title, and cannot say when two separators fit.
     """
     first_line = reading.options.header_row or 1
     sample = list(islice(filter(str.strip, text.split("\n")[first_line - 1 :]), 100))
@@ -74,51 +70,29 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int, int] | None:
     return split.total() - len(widths), rows - len(widths), width, rows
 
 
-def _split(text: str, first_line: int, separator: str) -> pl.DataFrame | None:
-    """None where some quote does more than wrap a plain cell."""
-    block = pl.Series([text[:-1]])
-    if '"' in text:
-        mark = re.escape(separator)
-        cell = f'(?:[^"\n{mark}]*| *"[^"\n{mark}]*" *)'
-        if not block.str.contains(f"^{cell}(?:[\n{mark}]{cell})*$").item():
-            return None
-        block = pl.Series([text[:-1].replace('"', "")])
-    lines = block.str.split("\n").explode()
-    numbers = pl.int_range(first_line, first_line + len(lines), eager=True)
-    return pl.DataFrame({"line": numbers, "cells": lines.str.split(separator)})
-
-
-def _parse(
-    text: str, line: int, later: Iterator[tuple[int, str]], separator: str, reading: Reading
-) -> Iterator[pl.DataFrame]:
-    """Parses one block, and the next too for as long as a quoted cell runs over into it."""
-    waiting = deque(text.split("\n")[:-1])
-
-    def feed() -> Iterator[str]:
-        while True:
-            if not waiting:
-                waiting.extend(next(later, (0, ""))[1].split("\n")[:-1])
-            if not waiting:
-                return
-            yield waiting.popleft() + "\n"
-
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+def _parse(lines: Iterator[str], separator: str, reading: Reading) -> Iterator[pl.DataFrame]:
+    """Batches of about a block's size."""
+    lines, copies = tee(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     numbers: list[int] = []
     rows: list[str] = []
-    while waiting:
-        number, opening = line + reader.line_num, waiting[0]
+    size = 0
+    for opening in copies:
+        number = reader.line_num + 1
         try:
             cells = next(reader)
         except csv.Error as error:
-            alone = line + reader.line_num == number + 1
-            cells = _parse_loosely(opening, number, separator, error, alone=alone)
-        if line + reader.line_num > number + 1:
+            alone = reader.line_num == number
+            cells = _parse_loosely(opening[:-1], number, separator, error, alone=alone)
+        if reader.line_num > number:
             _doubt_line_breaks(cells, number, separator, reading)
+            deque(islice(copies, reader.line_num - number), maxlen=0)
         numbers.append(number)
-        rows.append("\0".join(cells))
-        if len(rows) == 100_000 or not waiting:
+        rows.append(row := "\0".join(cells))
+        if (size := size + len(row) + 1) >= BLOCK:
             yield as_rows(numbers, rows)
-            numbers, rows = [], []
+            numbers, rows, size = [], [], 0
+    yield as_rows(numbers, rows)
 
 
 def _parse_loosely(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.text import as_text
-from app.tabular.files import text
+from app.tabular.files import delimited, text
 
 CLEAN = "id,région,score,hired\n007,Québec,0.5,yes\n008,NA,12.25,no\n009,None,,no\n"
 COLUMNS = {
@@ -149,6 +149,7 @@ def test_text_is_utf8_unless_encoding_says_otherwise(read, refusal):
 
 def test_lines_are_counted_across_blocks(read, refusal, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 40)
+    monkeypatch.setattr(delimited, "BLOCK", 40)
     content = "id,note\n" + "".join(f'r{i},"x\ny"\n\ns{i},z\n' for i in range(60))
     assert read(content, skip_footer=20).columns["note"] == ["x\ny", "z"] * 50
     assert "Line 242 ends" in refusal(content + "cut")
