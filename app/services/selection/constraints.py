@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.core.errors import InvalidInput
+from app.core.errors import Infeasible, InvalidInput
 from app.core.selection.constraints import Constraints, Limit, Parity
-from app.core.text import quote
+from app.core.text import quote, quote_all
 from app.core.types import Bools, Floats
 from app.schemas.selection import constraints as schemas
 from app.services.selection.population import Population
@@ -19,7 +19,7 @@ def build_constraints(spec: schemas.Constraints | None, population: Population) 
     if spec.size:
         everyone = np.ones(population.size)
         counts.insert(0, Limit("size", "the number selected", everyone, *_ends(spec.size)))
-    return Constraints(
+    constraints = Constraints(
         population.size,
         build_parity(spec.parity, population, "/constraints/parity"),
         tuple(counts),
@@ -27,6 +27,12 @@ def build_constraints(spec: schemas.Constraints | None, population: Population) 
         population.positions(spec.include, "/constraints/include"),
         population.positions(spec.exclude, "/constraints/exclude"),
     )
+    if both := sorted(set(spec.include) & set(spec.exclude)):
+        detail = (
+            f"These constraints cannot hold together: include and exclude name {quote_all(both)}."
+        )
+        raise Infeasible(detail, pointer="/constraints", conflict=["include", "exclude"])
+    return constraints
 
 
 def build_parity(tolerance: float | None, population: Population, pointer: str) -> Parity | None:

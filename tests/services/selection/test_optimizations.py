@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from app.core.errors import Infeasible, InvalidInput
+from app.services.catalog import job_kinds
 from app.services.selection.evaluations import FOUR_PEOPLE
 
 APPLICANTS = Path(__file__).parents[3] / "app" / "examples" / "applicants.csv"
@@ -208,3 +209,10 @@ def test_a_fault_in_the_request_is_pointed_at(run, applicants, change, pointer):
 def test_options_that_do_not_fit_the_family_are_refused(run, applicants, change):
     with pytest.raises(ValidationError, match="threshold family"):
         run("optimization", {**applicants, **change})
+
+
+def test_someone_both_included_and_excluded_is_named(run):
+    request = job_kinds()["optimization"].example
+    constraints = {"include": ["A", "B"], "exclude": ["B"]}
+    with pytest.raises(Infeasible, match='include and exclude name "B"'):
+        run("optimization", request | {"constraints": constraints})
