@@ -1,7 +1,7 @@
 """What counts as the same value, wherever it was written, and how messages quote values."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 Cell = str | int | float | bool | None
@@ -32,3 +32,13 @@ def quote_all(texts: Collection[str], most: int = 8) -> str:
     """The first few texts in quotes, and how many more there are."""
     shown = ", ".join(quote(text) for text in islice(texts, most))
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def name_group(group: Mapping[str, str]) -> str:
+    """A group as messages write it: race "Asian" × sex "F"."""
+    return " × ".join(f"{column} {quote(value)}" for column, value in group.items())
+
+
+def name_groups(groups: Sequence[Mapping[str, str]], most: int = 5) -> str:
+    named = ", ".join(name_group(group) for group in groups[:most])
+    return named if len(groups) <= most else f"{named} and {len(groups) - most:,} more"

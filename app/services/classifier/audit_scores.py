@@ -10,6 +10,7 @@ from app.core.classifier.criteria import FAIRNESS_CRITERIA
 from app.core.classifier.curves import Roc, auc_intervals, calibration, crossings, roc_curve
 from app.core.classifier.intervals import wilson
 from app.core.classifier.shared_thresholds import Sweep, sweep_thresholds
+from app.core.text import name_groups
 from app.core.types import Floats
 from app.schemas.classifier.audits import (
     AuditRequest,
@@ -21,12 +22,7 @@ from app.schemas.classifier.audits import (
     SharedThreshold,
     ThresholdSummary,
 )
-from app.services.classifier.measures import (
-    describe_estimates,
-    name_groups,
-    needs_labels,
-    number_or_none,
-)
+from app.services.classifier.measures import describe_estimates, needs_labels, number_or_none
 from app.services.context import Context
 
 LISTED_THRESHOLDS = 100

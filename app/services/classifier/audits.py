@@ -5,7 +5,7 @@ from app.core.classifier.criteria import FAIRNESS_CRITERIA
 from app.core.classifier.impact import impact_ratios
 from app.core.classifier.rates import RATES
 from app.core.errors import InvalidInput
-from app.core.text import fold, quote_all
+from app.core.text import fold, name_group, name_groups, quote_all
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit, Tally
 from app.schemas.classifier.common import Gap, Gaps
 from app.schemas.common import Group
@@ -15,8 +15,6 @@ from app.services.classifier.measures import (
     describe_counts,
     describe_gaps,
     describe_rates,
-    name_group,
-    name_groups,
     warn_about_impact,
 )
 from app.services.classifier.sample import read_sample

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from app.core.classifier.rule import Lottery
-from app.core.text import Cell, as_text, quote, quote_all
+from app.core.text import Cell, as_text, name_group, name_groups, quote, quote_all
 from app.core.types import Floats, Ints
 from app.schemas.classifier.rules import DecisionsRequest, Rule, group_key
 from app.schemas.common import Data
-from app.services.classifier.measures import name_group, name_groups
 from app.services.classifier.rules import DOCUMENTS, read_rule, read_steps
 from app.services.context import Context
 from app.storage import documents

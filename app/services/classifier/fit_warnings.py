@@ -7,9 +7,10 @@ import numpy as np
 from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.fitting import CHECK_SLACK, Fit, fit_rule, is_predictive
 from app.core.classifier.goal import Goal
+from app.core.text import name_groups
 from app.core.types import Floats
 from app.schemas.classifier.fits import GapChange
-from app.services.classifier.measures import SMALL_GROUP, name_groups
+from app.services.classifier.measures import SMALL_GROUP
 from app.services.classifier.training import Training
 from app.services.context import Context
 

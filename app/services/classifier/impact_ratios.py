@@ -6,7 +6,7 @@ from app.core.classifier.counts import count_predictions
 from app.core.classifier.impact import above_median, impact_ratios, small_categories
 from app.core.classifier.intervals import wilson
 from app.core.errors import InvalidInput
-from app.core.text import fold, quote_all
+from app.core.text import fold, name_groups, quote_all
 from app.core.types import Bools
 from app.schemas.classifier.impact_ratios import (
     Category,
@@ -14,7 +14,7 @@ from app.schemas.classifier.impact_ratios import (
     ImpactRatioResult,
     ImpactTable,
 )
-from app.services.classifier.measures import describe_estimates, name_groups, warn_about_impact
+from app.services.classifier.measures import describe_estimates, warn_about_impact
 from app.services.classifier.sample import Rows, read_predictions, read_rows
 from app.services.context import Context
 from app.services.kind import JobKind

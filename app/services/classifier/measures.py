@@ -11,7 +11,7 @@ from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
 from app.core.classifier.impact import Impact
 from app.core.classifier.intervals import Intervals, gap_interval, rate_intervals
 from app.core.classifier.rates import RATES, SELECTION_RATE
-from app.core.text import quote
+from app.core.text import name_group, name_groups
 from app.core.types import Floats
 from app.schemas.classifier.common import ConfusionCounts, Estimate, Gap, Gaps, Rates
 from app.schemas.common import Group
@@ -21,16 +21,6 @@ SMALL_GROUP = 30
 """A rate among fewer people than this is too uncertain to pass without a warning."""
 
 NO_LABELS = "It needs label_column."
-
-
-def name_group(group: Group) -> str:
-    """A group as messages write it: race "Asian" × sex "F"."""
-    return " × ".join(f"{column} {quote(value)}" for column, value in group.items())
-
-
-def name_groups(groups: Sequence[Group], most: int = 5) -> str:
-    named = ", ".join(name_group(group) for group in groups[:most])
-    return named if len(groups) <= most else f"{named} and {len(groups) - most:,} more"
 
 
 def number_or_none(value: float) -> float | None:

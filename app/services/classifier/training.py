@@ -14,10 +14,10 @@ from app.core.classifier.holdout import hold_out_people, hold_out_rows
 from app.core.classifier.hull import Region, prediction_region, prediction_tallies, score_region
 from app.core.classifier.predictive_fit import GroupConflict
 from app.core.errors import Infeasible, InvalidInput
+from app.core.text import name_group, name_groups
 from app.schemas.classifier.fits import TrainingRequest
 from app.schemas.classifier.rules import group_key
 from app.schemas.common import Group
-from app.services.classifier.measures import name_group, name_groups
 from app.services.classifier.sample import Sample, read_sample
 from app.services.context import Context
 

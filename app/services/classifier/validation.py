@@ -6,9 +6,10 @@ from app.core.classifier.counts import Counts
 from app.core.classifier.goal import Goal
 from app.core.classifier.intervals import wilson
 from app.core.classifier.rule import Steps, apply_rule
+from app.core.text import name_groups
 from app.schemas.classifier.common import Estimate
 from app.schemas.classifier.fits import FitRequest, GroupValidation, Validation
-from app.services.classifier.measures import describe_gaps, describe_rates, name_groups
+from app.services.classifier.measures import describe_gaps, describe_rates
 from app.services.classifier.training import Training
 from app.services.context import Context
 

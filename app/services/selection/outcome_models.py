@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.errors import InvalidInput
 from app.core.selection.outcome_model import FOLDS, Fit, Ridge, fit_outcome, residual_distribution
-from app.core.text import quote, quote_all
+from app.core.text import name_group, quote, quote_all
 from app.core.types import Floats, stage
 from app.schemas.selection.outcome_models import (
     Feature,
@@ -18,7 +18,6 @@ from app.schemas.selection.outcome_models import (
     Score,
     Term,
 )
-from app.services.classifier.measures import name_group
 from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
