@@ -1,0 +1,44 @@
+"""Programs written against a release keep working."""
+
+import copy
+import gzip
+import json
+
+import pytest
+
+from app.main import create_app
+from tests.promises.compatibility import breaking_changes
+from tests.promises.freeze import RELEASES
+
+
+def snapshot(release):
+    return json.loads(gzip.decompress((release / "openapi.json.gz").read_bytes()))
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
+def test_nothing_released_is_broken(release):
+    current = json.loads(json.dumps(create_app().openapi()))
+    assert set(breaking_changes(snapshot(release), current)) == set()
+
+
+@pytest.mark.parametrize(
+    ("schema", "change", "breaks"),
+    [
+        ("Data-Input", lambda s: s["properties"].pop("where"), "data.where: removed"),
+        ("Data-Input", lambda s: s.update(required=["rows"]), "data.rows: newly required"),
+        ("Data-Input", lambda s: s["properties"]["dataset_id"]["anyOf"].pop(), "type changed"),
+        ("AuditRequest-Input", lambda s: s["properties"]["seed"].update(maximum=5), "tighter"),
+        ("AuditRequest-Input", lambda s: s["properties"]["seed"].update(default=1), "default"),
+        ("AuditRequest-Input", lambda s: s["properties"]["missing"]["enum"].pop(), "accepted"),
+        ("Provenance", lambda s: s["properties"].pop("seed"), "provenance.seed: removed"),
+        ("Provenance", lambda s: s["properties"]["seed"].update(type="string"), "type changed"),
+        ("Provenance", lambda s: s["properties"].update(more={"type": "string"}), None),
+        ("Data-Input", lambda s: s["properties"].update(more={"type": "string"}), None),
+    ],
+)
+def test_the_comparison_tells_breaks_from_additions(schema, change, breaks):
+    old = snapshot(RELEASES / "0.1.0")
+    new = copy.deepcopy(old)
+    change(new["components"]["schemas"][schema])
+    found = set(breaking_changes(old, new))
+    assert any(breaks in line for line in found) if breaks else not found

@@ -1,0 +1,70 @@
+"""What users stored with a release opens whole in this one."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.migrate import alembic_config
+from tests.promises.freeze import KEYS, RELEASES
+
+
+def restore(release, url, tmp_path):
+    """Put the release's database at `url`: on PostgreSQL, its rows in the schema of its time."""
+    file = Path(sa.make_url(url).database) if url.startswith("sqlite") else tmp_path / "release.db"
+    file.write_bytes(gzip.decompress((release / "database.sqlite.gz").read_bytes()))
+    if url.startswith("sqlite"):
+        return
+    source, target = sa.create_engine(f"sqlite:///{file}"), Database(Settings(database_url=url))
+    with source.connect() as old, target.transaction() as new:
+        revision = old.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        command.upgrade(alembic_config(new), revision)
+        schema = sa.MetaData()
+        schema.reflect(new, only=lambda name, _: name != "alembic_version")
+        for table in schema.sorted_tables:
+            if rows := old.execute(sa.select(table)).mappings().all():
+                new.execute(sa.insert(table), rows)
+    source.dispose()
+    target.close()
+
+
+def holds(new, old):
+    """Whether `new` has everything that `old` has. It may have more fields."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
+def test_a_released_database_and_rule_still_give_their_answers(
+    release, new_database, start, tmp_path
+):
+    url = new_database()
+    restore(release, url, tmp_path)
+    client = start(url, api_keys=KEYS).ready().client("key")
+    answers = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))
+    for path, answer in answers["reads"].items():
+        assert holds(client.get(path).json(), answer), path
+        if answer.get("status") == "succeeded":
+            assert client.get(f"{path}/report").status_code == 200
+            assert client.get(f"{path}/table.csv").status_code == 200
+
+    imported = client.post("/v1/classifier/rules", content=(release / "rule.json").read_bytes())
+    for rule in (answers["rule"], imported.headers["Location"]):
+        decisions = client.post(f"{rule}/decisions", json=answers["people"]).json()["decisions"]
+        assert holds(decisions, answers["decisions"])
+
+    evaluated = client.post("/v1/selection/evaluations", json=answers["evaluation"]).json()
+    assert evaluated["result"]["expected_utility"] == pytest.approx(answers["expected_utility"])
+    jobs = [client.post("/v1/classifier/fits", json=answers["fit"])]
+    if url.startswith("sqlite"):  # Only that copy has the queue engine's tables.
+        jobs.append(client.get(answers["queued"], headers={"Prefer": "wait=60"}))
+    for job in jobs:
+        assert job.json()["result"]["expected_loss"] == pytest.approx(answers["expected_loss"])
