@@ -9,6 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
 from app.core.selection.utilities.log_total import LogTotal, log_of_total
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes, PredictedOutcomes
+from app.core.selection.utilities.quadrature import room_per_column
 from app.core.text import quote
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
@@ -48,7 +49,10 @@ class LogLinear(Utility):
             for j, y in enumerate(outcomes.T)
         ]
         self.outcomes = np.stack([c.mean for c in columns]).T if self.uncertain else outcomes
-        self._terms = {j: LogTotal(c, offset) for j, c in enumerate(columns) if weights[j] > 0}
+        room = room_per_column(*outcomes.shape)
+        self._terms = {
+            j: LogTotal(c, offset, room) for j, c in enumerate(columns) if weights[j] > 0
+        }
         most = [min(c.mean.max() / offset, 1.0) if offset else 1.0 for c in columns]
         self.scale = positive_scale(float(weights @ most) + abs(cost))
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from app.core.selection.utilities.base import NEGLIGIBLE, diagonal_rule
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes
-from app.core.selection.utilities.quadrature import DECAY, HELD, Rule, node_count
+from app.core.selection.utilities.quadrature import DECAY, Rule, node_count
 from app.core.types import Bools, Floats, Ints
 
 HELD_RULES = 16
@@ -25,11 +25,12 @@ LONGEST_SERIES = 150
 class LogTotal:
     """One column's term of the log-linear utility. Callers ensure that it is finite."""
 
-    def __init__(self, outcomes: Outcomes, offset: float) -> None:
+    def __init__(self, outcomes: Outcomes, offset: float, room: int) -> None:
         self.outcomes = outcomes
         self.offset = offset
         self._highest = float(outcomes.high.max())
         self._ceiling = offset + float(outcomes.high.sum())
+        self._room = room
         self._rules: dict[int, Rule] = {}
 
     def expected(self, p: Floats) -> float:
@@ -134,10 +135,11 @@ class LogTotal:
 
     def _rule_to(self, end: float) -> Rule:
         count = node_count(end, self._ceiling)
-        rule = self._rules.pop(count, None) or Rule(self.outcomes, self._ceiling, count)
-        self._rules[count] = rule
-        while len(self._rules) > HELD_RULES or sum(r.held for r in self._rules.values()) > HELD:
-            del self._rules[next(iter(self._rules))]
+        rules = self._rules
+        rule = rules.pop(count, None) or Rule(self.outcomes, self._ceiling, count, self._room)
+        rules[count] = rule
+        while len(rules) > HELD_RULES or sum(r.held for r in rules.values()) > self._room:
+            del rules[next(iter(rules))]
         return rule
 
 

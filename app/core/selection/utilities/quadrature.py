@@ -24,8 +24,14 @@ DECAY = 34.0
 MOST_SATURATED = 1 - 2.0**-53
 # Numbers per block of work, sized for the processor's cache.
 BLOCK = 32_768
-# The most saturations that a column keeps between calls: 16 MB.
-HELD = 2_000_000
+
+
+def room_per_column(candidates: int, columns: int) -> int:
+    """The saturations that a column may keep between calls.
+
+    That is 16 MB, or the five points that a crowd needs, while all columns stay within 160 MB.
+    """
+    return max(2_000_000, min(5 * candidates, 20_000_000 // columns))
 
 
 def node_count(end: float, ceiling: float) -> int:
@@ -39,7 +45,7 @@ class Rule:
     `interpolation`, of shape (nodes, points), carries values from the points to the nodes.
     """
 
-    def __init__(self, outcomes: Outcomes, ceiling: float, count: int) -> None:
+    def __init__(self, outcomes: Outcomes, ceiling: float, count: int, room: int) -> None:
         u = FIRST_NODE + STEP * np.arange(count)
         self.nodes = UNIT / ceiling * np.exp(u - np.exp(-u))
         self.weights = STEP * (1 + np.exp(-u))
@@ -49,7 +55,7 @@ class Rule:
         self._compute = outcomes.saturation(points)
         self._held: Floats | None = None
         self.held = 0
-        if self.points * self._size <= HELD:
+        if self.points * self._size <= room:
             self._held = self.saturation(slice(None))
             self.held = self._held.size
 
