@@ -63,7 +63,7 @@ class Runner:
         self.job_id = new_id()
         with self.database.transaction() as connection:
             jobs.add(connection, "", self.job_id, kind.name, body)
-            jobs.end(connection, self.job_id, "succeeded", result=result)
+            jobs.end(connection, self.job_id, "succeeded", result=[result])
             for document in context.new_documents:
                 documents.add(connection, "", document)
         return json.loads(result)

@@ -1,11 +1,13 @@
 """Reading, waiting for, cancelling and deleting jobs."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import orjson
 import sqlalchemy as sa
 from fastapi import APIRouter, Header, Response
+from fastapi.responses import StreamingResponse
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import problems
@@ -56,10 +58,27 @@ def summarize(row: Row) -> dict[str, Any]:
 
 
 def load(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
-    """A job with its result, which is passed on as the bytes that were stored."""
+    """A job for `job_response`, with its result as the pieces that were stored."""
     row = JOBS.get(connection, owner, id_)
-    result = orjson.Fragment(jobs.result(connection, id_)) if row.status == "succeeded" else None
+    result = jobs.result(connection, id_) if row.status == "succeeded" else None
     return summarize(row) | {"result": result}
+
+
+def job_response(job: dict[str, Any]) -> Response:
+    if job["result"] is None:
+        return json_response(job)
+    summary = {name: value for name, value in job.items() if name != "result"}
+    start = orjson.dumps(summary, option=orjson.OPT_UTC_Z).removesuffix(b"}") + b',"result":'
+    pieces = [start, *job["result"], b"}"]
+    if len(job["result"]) == 1:
+        return json_response(b"".join(pieces))
+
+    async def send() -> AsyncIterator[bytes]:
+        for piece in pieces:
+            yield piece
+
+    headers = {"Content-Length": str(sum(map(len, pieces)))}
+    return StreamingResponse(send(), headers=headers, media_type="application/json")
 
 
 @router.get("/v1/jobs", summary="List jobs", response_model=Page[JobSummary])
@@ -75,7 +94,7 @@ async def read_job(caller: Calling, id: StoredId, prefer: Prefer = None) -> Resp
     if job["status"] in jobs.OPEN and (seconds := seconds_to_wait(caller, prefer, 0)):
         await caller.runtime.waiters.wait(id, seconds)
         job = await caller.query(load, id)
-    return json_response(job)
+    return job_response(job)
 
 
 def _cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Response
 
 from app.api.caller import SMALL_BODY, Caller, Calling
-from app.api.jobs import Prefer, load, seconds_to_wait, summarize
+from app.api.jobs import Prefer, job_response, load, seconds_to_wait, summarize
 from app.api.openapi import json_body, problems, tag_of
 from app.api.problems import problem, respond
 from app.api.shelves import json_response
@@ -95,5 +95,5 @@ async def _answer(caller: Caller, row: Row, seconds: float) -> Response:
     if job["status"] == "cancelled":
         return respond(problem("cancelled", "The job was cancelled.", job_id=row.id))
     if job["status"] == "succeeded":
-        return json_response(job)
+        return job_response(job)
     return json_response(job, 202, job["links"]["self"])

@@ -2,7 +2,7 @@
 
 from app.jobs.child import Workspace
 from app.schemas.parsing import parse
-from app.schemas.records import to_json
+from app.schemas.records import to_json_pieces
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.storage import documents, jobs
@@ -24,7 +24,7 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
         seed=request.seed,
         progress=workspace.progress,
     )
-    result = to_json(kind.run(request, context))
+    result = list(to_json_pieces(kind.run(request, context)))
 
     def store() -> bool:
         with database.transaction() as connection:

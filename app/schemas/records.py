@@ -1,7 +1,7 @@
 """Long lists in results, held as columns so that a million items cost no million objects."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar, get_args
 
 import numpy as np
@@ -14,6 +14,9 @@ from pydantic_core import core_schema
 
 Row = TypeVar("Row", bound=BaseModel)
 Values = NDArray[Any] | Sequence[Any] | None
+
+# About a megabyte of JSON, which is written, stored and sent while it is in the processor's cache.
+ROWS_PER_PIECE = 8192
 
 
 class Records(Generic[Row]):
@@ -32,10 +35,12 @@ class Records(Generic[Row]):
     def __len__(self) -> int:
         return self.frame.height
 
-    def _json(self) -> orjson.Fragment:
-        buffer = io.BytesIO()
-        self.frame.write_json(buffer)
-        return orjson.Fragment(buffer.getvalue())
+    def items_as_json(self) -> Iterator[memoryview]:
+        """Runs of rows, each as a JSON array without its brackets."""
+        for rows in self.frame.iter_slices(ROWS_PER_PIECE):
+            buffer = io.BytesIO()
+            rows.write_json(buffer)
+            yield buffer.getbuffer()[1:-1]
 
     @classmethod
     def __get_pydantic_core_schema__(
@@ -44,7 +49,7 @@ class Records(Generic[Row]):
         return core_schema.json_or_python_schema(
             json_schema=core_schema.list_schema(handler.generate_schema(get_args(source)[0])),
             python_schema=core_schema.is_instance_schema(cls),
-            serialization=core_schema.plain_serializer_function_ser_schema(cls._json),
+            serialization=core_schema.plain_serializer_function_ser_schema(lambda records: records),
         )
 
     @classmethod
@@ -70,4 +75,24 @@ def _series(name: str, values: Values, length: int) -> pl.Series:
 
 def to_json(model: BaseModel) -> bytes:
     """A model as JSON, with any `Records` in it written straight from their columns."""
-    return orjson.dumps(model.model_dump(), option=orjson.OPT_UTC_Z)
+    return b"".join(to_json_pieces(model))
+
+
+def to_json_pieces(model: BaseModel) -> Iterator[bytes]:
+    """`to_json` in pieces, of which there are several only where `Records` are long."""
+    held: list[Records[Any]] = []
+
+    def hold(records: Records[Any]) -> orjson.Fragment:
+        held.append(records)
+        return orjson.Fragment(b"[\0]")  # JSON itself never holds this byte.
+
+    start, *rest = orjson.dumps(model.model_dump(), hold, orjson.OPT_UTC_Z).split(b"\0")
+    piece: list[bytes | memoryview] = [start]
+    for records, after in zip(held, rest, strict=True):
+        for position, items in enumerate(records.items_as_json()):
+            if position:
+                yield b"".join(piece)
+                piece = [b","]
+            piece.append(items)
+        piece.append(after)
+    yield b"".join(piece)

@@ -104,7 +104,7 @@ class Context:
                     f"This needs one of the kind {kind} that has succeeded.",
                     pointer=pointer,
                 )
-            result = orjson.loads(jobs.result(connection, job_id))
+            result = orjson.loads(b"".join(jobs.result(connection, job_id)))
             return EarlierJob(jobs.request(connection, job_id), result)
 
     def document(self, kind: DocumentKind[Body], id_: str, pointer: str) -> Body:

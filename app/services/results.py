@@ -26,4 +26,4 @@ def read_result(context: Context, job_id: str) -> Finished:
             raise Conflict(f"The job has no result: its status is {row.status}.", job_id=job_id)
         request, result = jobs.request(connection, job_id), jobs.result(connection, job_id)
     finished_at = datetime.fromtimestamp(row.finished_at, UTC)
-    return Finished(job_id, row.kind, finished_at, request, orjson.loads(result))
+    return Finished(job_id, row.kind, finished_at, request, orjson.loads(b"".join(result)))

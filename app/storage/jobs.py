@@ -25,6 +25,11 @@ _count_open = sa.select(sa.func.count()).where(_is_open, jobs.c.owner == sa.bind
 _start = sa.update(jobs).where(_this, _is_open).values(attempt=jobs.c.attempt + 1).returning(jobs)
 _end_held = sa.update(jobs).where(_held).returning(jobs.c.kind, jobs.c.started_at)
 _end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c.started_at)
+_pieces = (
+    sa.select(job_results.c.content)
+    .where(job_results.c.id == sa.bindparam("job"))
+    .order_by(job_results.c.position)
+)
 
 
 def add(
@@ -57,8 +62,12 @@ def request(connection: sa.Connection, id_: str) -> bytes:
     return JOBS.content(connection, job_requests, id_)
 
 
-def result(connection: sa.Connection, id_: str) -> bytes:
-    return JOBS.content(connection, job_results, id_)
+def result(connection: sa.Connection, id_: str) -> Sequence[bytes]:
+    """The pieces of its JSON. One statement reads them, so a deletion leaves all or none."""
+    pieces: Sequence[bytes] = connection.scalars(_pieces, {"job": id_}).all()
+    if not pieces:
+        raise JOBS.not_found(id_)
+    return pieces
 
 
 def start(connection: sa.Connection, id_: str) -> Row | None:
@@ -85,7 +94,7 @@ def end(
     status: str,
     *,
     attempt: int | None = None,
-    result: bytes | None = None,
+    result: Sequence[bytes] | None = None,
     error: bytes | None = None,
 ) -> bool:
     """End the job, unless it has ended or `attempt` is not its latest. Says whether it did."""
@@ -100,7 +109,8 @@ def end(
     if row is None:
         return False
     if result is not None:
-        connection.execute(sa.insert(job_results), {"id": id_, "content": result})
+        rows = [{"id": id_, "position": i, "content": piece} for i, piece in enumerate(result)]
+        connection.execute(sa.insert(job_results), rows)
     _count_duration(connection, row.kind, status, max(now - (row.started_at or now), 0))
     return True
 

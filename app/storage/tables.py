@@ -63,7 +63,8 @@ jobs = _owned(
     sa.Index(None, "finished_at"),
 )
 job_requests = _content("job_requests", jobs)
-job_results = _content("job_results", jobs)
+job_results = _content("job_results", jobs, sa.Column("position", sa.Integer, primary_key=True))
+"""A result's JSON in pieces, so that a long one is never copied whole on its way to the caller."""
 
 documents = _owned(
     "documents",

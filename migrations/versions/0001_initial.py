@@ -55,7 +55,7 @@ def upgrade() -> None:
     op.create_index("ix_jobs_status_owner", "jobs", ["status", "owner"])
     op.create_index("ix_jobs_finished_at", "jobs", ["finished_at"])
     _create_content("job_requests", "jobs")
-    _create_content("job_results", "jobs")
+    _create_content("job_results", "jobs", sa.Column("position", sa.Integer, primary_key=True))
     _create_owned(
         "documents",
         sa.Column("kind", sa.String(50), nullable=False),

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.schemas.records import ROWS_PER_PIECE
 from tests.props.jobs import ASYNC, PATH, PROGRAM, Prop, is_gone
 from tests.service import Service, until
 
@@ -42,6 +43,22 @@ def test_a_quick_job_answers_with_its_result(client, tmp_path):
     assert job["created_at"] <= job["finished_at"]
     assert client.get(job["links"]["self"]).json() == job
     assert client.get(job["links"]["request"]).json() == prop.body
+
+
+def test_a_result_of_many_pieces_comes_back_whole_and_in_order(client):
+    values = list(range(2 * ROWS_PER_PIECE + 1))
+    request = {
+        "data": {"columns": {"value": values}},
+        "utility": {"kind": "additive", "value_column": "value"},
+        "policy": {"kind": "linear", "probabilities": 0.5},
+        "stability": False,
+    }
+    response = client.post("/v1/selection/evaluations", json=request)
+    job = response.json()
+    assert [one["emc"] for one in job["result"]["candidates"]] == [value / 2 for value in values]
+    assert int(response.headers["Content-Length"]) == len(response.content)
+    assert client.get(job["links"]["self"]).json() == job
+    assert len(client.get(job["links"]["table"]).text.splitlines()) == 1 + len(values)
 
 
 def test_a_slow_job_answers_202_shows_progress_and_can_be_waited_for(client, tmp_path):
