@@ -22,8 +22,12 @@ class Capacity:
         self.spare = spare
         self.accepting = True
 
-    def impose(self, engine: DBOS) -> None:
-        """Call between the engine's launch and the queue's first poll."""
+    def impose(self, engine: DBOS, on_room: Callable[[], None]) -> None:
+        """Call between the engine's launch and the queue's first poll.
+
+        `on_room` is called as soon as the engine has freed a job's place.
+        """
+        engine._active_workflows_set.on_idle = lambda workflow_id: on_room()
         system: Any = engine._sys_db
         poll = system.poll_queue
 

@@ -1,6 +1,5 @@
 """Takes jobs from the queue and computes them. A process has at most one."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -55,7 +54,7 @@ class Worker:
 
         self._upkeep.beat()
         DBOS.launch()
-        self._capacity.impose(engine)
+        self._capacity.impose(engine, self.wake)
         DBOS.register_queue(
             QUEUE,
             # What a poll would take that came before `impose`.
@@ -81,16 +80,10 @@ class Worker:
                     self.on_end(job_id)
             finally:
                 del self._running[job.id, job.attempt]
-        # The engine frees the slot once it has recorded this function's return.
-        threading.Thread(target=self._wake_soon, daemon=True).start()
 
     def _begin(self, job_id: str) -> Row | None:
         with self._database.transaction() as connection:
             return jobs.start(connection, job_id)
-
-    def _wake_soon(self) -> None:
-        time.sleep(0.008)
-        self.wake()
 
     def stop(self) -> None:
         """Take no more jobs, and hand the running ones back at no cost to their attempts.
