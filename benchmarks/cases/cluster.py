@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from benchmarks.cases.latency import TINY_JOB, cpu_bound_job
 from benchmarks.cases.selection import EVALUATIONS
 from benchmarks.harness import Api, Bench, Json
 from benchmarks.report import Finding, Skipped, close, duration, faster
-from benchmarks.timing import Timed, median_call
+from benchmarks.timing import Timed, timed
 
 
 class Work(NamedTuple):
@@ -33,24 +34,26 @@ def workers(bench: Bench) -> Iterator[Finding]:
         bench.start("worker", database.url("worker"), 1),
     ):
         path, request = cpu_bound_job(api)
-        one = _batch(bench, api, path, request, count)
+        alone, together = [], []
+        # The sides take turns, so that drift in the machine's speed falls on both.
+        for _ in range(bench.repeats):
+            alone.append(_batch(api, path, request, count))
+            with bench.start("worker", database.url("worker"), 1):
+                together.append(_batch(api, path, request, count))
+        yield faster(
+            f"{count} CPU-bound jobs on two workers, PostgreSQL "
+            f"{database.setting('server_version').split()[0]}",
+            median(batch.seconds for batch in together),
+            "one worker",
+            median(batch.seconds for batch in alone),
+            target=1.7,
+            check=close("every job's losses", together[-1].answer, alone[-1].answer, 0),
+        )
         with bench.start("worker", database.url("worker"), 1):
-            two = _batch(bench, api, path, request, count)
-            yield faster(
-                f"{count} CPU-bound jobs on two workers, PostgreSQL "
-                f"{database.setting('server_version').split()[0]}",
-                two.seconds,
-                "one worker",
-                one.seconds,
-                target=1.7,
-                check=close("every job's losses", two.answer, one.answer, 0),
-            )
             yield from _database_cost(bench, api, database)
 
 
-def _batch(
-    bench: Bench, api: Api, path: str, request: Json, count: int
-) -> Timed[list[list[float]]]:
+def _batch(api: Api, path: str, request: Json, count: int) -> Timed[list[list[float]]]:
     """From the first submission to the last result."""
 
     def run() -> list[list[float]]:
@@ -58,7 +61,7 @@ def _batch(
         jobs = [list(api.wait(address, 60))[-1] for address in addresses]
         return [[point["expected_loss"] for point in job["result"]["points"]] for job in jobs]
 
-    return median_call(run, bench.repeats)
+    return timed(run)
 
 
 def _database_cost(bench: Bench, api: Api, database: postgres.Scratch) -> Iterator[str]:
