@@ -14,7 +14,7 @@ import numpy as np
 
 from app.core.selection.utilities.base import NEGLIGIBLE, diagonal_rule
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes
-from app.core.selection.utilities.quadrature import DECAY, Rule, node_count
+from app.core.selection.utilities.quadrature import DECAY, Rule, node_count, over_points
 from app.core.types import Bools, Floats, Ints
 
 HELD_RULES = 16
@@ -49,7 +49,7 @@ class LogTotal:
         weights = self._density(rule, log_product) @ rule.interpolation
         slopes = np.empty(len(p))
         for rows in rule.blocks():
-            slopes[rows] = weights @ rule.ratios(p, rows)
+            slopes[rows] = over_points(weights, rule.ratios(p, rows))
         return float(self._integrate(rule, log_product, p @ self.outcomes.mean)), slopes
 
     def factors(self, p: Floats) -> Callable[[Ints], Floats]:

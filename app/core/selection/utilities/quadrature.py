@@ -39,6 +39,14 @@ def node_count(end: float, ceiling: float) -> int:
     return 2 * math.ceil(((math.log(end * ceiling / UNIT) - FIRST_NODE) / STEP + 1) / 2)
 
 
+def over_points(weights: Floats, terms: Floats) -> Floats:
+    """weights @ terms, rounded alike for every candidate.
+
+    BLAS rounds the last few columns differently, which would order equal people by their row.
+    """
+    return np.asarray(np.einsum("k,kn->n", weights, terms))
+
+
 class Rule:
     """Nodes and weights for ∫ · dt/t, and the points where candidates are really evaluated.
 
@@ -97,7 +105,7 @@ class Rule:
             power = np.ones_like(m)
             for coefficient in coefficients:
                 power *= m
-                result[rows] += coefficient @ power
+                result[rows] += over_points(coefficient, power)
         return result
 
     def ratios(self, p: Floats, rows: slice | Ints) -> Floats:

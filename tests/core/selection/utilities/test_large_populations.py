@@ -133,3 +133,17 @@ class TestOffsetZero:
     def test_has_no_shapley_values(self):
         with pytest.raises(InvalidInput, match="empty set"):
             self.utility.shapley()
+
+
+@pytest.mark.parametrize("predicted", [False, True])
+def test_equal_people_have_the_same_merit_to_the_last_digit(predicted):
+    rng = np.random.default_rng(0)
+    for size in [*range(2, 24), 1001, 40_001]:
+        utility = LogLinear(
+            np.full((size, 1), rng.uniform(0.1, 3)),
+            ONE,
+            residuals=[rng.normal(size=50)] if predicted else None,
+        )
+
+        assert np.ptp(utility.gradient(np.full(size, 0.3))[1]) == 0
+        assert np.ptp(utility.shapley()) == 0
