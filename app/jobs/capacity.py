@@ -25,7 +25,8 @@ class Capacity:
     def impose(self, engine: DBOS, on_room: Callable[[], None]) -> None:
         """Call between the engine's launch and the queue's first poll.
 
-        `on_room` is called as soon as the engine has freed a job's place.
+        `on_room` is called as soon as the engine has freed a job's place. The engine uses that hook
+        only for external stores, and we have none.
         """
         engine._active_workflows_set.on_idle = lambda workflow_id: on_room()
         system: Any = engine._sys_db

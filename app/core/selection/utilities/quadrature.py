@@ -29,7 +29,7 @@ BLOCK = 32_768
 def room_per_column(candidates: int, columns: int) -> int:
     """The saturations that a column may keep between calls.
 
-    That is 16 MB, or the five points that a crowd needs, while all columns stay within 160 MB.
+    At least 16 MB, and more for the five points that a crowd needs, up to its share of 160 MB.
     """
     return max(2_000_000, min(5 * candidates, 20_000_000 // columns))
 
