@@ -1,5 +1,6 @@
 """What runs inside a computing process: a loop that takes one task at a time from its parent."""
 
+import importlib
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple, NoReturn
 from app import logs, tuning
 from app.core.errors import Crashed, EvenhandError, OutOfMemory
 from app.core.types import Progress
-from app.services.catalog import job_kinds
 from app.settings import Settings
 from app.storage.database import UNAVAILABLE, Database
 
@@ -40,7 +40,7 @@ def serve(pipe: multiprocessing.connection.Connection, settings: Settings) -> No
     # On a busy machine, requests go ahead of computation.
     os.nice(5)
     logs.configure(settings.log_level)
-    job_kinds()
+    importlib.import_module("app.jobs.compute")
     tuning.settle()
     workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
     try:

@@ -1,30 +1,43 @@
-"""Finds the job kinds and document kinds that the use case modules declare."""
+"""Every kind of job and of stored document. A new kind needs one line here."""
 
-import importlib
-import pkgutil
-from functools import cache
 from typing import Any
 
-from app.services import classifier, selection
+from app.services.classifier import audits, fits, frontiers, impact_ratios, rules
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
+from app.services.selection import (
+    comparisons,
+    draws,
+    evaluations,
+    explanations,
+    optimizations,
+    outcome_models,
+)
+
+JOB_KINDS: list[JobKind[Any, Any]] = [
+    comparisons.KIND,
+    draws.KIND,
+    evaluations.KIND,
+    explanations.KIND,
+    optimizations.KIND,
+    outcome_models.KIND,
+    audits.KIND,
+    fits.KIND,
+    frontiers.KIND,
+    impact_ratios.KIND,
+]
+
+DOCUMENT_KINDS: list[DocumentKind[Any]] = [
+    outcome_models.DOCUMENTS,
+    rules.DOCUMENTS,
+]
 
 
-def _declared(attribute: str) -> dict[str, Any]:
-    modules = [
-        importlib.import_module(module.name)
-        for half in (selection, classifier)
-        for module in pkgutil.iter_modules(half.__path__, f"{half.__name__}.")
-    ]
-    kinds = [getattr(module, attribute) for module in modules if hasattr(module, attribute)]
-    return {kind.name: kind for kind in kinds}
-
-
-@cache
 def job_kinds() -> dict[str, JobKind[Any, Any]]:
-    return _declared("KIND")
+    """The job kinds by name."""
+    return {kind.name: kind for kind in JOB_KINDS}
 
 
-@cache
 def document_kinds() -> dict[str, DocumentKind[Any]]:
-    return _declared("DOCUMENTS")
+    """The document kinds by name."""
+    return {kind.name: kind for kind in DOCUMENT_KINDS}

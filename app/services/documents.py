@@ -11,7 +11,7 @@ Body = TypeVar("Body", bound=Schema)
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentKind(Generic[Body]):
-    """A use case module that sets `DOCUMENTS` to one gets routes to list, read and delete them."""
+    """A kind that is listed in `catalog.DOCUMENT_KINDS` gets routes to list, read and delete."""
 
     name: str
     """Stored with each one, such as "rule" or "outcome_model". It never changes."""

@@ -13,7 +13,7 @@ Answer = TypeVar("Answer", bound=Result)
 
 @dataclass(frozen=True, kw_only=True)
 class JobKind(Generic[Request, Answer]):
-    """A use case module that sets `KIND` to one gets its route, queueing and storage."""
+    """A kind that is listed in `catalog.JOB_KINDS` gets its route, queueing and storage."""
 
     name: str
     """The job's `kind`, such as "evaluation" or "audit". It never changes."""

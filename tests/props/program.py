@@ -2,12 +2,14 @@
 
 import os
 import sys
-from pathlib import Path
+
+from prop_kind import KIND
 
 from app.cli import cli
-from app.services import classifier
+from app.services.catalog import JOB_KINDS
 
-classifier.__path__.append(str(Path(__file__).with_name("kinds")))
+# Computing processes import this module too, so they also know the kind.
+JOB_KINDS.append(KIND)
 
 if __name__ == "__main__":
     if "PROP_QUICK_FAILOVER" in os.environ:
