@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from app.schemas.records import to_json
+from app.core.types import no_progress
+from app.jobs.child import Workspace
+from app.jobs.compute import compute
 from app.services.catalog import job_kinds
-from app.services.checks import check_references
+from app.services.checks import check_request
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.settings import Settings
-from app.storage import documents, jobs
+from app.storage import jobs
 from app.storage.database import Database
 from app.storage.migrate import upgrade
 from app.storage.owned import new_id
@@ -37,7 +39,7 @@ def shared_data():
 
 
 class Runner:
-    """Computes jobs in this process, on a real database but with no queue and no HTTP."""
+    """Checks and computes jobs as the service does, but in this process, with no queue or HTTP."""
 
     def __init__(self, settings):
         self.settings = settings
@@ -54,18 +56,17 @@ class Runner:
 
     def __call__(self, kind_name, request):
         """The result as JSON, with the job's id left in `job_id`. Errors are raised as they are."""
-        kind, body = job_kinds()[kind_name], json.dumps(request).encode()
-        parsed = kind.request.model_validate_json(body, strict=True)
-        context = self.context(body=body, seed=parsed.seed)
-        check_references(parsed, context)
-        result = to_json(kind.run(parsed, context))
-        kind.result.model_validate_json(result)
-        self.job_id = new_id()
+        body, job_id = json.dumps(request).encode(), new_id()
+        check_request(self.context(), kind_name, body)
         with self.database.transaction() as connection:
-            jobs.add(connection, "", self.job_id, kind.name, body)
-            jobs.end(connection, self.job_id, "succeeded", result=[result])
-            for document in context.new_documents:
-                documents.add(connection, "", document)
+            jobs.add(connection, "", job_id, kind_name, body)
+            attempt = jobs.start(connection, job_id).attempt
+        workspace = Workspace(self.database, self.settings, no_progress)
+        assert compute(workspace, job_id, attempt, "", kind_name)
+        with self.database.transaction() as connection:
+            result = b"".join(jobs.result(connection, job_id))
+        job_kinds()[kind_name].result.model_validate_json(result)
+        self.job_id = job_id
         return json.loads(result)
 
 
