@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install serve test lint bench
+.PHONY: install serve quick test lint bench
 
 install: $(UV)
 	$(UV) sync --frozen --python $(PYTHON)
@@ -14,6 +14,9 @@ $(UV):
 
 serve: install
 	$(BIN)/evenhand serve $(ARGS)
+
+quick: install
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)

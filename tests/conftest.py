@@ -1,5 +1,6 @@
 import json
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,17 @@ from tests.service import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# Every fixture that starts a process is one of these, or depends on one.
+PROCESS_FIXTURES = {"service", "start", "start_for_module", "postgres", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that start processes as slow, before `-m` chooses among them."""
+    for item in items:
+        if PROCESS_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -115,7 +127,9 @@ def postgres(require):
     cluster.remove()
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(
+    scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+)
 def new_database(request, tmp_path_factory):
     """Makes the URL of an empty database, once with each engine."""
     if request.param == "postgresql":
@@ -123,15 +137,31 @@ def new_database(request, tmp_path_factory):
     return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/test.db"
 
 
-@pytest.fixture
-def start(tmp_path):
+@contextmanager
+def launcher(folder):
     """Starts services that also take prop jobs, and kills what is left of them afterwards."""
     started = []
 
     def launch(url, command="serve", **options):
-        started.append(Service(tmp_path, url, command, **{"program": PROGRAM} | options))
+        started.append(Service(folder, url, command, **{"program": PROGRAM} | options))
         return started[-1]
 
-    yield launch
-    for running in started:
-        running.kill()
+    try:
+        yield launch
+    finally:
+        for running in started:
+            running.kill()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """`start(url, "worker", workers=2, max_rows=5)` is a service that lasts for one test."""
+    with launcher(tmp_path) as launch:
+        yield launch
+
+
+@pytest.fixture(scope="module")
+def start_for_module(tmp_path_factory):
+    """As `start`, for a service that the tests of one file share."""
+    with launcher(tmp_path_factory.mktemp("module")) as launch:
+        yield launch

@@ -5,19 +5,15 @@ import subprocess
 import pytest
 
 from app.services.catalog import job_kinds
-from tests.service import EVENHAND, Service, environment
+from tests.service import EVENHAND, environment
 
 CSV = "id,g,p,y\n1,a,1,1\n2,a,0,0\n3,b,1,0\n4,b,0,1\n"
 
 
 @pytest.fixture(scope="module")
-def guarded(new_database, tmp_path_factory):
+def guarded(new_database, start_for_module):
     keys = "one:key-one, two:key-two, one:next:key"
-    running = Service(tmp_path_factory.mktemp("access"), new_database(), api_keys=keys)
-    try:
-        yield running.ready()
-    finally:
-        running.kill()
+    return start_for_module(new_database(), api_keys=keys).ready()
 
 
 def submit(client, kind, **changes):
@@ -84,6 +80,7 @@ def test_other_sites_cannot_act_through_a_browser(client):
     assert client.get("/v1/jobs", headers={"Host": "[::1]:8000"}).status_code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "settings", "message"),
     [

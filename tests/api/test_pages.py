@@ -8,7 +8,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from app.services.catalog import job_kinds
 from tests.reports.cases import MARKUP, hostile
-from tests.service import Service
 
 KEYS = {"ana": "ana-0123456789abcdef0123456789", "ben": "ben-0123456789abcdef0123456789"}
 PATIENCE_MS = 120_000
@@ -26,14 +25,9 @@ def browser(require):
 
 
 @pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pages")
+def keyed(start_for_module):
     keys = ",".join(f"{name}:{key}" for name, key in KEYS.items())
-    running = Service(folder, f"sqlite:///{folder}/pages.db", api_keys=keys)
-    try:
-        yield running.ready()
-    finally:
-        running.kill()
+    return start_for_module("sqlite:///pages.db", api_keys=keys).ready()
 
 
 @pytest.fixture

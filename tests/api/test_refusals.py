@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.service import Service
-
 AUDITS = "/v1/classifier/audits"
 AUDIT = {
     "data": {"columns": {"g": ["a", "a", "b", "b"], "p": [1, 0, 1, 0], "y": [0, 1, 2, 1]}},
@@ -91,14 +89,9 @@ def test_upload_options_may_be_form_fields_and_are_checked_there_too(client):
 
 
 @pytest.fixture(scope="module")
-def limited(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limits")
+def limited(start_for_module):
     limits = {"max_json_bytes": 1000, "max_file_bytes": 1000, "max_rows": 5, "max_groups": 2}
-    running = Service(folder, f"sqlite:///{folder}/limits.db", max_candidates=2, **limits)
-    try:
-        yield running.ready().client()
-    finally:
-        running.kill()
+    return start_for_module("sqlite:///limits.db", max_candidates=2, **limits).ready().client()
 
 
 @pytest.mark.parametrize("path", [AUDITS, "/v1/datasets"])

@@ -5,25 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.schemas.records import ROWS_PER_PIECE
-from tests.props.jobs import ASYNC, PATH, PROGRAM, Prop, is_gone
-from tests.service import Service, until
+from tests.props.jobs import ASYNC, PATH, Prop, is_gone
+from tests.service import until
 
 MOST_OPEN = 4
 
 
 @pytest.fixture(scope="module")
-def service(new_database, tmp_path_factory):
-    running = Service(
-        tmp_path_factory.mktemp("lifecycle"),
-        new_database(),
-        program=PROGRAM,
-        api_keys="one:key-one,two:key-two",
-        max_queued_jobs=MOST_OPEN,
-    )
-    try:
-        yield running.ready()
-    finally:
-        running.kill()
+def service(new_database, start_for_module):
+    keys = "one:key-one,two:key-two"
+    return start_for_module(new_database(), api_keys=keys, max_queued_jobs=MOST_OPEN).ready()
 
 
 @pytest.fixture

@@ -15,10 +15,13 @@ import yaml
 
 from tests.service import ROOT, Service, environment, free_port, until
 
-pytestmark = pytest.mark.skipif(
-    "EVENHAND_TEST_EVERYTHING" not in os.environ,
-    reason="installs packages from the network; set EVENHAND_TEST_EVERYTHING=1 to run it",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        "EVENHAND_TEST_EVERYTHING" not in os.environ,
+        reason="installs packages from the network; set EVENHAND_TEST_EVERYTHING=1 to run it",
+    ),
+]
 UV = ROOT / ".tools/bin/uv"
 
 

@@ -34,6 +34,7 @@ def test_a_database_from_a_later_version_asks_for_a_newer_program(database):
         migrate(database)
 
 
+@pytest.mark.slow
 def test_several_processes_migrate_at_once(new_database):
     env = environment(new_database())
     processes = [subprocess.Popen([EVENHAND, "migrate"], env=env) for _ in range(3)]
