@@ -11,13 +11,13 @@ from fastapi import FastAPI
 
 from app import __version__, logs, tuning
 from app.api import datasets, documents, health, jobs, openapi, pages, problems, rules, submissions
-from app.api.access import Gate
+from app.api.access import AccessControl
 from app.api.caller import Runtime
-from app.api.envelope import Envelope
 from app.api.express import Express
 from app.api.metrics import Metrics
-from app.jobs.errands import Errands
+from app.api.middleware import RequestMiddleware
 from app.jobs.queue import Queue
+from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
 from app.jobs.worker import Worker
 from app.services.catalog import document_kinds, job_kinds
@@ -33,7 +33,7 @@ its decisions. A job's route waits up to 30 s for its result, and otherwise answ
 
 
 def create_app() -> FastAPI:
-    """The routes. Serving them also needs `state.runtime` and the `Envelope`."""
+    """The routes. Serving them also needs `state.runtime` and the `RequestMiddleware`."""
     app = FastAPI(
         title="Evenhand",
         version=__version__,
@@ -83,7 +83,7 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
         database=database,
         queue=Queue(database, settings),
         waiters=Waiters(database),
-        errands=Errands(settings),
+        request_pool=RequestPool(settings),
         documents=DocumentCache(database),
         metrics=Metrics(database),
     )
@@ -91,7 +91,7 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
     app = create_app()
     app.state.runtime = runtime
     config = uvicorn.Config(
-        Envelope(Express(app, rules.DECIDE), Gate(settings), runtime.metrics),
+        RequestMiddleware(Express(app, rules.DECIDE), AccessControl(settings), runtime.metrics),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -108,7 +108,7 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
     if worker is not None:
         runtime.queue.on_submit, worker.on_end = worker.wake, runtime.waiters.notify
         worker.start()
-    runtime.errands.pool.wait_until_ready()
+    runtime.request_pool.pool.wait_until_ready()
     tuning.settle()
     # Uvicorn raises the signal again once it has stopped, which must not look like a crash.
     _stop_signal()

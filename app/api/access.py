@@ -31,13 +31,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Gate:
+class AccessControl:
     def __init__(self, settings: Settings) -> None:
         self._digests = [(name, _digest(key.encode())) for name, key in settings.keys]
         self._any_host = settings.allow_anonymous
         self._loopback_host = b"localhost"
 
-    def admit(self, method: str, headers: Mapping[bytes, bytes]) -> str | Response:
+    def identify(self, method: str, headers: Mapping[bytes, bytes]) -> str | Response:
         """The caller's name, or the refusal to send."""
         # A browser attaches a remembered key, or reaches loopback, for any site that asks it to.
         if method != "GET" and headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):

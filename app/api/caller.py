@@ -11,8 +11,8 @@ from fastapi import Depends, Request
 
 from app.api.metrics import Metrics
 from app.core.errors import TooLarge
-from app.jobs.errands import Errands
 from app.jobs.queue import Queue
+from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
 from app.services.context import Context
 from app.services.document_cache import DocumentCache
@@ -32,7 +32,7 @@ class Runtime:
     database: Database
     queue: Queue
     waiters: Waiters
-    errands: Errands
+    request_pool: RequestPool
     documents: DocumentCache
     metrics: Metrics
 
@@ -77,9 +77,11 @@ class Caller:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Value:
-        """`task(context, ...)` for heavy work: see `Errands`."""
+        """`task(context, ...)` for heavy work: see `RequestPool`."""
         request_id = self.request.scope["request_id"]
-        return await self.runtime.errands.run(self.owner, request_id, task, *arguments, **options)
+        return await self.runtime.request_pool.run(
+            self.owner, request_id, task, *arguments, **options
+        )
 
     async def json_body(self) -> bytes:
         return b"".join([chunk async for chunk in self.stream("max_json_bytes")])

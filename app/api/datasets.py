@@ -15,7 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import problems
-from app.api.shelves import Paged, StoredId, json_response, list_page, remove
+from app.api.resources import Paged, StoredId, json_response, list_page, remove
 from app.core.errors import InvalidInput
 from app.schemas.datasets import MAX_NAME, Dataset, DatasetDetail, UploadParameters
 from app.schemas.jobs import Page

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from app.api.caller import Calling
 from app.api.openapi import problems, tag_of
-from app.api.shelves import Paged, StoredId, json_response, list_page, moment, remove
+from app.api.resources import Paged, StoredId, json_response, list_page, moment, remove
 from app.schemas.jobs import DocumentSummary, Page
 from app.services.document_cache import LEASE
 from app.services.documents import DocumentKind
@@ -22,21 +22,21 @@ def _summary(row: Row) -> dict[str, Any]:
 
 def router_for(kind: DocumentKind[Any]) -> APIRouter:
     router = APIRouter(tags=[tag_of(kind.path)])
-    shelf = documents.shelf(kind.name)
+    repository = documents.repository(kind.name)
 
     @router.get(
         kind.path,
         name=f"list_{kind.name}s",
-        summary=f"List {shelf.noun}s",
+        summary=f"List {repository.noun}s",
         response_model=Page[DocumentSummary],
     )
     async def list_documents(caller: Calling, paging: Paged) -> Response:
-        return await list_page(caller, shelf, paging, _summary)
+        return await list_page(caller, repository, paging, _summary)
 
     @router.get(
         f"{kind.path}/{{id}}",
         name=f"read_{kind.name}",
-        summary=f"Read one {shelf.noun}",
+        summary=f"Read one {repository.noun}",
         response_model=kind.schema,
         responses=problems(404),
     )
@@ -46,12 +46,12 @@ def router_for(kind: DocumentKind[Any]) -> APIRouter:
     @router.delete(
         f"{kind.path}/{{id}}",
         name=f"delete_{kind.name}",
-        summary=f"Delete one {shelf.noun}",
+        summary=f"Delete one {repository.noun}",
         status_code=204,
         responses=problems(404),
     )
     async def delete_document(caller: Calling, id: StoredId) -> None:
-        await remove(caller, shelf, id)
+        await remove(caller, repository, id)
         await asyncio.sleep(LEASE)
         caller.runtime.documents.forget(caller.owner, kind.name, id)
 

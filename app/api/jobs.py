@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from app.api.caller import Caller, Calling
 from app.api.openapi import problems
 from app.api.problems import problem
-from app.api.shelves import Paged, StoredId, json_response, list_page, moment, remove
+from app.api.resources import Paged, StoredId, json_response, list_page, moment, remove
 from app.core.errors import Conflict
 from app.reports.table import job_table
 from app.schemas.jobs import Job, JobSummary, Page

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from app import examples
 from app.api.caller import Calling
 from app.api.openapi import problems
-from app.api.shelves import StoredId
+from app.api.resources import StoredId
 from app.reports.html import REPORT_POLICY, STATIC, render
 from app.reports.report import job_report
 

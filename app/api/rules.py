@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 
 from app.api.caller import SMALL_BODY, Caller, Calling
 from app.api.openapi import json_body, problems, tag_of
-from app.api.shelves import json_response
+from app.api.resources import json_response
 from app.reports.decisions import save_decisions, write_decisions
 from app.schemas.classifier.rules import Decisions, DecisionsRequest, Rule
 from app.schemas.parsing import parse

@@ -12,9 +12,9 @@ from app.api.caller import SMALL_BODY, Caller, Calling
 from app.api.jobs import Prefer, job_response, load, seconds_to_wait, summarize
 from app.api.openapi import json_body, problems, tag_of
 from app.api.problems import problem, respond
-from app.api.shelves import json_response
+from app.api.resources import json_response
 from app.core.errors import NotFound
-from app.jobs.queue import Retry
+from app.jobs.queue import Idempotency
 from app.schemas.jobs import Job
 from app.services.checks import check_request
 from app.services.kind import JobKind
@@ -58,15 +58,15 @@ def router_for(kind: JobKind[Any, Any]) -> APIRouter:
 
 async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
     queue, body = caller.runtime.queue, await caller.json_body()
-    retry = None
+    idempotency = None
     if key:
-        retry = Retry(key, await to_thread.run_sync(_fingerprint, kind, body))
+        idempotency = Idempotency(key, await to_thread.run_sync(_fingerprint, kind, body))
         # Before the checks: a retry gets its job even if the dataset has since been deleted.
-        if earlier := await to_thread.run_sync(queue.earlier, caller.owner, retry):
+        if earlier := await to_thread.run_sync(queue.earlier, caller.owner, idempotency):
             return earlier
     perform = caller.in_thread if len(body) <= SMALL_BODY else caller.in_process
     await perform(check_request, kind, body)
-    return await to_thread.run_sync(queue.submit, caller.owner, kind, body, retry)
+    return await to_thread.run_sync(queue.submit, caller.owner, kind, body, idempotency)
 
 
 def _fingerprint(kind: str, body: bytes) -> str:

@@ -11,7 +11,7 @@ from app.jobs.child import DatabaseUnavailable
 from app.jobs.compute import compute
 from app.jobs.pool import Pool
 from app.storage import jobs
-from app.storage.database import UNAVAILABLE, Database, persistently
+from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
 from app.storage.owned import Row
 
 CHECK_INTERVAL = 0.25
@@ -40,7 +40,9 @@ class Attempt:
             outcome = "overtaken"
         except EvenhandError as error:
             record = orjson.dumps(error.record(), option=orjson.OPT_SERIALIZE_NUMPY)
-            outcome = error.code if persistently(lambda: self._fail(record)) else "overtaken"
+            outcome = (
+                error.code if retry_while_unavailable(lambda: self._fail(record)) else "overtaken"
+            )
         seconds = round(time.monotonic() - started, 3)
         logs.event("job_ended", **self._tags, outcome=outcome, seconds=seconds)
         return outcome != "overtaken"

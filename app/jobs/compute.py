@@ -6,7 +6,7 @@ from app.schemas.records import to_json_pieces
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.storage import documents, jobs
-from app.storage.database import persistently
+from app.storage.database import retry_while_unavailable
 
 
 def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
@@ -34,4 +34,4 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
                 documents.add(connection, owner, document)
             return True
 
-    return persistently(store)
+    return retry_while_unavailable(store)

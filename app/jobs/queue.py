@@ -32,7 +32,7 @@ def job_of(workflow_id: str) -> str:
     return workflow_id.partition("-")[0]
 
 
-class Retry(NamedTuple):
+class Idempotency(NamedTuple):
     """An Idempotency-Key, and a hash of the request that came with it."""
 
     key: str
@@ -63,25 +63,27 @@ class Queue:
         }
         self._client.enqueue_in_transaction(connection, options, job_id)
 
-    def earlier(self, owner: str, retry: Retry | None) -> Row | None:
+    def earlier(self, owner: str, idempotency: Idempotency | None) -> Row | None:
         """The job that the same Idempotency-Key made."""
-        if retry is None:
+        if idempotency is None:
             return None
         with self._database.transaction() as connection:
-            row = jobs.with_key(connection, owner, _digest(retry.key))
-        if row is not None and row.fingerprint != retry.fingerprint:
+            row = jobs.with_key(connection, owner, _digest(idempotency.key))
+        if row is not None and row.fingerprint != idempotency.fingerprint:
             raise InvalidInput(
                 f"This Idempotency-Key was used for a different request, job {row.id}."
             )
         return row
 
-    def submit(self, owner: str, kind: str, body: bytes, retry: Retry | None) -> Row:
+    def submit(self, owner: str, kind: str, body: bytes, idempotency: Idempotency | None) -> Row:
         """Store the job and its queue entry, both or neither."""
         job_id = new_id()
-        key, fingerprint = (_digest(retry.key), retry.fingerprint) if retry else (None, None)
+        key, fingerprint = (
+            (_digest(idempotency.key), idempotency.fingerprint) if idempotency else (None, None)
+        )
         try:
             with self._database.transaction() as connection:
-                jobs.take_turn(connection, owner)
+                jobs.lock_owner(connection, owner)
                 jobs.add(
                     connection,
                     owner,
@@ -100,7 +102,7 @@ class Queue:
                 row = JOBS.get(connection, owner, job_id)
         except sa.exc.IntegrityError:
             # A concurrent retry with the same key got there first.
-            if (first := self.earlier(owner, retry)) is None:
+            if (first := self.earlier(owner, idempotency)) is None:
                 raise
             return first
         self.on_submit()

@@ -9,12 +9,12 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from app import logs
 from app.jobs.attempt import Attempt
 from app.jobs.capacity import Capacity
+from app.jobs.maintenance import MAX_RECOVERIES, Maintenance
 from app.jobs.pool import Pool
 from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
-from app.jobs.upkeep import MAX_RECOVERIES, Upkeep
 from app.settings import Settings
 from app.storage import jobs, workers
-from app.storage.database import UNAVAILABLE, Database, persistently
+from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
 from app.storage.owned import Row, new_id
 
 POLL_INTERVAL = 0.05
@@ -29,7 +29,7 @@ class Worker:
         self._queue = Queue(self._database, settings)
         self._pool = Pool(settings, processes)
         self._capacity = Capacity(processes, settings.spare_workers)
-        self._upkeep = Upkeep(self._database, settings, self._id, processes)
+        self._maintenance = Maintenance(self._database, settings, self._id, processes)
         self._running: dict[tuple[str, int], Row] = {}
         self.on_end: Callable[[str], None] = lambda job_id: None
 
@@ -52,7 +52,7 @@ class Worker:
         def run_job(job_id: str) -> None:
             self._run(job_id)
 
-        self._upkeep.beat()
+        self._maintenance.beat()
         DBOS.launch()
         self._capacity.impose(engine, self.wake)
         DBOS.register_queue(
@@ -63,7 +63,7 @@ class Worker:
             polling_interval_sec=POLL_INTERVAL,
             on_conflict="always_update",
         )
-        self._upkeep.start()
+        self._maintenance.start()
         logs.event("worker_started", worker_id=self._id, processes=self._capacity.processes)
 
     def wake(self) -> None:
@@ -72,7 +72,7 @@ class Worker:
             DBOS.wake_queue(QUEUE)
 
     def _run(self, job_id: str) -> None:
-        job = persistently(lambda: self._begin(job_id))
+        job = retry_while_unavailable(lambda: self._begin(job_id))
         if job is not None:
             self._running[job.id, job.attempt] = job
             try:
@@ -98,7 +98,7 @@ class Worker:
                 for job in list(self._running.values()):
                     self._hand_back(job)
                 time.sleep(POLL_INTERVAL)
-            self._upkeep.stop()
+            self._maintenance.stop()
             # Lets the engine record the returns of the attempts that were just stopped.
             time.sleep(2 * POLL_INTERVAL)
             with self._database.transaction() as connection:

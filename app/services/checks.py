@@ -14,7 +14,7 @@ from app.storage import documents
 from app.storage.owned import JOBS
 from app.tabular.names import resolve
 
-_SHELVES = {"job_id": JOBS, "outcome_model_id": documents.shelf("outcome_model")}
+_REPOSITORIES = {"job_id": JOBS, "outcome_model_id": documents.repository("outcome_model")}
 # Lists longer than this hold data, such as the sets of a table, and never name columns.
 _LONGEST_LIST_OF_OPTIONS = 1_000
 
@@ -33,9 +33,9 @@ def check_references(request: JobRequest, context: Context) -> None:
             for column in value.where or ():
                 resolve(column, source.names, f"{pointer}/where")
             names = source.names if pointer == "/data" else names
-        elif name in _SHELVES:
+        elif name in _REPOSITORIES:
             with referred_to(pointer), context.database.transaction() as connection:
-                _SHELVES[name].get(connection, context.owner, value)
+                _REPOSITORIES[name].get(connection, context.owner, value)
     if names is None:
         return
     for pointer, name, value in fields:

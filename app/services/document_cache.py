@@ -58,7 +58,7 @@ class DocumentCache:
         expires = time.monotonic() + LEASE
         with self._database.transaction() as connection:
             if entry is not None:
-                documents.shelf(kind).get(connection, owner, id_)
+                documents.repository(kind).get(connection, owner, id_)
                 return _Entry(entry.value, expires)
             body = documents.body(connection, owner, kind, id_)
         return _Entry(build(body), expires)

@@ -63,7 +63,7 @@ class Database:
         with self.engine.begin() as connection:
             yield connection
 
-    def scrub(self) -> None:
+    def erase_log(self) -> None:
         """After a deletion, empty SQLite's write-ahead log, which still holds the old pages."""
         if self.is_sqlite:
             with suppress(*UNAVAILABLE), self.transaction() as connection:
@@ -73,7 +73,7 @@ class Database:
         self.engine.dispose()
 
 
-def persistently(action: Callable[[], Value]) -> Value:
+def retry_while_unavailable(action: Callable[[], Value]) -> Value:
     """Repeat `action` until the database is there to take it."""
     while True:
         try:

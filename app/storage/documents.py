@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.storage.owned import Shelf
+from app.storage.owned import Repository
 from app.storage.tables import document_bodies, documents
 
 
@@ -17,15 +17,15 @@ class Document(NamedTuple):
 
 
 @cache
-def shelf(kind: str) -> Shelf:
-    return Shelf(documents, kind.replace("_", " "), kind)
+def repository(kind: str) -> Repository:
+    return Repository(documents, kind.replace("_", " "), kind)
 
 
 def add(connection: sa.Connection, owner: str, document: Document) -> None:
-    shelf(document.kind).add(connection, owner, document.id, summary=document.summary)
+    repository(document.kind).add(connection, owner, document.id, summary=document.summary)
     connection.execute(sa.insert(document_bodies), {"id": document.id, "content": document.body})
 
 
 def body(connection: sa.Connection, owner: str, kind: str, id_: str) -> bytes:
-    shelf(kind).get(connection, owner, id_)
-    return shelf(kind).content(connection, document_bodies, id_)
+    repository(kind).get(connection, owner, id_)
+    return repository(kind).content(connection, document_bodies, id_)

@@ -39,7 +39,7 @@ def add(
     connection.execute(sa.insert(job_requests), {"id": id_, "content": body})
 
 
-def take_turn(connection: sa.Connection, owner: str) -> None:
+def lock_owner(connection: sa.Connection, owner: str) -> None:
     """Make one caller's submissions count each other. SQLite has one writer at a time anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(owner.encode()))))

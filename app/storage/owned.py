@@ -1,6 +1,7 @@
-"""Queries for everything that a caller stores. Each takes the owner, so none can forget it.
+"""Queries for everything that a caller stores.
 
-Statements on every job's path are built once: building one takes longer than running it.
+Each query takes the owner, so one caller can never reach another's rows. Frequent statements are
+built once, because building one takes longer than running it.
 """
 
 import re
@@ -27,8 +28,8 @@ def new_id() -> str:
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """One sort of stored thing: a table, or the rows of one `kind` in it."""
+class Repository:
+    """Reads and writes one sort of stored thing: a table, or the rows of one `kind` in it."""
 
     table: sa.Table
     noun: str
@@ -85,5 +86,5 @@ def _content_of(table: sa.Table) -> sa.Executable:
     return sa.select(table.c.content).where(table.c.id == sa.bindparam("id"))
 
 
-DATASETS = Shelf(tables.datasets, "dataset")
-JOBS = Shelf(tables.jobs, "job")
+DATASETS = Repository(tables.datasets, "dataset")
+JOBS = Repository(tables.jobs, "job")

@@ -13,8 +13,8 @@ JOB_KINDS.append(KIND)
 
 if __name__ == "__main__":
     if "PROP_QUICK_FAILOVER" in os.environ:
-        from app.jobs import upkeep
+        from app.jobs import maintenance
         from app.storage import workers
 
-        workers.EXPIRY, upkeep.INTERVAL = 2.0, 0.5
+        workers.EXPIRY, maintenance.INTERVAL = 2.0, 0.5
     sys.exit(cli())

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
-from app.api.access import ANONYMOUS, Gate, is_open
+from app.api.access import ANONYMOUS, AccessControl, is_open
 from app.api.metrics import Metrics
 from app.api.problems import crash_response
 
@@ -16,12 +16,12 @@ _is_request_id = re.compile(rb"[\w.-]{1,64}").fullmatch
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 
 
-class Envelope:
+class RequestMiddleware:
     """Puts `owner` and `request_id` into the scope. Plain ASGI, as each decision pays for it."""
 
-    def __init__(self, app: ASGIApp, gate: Gate, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, access: AccessControl, metrics: Metrics) -> None:
         self._app = app
-        self._gate = gate
+        self._access = access
         self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,7 +40,9 @@ class Envelope:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id), *_HEADERS]
             await send(message)
 
-        caller = ANONYMOUS if is_open(scope["path"]) else self._gate.admit(scope["method"], headers)
+        caller = (
+            ANONYMOUS if is_open(scope["path"]) else self._access.identify(scope["method"], headers)
+        )
         try:
             if isinstance(caller, str):
                 scope["owner"] = caller

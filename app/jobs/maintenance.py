@@ -20,7 +20,7 @@ _GAVE_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _BATCH = 1_000
 
 
-class Upkeep:
+class Maintenance:
     def __init__(self, database: Database, settings: Settings, id_: str, processes: int) -> None:
         self._database = database
         self._retention_days = settings.retention_days
@@ -31,20 +31,23 @@ class Upkeep:
 
     def start(self) -> None:
         # The heartbeat has a thread of its own, so that a slow deletion cannot look like a death.
-        for chores in ([self.beat], [self._recover, self._settle, self._expire]):
-            threading.Thread(target=self._repeat, args=(chores,), daemon=True).start()
+        for tasks in (
+            [self.beat],
+            [self._recover_jobs, self._clear_ended_entries, self._delete_expired],
+        ):
+            threading.Thread(target=self._repeat, args=(tasks,), daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
-    def _repeat(self, chores: list[Callable[[], None]]) -> None:
+    def _repeat(self, tasks: list[Callable[[], None]]) -> None:
         while not self._stopped.wait(INTERVAL):
-            for chore in chores:
+            for task in tasks:
                 try:
-                    chore()
+                    task()
                 except Exception as error:
-                    name, cause = chore.__name__, type(error).__name__
-                    logs.event("upkeep_failed", level="WARNING", chore=name, error=cause)
+                    name, cause = task.__name__, type(error).__name__
+                    logs.event("maintenance_failed", level="WARNING", task=name, error=cause)
 
     def beat(self) -> None:
         with self._database.transaction() as connection:
@@ -54,7 +57,7 @@ class Upkeep:
             self._beating_since = now
         self._last_beat = now
 
-    def _recover(self) -> None:
+    def _recover_jobs(self) -> None:
         """Requeue the jobs of dead workers, which the engine's open-source core does not do."""
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         with self._database.transaction() as connection:
@@ -68,7 +71,7 @@ class Upkeep:
             for handle in DBOS.recover_workflows(dead):
                 logs.event("job_recovered", level="WARNING", job_id=job_of(handle.workflow_id))
 
-    def _settle(self) -> None:
+    def _clear_ended_entries(self) -> None:
         """Fail the jobs that the engine gave up on, and prune its history."""
         ended = DBOS.list_workflows(
             status=["SUCCESS", "ERROR", "CANCELLED", _GAVE_UP],
@@ -92,12 +95,12 @@ class Upkeep:
             if jobs.end(connection, job_id, "failed", error=orjson.dumps(error.record())):
                 logs.event("job_ended", level="ERROR", job_id=job_id, outcome="abandoned")
 
-    def _expire(self) -> None:
+    def _delete_expired(self) -> None:
         if self._retention_days is None:
             return
         with self._database.transaction() as connection:
             cutoff = time.time() - self._retention_days * 86_400
             deleted = retention.delete_older(connection, cutoff)
         if deleted:
-            self._database.scrub()
+            self._database.erase_log()
             logs.event("retention", deleted=deleted)

@@ -9,7 +9,7 @@ from anyio import to_thread
 from fastapi import Depends, Path, Query, Response
 
 from app.api.caller import Caller
-from app.storage.owned import ID_PATTERN, Row, Shelf
+from app.storage.owned import ID_PATTERN, Repository, Row
 
 StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
 
@@ -40,12 +40,12 @@ def moment(seconds: float | None) -> datetime | None:
 
 
 async def list_page(
-    caller: Caller, shelf: Shelf, paging: Paging, show: Callable[[Row], Any]
+    caller: Caller, repository: Repository, paging: Paging, show: Callable[[Row], Any]
 ) -> Response:
-    rows, cursor = await caller.query(shelf.page, cursor=paging.cursor, limit=paging.limit)
+    rows, cursor = await caller.query(repository.page, cursor=paging.cursor, limit=paging.limit)
     return json_response({"items": [show(row) for row in rows], "next_cursor": cursor})
 
 
-async def remove(caller: Caller, shelf: Shelf, id_: str) -> None:
-    await caller.query(shelf.delete, id_)
-    await to_thread.run_sync(caller.runtime.database.scrub)
+async def remove(caller: Caller, repository: Repository, id_: str) -> None:
+    await caller.query(repository.delete, id_)
+    await to_thread.run_sync(caller.runtime.database.erase_log)

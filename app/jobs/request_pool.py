@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 AT_ONCE = 4
 
 
-class Errands:
+class RequestPool:
     def __init__(self, settings: Settings) -> None:
         self.pool = Pool(settings, warm=1)
         self._limiter = CapacityLimiter(AT_ONCE)
