@@ -3,6 +3,8 @@
 import signal
 import socket
 import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 
 import uvicorn
@@ -13,10 +15,9 @@ from app import __version__, logs, tuning
 from app.api import datasets, documents, health, jobs, openapi, pages, problems, rules, submissions
 from app.api.access import AccessControl
 from app.api.caller import Runtime
-from app.api.express import Express
 from app.api.metrics import Metrics
 from app.api.middleware import RequestMiddleware
-from app.jobs.queue import Queue
+from app.jobs.queue import Queue, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
 from app.jobs.worker import Worker
@@ -32,16 +33,23 @@ DESCRIPTION = """Decisions about people that can be defended.
 its decisions. A job's route waits up to 30 s for its result, and otherwise answers 202."""
 
 
-def create_app() -> FastAPI:
-    """The routes. Serving them also needs `state.runtime` and the `RequestMiddleware`."""
+def create_app(runtime: Runtime | None = None) -> FastAPI:
+    """The ASGI application.
+
+    Without a `runtime` it reads the settings and migrates the database when its server starts it.
+    It then serves the API alone, and `evenhand worker` computes the jobs.
+    """
     app = FastAPI(
         title="Evenhand",
         version=__version__,
         description=DESCRIPTION,
         docs_url=None,
         redoc_url=None,
+        lifespan=_open_runtime if runtime is None else None,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.state.runtime = runtime
+    app.add_middleware(RequestMiddleware)
     routers = [
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
@@ -57,6 +65,34 @@ def create_app() -> FastAPI:
     problems.install(app)
     app.openapi = partial(openapi.complete, app)  # type: ignore[method-assign]
     return app
+
+
+def _build_runtime(settings: Settings, database: Database) -> Runtime:
+    return Runtime(
+        settings=settings,
+        access=AccessControl(settings),
+        database=database,
+        queue=Queue(database, settings),
+        waiters=Waiters(database),
+        request_pool=RequestPool(settings),
+        documents=DocumentCache(database),
+        metrics=Metrics(database),
+    )
+
+
+@asynccontextmanager
+async def _open_runtime(app: FastAPI) -> AsyncIterator[None]:
+    settings = Settings()
+    logs.configure(settings.log_level)
+    database = Database(settings)
+    await to_thread.run_sync(migrate, database)
+    app.state.runtime = runtime = _build_runtime(settings, database)
+    try:
+        yield
+    finally:
+        app.state.runtime = None
+        runtime.request_pool.pool.close()
+        database.close()
 
 
 class _Server(uvicorn.Server):
@@ -78,20 +114,10 @@ class _Server(uvicorn.Server):
 
 
 def serve(settings: Settings, database: Database, *, host: str, port: int, processes: int) -> None:
-    runtime = Runtime(
-        settings=settings,
-        database=database,
-        queue=Queue(database, settings),
-        waiters=Waiters(database),
-        request_pool=RequestPool(settings),
-        documents=DocumentCache(database),
-        metrics=Metrics(database),
-    )
+    runtime = _build_runtime(settings, database)
     worker = Worker(settings, processes) if processes else None
-    app = create_app()
-    app.state.runtime = runtime
     config = uvicorn.Config(
-        RequestMiddleware(Express(app, rules.DECIDE), AccessControl(settings), runtime.metrics),
+        create_app(runtime),
         interface="asgi3",
         lifespan="off",
         ws="none",

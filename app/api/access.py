@@ -5,9 +5,11 @@ import hashlib
 import hmac
 import ipaddress
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from fastapi import Response
+from starlette.types import Scope
 
 from app.api.problems import problem, respond
 from app.settings import Settings
@@ -24,6 +26,7 @@ def is_open(path: str) -> bool:
     return path in _OPEN_PATHS or path.startswith(_OPEN_PREFIXES)
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -35,17 +38,17 @@ class AccessControl:
     def __init__(self, settings: Settings) -> None:
         self._digests = [(name, _digest(key.encode())) for name, key in settings.keys]
         self._any_host = settings.allow_anonymous
-        self._loopback_host = b"localhost"
 
-    def identify(self, method: str, headers: Mapping[bytes, bytes]) -> str | Response:
+    def identify(self, scope: Scope, headers: Mapping[bytes, bytes]) -> str | Response:
         """The caller's name, or the refusal to send."""
-        # A browser attaches a remembered key, or reaches loopback, for any site that asks it to.
-        if method != "GET" and headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):
+        # Any site can make a browser send a request here, with the key that the browser remembers.
+        from_other_site = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+        if from_other_site and scope["method"] != "GET":
             return respond(problem("forbidden", "Pages of other sites may not call this service."))
         if self._digests:
             name = self._name(headers.get(b"authorization", b""))
             return _challenge(headers.get(b"accept", b"")) if name is None else name
-        if self._any_host or self._names_loopback(headers.get(b"host", b"localhost")):
+        if self._any_host or _is_local(scope, headers.get(b"host", b"localhost")):
             return ANONYMOUS
         detail = (
             "Without API keys the service answers only to localhost or a loopback address. "
@@ -53,25 +56,27 @@ class AccessControl:
         )
         return respond(problem("forbidden", detail))
 
-    def _names_loopback(self, host: bytes) -> bool:
-        """Another site's name can be made to resolve to loopback, and must not be served."""
-        if host == self._loopback_host:
-            return True
-        try:
-            name = urlsplit(f"//{host.decode('latin-1')}").hostname
-        except ValueError:
-            return False
-        if is_loopback(name or ""):
-            self._loopback_host = host
-        return host == self._loopback_host
-
     def _name(self, authorization: bytes) -> str | None:
-        """Compares digests, all of them, so that timing shows neither a key nor its length."""
+        """The key's name. Every digest is compared, so that timing reveals nothing of a key."""
         offered, found = _digest(_key(authorization)), None
         for name, digest in self._digests:
             if hmac.compare_digest(offered, digest):
                 found = name
         return found
+
+
+def _is_local(scope: Scope, host: bytes) -> bool:
+    """Whether a request both arrived at a loopback address and names one in its `Host` header.
+
+    The header matters because another site can make its own name resolve to loopback.
+    """
+    try:
+        name = urlsplit(f"//{host.decode('latin-1')}").hostname
+    except ValueError:
+        return False
+    address, port = scope.get("server") or ("", None)
+    # Without a port, the request came through a Unix socket or from inside this process.
+    return is_loopback(name or "") and (port is None or is_loopback(address))
 
 
 def _key(authorization: bytes) -> bytes:

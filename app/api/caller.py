@@ -1,4 +1,4 @@
-"""The running service's parts, and one caller's way to them."""
+"""The parts of the running service, and how a route uses them on behalf of one caller."""
 
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from anyio import to_thread
 from fastapi import Depends, Request
 
+from app.api.access import AccessControl
 from app.api.metrics import Metrics
 from app.core.errors import TooLarge
 from app.jobs.queue import Queue
@@ -23,12 +24,15 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 SMALL_BODY = 256 * 1024
-"""Parsing holds the interpreter's lock, so larger bodies are parsed in another process."""
+"""Larger bodies are parsed in another process, because parsing holds the interpreter's lock."""
 
 
 @dataclass(frozen=True)
 class Runtime:
+    """The parts that all requests share."""
+
     settings: Settings
+    access: AccessControl
     database: Database
     queue: Queue
     waiters: Waiters
@@ -38,7 +42,7 @@ class Runtime:
 
 
 class Caller:
-    """Every query made through it is limited to what this caller stored."""
+    """The caller of one request. Every query made through it sees only what that caller stored."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -54,7 +58,7 @@ class Caller:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Value:
-        """`action(connection, owner, ...)` in one transaction, on a thread."""
+        """Run `action(connection, owner, ...)` in one transaction, on a thread."""
 
         def transact() -> Value:
             with self.runtime.database.transaction() as connection:
@@ -68,7 +72,7 @@ class Caller:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Value:
-        """`task(context, ...)` for light work."""
+        """Run `task(context, ...)` on a thread, which suits light work."""
         return await to_thread.run_sync(partial(task, self.context(), *arguments, **options))
 
     async def in_process(
@@ -77,7 +81,7 @@ class Caller:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Value:
-        """`task(context, ...)` for heavy work: see `RequestPool`."""
+        """Run `task(context, ...)` in a process of the `RequestPool`, which suits heavy work."""
         request_id = self.request.scope["request_id"]
         return await self.runtime.request_pool.run(
             self.owner, request_id, task, *arguments, **options

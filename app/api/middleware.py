@@ -1,30 +1,37 @@
-"""What surrounds every request: its id, access control, the log line, metrics, and last resort."""
+"""What every request passes through: its id, access control, the log line and the metrics."""
 
 import os
 import re
 import time
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
-from app.api.access import ANONYMOUS, AccessControl, is_open
-from app.api.metrics import Metrics
-from app.api.problems import crash_response
+from app.api.access import ANONYMOUS, is_open
+from app.api.caller import Runtime
+from app.api.problems import problem, respond
 
 _is_request_id = re.compile(rb"[\w.-]{1,64}").fullmatch
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
+_NOT_STARTED = "The application has not been started. Run it on a server with ASGI lifespan events."
 
 
 class RequestMiddleware:
-    """Puts `owner` and `request_id` into the scope. Plain ASGI, as each decision pays for it."""
+    """Puts `owner` and `request_id` into the scope, and answers 500 where a route has a bug."""
 
-    def __init__(self, app: ASGIApp, access: AccessControl, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._access = access
-        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+        elif (runtime := scope["app"].state.runtime) is None:
+            await respond(problem("unavailable", _NOT_STARTED))(scope, receive, send)
+        else:
+            await self._handle(runtime, scope, receive, send)
+
+    async def _handle(self, runtime: Runtime, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
@@ -40,9 +47,7 @@ class RequestMiddleware:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id), *_HEADERS]
             await send(message)
 
-        caller = (
-            ANONYMOUS if is_open(scope["path"]) else self._access.identify(scope["method"], headers)
-        )
+        caller = ANONYMOUS if is_open(scope["path"]) else runtime.access.identify(scope, headers)
         try:
             if isinstance(caller, str):
                 scope["owner"] = caller
@@ -55,20 +60,22 @@ class RequestMiddleware:
             fault = logs.describe(error)
             logs.event("request_crashed", level="ERROR", request_id=scope["request_id"], **fault)
             if not status:
-                await crash_response(Request(scope), error)(scope, receive, send_with_headers)
-        self._record(scope, status, time.perf_counter() - started)
+                detail = f"A fault in the service was logged as request {scope['request_id']}."
+                await respond(problem("internal-error", detail))(scope, receive, send_with_headers)
+        _record(runtime, scope, status, time.perf_counter() - started)
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        """Uses the route's template: a real path or query may hold what a caller typed."""
-        route = getattr(scope.get("route"), "path", "unmatched")
-        self._metrics.observe(scope["method"], route, status, seconds)
-        logs.event(
-            "request",
-            request_id=scope["request_id"],
-            caller=scope.get("owner"),
-            method=scope["method"],
-            route=route,
-            status=status,
-            seconds=round(seconds, 4),
-            job_id=scope.get("job_id"),
-        )
+
+def _record(runtime: Runtime, scope: Scope, status: int, seconds: float) -> None:
+    """Log and count a request by its route's template, as a real path may hold personal data."""
+    route = getattr(scope.get("route"), "path", "unmatched")
+    runtime.metrics.observe(scope["method"], route, status, seconds)
+    logs.event(
+        "request",
+        request_id=scope["request_id"],
+        caller=scope.get("owner"),
+        method=scope["method"],
+        route=route,
+        status=status,
+        seconds=round(seconds, 4),
+        job_id=scope.get("job_id"),
+    )

@@ -63,11 +63,6 @@ def to_response(request: Request, error: Exception) -> Response:
     return respond(problem("unavailable", "The database cannot be reached. Try again shortly."))
 
 
-def crash_response(request: Request, _error: Exception) -> Response:
-    detail = f"A fault in the service was logged as request {request.scope['request_id']}."
-    return respond(problem("internal-error", detail))
-
-
 def _parameter_error(error: RequestValidationError) -> InvalidInput:
     errors = [
         {"pointer": str(fault["loc"][1]), "detail": f"{fault['msg']} (got {fault['input']!r:.60})."}
@@ -80,4 +75,3 @@ def _parameter_error(error: RequestValidationError) -> InvalidInput:
 def install(app: FastAPI) -> None:
     for kind in HANDLED:
         app.add_exception_handler(kind, to_response)
-    app.add_exception_handler(Exception, crash_response)

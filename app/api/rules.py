@@ -4,16 +4,15 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
-from fastapi.routing import APIRoute
 
 from app.api.caller import SMALL_BODY, Caller, Calling
 from app.api.openapi import json_body, problems, tag_of
-from app.api.resources import json_response
+from app.api.resources import StoredId, json_response
 from app.reports.decisions import save_decisions, write_decisions
 from app.schemas.classifier.rules import Decisions, DecisionsRequest, Rule
 from app.schemas.parsing import parse
@@ -26,13 +25,6 @@ router = APIRouter(tags=[tag_of(PATH)])
 
 _CSV = "text/csv; charset=utf-8"
 _CSV_CONTENT = {"text/csv": {"schema": {"type": "string"}}}
-_RULE_ID = {
-    "name": "id",
-    "in": "path",
-    "required": True,
-    "schema": {"type": "string"},
-    "description": "The id of a rule, from a fit or an import.",
-}
 _PEOPLE = {
     "data": {
         "rows": [
@@ -42,8 +34,7 @@ _PEOPLE = {
     },
     "id_column": "id",
 }
-# The id is declared here and not in the signatures, where it would cost as much as a decision.
-_DECISIONS: dict[str, Any] = json_body(DecisionsRequest, _PEOPLE) | {"parameters": [_RULE_ID]}
+_DECISIONS = json_body(DecisionsRequest, _PEOPLE)
 
 
 @router.post(
@@ -53,14 +44,11 @@ _DECISIONS: dict[str, Any] = json_body(DecisionsRequest, _PEOPLE) | {"parameters
     responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
     openapi_extra=_DECISIONS,
 )
-async def decide(request: Request) -> Response:
+async def decide(caller: Calling, id: StoredId) -> Response:
     """Answers at once and stores nothing. A person gets the same decision on every call, alone or
     in a batch. `Accept: text/csv` gives CSV."""
-    return await _decide(request, csv=request.headers.get("accept", "").startswith("text/csv"))
-
-
-DECIDE = cast(APIRoute, router.routes[-1])
-"""The route above, for `Express`."""
+    csv = caller.request.headers.get("accept", "").startswith("text/csv")
+    return await _decide(caller, id, csv=csv)
 
 
 @router.post(
@@ -70,10 +58,10 @@ DECIDE = cast(APIRoute, router.routes[-1])
     responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
     openapi_extra=_DECISIONS,
 )
-async def decide_as_csv(request: Request) -> Response:
+async def decide_as_csv(caller: Calling, id: StoredId) -> Response:
     """The columns are id, probability, decision and step. The header `Evenhand-Warnings` lists the
     codes of any warnings."""
-    return await _decide(request, csv=True)
+    return await _decide(caller, id, csv=True)
 
 
 @router.post(
@@ -92,9 +80,8 @@ async def import_rule(caller: Calling) -> Response:
     return json_response(document, 201, f"{PATH}/{id_}")
 
 
-async def _decide(request: Request, *, csv: bool) -> Response:
+async def _decide(caller: Caller, rule_id: str, *, csv: bool) -> Response:
     """A few rows are decided on the event loop, more on a thread, and many in another process."""
-    caller, rule_id = Caller(request), request.path_params["id"]
     body = await caller.json_body()
     cache = caller.runtime.documents
     decider = await cache.get(caller.owner, rules.DOCUMENTS.name, rule_id, Decider.from_json)

@@ -119,6 +119,11 @@ class Pool:
         for process in self._idle:
             process.wait_until_ready()
 
+    def close(self) -> None:
+        """Kill the idle processes. Call it once no task is running."""
+        while self._idle:
+            self._idle.pop().kill()
+
     def run(
         self,
         task: Callable[..., Value],
