@@ -34,7 +34,19 @@ class ValuedSet(Schema):
         return self
 
 
-class TableUtility(Schema):
+class UtilitySchema(Schema):
+    """What the schemas of all utilities share."""
+
+    def with_columns(self, columns: list[str]) -> Self | None:
+        """This utility reading its outcomes from `columns`, or None if it reads no columns.
+
+        A comparison uses it to value policies on true outcomes. There is one column for each of
+        the core utility's `parts`, or a single one if it has no parts.
+        """
+        return None
+
+
+class TableUtility(UtilitySchema):
     """Each set is worth what is listed for it."""
 
     kind: Literal["table"]
@@ -54,7 +66,7 @@ class TableUtility(Schema):
         return self
 
 
-class CostedUtility(Schema):
+class CostedUtility(UtilitySchema):
     cost: Number = 0
     """Subtracted once for each person selected."""
 
@@ -66,6 +78,9 @@ class AdditiveUtility(CostedUtility):
     """The sort of utility."""
     value_column: str
     """Each candidate's value."""
+
+    def with_columns(self, columns: list[str]) -> Self:
+        return self.model_copy(update={"value_column": columns[0]})
 
 
 class Pair(Schema):
@@ -84,6 +99,9 @@ class PairwiseUtility(CostedUtility):
     """Each candidate's own value. Without it, 0."""
     pairs: list[Pair]
     """The pairs that are worth more or less together."""
+
+    def with_columns(self, columns: list[str]) -> Self:
+        return self.model_copy(update={"value_column": columns[0]})
 
 
 class LogLinearUtility(CostedUtility):
@@ -112,6 +130,9 @@ class LogLinearUtility(CostedUtility):
         require_one(outcome_columns=self.outcome_columns, outcome_model_id=self.outcome_model_id)
         return self
 
+    def with_columns(self, columns: list[str]) -> Self:
+        return self.model_copy(update={"outcome_columns": columns, "outcome_model_id": None})
+
 
 class CoverageUtility(CostedUtility):
     """Σ weight × (1 − Π (1 − a member's skill)) − cost × size."""
@@ -122,6 +143,9 @@ class CoverageUtility(CostedUtility):
     """Per skill, the chance from 0 to 1 that the candidate covers it."""
     weights: Weights | None = None
     """One per skill, in order. 1 each by default."""
+
+    def with_columns(self, columns: list[str]) -> Self:
+        return self.model_copy(update={"skill_columns": columns})
 
 
 UtilitySpec = Annotated[

@@ -22,15 +22,14 @@ from app.schemas.selection.comparisons import (
     Performance,
     Price,
 )
-from app.schemas.selection.utilities import CoverageUtility, LogLinearUtility, TableUtility
 from app.services.context import Context
 from app.services.kind import JobKind
 from app.services.selection.constraints import build_constraints, build_parity, describe_violations
 from app.services.selection.evaluations import describe_groups, describe_stability
 from app.services.selection.optimizations import cautions, certificate, read_features, start_clock
 from app.services.selection.policies import build_policy
-from app.services.selection.population import Population, read_population, require_distinct
-from app.services.selection.utilities import build_utility, log_linear_of
+from app.services.selection.population import read_population, require_distinct
+from app.services.selection.utilities import build_true_utility, build_utility
 
 Level = float | None
 
@@ -57,7 +56,11 @@ class _Study:
         self.request, self.context = request, context
         self.population = population = read_population(request, context)
         self.utility = build_utility(request.utility, population, context)
-        self.truth = _true_utility(request, self.utility, population, context)
+        self.truth: Utility | None = None
+        if columns := request.true_outcome_columns:
+            self.truth = build_true_utility(
+                request.utility, self.utility, columns, population, context, "/true_outcome_columns"
+            )
         self.constraints = build_constraints(request.constraints, population)
         self.parities = {
             level: build_parity(level, population, f"/parity_levels/{k}")
@@ -201,28 +204,6 @@ def _set_price(tight: Performance | None, loosest: Performance | None) -> None:
         swap_deviation=tight.swap_deviation - loosest.swap_deviation,
         local_deviation=tight.local_deviation - loosest.local_deviation,
     )
-
-
-def _true_utility(
-    request: ComparisonRequest, predicted: Utility, population: Population, context: Context
-) -> Utility | None:
-    """The request's utility, reading the true columns in the place of its own."""
-    columns, spec, pointer = request.true_outcome_columns, request.utility, "/true_outcome_columns"
-    if columns is None:
-        return None
-    if isinstance(spec, TableUtility):
-        raise InvalidInput("A table reads no columns, so it has no true outcomes.", pointer=pointer)
-    if len(columns) != (needed := len(predicted.parts()) or 1):
-        detail = f"The utility reads {needed} columns, and {len(columns)} true ones are given."
-        raise InvalidInput(f"{detail} Give one for each, in its order.", pointer=pointer)
-    if isinstance(spec, LogLinearUtility):
-        return log_linear_of(spec, columns, population, pointer)
-    skills = isinstance(spec, CoverageUtility)
-    # Read here first, so that a fault in a column points at this field.
-    for k, column in enumerate(columns):
-        (population.shares if skills else population.numbers)(column, f"{pointer}/{k}")
-    update = {"skill_columns": columns} if skills else {"value_column": columns[0]}
-    return build_utility(spec.model_copy(update=update), population, context)
 
 
 KIND = JobKind(

@@ -1,6 +1,5 @@
 """A request's `utility` as a core utility."""
 
-from collections.abc import Sequence
 from typing import assert_never
 
 import numpy as np
@@ -49,19 +48,43 @@ def build_utility(spec: UtilitySpec, population: Population, context: Context) -
         case LogLinearUtility(outcome_model_id=str(model_id)):
             return _predicted(spec, model_id, population, context)
         case LogLinearUtility():
-            columns = spec.outcome_columns or []
-            return log_linear_of(spec, columns, population, "/utility/outcome_columns")
+            return _log_linear(spec, population)
         case CoverageUtility():
             return _coverage(spec, population)
     assert_never(spec)
 
 
-def log_linear_of(
-    spec: LogLinearUtility, columns: Sequence[str], population: Population, pointer: str
-) -> LogLinear:
-    """The utility of `spec` on known outcomes: the `columns` that the list at `pointer` names."""
+def build_true_utility(
+    spec: UtilitySpec,
+    predicted: Utility,
+    columns: list[str],
+    population: Population,
+    context: Context,
+    pointer: str,
+) -> Utility:
+    """The utility of `spec`, reading the `columns` listed at `pointer` in the place of its own.
+
+    `predicted` is what `build_utility` made of the same `spec`.
+    """
+    if (true_spec := spec.with_columns(columns)) is None:
+        detail = f"A {spec.kind} reads no columns, so it has no true outcomes."
+        raise InvalidInput(detail, pointer=pointer)
+    if len(columns) != (needed := len(predicted.parts()) or 1):
+        detail = f"The utility reads {needed} columns, and {len(columns)} true ones are given."
+        raise InvalidInput(f"{detail} Give one for each, in its order.", pointer=pointer)
+    try:
+        return build_utility(true_spec, population, context)
+    except InvalidInput as error:
+        # The rest of `spec` was accepted for `predicted`, so the fault is in one of the columns.
+        position = (error.pointer or "").rpartition("/")[2]
+        here = f"{pointer}/{position if position.isdigit() else 0}"
+        raise InvalidInput(error.detail, pointer=here, **error.members) from None
+
+
+def _log_linear(spec: LogLinearUtility, population: Population) -> LogLinear:
+    pointer = "/utility/outcome_columns"
     table = population.table(pointer)
-    names = distinct_columns(table, columns, pointer)
+    names = distinct_columns(table, spec.outcome_columns or [], pointer)
     outcomes = np.empty((population.size, len(names)), order="F")
     for j, name in enumerate(names):
         here = f"{pointer}/{j}"

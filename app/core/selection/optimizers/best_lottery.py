@@ -10,7 +10,6 @@ from app.core.errors import InvalidInput
 from app.core.selection.optimizers.policy_gradient import ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
 from app.core.selection.optimizers.solution import Solution, negligible
-from app.core.selection.utilities import LogLinear
 from app.core.types import Floats, Progress, no_progress
 
 # σ(−60) is 1e-26, so even a million such probabilities add nothing that a constraint could see.
@@ -31,9 +30,9 @@ def best_lottery(
     if not constraints.couples_candidates and (whole := best_set()):
         # A lottery is then a mixture of feasible sets, and cannot beat the best of them.
         found = ascend(utility, problem.polytope, whole.p, deadline, natural=natural)
-        # A log-linear lottery is always held to Jensen's bound, so that gaps can be compared.
-        jensen = isinstance(utility, LogLinear)
-        return replace(found, bound=problem.lottery_bound(found.p) if jensen else whole.bound)
+        # A close majorant gives the bound with or without constraints, so that gaps compare.
+        close = utility.majorant_fit == "close"
+        return replace(found, bound=problem.lottery_bound(found.p) if close else whole.bound)
     best: Solution | None = None
     refusal: InvalidInput | None = None
     for tried, start in enumerate(_starts(problem, best_set), start=1):
@@ -79,12 +78,12 @@ def _is_proven(problem: Problem, best: Solution) -> bool:
 
 def _starts(problem: Problem, best_set: Callable[[], Solution | None]) -> Iterator[Floats]:
     count, rng = problem.constraints.count, np.random.default_rng(problem.seed)
-    relaxed = problem.relaxation.p if problem.relaxation else problem.nearest(np.full(count, 0.5))
+    relaxed = problem.first_guess()
     yield relaxed
     # Equal candidates share their places equally in the relaxation, which is a saddle point.
     yield problem.nearest(relaxed + relaxed * (1 - relaxed) * rng.uniform(-1, 1, count))
-    # The log-linear relaxation is tight for many candidates, and distant starts find nothing more.
-    if count <= (300 if isinstance(problem.utility, LogLinear) else MOST_FOR_SOLVER):
+    # A close majorant is tight for many candidates, and distant starts find nothing more.
+    if count <= (300 if problem.utility.majorant_fit == "close" else MOST_FOR_SOLVER):
         for attempt in range(_RANDOM_STARTS):
             yield problem.nearest(rng.random(count) if attempt % 2 else rng.beta(0.2, 0.2, count))
     if whole := best_set():

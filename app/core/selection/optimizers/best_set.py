@@ -17,14 +17,13 @@ from app.core.selection.optimizers.feasibility import (
     nearest_set,
 )
 from app.core.selection.optimizers.local_search import improve, wander
-from app.core.selection.optimizers.majorant import affine
 from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
 from app.core.selection.optimizers.relaxation import Relaxation, relax
 from app.core.selection.optimizers.small_teams import TeamSearch, most_added
 from app.core.selection.optimizers.solution import Solution, negligible
-from app.core.selection.utilities import Additive, Coverage, Pairwise, SparseTable, Utility
-from app.core.types import Bools, Floats, Progress, no_progress, stage
+from app.core.selection.utilities.majorant import affine
+from app.core.types import Bools, Progress, no_progress, stage
 
 _FIRST_CORE = 100
 _RESTARTS = 6
@@ -37,7 +36,7 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
     if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
         return found
     feasible = feasible_point(constraints, whole=True) > 0.5
-    if isinstance(utility, SparseTable):
+    if utility.listed_sets() is not None:
         return best_of_table(utility, constraints, feasible, problem.deadline)
     branches = _branches(problem)
     search = _Search(problem, feasible)
@@ -65,13 +64,6 @@ def _branches(problem: Problem) -> list[Problem]:
     return branches or [problem]
 
 
-def _has_whole_values(utility: Utility) -> bool:
-    if not isinstance(utility, Additive | Pairwise) or utility.scale > 1e6:
-        return False
-    pairs = isinstance(utility, Pairwise) and (utility.pair_values % 1).any()
-    return not (pairs or (utility.net % 1).any())
-
-
 class _Search:
     """Keeps the best set that any step has offered."""
 
@@ -79,7 +71,9 @@ class _Search:
         self.problem, self.utility = problem, problem.utility
         self.p = feasible.astype(np.float64)
         self.trace = [self.utility.value(feasible)]
-        self._whole_values = _has_whole_values(self.utility)
+        # At a larger scale, rounding error in a bound could exceed what `_attainable` allows for.
+        self._whole_values = self.utility.scale <= 1e6 and self.utility.has_whole_values()
+        self._quadratic = self.utility.pair_matrix() is not None
 
     def offer(self, members: Bools | None) -> None:
         if members is not None and (value := self.utility.value(members)) > self.trace[-1]:
@@ -87,21 +81,23 @@ class _Search:
             self.trace.append(value)
 
     def explore(self, branch: Problem, progress: Progress) -> float:
-        """Search one branch, and give a bound on its sets."""
+        """Search one branch, and give a bound on its sets, which is ∞ without a majorant."""
         relaxation = branch.relaxation
-        assert relaxation is not None
+        if relaxation is None:
+            self._restart(branch)
+            return np.inf
         self.offer(
             nearest_set(branch.constraints, relaxation.p, relaxation.reduced, branch.deadline)
         )
         progress(0.2)
-        if isinstance(self.utility, Pairwise | Coverage) and self._gap(relaxation.bound) > 0:
-            self._restart(branch, relaxation.p)
+        if branch.has_loose_majorant and self._gap(relaxation.bound) > 0:
+            self._restart(branch)
             tighter = branch.relax(self.p) or relaxation
             relaxation = min(relaxation, tighter, key=lambda found: found.bound)
         progress(0.4)
         bound, size = relaxation.bound, _FIRST_CORE
-        if isinstance(self.utility, Pairwise) and self._gap(bound) > 0:
-            bound = min(bound, self._bound_by_size(self.utility, branch))
+        if self._quadratic and self._gap(bound) > 0:
+            bound = min(bound, self._bound_by_size(branch))
         while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
             in_doubt = self._in_doubt(branch, relaxation)
             found, finished = self._solve_core(branch, relaxation, min(size, in_doubt))
@@ -158,9 +154,9 @@ class _Search:
         outside = relaxation.bound - np.delete(margins, inside).min(initial=np.inf)
         return max(result.bound, float(outside)), result.finished
 
-    def _bound_by_size(self, utility: Pairwise, branch: Problem) -> float:
+    def _bound_by_size(self, branch: Problem) -> float:
         """Use that each member of a small set has few partners. No such bound holds a lottery."""
-        constraints, deadline = branch.constraints, branch.deadline
+        utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
         headcounts = Headcounts(constraints, whole=True, deadline=deadline)
         smallest, largest = (headcounts.extreme_size(largest=end) for end in (False, True))
         if smallest is None or largest is None:
@@ -168,23 +164,26 @@ class _Search:
         search = TeamSearch(utility, constraints, int(smallest), int(largest), self.p > 0)
         proved = search.prove(deadline)
         self.offer(search.best)
-        shares = affine(0.0, most_added(utility, int(largest)))
+        nobody = utility.value(np.zeros(utility.size, dtype=np.bool_))
+        shares = affine(nobody, most_added(utility, int(largest)))
         return min(proved, relax(shares, constraints, branch.feasible, deadline).bound)
 
-    def _restart(self, branch: Problem, relaxed: Floats) -> None:
-        """Where the relaxation is loose, round and polish local optima of the lottery instead."""
+    def _restart(self, branch: Problem) -> None:
+        """Round and improve local optima of F, for when the majorant is loose or missing."""
         rng = np.random.default_rng(branch.seed)
         utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
         for attempt in range(_RESTARTS if constraints.count <= MOST_FOR_SOLVER else 1):
             if deadline.stops():
                 return
-            start = branch.nearest(rng.random(constraints.count)) if attempt else relaxed
+            start = (
+                branch.nearest(rng.random(constraints.count)) if attempt else branch.first_guess()
+            )
             p = ascend(utility, branch.polytope, start, deadline, natural=False).p
             merit = p + utility.gradient(p)[1] / utility.scale
             if (rounded := nearest_set(constraints, p, merit, deadline)) is None:
                 continue
             polished = improve(utility, constraints, rounded, deadline).p > 0
-            if isinstance(utility, Pairwise) and constraints.count <= MOST_FOR_SOLVER:
+            if self._quadratic and constraints.count <= MOST_FOR_SOLVER:
                 steps = min(2 * constraints.count, _MOST_WANDERING)
                 polished = wander(utility, constraints, polished, steps, deadline)
             self.offer(polished)

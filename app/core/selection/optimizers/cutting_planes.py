@@ -12,10 +12,10 @@ from scipy import sparse
 from app.core.selection.constraints import Constraints, Rows
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.highs import SAFE_MARGIN, Answer, Program
-from app.core.selection.optimizers.majorant import Majorant
 from app.core.selection.optimizers.relaxation import Relaxation
 from app.core.selection.optimizers.solution import negligible
-from app.core.selection.utilities import Pairwise, Utility
+from app.core.selection.utilities import Utility
+from app.core.selection.utilities.majorant import Majorant
 from app.core.types import Floats, Ints
 
 _MAX_ROUNDS = 12
@@ -48,14 +48,15 @@ def solve_core(
     """Outside `core`, free candidates are in exactly where their reduced gain is positive."""
     fixed = np.where(relaxation.reduced > 0, constraints.upper, constraints.lower)
     fixed[core] = 0.0
+    pairs = utility.pair_matrix()
     model = (
-        _Products(utility, fixed, core)
-        if isinstance(utility, Pairwise)
-        else _Tangents(relaxation, fixed, core)
+        _Tangents(relaxation, fixed, core)
+        if pairs is None
+        else _Products(utility, pairs, fixed, core)
     )
     if model.terms > _MOST_PAIRS:
         return CoreResult([], np.inf, finished=False)
-    if whole and isinstance(model, _Products) and model.terms > _FEW_PAIRS:
+    if whole and pairs is not None and model.terms > _FEW_PAIRS:
         loose = _solve(model, constraints, deadline, whole=False, margin=0.0)
         if loose.values is None or np.count_nonzero(loose.values["chosen"] % 1) > _MOST_SPLIT:
             return CoreResult([], model.constant + model.unit * loose.bound, finished=False)
@@ -122,13 +123,15 @@ def _unit(*coefficients: Floats) -> float:
 
 
 class _Products:
-    """A pairwise utility, with one variable for each pair inside the core."""
+    """A quadratic utility, with one variable for each pair inside the core."""
 
-    def __init__(self, utility: Pairwise, fixed: Floats, core: Ints) -> None:
+    def __init__(
+        self, utility: Utility, pairs: sparse.csr_array, fixed: Floats, core: Ints
+    ) -> None:
         self.fixed, self.core = fixed, core
         self.constant, slopes = utility.gradient(fixed)
         self.gains = slopes[core]
-        self._pairs = sparse.coo_array(sparse.triu(utility.interactions[core][:, core]))
+        self._pairs = sparse.coo_array(sparse.triu(pairs[core][:, core]))
         self.terms = self._pairs.nnz
         self.unit = _unit(self.gains, self._pairs.data)
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.highs import SAFE_MARGIN, Program
 from app.core.selection.optimizers.local_search import improve
 from app.core.selection.optimizers.solution import Solution
-from app.core.selection.utilities import DenseTable, SparseTable, Utility
+from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats
 
 _MOST_FREE = 16
@@ -20,7 +21,7 @@ _BLOCK_CELLS = 2**20
 def can_enumerate(utility: Utility, constraints: Constraints) -> bool:
     free = int(constraints.free.sum())
     few = free <= _MOST_FREE and constraints.count << free <= _MOST_CELLS
-    return few or isinstance(utility, DenseTable)
+    return few or utility.enumerable
 
 
 def all_sets(constraints: Constraints) -> Iterator[Bools]:
@@ -51,27 +52,33 @@ def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, B
 
 
 def best_of_table(
-    table: SparseTable, constraints: Constraints, feasible: Bools, deadline: Deadline
+    table: Utility, constraints: Constraints, feasible: Bools, deadline: Deadline
 ) -> tuple[Solution, Bools | None]:
-    """As `best_of_all`: the best feasible listed set, unless an unlisted one is worth more."""
+    """The best feasible set of a utility that has `listed_sets`, and any that ties with it.
+
+    That is the best listed set, unless the default is higher and some unlisted set is feasible.
+    `feasible` is any set that meets the constraints.
+    """
+    listed = table.listed_sets()
+    assert listed is not None
     height = max(_BLOCK_CELLS // table.size, 1)
-    allowed = np.zeros(len(table.set_values), dtype=np.bool_)
+    allowed = np.zeros(len(listed.values), dtype=np.bool_)
     for start in range(0, len(allowed), height):
         block = slice(start, start + height)
-        allowed[block] = constraints.allows_sets(table.sets[block].toarray() > 0)
-    ranked = np.flatnonzero(allowed)[np.argsort(-table.set_values[allowed], kind="stable")]
-    leaders = list(table.sets[ranked[:2]].toarray() > 0)
-    values: Floats = table.set_values[ranked[:2]]
-    if not leaders or values[0] < table.default:
+        allowed[block] = constraints.allows_sets(listed.sets[block].toarray() > 0)
+    ranked = np.flatnonzero(allowed)[np.argsort(-listed.values[allowed], kind="stable")]
+    leaders = list(listed.sets[ranked[:2]].toarray() > 0)
+    values: Floats = listed.values[ranked[:2]]
+    if not leaders or values[0] < listed.default:
         nearby = improve(table, constraints, feasible, deadline)
-        if nearby.value >= table.default:
+        if nearby.value >= listed.default:
             return _proven(table, nearby.p > 0), None
-        unlisted, certain = _unlisted(table, constraints, allowed, deadline)
+        unlisted, certain = _unlisted(listed.sets[np.flatnonzero(allowed)], constraints, deadline)
         if unlisted is not None:
             return _proven(table, unlisted), None
         if not certain:
             value = float(values[0])
-            return Solution(1.0 * leaders[0], value, False, [value], table.default), None
+            return Solution(1.0 * leaders[0], value, False, [value], listed.default), None
     tied = len(values) == 2 and values[0] == values[1]
     return _proven(table, leaders[0]), leaders[1] if tied else None
 
@@ -82,19 +89,18 @@ def _proven(utility: Utility, members: Bools) -> Solution:
 
 
 def _unlisted(
-    table: SparseTable, constraints: Constraints, listed: Bools, deadline: Deadline
+    sets: sparse.csr_array, constraints: Constraints, deadline: Deadline
 ) -> tuple[Bools | None, bool]:
-    """A feasible set that is none of the `listed`; else whether it is certain that none exists."""
-    sets = table.sets[np.flatnonzero(listed)]
+    """A feasible set that is no row of `sets`, or None, and whether that answer is certain."""
     for margin in (0.0, SAFE_MARGIN):
         program = Program()
         program.add_variables("chosen", constraints.lower, constraints.upper, whole=True)
-        program.add_variables("size", 0, table.size)
+        program.add_variables("size", 0, constraints.count)
         program.add_constraints(constraints, constraints.rows, whole=True, margin=margin)
-        program.add_rows(0, 0, chosen=np.ones((1, table.size)), size=-np.ones((1, 1)))
+        program.add_rows(0, 0, chosen=np.ones((1, constraints.count)), size=-np.ones((1, 1)))
         # A set a differs from s in |a| + |s| − 2 |a ∩ s| people.
         ones = np.ones((sets.shape[0], 1))
-        program.add_rows(1 - table.set_sizes[listed], np.inf, chosen=-2 * sets, size=ones)
+        program.add_rows(1 - sets.sum(axis=1), np.inf, chosen=-2 * sets, size=ones)
         answer = program.solve(seconds=deadline.remaining)
         if answer.values is None:
             if not answer.finished:

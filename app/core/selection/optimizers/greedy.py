@@ -4,7 +4,7 @@ import numpy as np
 
 from app.core.selection.constraints import SET_TOLERANCE, Constraints
 from app.core.selection.optimizers.feasibility import highest
-from app.core.selection.utilities import LogLinear, Utility
+from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Progress, no_progress
 
 # Gains are recomputed after every addition until members × candidates passes this.
@@ -18,7 +18,7 @@ def greedy(utility: Utility, constraints: Constraints, progress: Progress = no_p
     In a large population it adds up to 5% more members between recomputations.
     """
     members, count = constraints.lower > 0, constraints.count
-    utility = _finite_when_empty(utility)
+    utility = utility.with_finite_gains()
     gains = utility.gradient(members.astype(np.float64))[1]
     while True:
         size = int(members.sum())
@@ -32,16 +32,6 @@ def greedy(utility: Utility, constraints: Constraints, progress: Progress = no_p
             return members
         members, gains = grown, after
         progress(size / count)
-
-
-def _finite_when_empty(utility: Utility) -> Utility:
-    """With offset 0 the first gains are infinite. A vanishing offset puts them in order."""
-    if not isinstance(utility, LogLinear) or utility.offset > 0:
-        return utility
-    offset = 1e-12 * utility.outcomes[utility.outcomes > 0].min(initial=1.0)
-    return LogLinear(
-        utility.outcomes, utility.weights, offset=max(offset, 1e-100), cost=utility.cost
-    )
 
 
 def _overshoots(constraints: Constraints, members: Bools, grown: Bools, gains: Floats) -> bool:

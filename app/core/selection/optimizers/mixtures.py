@@ -15,7 +15,7 @@ from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.enumeration import all_sets
 from app.core.selection.optimizers.feasibility import highest
 from app.core.selection.optimizers.highs import Program
-from app.core.selection.utilities import SparseTable, Utility
+from app.core.selection.utilities import Utility
 from app.core.types import Floats
 
 _MAX_ROUNDS = 60
@@ -24,8 +24,8 @@ _HIGHEST_PRICE = 1e6
 
 
 def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline) -> float:
-    """For a sparse table, or where all sets can be enumerated."""
-    rows = constraints.rows
+    """The bound, for a utility that has `listed_sets` or where all sets can be enumerated."""
+    rows, listed = constraints.rows, utility.listed_sets()
     values, loads = _listed(utility, constraints)
     prices, bound, floor = np.zeros(len(rows.low)), np.inf, -np.inf
     base = float(values.max(initial=-np.inf)) if len(values) else 0.0
@@ -33,10 +33,10 @@ def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline
     for _ in range(_MAX_ROUNDS):
         best = highest(values - loads @ prices, _CUTS_PER_ROUND)
         fresh = np.column_stack([values[best], loads[best]])
-        if isinstance(utility, SparseTable):
+        if listed is not None:
             # Valuing any set at the default covers the unlisted ones, and can only raise the bound.
             cheapest = np.where(rows.charge(prices) < 0, constraints.upper, constraints.lower)
-            fresh = np.vstack([fresh, np.r_[utility.default, rows.matrix @ cheapest]])
+            fresh = np.vstack([fresh, np.r_[listed.default, rows.matrix @ cheapest]])
         most = (fresh[:, 0] - fresh[:, 1:] @ prices).max(initial=-np.inf)
         bound = min(bound, float(most) + rows.support(prices))
         if not np.isfinite(bound) or bound - floor <= 1e-10 * utility.scale or deadline.stops():
@@ -52,10 +52,10 @@ def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline
 def _listed(utility: Utility, constraints: Constraints) -> tuple[Floats, Floats]:
     """Each listed set's value (K,), and its load on each row (K, rows)."""
     matrix = constraints.rows.matrix
-    if isinstance(utility, SparseTable):
-        has_all = utility.sets @ constraints.lower == constraints.lower.sum()
-        kept = np.flatnonzero(has_all & (utility.sets @ (1 - constraints.upper) == 0))
-        return utility.set_values[kept], (utility.sets[kept] @ matrix.T).toarray()
+    if (listed := utility.listed_sets()) is not None:
+        has_all = listed.sets @ constraints.lower == constraints.lower.sum()
+        kept = np.flatnonzero(has_all & (listed.sets @ (1 - constraints.upper) == 0))
+        return listed.values[kept], (listed.sets[kept] @ matrix.T).toarray()
     blocks = [(utility.values(sets), (matrix @ sets.T).T) for sets in all_sets(constraints)]
     values, loads = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     return values[np.isfinite(values)], loads[np.isfinite(values)]

@@ -10,11 +10,10 @@ from app.core.selection.optimizers.cutting_planes import solve_core
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.enumeration import can_enumerate
 from app.core.selection.optimizers.feasibility import feasible_point
-from app.core.selection.optimizers.majorant import majorant
 from app.core.selection.optimizers.mixtures import mixture_bound
 from app.core.selection.optimizers.projection import Polytope
 from app.core.selection.optimizers.relaxation import Relaxation, relax
-from app.core.selection.utilities import Coverage, Pairwise, Utility
+from app.core.selection.utilities import Utility
 from app.core.types import Floats
 
 MOST_FOR_SOLVER = 3000
@@ -38,11 +37,15 @@ class Problem:
 
     @cached_property
     def relaxation(self) -> Relaxation | None:
-        """None for a table."""
+        """The maximum of the utility's majorant, or None for a utility that has none."""
         return self.relax()
 
+    @property
+    def has_loose_majorant(self) -> bool:
+        return self.utility.majorant_fit in ("loose", "local")
+
     def relax(self, near: Floats | None = None) -> Relaxation | None:
-        concave = majorant(self.utility, near)
+        concave = self.utility.majorant(near)
         return relax(concave, self.constraints, self.feasible, self.deadline) if concave else None
 
     def nearest(self, p: Floats) -> Floats:
@@ -50,24 +53,29 @@ class Problem:
         projected = self.polytope.project(self.polytope.lift(p), self.polytope.metric)
         return projected[0][: len(p)] if projected else self.feasible
 
+    def first_guess(self) -> Floats:
+        """A lottery to start from: the majorant's maximum, or else the nearest to p = 1/2."""
+        if self.relaxation:
+            return self.relaxation.p
+        return self.nearest(np.full(self.constraints.count, 0.5))
+
     def lottery_bound(self, near: Floats) -> float:
-        """A bound on every policy that meets the constraints in expectation.
+        """A bound on every policy that meets the constraints in expectation, or ∞ if none is known.
 
         `near` is the best policy known. Any gives a valid bound, and a good one a tight bound.
         """
-        if isinstance(self.utility, Pairwise) and (tighter := self.relax(near)):
+        if self.utility.majorant_fit == "local" and (tighter := self.relax(near)):
             return min(self._lottery_bound, tighter.bound)
         return self._lottery_bound
 
     @cached_property
     def _lottery_bound(self) -> float:
         utility, constraints, relaxation = self.utility, self.constraints, self.relaxation
-        if relaxation is None:
-            return mixture_bound(utility, constraints, self.deadline)
-        if can_enumerate(utility, constraints):
-            return min(relaxation.bound, mixture_bound(utility, constraints, self.deadline))
+        bound = relaxation.bound if relaxation else np.inf
+        if can_enumerate(utility, constraints) or utility.listed_sets() is not None:
+            return min(bound, mixture_bound(utility, constraints, self.deadline))
         free = np.flatnonzero(constraints.free)
-        if isinstance(utility, Pairwise | Coverage) and 0 < len(free) <= MOST_FOR_SOLVER:
+        if relaxation and self.has_loose_majorant and 0 < len(free) <= MOST_FOR_SOLVER:
             cut = solve_core(utility, constraints, relaxation, free, self.deadline, whole=False)
-            return min(relaxation.bound, cut.bound) if cut.finished else relaxation.bound
-        return relaxation.bound
+            return min(bound, cut.bound) if cut.finished else bound
+        return bound

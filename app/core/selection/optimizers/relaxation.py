@@ -14,8 +14,8 @@ import numpy as np
 
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers.deadline import Deadline
-from app.core.selection.optimizers.majorant import Majorant
 from app.core.selection.optimizers.projection import Polytope
+from app.core.selection.utilities.majorant import Majorant
 from app.core.types import Floats
 
 _MAX_STEPS = 200

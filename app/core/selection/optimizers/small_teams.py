@@ -1,19 +1,20 @@
-"""Pairwise utilities where only a few can be selected, which McCormick's rows do not see.
+"""Bounds and a search for small sets, under a utility that has a `pair_matrix`.
 
-In a team of k, each member has k − 1 partners. So a member adds at most their own value and half of
-their k − 1 best pairs (Gilmore and Lawler's bound). Applied to the rest of every partial team, it
-drives a branch and bound that weighs a batch of teams at a time.
+McCormick's rows do not use the fact that in a team of k, each member has only k − 1 partners. A
+member adds at most their own value and half of their k − 1 best pairs (Gilmore and Lawler's bound).
+A branch and bound applies this to the open places of every partial team, a batch at a time.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from app.core.selection.constraints import SET_TOLERANCE, Constraints
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.solution import negligible
-from app.core.selection.utilities import Pairwise
+from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Ints
 
 _MOST_CANDIDATES, _MOST_PLACES, _MOST_TEAMS = 300, 20, 10**13
@@ -22,13 +23,22 @@ _EFFORT = 300_000_000
 _BATCH = 100_000
 
 
-def most_added(utility: Pairwise, largest: int) -> Floats:
-    """(N,): no set of up to `largest` members is worth more than its members' total of these."""
-    pairs = utility.interactions.tocoo()
+def most_added(utility: Utility, largest: int) -> Floats:
+    """The most that each candidate adds to a set of up to `largest` members, of shape (N,).
+
+    No such set is worth more than U(nobody) plus the sum of its members' entries.
+    """
+    pairs, alone = _pair_matrix(utility).tocoo(), utility.gradient(np.zeros(utility.size))[1]
     order = np.lexsort((-pairs.data, pairs.row))
     people, bonuses = pairs.row[order], np.maximum(pairs.data[order], 0)
     counted = np.arange(len(people)) - np.searchsorted(people, people) < largest - 1
-    return np.asarray(utility.net + np.bincount(people, bonuses * counted, utility.size) / 2)
+    return np.asarray(alone + np.bincount(people, bonuses * counted, utility.size) / 2)
+
+
+def _pair_matrix(utility: Utility) -> sparse.csr_array:
+    pairs = utility.pair_matrix()
+    assert pairs is not None
+    return pairs
 
 
 class _Teams(NamedTuple):
@@ -47,7 +57,7 @@ class TeamSearch:
     """Looks among the sets of `smallest` to `largest` members for one better than `best`."""
 
     def __init__(
-        self, utility: Pairwise, constraints: Constraints, smallest: int, largest: int, best: Bools
+        self, utility: Utility, constraints: Constraints, smallest: int, largest: int, best: Bools
     ) -> None:
         self.utility, self.constraints = utility, constraints
         self.best, self.value = best, utility.value(best)
@@ -64,7 +74,7 @@ class TeamSearch:
             return np.inf
         if math.comb(count, min(places, count // 2)) > _MOST_TEAMS:
             return np.inf
-        pairs = self.utility.interactions.toarray()[np.ix_(self._order, self._order)]
+        pairs = _pair_matrix(self.utility).toarray()[np.ix_(self._order, self._order)]
         partners = _best_partners(pairs, self._needed, places)
         value, slopes = self.utility.gradient(self.constraints.lower)
         included = self.constraints.lower[None] > 0

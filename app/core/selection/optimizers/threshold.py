@@ -17,7 +17,6 @@ from scipy.special import expit, logit
 from app.core.errors import Infeasible
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution, negligible
-from app.core.selection.utilities import LogLinear
 from app.core.types import Floats, Progress, no_progress
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -35,7 +34,7 @@ def best_threshold(
     rule = _Rule(problem, features)
     utility, relaxation = problem.utility, problem.relaxation
     # The majorant is then within rounding of F at a sharp cut-off, at a fraction of the cost.
-    large = isinstance(utility, LogLinear) and utility.size > 500
+    large = utility.majorant_fit == "close" and utility.size > 500
     scout = relaxation.majorant.gradient if large and relaxation else utility.gradient
     starts = list(rule.starts(guide))
     found = [rule.solution(rule.constant(guide), [])]

@@ -4,11 +4,14 @@ import numpy as np
 from scipy import sparse
 
 from app.core.selection.utilities.base import Curvature, MatrixCurvature, Utility, positive_scale
+from app.core.selection.utilities.majorant import Majorant, affine
 from app.core.types import Bools, Floats, Progress, no_progress
 
 
 class Additive(Utility):
     """`individual` has shape (N,). `net` is each value less the cost."""
+
+    majorant_fit = "exact"
 
     def __init__(self, individual: Floats, *, cost: float = 0.0) -> None:
         self.individual = individual
@@ -28,3 +31,9 @@ class Additive(Utility):
 
     def shapley(self, progress: Progress = no_progress) -> Floats:
         return self.net.copy()
+
+    def majorant(self, near: Floats | None = None) -> Majorant:
+        return affine(0.0, self.net)
+
+    def has_whole_values(self) -> bool:
+        return not (self.net % 1).any()

@@ -9,11 +9,13 @@ in each p_i. A set is the special case where p is all zeros and ones.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy import sparse
 
+from app.core.selection.utilities.majorant import Majorant
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 SHAPLEY_NODES = 48
@@ -40,8 +42,22 @@ class Curvature(ABC):
         return np.concatenate([self.block(one, part)[0] for part in in_blocks(len(self.reach))])
 
 
+class ListedSets(NamedTuple):
+    """Row k of `sets`, a (K, N) matrix of ones, is worth `values[k]`, and any other `default`."""
+
+    sets: sparse.csr_array
+    values: Floats
+    default: float
+
+
 class Utility(ABC):
-    """A value for every set of `size` candidates."""
+    """A value for every set of `size` candidates.
+
+    A subclass sets `size` and `scale`, and writes the three abstract methods. Every search then
+    works on it, but gives no bound unless there are few enough sets to try them all. The members
+    from `majorant` onward are optional. They tell the optimizers about structure that gives them
+    bounds and faster searches, and each default claims nothing.
+    """
 
     size: int
     scale: float
@@ -88,6 +104,45 @@ class Utility(ABC):
     def parts(self) -> dict[str, "Utility"]:
         """One utility per named column, which sum to this one before its cost. Empty if none."""
         return {}
+
+    def majorant(self, near: Floats | None = None) -> Majorant | None:
+        """A concave function of p that is at least U on every set, or None if none is known.
+
+        Upper bounds are derived from it. A utility that has many should give the one that is
+        tightest at `near`, the best policy found so far.
+        """
+        return None
+
+    majorant_fit: Literal["exact", "close", "loose", "local"] = "loose"
+    """How well the majorant follows F. This steers the search, and no bound depends on it.
+
+    exact: it is F itself.
+    close: it approaches F as more are selected, so its maximum is all that a large search needs.
+    loose: it can be far above F, so the search tries several starts and a tighter linear program.
+    local: it is loose and depends on `near`, so it is also rebuilt at each better policy.
+    """
+
+    enumerable: bool = False
+    """Whether trying all 2^N sets is always affordable, because their values are stored."""
+
+    def pair_matrix(self) -> sparse.csr_array | None:
+        """H as a sparse (N, N) matrix if it is the same at every p, and otherwise None.
+
+        U is then quadratic, and an integer program can state it exactly with a variable per pair.
+        """
+        return None
+
+    def listed_sets(self) -> ListedSets | None:
+        """The sets whose value differs from one default, if they can be listed, or else None."""
+        return None
+
+    def has_whole_values(self) -> bool:
+        """Whether every set is known to be worth a whole number, so a bound can be rounded down."""
+        return False
+
+    def with_finite_gains(self) -> "Utility":
+        """A utility that ranks additions to a set as this one does, and is never −∞."""
+        return self
 
 
 def diagonal_rule(size: int) -> tuple[Floats, Floats]:

@@ -3,10 +3,13 @@
 import numpy as np
 
 from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
+from app.core.selection.utilities.majorant import Majorant
 from app.core.types import Bools, Floats, Ints
 
 # Stands in for a factor of exactly zero in H. A power of two, so that it divides out exactly.
 NEARLY_ZERO = 2.0**-200
+# exp(−40) is lost in rounding beside 1, so this stands in for −log(1 − skill) at a skill of 1.
+_LARGEST_HAZARD = 40.0
 
 
 class Coverage(Utility):
@@ -64,3 +67,11 @@ class Coverage(Utility):
             name: Coverage(self.skills[:, [k]], self.weights[[k]])
             for k, name in enumerate(self.names)
         }
+
+    def majorant(self, near: Floats | None = None) -> Majorant:
+        """Σ_k weight_k (1 − exp(−h_k · p)) − cost × Σ p, for the hazards h = −log(1 − skill)."""
+        used = self.weights > 0
+        skills = self.skills.T[used]
+        hazards = -np.log1p(-skills, out=np.full(skills.shape, -_LARGEST_HAZARD), where=skills < 1)
+        costs = np.full(self.size, -self.cost, dtype=np.float64)
+        return Majorant(0.0, costs, hazards, self.weights[used])

@@ -13,6 +13,8 @@ MAX_CANDIDATES = 20
 class DenseTable(Utility):
     """`table` has shape (2^N,)."""
 
+    enumerable = True
+
     def __init__(self, table: Floats) -> None:
         self.table = table
         self.size = len(table).bit_length() - 1

@@ -8,6 +8,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.selection.utilities.base import Curvature, GramCurvature, Utility, positive_scale
 from app.core.selection.utilities.log_total import LogTotal, log_of_total
+from app.core.selection.utilities.majorant import Majorant
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes, PredictedOutcomes
 from app.core.selection.utilities.quadrature import room_per_column
 from app.core.text import quote
@@ -26,6 +27,8 @@ class LogLinear(Utility):
     with equality for a set unless `uncertain`. With offset 0, `values` and `expected` can be −∞,
     and the other methods refuse a p whose answer would be infinite.
     """
+
+    majorant_fit = "close"
 
     def __init__(
         self,
@@ -122,6 +125,28 @@ class LogLinear(Utility):
             )
             for j, name in enumerate(self.names)
         }
+
+    def majorant(self, near: Floats | None = None) -> Majorant:
+        """The right side of Jensen's inequality above.
+
+        Each column is divided by its largest outcome, so that the unit of the data is immaterial.
+        """
+        used = self.weights > 0
+        outcomes, weights = self.outcomes.T[used], self.weights[used]
+        units = np.maximum(outcomes.max(axis=1), 1e-100 * self.offset)
+        units[units == 0] = 1.0
+        # A larger offset is still a majorant, and this one keeps log 0 away.
+        offsets = np.maximum(self.offset / units, 1e-14)
+        costs = np.full(self.size, -self.cost, dtype=np.float64)
+        constant = float(weights @ np.log(np.maximum(self.offset, 1e-14 * units)))
+        return Majorant(constant, costs, outcomes / units[:, None], weights, offsets)
+
+    def with_finite_gains(self) -> Utility:
+        """With offset 0 the first gains are infinite. A vanishing offset puts them in order."""
+        if self.offset > 0:
+            return self
+        offset = 1e-12 * self.outcomes[self.outcomes > 0].min(initial=1.0)
+        return LogLinear(self.outcomes, self.weights, offset=max(offset, 1e-100), cost=self.cost)
 
     def _sure(self, p: Floats) -> dict[int, Ints]:
         """For offset 0: who surely adds something to each column's total."""

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from app.core.selection.utilities.base import Curvature, MatrixCurvature, Utility, positive_scale
+from app.core.selection.utilities.majorant import Majorant, affine
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 
@@ -12,6 +13,8 @@ class Pairwise(Utility):
 
     `net` is each individual value less the cost, and `interactions` is H: sparse and symmetric.
     """
+
+    majorant_fit = "local"
 
     def __init__(
         self, individual: Floats, pairs: Ints, pair_values: Floats, *, cost: float = 0.0
@@ -44,3 +47,24 @@ class Pairwise(Utility):
     def shapley(self, progress: Progress = no_progress) -> Floats:
         """Each person keeps their own value, and half of each of their pairs."""
         return self.gradient(np.full(self.size, 0.5))[1]
+
+    def majorant(self, near: Floats | None = None) -> Majorant:
+        """Replace each product by the one of McCormick's bounds that is tightest at `near`.
+
+        They are max(0, a + b − 1) ≤ a b ≤ s a + (1 − s) b, for any s in [0, 1].
+        """
+        near = np.zeros(self.size) if near is None else near
+        first, second = self.pairs.T
+        share = (1 + np.sign(near[second] - near[first])) / 2
+        penalty = np.minimum(self.pair_values, 0) * (near[first] + near[second] > 1)
+        bonus = np.maximum(self.pair_values, 0)
+        linear = self.net.copy()
+        np.add.at(linear, first, bonus * share + penalty)
+        np.add.at(linear, second, bonus * (1 - share) + penalty)
+        return affine(-float(penalty.sum()), linear)
+
+    def pair_matrix(self) -> sparse.csr_array:
+        return self.interactions
+
+    def has_whole_values(self) -> bool:
+        return not ((self.pair_values % 1).any() or (self.net % 1).any())

@@ -9,7 +9,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import comb
 
-from app.core.selection.utilities.base import Curvature, Utility, clear_diagonal, positive_scale
+from app.core.selection.utilities.base import (
+    Curvature,
+    ListedSets,
+    Utility,
+    clear_diagonal,
+    positive_scale,
+)
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 # A set that lacks this many of the likeliest set's members has a probability under 2^−130.
@@ -62,6 +68,9 @@ class SparseTable(Utility):
         values = _shapley(self.sets, added, self.set_sizes - holds, self.size - 1)
         values[candidate] = 0
         return values
+
+    def listed_sets(self) -> ListedSets:
+        return ListedSets(self.sets, self.set_values, self.default)
 
 
 def _shapley(sets: sparse.csr_array, excess: Floats, sizes: Ints, players: int) -> Floats:
