@@ -22,6 +22,7 @@ from app.core.types import Floats, Progress, no_progress
 Objective = Callable[[Floats], tuple[float, Floats]]
 
 _CAPS = (4.0, 32.0, 256.0)
+_MAX_DOUBLINGS = 6
 _MAX_STEPS = 150
 _RANDOM_STARTS = 3
 _STATIONARY = 1e-5
@@ -50,7 +51,28 @@ def best_threshold(
     point, trace = rule.climb(utility.gradient, rule.standardized(best.parameters), _CAPS[-1])
     history = [] if large else best.trace[:-1]
     best = rule.best_of([rule.solution(point, history + trace), best])
-    return replace(best, converged=rule.is_stationary(rule.standardized(best.parameters)))
+    return _refined(rule, best)
+
+
+def _refined(rule: "_Rule", best: Solution) -> Solution:
+    """Go on from a rule that is not stationary, doubling the cap for as long as that gains.
+
+    Under a much higher cap, the solver's first step can break a constraint at a cut-off so sharp
+    that no gradient leads back. That run is discarded, which leaves the rule at its old cap.
+    """
+    problem, point = rule.problem, rule.standardized(best.parameters)
+    converged = rule.is_stationary(point)
+    for _ in range(_MAX_DOUBLINGS):
+        if converged or problem.deadline.stops():
+            break
+        cap = float(np.clip(2 * np.abs(point[:-2]).max(), _CAPS[0], _CAPS[-1]))
+        point, trace = rule.climb(problem.utility.gradient, point, cap)
+        found = rule.solution(point, best.trace[:-1] + trace)
+        if found.value <= best.value or problem.constraints.violations(found.p):
+            break
+        best, point = found, rule.standardized(found.parameters)
+        converged = rule.is_stationary(point)
+    return replace(best, converged=converged)
 
 
 class _Rule:
