@@ -6,6 +6,7 @@ import math
 import numpy as np
 from scipy import sparse
 
+from app.core.selection.policies import Distribution, Independent
 from app.core.selection.utilities import (
     Additive,
     Coverage,
@@ -14,8 +15,20 @@ from app.core.selection.utilities import (
     Pairwise,
     SparseTable,
 )
+from tests.core.selection.conformance.minimal import Bounded, Minimal
 
-KINDS = ["dense", "sparse", "additive", "pairwise", "coverage", "log_linear", "predicted"]
+# The conformance suite runs over these. A new utility adds a name here and a case to `random_case`.
+KINDS = [
+    "dense",
+    "sparse",
+    "additive",
+    "pairwise",
+    "coverage",
+    "log_linear",
+    "predicted",
+    "minimal",
+    "bounded",
+]
 
 
 def all_sets(size):
@@ -23,9 +36,18 @@ def all_sets(size):
     return (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(bool)
 
 
-def random_case(kind, size, rng):
-    """A utility, and its 2^N values worked out without it."""
-    sets = all_sets(size)
+def small_sets(size, most):
+    """Every set of up to `most` members."""
+    one = np.eye(size, dtype=bool)
+    by_size = [
+        one[list(itertools.combinations(range(size), k + 1))].any(axis=1) for k in range(most)
+    ]
+    return np.vstack([np.zeros(size, dtype=bool), *by_size])
+
+
+def random_case(kind, size, rng, sets=None):
+    """A utility, and the values of `sets` (by default all 2^N) worked out without it."""
+    sets = all_sets(size) if sets is None else sets
     cost = rng.uniform(0, 0.4)
     costs = cost * sets.sum(axis=1)
     weights = rng.uniform(0, 2, 2)
@@ -34,8 +56,8 @@ def random_case(kind, size, rng):
         table = rng.normal(size=2**size)
         return DenseTable(table), table
     if kind == "sparse":
-        listed = np.flatnonzero(rng.random(2**size) < 0.3)
-        table = np.full(2**size, 0.25)
+        listed = np.flatnonzero(rng.random(len(sets)) < min(0.3, 300 / len(sets)))
+        table = np.full(len(sets), 0.25)
         table[listed] = rng.normal(size=len(listed))
         return SparseTable(sparse.csr_array(sets[listed]), table[listed], default=0.25), table
     if kind == "additive":
@@ -47,18 +69,29 @@ def random_case(kind, size, rng):
         return Pairwise(individual, pairs, bonus, cost=cost), table
     if kind == "coverage":
         skills = np.clip(rng.uniform(-0.3, 1.3, (size, 2)), 0, 1)
-        table = np.array([(1 - (1 - skills[a]).prod(axis=0)) @ weights for a in sets]) - costs
+        table = (1 - (1 - sets[:, :, None] * skills).prod(axis=1)) @ weights - costs
         return Coverage(skills, weights, cost=cost), table
+    if kind in ("minimal", "bounded"):
+        trios = [rng.choice(size, 3, replace=False) for _ in range(size if size >= 3 else 0)]
+        trios, bonus = np.array(trios, dtype=int).reshape(-1, 3), rng.normal(size=len(trios))
+        table = sets @ individual
+        for trio, value in zip(trios, bonus, strict=True):
+            table += value * (sets[:, trio].sum(axis=1) == 3)
+        return (Minimal if kind == "minimal" else Bounded)(individual, trios, bonus), table
     offset = rng.choice([0.01, 1, 30])
     if kind == "log_linear":
         outcomes = rng.lognormal(0, 2, (size, 2)) * (rng.random((size, 2)) < 0.85)
         table = np.log(offset + sets @ outcomes) @ weights - costs
         return LogLinear(outcomes, weights, offset=offset, cost=cost), table
+    assert kind == "predicted"
     predictions, residuals = rng.normal(1, 2, (size, 2)), list(rng.normal(size=(2, 3)))
     table = -costs
     for column, errors, weight in zip(predictions.T, residuals, weights, strict=True):
-        worlds = np.maximum(column + np.array(list(itertools.product(errors, repeat=size))), 0)
-        table = table + weight * np.log(offset + sets @ worlds.T).mean(axis=1)
+        for count in set(sets.sum(axis=1)):
+            rows = np.flatnonzero(sets.sum(axis=1) == count)
+            members = sets[rows].nonzero()[1].reshape(len(rows), 1, count)
+            worlds = np.maximum(column[members] + list(itertools.product(errors, repeat=count)), 0)
+            table[rows] += weight * np.log(offset + worlds.sum(axis=2)).mean(axis=1)
     return LogLinear(predictions, weights, offset=offset, cost=cost, residuals=residuals), table
 
 
@@ -127,3 +160,16 @@ def shapley(table):
             values[i] += table[index | 1 << i] - table[index]
             index |= 1 << i
     return values / math.factorial(size)
+
+
+def random_policy(shape, size, rng):
+    """A policy, and the probability that it gives each of the 2^N sets."""
+    if shape == "distribution":
+        listed = rng.choice(2**size, min(2**size, 5), replace=False)
+        chances = np.zeros(2**size)
+        chances[listed] = rng.dirichlet(np.ones(len(listed)))
+        sets = sparse.csr_array(all_sets(size)[listed].astype(float))
+        return Distribution(sets, chances[listed]), chances
+    p = awkward_probabilities(size, rng)
+    p = p.round() if shape == "set" else p
+    return Independent(p), set_probabilities(p)

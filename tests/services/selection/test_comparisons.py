@@ -3,11 +3,14 @@
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from app.core.errors import Infeasible, InvalidInput
 from app.examples import cohorts
+from app.services.selection import comparisons
 from app.services.selection.comparisons import KIND
+from tests.core.selection.brute_force import random_case, small_sets
 
 EXAMPLES = Path(cohorts.__file__).parent
 MARKS = ["math", "science", "language"]
@@ -119,6 +122,68 @@ def test_true_values_serve_an_additive_utility_too(run):
     best, everyone = run("comparison", request)["policies"]
     assert (best["true"]["expected_utility"], best["true"]["swap_deviation"]) == (1, 4 + 1)
     assert [violation["constraint"] for violation in everyone["violations"]] == ["size"]
+
+
+READERS = [
+    {"kind": "additive", "value_column": "guess"},
+    {"kind": "pairwise", "pairs": [{"members": ["1", "2"], "value": 3}]},
+    {"kind": "coverage", "skill_columns": ["guess", "hunch"], "weights": [1, 2]},
+    {"kind": "log_linear", "outcome_columns": ["guess", "hunch"], "weights": [1, 2]},
+]
+
+
+def both_selected(utility, true_columns):
+    columns = {"guess": [0.1, 0.2], "hunch": [0.3, 0.4], "a": [0.5, 0.5], "b": [1, 0]}
+    return {
+        "data": {"columns": columns | {"words": ["x", "y"]}},
+        "utility": utility,
+        "true_outcome_columns": true_columns,
+        "policies": [{"name": "all", "policy": {"kind": "linear", "probabilities": 1}}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("utility", "columns", "value"),
+    list(
+        zip(
+            READERS,
+            [["a"], ["a"], ["a", "b"], ["a", "b"]],
+            [1, 4, 2.75, 3 * np.log(2)],
+            strict=True,
+        )
+    ),
+)
+def test_true_columns_take_the_place_of_the_utilitys_own(run, utility, columns, value):
+    (row,) = run("comparison", both_selected(utility, columns))["policies"]
+    assert row["true"]["expected_utility"] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("utility", "columns", "ending"),
+    [
+        *((utility, ["words"], "/0") for utility in READERS[:2]),
+        *((utility, ["a", second], "/1") for utility in READERS[2:] for second in ("words", "a")),
+        ({"kind": "table", "sets": []}, ["a"], ""),
+    ],
+)
+def test_a_fault_in_a_true_column_is_pointed_at(run, utility, columns, ending):
+    with pytest.raises(InvalidInput) as raised:
+        run("comparison", both_selected(utility, columns))
+    assert raised.value.pointer == f"/true_outcome_columns{ending}"
+
+
+def test_a_utility_with_no_majorant_is_reported_without_a_bound(run, monkeypatch):
+    utility, values = random_case("minimal", 40, np.random.default_rng(0), small_sets(40, 2))
+    monkeypatch.setattr(comparisons, "build_utility", lambda *_: utility)
+    request = {
+        "candidates": [f"c{k}" for k in range(40)],
+        "utility": {"kind": "table", "sets": []},
+        "constraints": {"size": {"max": 2}},
+        "policies": [{"name": "best", "family": "set"}],
+    }
+    (row,) = run("comparison", request)["policies"]
+    assert row["predicted"]["expected_utility"] == pytest.approx(values.max())
+    assert (row["upper_bound"], row["optimality_gap"], row["converged"]) == (None, None, True)
 
 
 def test_an_impossible_level_names_the_policy_and_the_level(run):
