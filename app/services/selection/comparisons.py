@@ -8,9 +8,10 @@ import numpy as np
 from app.core.errors import Infeasible, InvalidInput
 from app.core.selection.merit import measure
 from app.core.selection.optimizers.greedy import greedy
+from app.core.selection.optimizers.nested import at_least_as_good
 from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
-from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.optimizers.solution import Solution
 from app.core.selection.policies import Independent, Policy
 from app.core.selection.utilities import Utility
 from app.core.text import quote
@@ -43,14 +44,14 @@ def compare(request: ComparisonRequest, context: Context) -> ComparisonResult:
     require_distinct([contender.name for contender in request.policies], "/policies")
     levels = ["null" if level is None else f"{abs(level)}" for level in request.parity_levels]
     require_distinct(levels, "/parity_levels")
-    rows = _Study(request, context).rows()
+    rows = _Comparison(request, context).rows()
     return ComparisonResult(
         policies=rows, warnings=context.warnings, provenance=context.provenance()
     )
 
 
-class _Study:
-    """Reads everything first, so that a fault in the request costs no search."""
+class _Comparison:
+    """Reads the whole request before any search, so that a fault in it is reported at once."""
 
     def __init__(self, request: ComparisonRequest, context: Context) -> None:
         self.request, self.context = request, context
@@ -123,25 +124,23 @@ class _Study:
         return Independent(np.full(count, min(size.max / count, 1.0)))
 
     def _optimized_rows(self) -> dict[tuple[int, Level], ComparedPolicy]:
-        """From the tightest level up. What meets one level meets every looser one, and competes."""
+        """Solve the tightest level first, because its answer also meets every looser one."""
         levels = sorted(self.parities, key=lambda level: math.inf if level is None else level)
         rows: dict[tuple[int, Level], ComparedPolicy] = {}
-        leaders: dict[int, ComparedPolicy] = {}
+        best: dict[int, Solution] = {}
         for level in levels if self.features else []:
             for k, found in self._search(level).items():
                 self._next_step()
-                row = self._row(k, level, Independent(found.p))
-                if k in leaders and (ahead := _worth(leaders[k]) - _worth(row)) > 0:
-                    row = leaders[k].model_copy(update={"parity": level}, deep=True)
-                    settled = found.converged and ahead <= negligible(self.utility, _worth(row))
-                    value = min(found.value + ahead, found.bound)
-                    found = replace(found, value=value, converged=settled)
-                row.upper_bound, row.optimality_gap = certificate(found, _worth(row))
-                row.converged = found.converged
-                rows[k, level] = leaders[k] = row
+                best[k] = at_least_as_good(self.utility, found, best[k]) if k in best else found
+                rows[k, level] = row = self._row(k, level, Independent(best[k].p))
+                value = row.predicted.expected_utility
+                assert value is not None
+                row.upper_bound, row.optimality_gap = certificate(best[k], value)
+                row.converged = best[k].converged
         for (k, _), row in rows.items():
-            _set_price(row.predicted, leaders[k].predicted)
-            _set_price(row.true, leaders[k].true)
+            loosest = rows[k, levels[-1]]
+            _set_price(row.predicted, loosest.predicted)
+            _set_price(row.true, loosest.true)
         return rows
 
     def _search(self, level: Level) -> dict[int, Solution]:
@@ -188,11 +187,6 @@ class _Study:
             swap_deviation_error=stability.swap_deviation_error,
             local_deviation=stability.local_deviation,
         )
-
-
-def _worth(row: ComparedPolicy) -> float:
-    assert row.predicted.expected_utility is not None
-    return row.predicted.expected_utility
 
 
 def _set_price(tight: Performance | None, loosest: Performance | None) -> None:
