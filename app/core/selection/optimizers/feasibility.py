@@ -47,8 +47,9 @@ class Headcounts:
         Each class gives its members of highest `merit`, as far as the budget allows.
         """
         wanted = np.array([target[members].sum() for members in self.members])
+        limit = self._time_limit()
         for margin in (0.0, SAFE_MARGIN):
-            counts = self._solve(wanted, margin) if self.members else wanted
+            counts = self._solve(wanted, margin, limit) if self.members else wanted
             if counts is None:
                 return None
             selection = self._fill_within_budget(counts, merit)
@@ -58,7 +59,8 @@ class Headcounts:
 
     def extreme_size(self, *, largest: bool) -> float | None:
         """No feasible selection is larger (or smaller) than this. None where there is none."""
-        counts = self._solve(self.sizes * float(largest), 0.0) if self.members else self.sizes
+        wanted = self.sizes * float(largest)
+        counts = self._solve(wanted, 0.0, self._time_limit()) if self.members else self.sizes
         if not self._finished:
             return float(self.constraints.count * largest)
         return None if counts is None else float(counts.sum() + self.constraints.lower.sum())
@@ -66,14 +68,18 @@ class Headcounts:
     def _holds(self, selection: Floats) -> bool:
         return not self.constraints.violations(selection > 0.5 if self.whole else selection)
 
-    def _solve(self, wanted: Floats, margin: float) -> Floats | None:
+    def _time_limit(self) -> Deadline:
+        """The time for one question, which all the programs that answer it share."""
+        left = max(self.deadline.remaining, _GRACE_SECONDS) if self.deadline else _SECONDS
+        return Deadline(min(left, _SECONDS))
+
+    def _solve(self, wanted: Floats, margin: float, limit: Deadline) -> Floats | None:
         program = self._program(wanted, margin)
         known = self._first_tangents()
         fresh = known
         while True:
             self._add_tangents(program, fresh)
-            left = max(self.deadline.remaining, _GRACE_SECONDS) if self.deadline else _SECONDS
-            answer = program.solve(seconds=min(left, _SECONDS))
+            answer = program.solve(seconds=limit.remaining)
             self._finished = answer.finished
             if self.deadline and not answer.finished:
                 self.deadline.stops()

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
 from app.core.selection.constraints import Constraints, Rows
+from app.core.selection.optimizers.deadline import Deadline
 from app.core.types import Floats
 
 # HiGHS accepts a row that is off by 1e-6. Rows tightened by this much hold in exact arithmetic.
@@ -70,10 +71,12 @@ class Program:
         return sum(block.nnz for blocks, _, _ in self._rows for block in blocks.values())
 
     def solve(self, *, seconds: float, nodes: int | None = None) -> Answer:
+        """Solve within `seconds` in all, however many attempts that takes."""
+        deadline = Deadline(seconds)
         # HiGHS can "improve" an answer by 1e-6 through overstepping a row by as much, and then
         # fail its own check. With smaller gains that no longer counts as an improvement.
         for shrink in (1.0, 0.07, 0.003):
-            if answer := self._attempt(shrink, seconds, nodes):
+            if answer := self._attempt(shrink, deadline.remaining, nodes):
                 return answer
         return Answer(None, np.inf, finished=False)
 
