@@ -4,12 +4,15 @@ A release's folder is never changed afterwards.
 """
 
 import gzip
+import importlib
+import inspect
 import json
+import pkgutil
 import sqlite3
 import tempfile
 from pathlib import Path
 
-from app import __version__
+from app import __version__, core
 from app.services.catalog import job_kinds
 from tests.service import ROOT, Service
 
@@ -62,6 +65,49 @@ def fill(client):
     }
 
 
+def parameters(function):
+    """A signature without its types and default values, such as "a, b=, *, c="."""
+    plain = [
+        each.replace(
+            annotation=each.empty, default=each.empty if each.default is each.empty else ...
+        )
+        for each in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(plain))[1:-1].replace("=Ellipsis", "=")
+
+
+def describe(name, found):
+    """A function's parameters, or those of a class and its public methods, by dotted name.
+
+    A property or a field has None in the place of parameters.
+    """
+    if not inspect.isclass(found):
+        return {name: parameters(found) if inspect.isroutine(found) and callable(found) else None}
+    ours = [base for base in found.__mro__ if base.__module__.startswith("app.")]
+    described = {name: parameters(found)}
+    for member in sorted({key for base in ours for key in vars(base) if not key.startswith("_")}):
+        described |= describe(f"{name}.{member}", getattr(found, member))
+    return described
+
+
+def public_core():
+    """The public functions and classes that each module of `app.core` defines or exports."""
+    modules = {}
+    for entry in pkgutil.walk_packages(core.__path__, "app.core."):
+        module = importlib.import_module(entry.name)
+        modules[entry.name] = {}
+        for name, found in sorted(vars(module).items()):
+            if name.startswith("_") or not (inspect.isclass(found) or inspect.isfunction(found)):
+                continue
+            if found.__module__ == entry.name or name in getattr(module, "__all__", ()):
+                modules[entry.name] |= describe(name, found)
+    return modules
+
+
+def freeze_core(release):
+    (release / "core.json").write_text(json.dumps(public_core(), indent=2) + "\n")
+
+
 def freeze(release, folder):
     url = f"sqlite:///{folder}/evenhand.db"
     service = Service(folder, url, api_keys=KEYS).ready()
@@ -82,6 +128,7 @@ def freeze(release, folder):
     (release / "database.sqlite.gz").write_bytes(gzip.compress((folder / "copy.db").read_bytes()))
     (release / "answers.json.gz").write_bytes(gzip.compress(json.dumps(answers).encode()))
     (release / "openapi.json.gz").write_bytes(gzip.compress(document))
+    freeze_core(release)
 
 
 if __name__ == "__main__":
