@@ -1,4 +1,4 @@
-"""One candidate's place among the others: rank, partners, and the swaps that involve them."""
+"""One candidate's rank among the others, and the swaps that involve them."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from app.core.types import Bools, Floats
 
 
 class Rank(NamedTuple):
-    """`place` is 1 + the number who are higher, and `tied` the number of others who are level."""
+    """`place` is 1 + the number with a higher value, and `tied` counts others with an equal one."""
 
     place: int
     tied: int
@@ -43,12 +43,12 @@ def best_swaps(
     """
     p, one = gains.probabilities, np.array([candidate])
     ahead = p[candidate] - p
-    giving_way = np.concatenate([gains.block(one, part)[0] for part in in_blocks(len(p))])
-    gain = np.where(np.abs(giving_way) > noise, np.sign(ahead) * giving_way, 0.0)
+    gain_if_removed = np.concatenate([gains.block(one, part)[0] for part in in_blocks(len(p))])
+    gain = np.where(np.abs(gain_if_removed) > noise, np.sign(ahead) * gain_if_removed, 0.0)
     # A distribution's probabilities are sums, so equal ones can differ in the last digits.
     partners = np.flatnonzero(np.abs(ahead) > (0 if gains.components == 1 else 1e-14))
-    worth = np.where(gain > 0, np.abs(ahead) * gain, gain)
-    partners = partners[np.argsort(-worth[partners], kind="stable")]
+    priority = np.where(gain > 0, np.abs(ahead) * gain, gain)
+    partners = partners[np.argsort(-priority[partners], kind="stable")]
 
     def swap_with(partner: int) -> Swap:
         removed, added = (candidate, partner) if ahead[partner] > 0 else (partner, candidate)
@@ -61,7 +61,7 @@ def best_swaps(
 
 
 def _allows_exchanges(constraints: Constraints, p: Floats, candidate: int) -> Bools:
-    """For everyone: whether the constraints hold once they trade chances with the candidate."""
+    """For each person, whether the constraints hold after swapping chances with the candidate."""
     one, selection = np.array([candidate]), selection_after(p, {})
     lower, higher = np.flatnonzero(p < p[candidate]), np.flatnonzero(p > p[candidate])
     limits = constraints.without("include").without("exclude")

@@ -57,7 +57,10 @@ class Ridge:
 
 
 class GroupErrors(NamedTuple):
-    """`bias` is mean prediction − mean outcome. Its standard error needs two rows; the rest one."""
+    """A model's errors in one group. `bias` is mean prediction − mean outcome.
+
+    `rmse` and `bias` are None without rows, and the standard error `bias_error` with under two.
+    """
 
     rows: int
     rmse: float | None
@@ -91,14 +94,14 @@ class Fit:
 
     @property
     def beats_the_mean(self) -> bool:
-        """Whether it explains 1% of the variance, and saves over two standard errors of loss."""
+        """Whether R² is at least 1%, and the loss is two standard errors below that of the mean."""
         if self.r2 is None or self.r2 < 0.01:
             return False
         saved = (self.residuals_of_mean**2 - self.residuals**2) / self.variance
         return bool(saved.mean() > 2 * saved.std() / np.sqrt(len(saved)))
 
     def errors_by_group(self, groups: Ints, count: int) -> list[GroupErrors]:
-        """For each of `count` groups, given the group of every row that the fit was offered."""
+        """The errors in each of `count` groups. `groups` has a code for every row of the data."""
         codes = groups[self.rows]
         ends = np.cumsum(np.bincount(codes, minlength=count))
         return [
@@ -122,7 +125,7 @@ def fit_outcome(
     """Fit one outcome on the rows where it is not NaN, of which there are at least `FOLDS`.
 
     The penalty is chosen by generalized cross-validation inside each training set, so the
-    held-out rows have no say in it.
+    held-out rows do not influence it.
     """
     rows = np.flatnonzero(~np.isnan(outcome))
     design = _Design(features, rows)

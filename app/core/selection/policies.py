@@ -1,4 +1,4 @@
-"""Ways of choosing a set: each candidate independently, from a list of sets, or as Shapley does."""
+"""Policies for choosing a set: independent chances, a list of sets, or Shapley's weights."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

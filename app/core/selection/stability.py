@@ -21,7 +21,7 @@ from app.core.types import Floats, Ints, Progress, no_progress
 TOLERANCE = 1e-9
 NOISE = 1e-13
 WORST_SWAPS = 10
-# The most pairs that are looked at one by one. The lesser holds all pairs of 10,000 candidates.
+# The most pairs that are computed one by one. The second limit covers all of 10,000 candidates.
 EXACT_PAIRS = 1_000_000_000
 ALWAYS_EXACT_PAIRS = 100_000_000
 SAMPLED_TILE_PAIRS = 400
@@ -56,7 +56,11 @@ def assess_stability(
     exact_pairs: int | None = None,
     tile: int | None = None,
 ) -> Stability:
-    """Both deviations. Swap deviation is sampled only if bounds leave over `exact_pairs` open."""
+    """The local and swap deviations of a policy.
+
+    The swap deviation is exact, unless bounds leave more than `exact_pairs` pairs of candidates to
+    compute. It is then estimated from a sample.
+    """
     tolerance, noise = TOLERANCE * utility.scale, NOISE * utility.scale
     local = float(merit.emc[merit.emc > noise].sum())
     if isinstance(policy, Egalitarian):
@@ -84,7 +88,7 @@ def assess_stability(
 
 
 class _Scan:
-    """Looks at pairs of tiles, remembering their sums and the worst swaps in them."""
+    """Computes the terms of pairs of tiles, and keeps their sums and the worst swaps in them."""
 
     def __init__(self, gains: SwapGains, pairs: TilePairs, noise: float) -> None:
         self.pairs = pairs
@@ -92,57 +96,63 @@ class _Scan:
         self.worst: list[Swap] = []
         self._gains = gains
         self._noise = noise
-        self._remember(*gains.listed_pairs())
+        self._update_worst(*gains.listed_pairs())
 
     def total(self, chosen: Ints, progress: Progress) -> float:
         """The sum of all terms in the chosen pairs of tiles."""
         for done, pair in enumerate(chosen.tolist(), start=1):
-            self._look(pair)
+            self._sum_pair(pair)
             progress(done / len(chosen))
         return math.fsum(self.sums[pair] for pair in chosen.tolist())
 
     def estimate(
         self, chosen: Ints, rng: np.random.Generator, progress: Progress
     ) -> tuple[float, float | None]:
-        """The same sum and its standard error, from a sample in proportion to each pair's bound.
+        """An estimate of `total` and its standard error, by sampling pairs by their bounds.
 
-        The heaviest pairs are summed outright, so that a few loose bounds cannot take the sample.
+        The pairs with the largest bounds are summed exactly, so that a few loose bounds cannot use
+        up the sample.
         """
-        mass = self.pairs.most * self.pairs.count
-        order = chosen[np.argsort(-mass[chosen], kind="stable")]
-        outright = max(SAMPLED_TILE_PAIRS // 4, 2 * len(self.pairs.tiles))
-        heavy, rest = order[:outright], order[outright:]
-        total = self.total(heavy, progress)
-        if not mass[rest].any():
+        bounds = self.pairs.most * self.pairs.count
+        order = chosen[np.argsort(-bounds[chosen], kind="stable")]
+        exact_count = max(SAMPLED_TILE_PAIRS // 4, 2 * len(self.pairs.tiles))
+        largest, rest = order[:exact_count], order[exact_count:]
+        total = self.total(largest, progress)
+        if not bounds[rest].any():
             return total, None
         # Half of the chance is spread evenly, for the same reason.
-        chances = (mass[rest] / mass[rest].sum() + 1 / len(rest)) / 2
+        chances = (bounds[rest] / bounds[rest].sum() + 1 / len(rest)) / 2
         drawn = rng.choice(len(rest), SAMPLED_TILE_PAIRS, p=chances)
-        estimates = np.array([self._look(pair) for pair in rest[drawn].tolist()]) / chances[drawn]
+        estimates = (
+            np.array([self._sum_pair(pair) for pair in rest[drawn].tolist()]) / chances[drawn]
+        )
         error = estimates.std(ddof=1) / math.sqrt(SAMPLED_TILE_PAIRS)
         if np.count_nonzero(estimates) < FEW_FINDS:
-            # Their spread says little of what was missed, so use the most that one find could add.
-            error = max(error, (mass[rest] / chances).max() / SAMPLED_TILE_PAIRS)
+            # A few nonzero draws understate the variance, so use the most that one could add.
+            error = max(error, (bounds[rest] / chances).max() / SAMPLED_TILE_PAIRS)
         return total + float(estimates.mean()), float(error)
 
     def find_worst(self, budget: int) -> bool:
-        """Look wherever a worse swap could be, highest bound first. False if `budget` ran out."""
-        open_pairs = np.flatnonzero(self.pairs.most > self._bar())
+        """Compute each pair of tiles that could hold a worse swap, highest bound first.
+
+        Returns False if that takes more than `budget` pairs of candidates.
+        """
+        open_pairs = np.flatnonzero(self.pairs.most > self._cutoff())
         for pair in open_pairs[np.argsort(-self.pairs.most[open_pairs], kind="stable")]:
-            if self.pairs.most[pair] <= self._bar() + self._noise:
+            if self.pairs.most[pair] <= self._cutoff() + self._noise:
                 break
             if pair not in self.sums:
                 if budget < 0:
                     return False
                 budget -= int(self.pairs.count[pair])
-                self._look(int(pair))
+                self._sum_pair(int(pair))
         return True
 
-    def _bar(self) -> float:
+    def _cutoff(self) -> float:
         """The deviation that a swap must exceed to join the worst."""
         return self.worst[-1].deviation if len(self.worst) == WORST_SWAPS else self._noise
 
-    def _look(self, pair: int) -> float:
+    def _sum_pair(self, pair: int) -> float:
         if pair in self.sums:
             return self.sums[pair]
         removed = self.pairs.tiles[self.pairs.removed[pair]]
@@ -153,14 +163,14 @@ class _Scan:
         terms = p[removed, None] - p[added]
         np.maximum(terms, 0, out=terms)
         terms *= gains
-        if self.pairs.most[pair] > self._bar():
-            rows, columns = np.nonzero(terms > self._bar())
-            self._remember(removed[rows], added[columns], gains[rows, columns])
+        if self.pairs.most[pair] > self._cutoff():
+            rows, columns = np.nonzero(terms > self._cutoff())
+            self._update_worst(removed[rows], added[columns], gains[rows, columns])
         self.sums[pair] = float(terms.sum())
         return self.sums[pair]
 
-    def _remember(self, removed: Ints, added: Ints, gains: Floats) -> None:
-        """Let these swaps compete for a place among the worst."""
+    def _update_worst(self, removed: Ints, added: Ints, gains: Floats) -> None:
+        """Merge these swaps into the list of the worst."""
         gaps = self._gains.probabilities[removed] - self._gains.probabilities[added]
         swaps = {(swap.removed, swap.added): swap for swap in self.worst}
         for k in strongest(gaps * gains, WORST_SWAPS, noise=self._noise):

@@ -37,7 +37,7 @@ class Swap:
 
 
 class SwapGains:
-    """`contribution` is the policy's, from `measure`.
+    """The gains of swaps under one policy, whose `contribution` comes from `measure`.
 
     Outside `listed_pairs`, the term in H is at most reach_i × reach_j in size, times |p_i − p_j|
     for a single component. `curvature` is that component's, and None for a longer mixture.
@@ -48,11 +48,11 @@ class SwapGains:
         self.contribution = contribution
         self.components = len(policy.chances)
         self._utility, self._policy = utility, policy
-        self._held: list[tuple[float, Floats, Curvature]] = []
+        self._cached: list[tuple[float, Floats, Curvature]] = []
         if self.components == 1 or self.components * utility.size <= HELD_ENTRIES:
-            self._held = list(self._curvatures())
-        self.rebuilds = not self._held
-        self.curvature = self._held[0][2] if self.components == 1 else None
+            self._cached = list(self._curvatures())
+        self.rebuilds = not self._cached
+        self.curvature = self._cached[0][2] if self.components == 1 else None
         squares = np.zeros(utility.size)
         for chance, _, curvature in self._curvatures():
             squares += chance * curvature.reach**2
@@ -64,9 +64,9 @@ class SwapGains:
 
     def listed_pairs(self) -> tuple[Ints, Ints, Floats]:
         """Where H is a sparse matrix, its pairs with p_i > p_j: each i, each j, and their gains."""
-        p, worth = self.probabilities, self.contribution
+        p, contribution = self.probabilities, self.contribution
         i, j = (index.astype(np.intp) for index in self._sparse.coords)
-        gains = worth[j] - worth[i] - (p[i] - p[j]) * self._sparse.data
+        gains = contribution[j] - contribution[i] - (p[i] - p[j]) * self._sparse.data
         likelier = p[i] > p[j]
         return i[likelier], j[likelier], gains[likelier]
 
@@ -87,8 +87,8 @@ class SwapGains:
         return row
 
     def _curvatures(self) -> Iterator[tuple[float, Floats, Curvature]]:
-        if self._held:
-            return iter(self._held)
+        if self._cached:
+            return iter(self._cached)
         components = zip(self._policy.chances, self._policy.components(), strict=True)
         return ((chance, p, self._utility.curvature(p)) for chance, p in components)
 

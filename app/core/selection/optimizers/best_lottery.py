@@ -13,7 +13,7 @@ from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.types import Floats, Progress, no_progress
 
 # σ(−60) is 1e-26, so even a million such probabilities add nothing that a constraint could see.
-_SURE_THETA = 60.0
+_MAX_THETA = 60.0
 _RANDOM_STARTS = 8
 
 
@@ -57,8 +57,8 @@ def best_lottery(
 
 
 def as_softmax(problem: Problem, solution: Solution) -> Solution:
-    """The same policy as θ, with β = 1."""
-    theta = np.clip(logit(solution.p), -_SURE_THETA, _SURE_THETA)
+    """The same policy as softmax parameters: θ = logit(p), limited to ±60, with β = 1."""
+    theta = np.clip(logit(solution.p), -_MAX_THETA, _MAX_THETA)
     p = expit(theta)
     return replace(solution, p=p, value=problem.utility.expected(p), parameters=theta)
 
@@ -69,7 +69,10 @@ def _is_better(problem: Problem, found: Solution, best: Solution) -> bool:
 
 
 def _is_proven(problem: Problem, best: Solution) -> bool:
-    """In a large population a further start costs seconds, and is not worth the last digits."""
+    """Whether the bound shows that no further start could gain enough to matter.
+
+    In a large population a start costs seconds, so a wider gap is accepted there.
+    """
     share = 1e-6 if problem.constraints.count > MOST_FOR_SOLVER else 1e-9
     return best.converged and best.bound - best.value <= negligible(
         problem.utility, best.value, share

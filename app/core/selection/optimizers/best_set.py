@@ -1,7 +1,8 @@
 """The `set` family: the best set of whole people that meets the constraints exactly.
 
-The relaxation settles nearly everyone. Those near its cut-off form a core for HiGHS. The others'
-reduced gains say how much any set that overrules them must lose, which keeps the proof small.
+The continuous relaxation puts nearly every candidate clearly in or out. Those near its cut-off form
+a small integer program, the core, which HiGHS solves. The other candidates' reduced gains bound
+what a set loses by treating them differently, so the bound covers all sets (reduced-cost fixing).
 """
 
 from dataclasses import replace
@@ -16,7 +17,7 @@ from app.core.selection.optimizers.feasibility import (
     highest,
     nearest_set,
 )
-from app.core.selection.optimizers.local_search import improve, wander
+from app.core.selection.optimizers.local_search import improve, tabu_search
 from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
 from app.core.selection.optimizers.relaxation import Relaxation, relax
@@ -27,11 +28,11 @@ from app.core.types import Bools, Progress, no_progress, stage
 
 _FIRST_CORE = 100
 _RESTARTS = 6
-_MOST_WANDERING = 300
+_MAX_TABU_STEPS = 300
 
 
 def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
-    """The best set found, and another of equal worth where the search happened to prove one."""
+    """The best set found, and another of equal value if the search came across a proven tie."""
     utility, constraints = problem.utility, problem.constraints
     if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
         return found
@@ -48,7 +49,11 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
 
 
 def _branches(problem: Problem) -> list[Problem]:
-    """Split where parity leaves no set near the relaxation's size: sets are smaller, or larger."""
+    """The problem split into smaller and larger sets than the relaxation's, if parity is tight.
+
+    Tight parity may allow no set of nearly that size. Each branch then begins at the nearest size
+    that is feasible, which makes its relaxation much tighter.
+    """
     constraints, relaxation = problem.constraints, problem.relaxation
     parity = constraints.parity
     if not parity or not relaxation or parity.fits_any_rate:
@@ -65,17 +70,18 @@ def _branches(problem: Problem) -> list[Problem]:
 
 
 class _Search:
-    """Keeps the best set that any step has offered."""
+    """The search through the branches, which keeps the best set that any of its steps has found."""
 
     def __init__(self, problem: Problem, feasible: Bools) -> None:
         self.problem, self.utility = problem, problem.utility
         self.p = feasible.astype(np.float64)
         self.trace = [self.utility.value(feasible)]
-        # At a larger scale, rounding error in a bound could exceed what `_attainable` allows for.
+        # At a larger scale, rounding error in a bound could exceed what `_rounded_down` allows for.
         self._whole_values = self.utility.scale <= 1e6 and self.utility.has_whole_values()
         self._quadratic = self.utility.pair_matrix() is not None
 
-    def offer(self, members: Bools | None) -> None:
+    def keep_if_best(self, members: Bools | None) -> None:
+        """Keep a feasible set if it is the best so far."""
         if members is not None and (value := self.utility.value(members)) > self.trace[-1]:
             self.p = members.astype(np.float64)
             self.trace.append(value)
@@ -86,7 +92,7 @@ class _Search:
         if relaxation is None:
             self._restart(branch)
             return np.inf
-        self.offer(
+        self.keep_if_best(
             nearest_set(branch.constraints, relaxation.p, relaxation.reduced, branch.deadline)
         )
         progress(0.2)
@@ -99,50 +105,56 @@ class _Search:
         if self._quadratic and self._gap(bound) > 0:
             bound = min(bound, self._bound_by_size(branch))
         while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
-            in_doubt = self._in_doubt(branch, relaxation)
-            found, finished = self._solve_core(branch, relaxation, min(size, in_doubt))
+            unfixed = self._count_unfixed(branch, relaxation)
+            found, finished = self._solve_core(branch, relaxation, min(size, unfixed))
             bound = min(bound, found)
-            in_doubt = self._in_doubt(branch, relaxation)
-            unprovable = size > _FIRST_CORE and in_doubt > MOST_FOR_SOLVER
-            if not finished or unprovable or size >= in_doubt:
+            unfixed = self._count_unfixed(branch, relaxation)
+            unprovable = size > _FIRST_CORE and unfixed > MOST_FOR_SOLVER
+            if not finished or unprovable or size >= unfixed:
                 break
             size = min(6 * size, MOST_FOR_SOLVER)
             progress(0.7)
         return bound
 
     def finish(self, bound: float) -> Solution:
-        problem, settled, bound = self.problem, False, self._attainable(bound)
+        """The best set, after a local search unless `bound` already proves it optimal."""
+        problem, local_optimum, bound = self.problem, False, self._rounded_down(bound)
         if self._gap(bound) > 0:
-            polished = improve(self.utility, problem.constraints, self.p > 0, problem.deadline)
-            self.offer(polished.p > 0)
-            settled = polished.converged
+            improved = improve(self.utility, problem.constraints, self.p > 0, problem.deadline)
+            self.keep_if_best(improved.p > 0)
+            local_optimum = improved.converged
         value = self.trace[-1]
         proven = bound - value <= negligible(self.utility, value, STATIONARY)
         trace = [value for value in self.trace if np.isfinite(value)]
-        converged = proven or (settled and not problem.deadline.cut_short)
+        converged = proven or (local_optimum and not problem.deadline.cut_short)
         return Solution(self.p, value, converged, trace, bound)
 
-    def _worth(self, relaxation: Relaxation | None) -> float:
-        """The best set's value as the solver sees it, which is without outcomes' uncertainty."""
+    def _model_value(self, relaxation: Relaxation | None) -> float:
+        """The best set's value in the integer program, which ignores uncertainty in outcomes."""
         if relaxation and len(relaxation.majorant.weights):
             return relaxation.majorant.gradient(self.p)[0]
         return self.trace[-1]
 
     def _gap(self, bound: float, relaxation: Relaxation | None = None) -> float:
-        return self._attainable(bound) - self._worth(relaxation) - negligible(self.utility, bound)
+        return (
+            self._rounded_down(bound)
+            - self._model_value(relaxation)
+            - negligible(self.utility, bound)
+        )
 
-    def _attainable(self, bound: float) -> float:
-        """Where every set is worth a whole number, so is the best."""
+    def _rounded_down(self, bound: float) -> float:
+        """The bound, rounded down if every set is worth a whole number."""
         if not self._whole_values or not np.isfinite(bound):
             return bound
         return min(bound, float(np.floor(bound + 1e-6 + 1e-11 * abs(bound))))
 
-    def _in_doubt(self, branch: Problem, relaxation: Relaxation) -> int:
+    def _count_unfixed(self, branch: Problem, relaxation: Relaxation) -> int:
         """How many candidates a better set could treat otherwise than the relaxation does."""
-        gap = relaxation.bound - self._worth(relaxation)
+        gap = relaxation.bound - self._model_value(relaxation)
         return max(int((branch.constraints.free & (np.abs(relaxation.reduced) <= gap)).sum()), 1)
 
     def _solve_core(self, branch: Problem, relaxation: Relaxation, size: int) -> tuple[float, bool]:
+        """Solve a core of `size`. Gives a bound on the branch, and whether HiGHS finished."""
         free = np.flatnonzero(branch.constraints.free)
         margins = np.abs(relaxation.reduced[free])
         inside = np.sort(highest(-margins, size))
@@ -150,12 +162,15 @@ class _Search:
             self.utility, branch.constraints, relaxation, free[inside], branch.deadline, whole=True
         )
         for point in result.points:
-            self.offer(point > 0.5)
+            self.keep_if_best(point > 0.5)
         outside = relaxation.bound - np.delete(margins, inside).min(initial=np.inf)
         return max(result.bound, float(outside)), result.finished
 
     def _bound_by_size(self, branch: Problem) -> float:
-        """Use that each member of a small set has few partners. No such bound holds a lottery."""
+        """A bound on sets from the fact that each member of a small set has few partners.
+
+        It does not hold for lotteries, whose size is limited only on average.
+        """
         utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
         headcounts = Headcounts(constraints, whole=True, deadline=deadline)
         smallest, largest = (headcounts.extreme_size(largest=end) for end in (False, True))
@@ -163,7 +178,7 @@ class _Search:
             return np.inf
         search = TeamSearch(utility, constraints, int(smallest), int(largest), self.p > 0)
         proved = search.prove(deadline)
-        self.offer(search.best)
+        self.keep_if_best(search.best)
         nobody = utility.value(np.zeros(utility.size, dtype=np.bool_))
         shares = affine(nobody, most_added(utility, int(largest)))
         return min(proved, relax(shares, constraints, branch.feasible, deadline).bound)
@@ -182,8 +197,8 @@ class _Search:
             merit = p + utility.gradient(p)[1] / utility.scale
             if (rounded := nearest_set(constraints, p, merit, deadline)) is None:
                 continue
-            polished = improve(utility, constraints, rounded, deadline).p > 0
+            improved = improve(utility, constraints, rounded, deadline).p > 0
             if self._quadratic and constraints.count <= MOST_FOR_SOLVER:
-                steps = min(2 * constraints.count, _MOST_WANDERING)
-                polished = wander(utility, constraints, polished, steps, deadline)
-            self.offer(polished)
+                steps = min(2 * constraints.count, _MAX_TABU_STEPS)
+                improved = tabu_search(utility, constraints, improved, steps, deadline)
+            self.keep_if_best(improved)

@@ -1,7 +1,8 @@
-"""The best choice among a core of candidates, everyone else held fixed, on HiGHS.
+"""An integer or linear program over a core of candidates, with everyone else held fixed.
 
-Products of pairs become McCormick's rows, which are exact for whole people. A concave term becomes
-a variable under its tangents, and each round adds the tangent at the latest answer.
+The product of a pair becomes a variable under McCormick's inequalities, which are exact for whole
+people. A concave term becomes a variable that must lie under its tangents, and each round adds the
+tangent at the latest answer. HiGHS solves each round.
 """
 
 from dataclasses import dataclass
@@ -19,12 +20,12 @@ from app.core.selection.utilities.majorant import Majorant
 from app.core.types import Floats, Ints
 
 _MAX_ROUNDS = 12
-# Effort is counted in nodes × matrix entries and not in seconds, so that answers repeat.
-_EFFORT = 4_000_000
+# Work is counted in nodes × matrix entries and not in seconds, so that answers repeat.
+_WORK_LIMIT = 4_000_000
 _MOST_PAIRS = 20_000
 # No node limit shortens HiGHS's first node, which takes minutes on many pairs that the linear
 # program leaves undecided. Such a core gets that program's bound and no more.
-_FEW_PAIRS, _MOST_SPLIT = 500, 60
+_FEW_PAIRS, _MOST_FRACTIONAL = 500, 60
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ def solve_core(
     *,
     whole: bool,
 ) -> CoreResult:
-    """Outside `core`, free candidates are in exactly where their reduced gain is positive."""
+    """Optimize over the candidates in `core`, as whole people if `whole`.
+
+    Every other free candidate is fixed: selected if their reduced gain is positive, and else not.
+    """
     fixed = np.where(relaxation.reduced > 0, constraints.upper, constraints.lower)
     fixed[core] = 0.0
     pairs = utility.pair_matrix()
@@ -58,7 +62,7 @@ def solve_core(
         return CoreResult([], np.inf, finished=False)
     if whole and pairs is not None and model.terms > _FEW_PAIRS:
         loose = _solve(model, constraints, deadline, whole=False, margin=0.0)
-        if loose.values is None or np.count_nonzero(loose.values["chosen"] % 1) > _MOST_SPLIT:
+        if loose.values is None or np.count_nonzero(loose.values["chosen"] % 1) > _MOST_FRACTIONAL:
             return CoreResult([], model.constant + model.unit * loose.bound, finished=False)
     points: list[Floats] = []
     bound, best, margin, finished = np.inf, -np.inf, 0.0, False
@@ -80,7 +84,7 @@ def solve_core(
             continue
         repeated = any(np.array_equal(p, earlier) for earlier in points)
         points.append(p)
-        best = max(best, model.learn(p))
+        best = max(best, model.add_cuts(p))
         if repeated or not finished or bound - best <= negligible(utility, best):
             break
     if not finished:
@@ -106,11 +110,16 @@ def _solve(
         _add_headcounts(program, constraints.classes[model.core])
     if model.terms:
         model.add_terms(program)
-    return program.solve(seconds=deadline.remaining, nodes=20 + _EFFORT // (program.entries + 200))
+    return program.solve(
+        seconds=deadline.remaining, nodes=20 + _WORK_LIMIT // (program.entries + 200)
+    )
 
 
 def _add_headcounts(program: Program, classes: Ints) -> None:
-    """Branching on how many a class gives settles more than branching on one of its members."""
+    """Add an integer variable for the number selected from each class.
+
+    Branching on such a count narrows the search more than branching on one candidate does.
+    """
     _, codes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
     program.add_variables("headcount", 0, sizes, whole=True)
@@ -118,7 +127,7 @@ def _add_headcounts(program: Program, classes: Ints) -> None:
 
 
 def _unit(*coefficients: Floats) -> float:
-    """HiGHS stops within an absolute 1e-6, which this unit makes 1e-10 of the largest gain."""
+    """The unit of the objective in which HiGHS's absolute gap, 1e-6, is 1e-10 of the top gain."""
     return 1e-4 * max(float(np.abs(values).max(initial=0)) for values in coefficients) or 1.0
 
 
@@ -146,15 +155,16 @@ class _Products:
         program.add_rows(0, np.inf, chosen=second[good], both=-both[good])
         program.add_rows(-np.inf, 1, chosen=(first + second)[bad], both=-both[bad])
 
-    def learn(self, p: Floats) -> float:
-        """The rows are complete from the start, so one round reaches any bound."""
+    def add_cuts(self, p: Floats) -> float:
+        """Add nothing, because the rows are exact already. Returning ∞ ends the rounds."""
         return np.inf
 
 
 class _Tangents:
-    """A majorant, as its tangent at the relaxation's answer plus each term's fall below it.
+    """A majorant, written as its tangent at the relaxation's answer plus a deficit for each term.
 
-    The falls are tiny beside the terms in a large population, and would otherwise be lost.
+    The deficit is how far the term lies below that tangent. In a large population it is tiny beside
+    the term itself, and would be lost in the solver's tolerance if the two were one variable.
     """
 
     def __init__(self, relaxation: Relaxation, fixed: Floats, core: Ints) -> None:
@@ -162,8 +172,8 @@ class _Tangents:
         self._majorant: Majorant = relaxation.majorant
         majorant = self._majorant
         self.terms = len(majorant.weights)
-        self._totals, self._taken = majorant.totals[:, core], majorant.totals @ fixed
-        self._tops = majorant.curves(self._taken + self._totals.sum(axis=1))[0]
+        self._totals, self._fixed_totals = majorant.totals[:, core], majorant.totals @ fixed
+        self._maxima = majorant.curves(self._fixed_totals + self._totals.sum(axis=1))[0]
         centre = majorant.totals @ relaxation.p
         self._heights, self._slopes = self._tangent(centre)
         self.constant = float(majorant.constant + majorant.linear @ fixed + self._heights.sum())
@@ -171,27 +181,32 @@ class _Tangents:
         self.unit = _unit(majorant.linear[core], self._slopes)
         stride = np.minimum(self._totals.mean(axis=1), 1.0)
         nearby = [centre + steps * stride for steps in (-4, -2, -1, -0.5, 0.5, 1, 2, 4)]
-        self._touches = [self._taken, centre, *nearby] if self.terms else []
+        self._tangent_points = [self._fixed_totals, centre, *nearby] if self.terms else []
 
     def _tangent(self, z: Floats) -> tuple[Floats, Floats]:
-        """Heights with nobody from the core, and slopes. Nobody can lift a term above its top."""
-        z = np.maximum(z, self._taken)
+        """Each term's tangent at z: its height with nobody from the core, and its slopes.
+
+        They are cut off at the term's value with the whole core selected, which no choice exceeds.
+        """
+        z = np.maximum(z, self._fixed_totals)
         heights, slopes, _ = self._majorant.curves(z)
-        heights = np.minimum(heights + slopes * (self._taken - z), self._tops)
-        return heights, np.minimum(slopes[:, None] * self._totals, (self._tops - heights)[:, None])
+        heights = np.minimum(heights + slopes * (self._fixed_totals - z), self._maxima)
+        return heights, np.minimum(
+            slopes[:, None] * self._totals, (self._maxima - heights)[:, None]
+        )
 
     def add_terms(self, program: Program) -> None:
-        program.add_variables("fall", np.full(self.terms, -np.inf), 0, gain=1.0)
-        flat = (self._tops, np.zeros_like(self._totals))
-        for heights, slopes in (flat, *map(self._tangent, self._touches)):
+        program.add_variables("deficit", np.full(self.terms, -np.inf), 0, gain=1.0)
+        flat = (self._maxima, np.zeros_like(self._totals))
+        for heights, slopes in (flat, *map(self._tangent, self._tangent_points)):
             program.add_rows(
                 -np.inf,
                 (heights - self._heights) / self.unit,
                 chosen=(self._slopes - slopes) / self.unit,
-                fall=np.eye(self.terms),
+                deficit=np.eye(self.terms),
             )
 
-    def learn(self, p: Floats) -> float:
+    def add_cuts(self, p: Floats) -> float:
         """Add the tangents at p, and give the majorant's value there."""
-        self._touches.append(self._majorant.totals @ p)
+        self._tangent_points.append(self._majorant.totals @ p)
         return self._majorant.gradient(p)[0]

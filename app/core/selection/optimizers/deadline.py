@@ -16,6 +16,10 @@ class Deadline:
         return max(self._end - time.monotonic(), 0.0)
 
     def stops(self) -> bool:
-        """Whether time is up. Ask only with work left to do, and drop that work on a yes."""
+        """Whether time is up.
+
+        A true answer marks the search as cut short. So ask only when there is work left to do, and
+        skip that work if the answer is true.
+        """
         self.cut_short = self.cut_short or self.remaining == 0
         return self.cut_short

@@ -1,4 +1,4 @@
-"""The best set where all that matter can be listed: few candidates, or a sparse table."""
+"""The best set by exhaustive search, for few candidates or a utility that lists its sets."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ def can_enumerate(utility: Utility, constraints: Constraints) -> bool:
 
 
 def all_sets(constraints: Constraints) -> Iterator[Bools]:
-    """Blocks of rows: every set that respects `include` and `exclude`."""
+    """Every set that respects `include` and `exclude`, in blocks of shape (K, N)."""
     free = np.flatnonzero(constraints.free)
     height = max(_BLOCK_CELLS // constraints.count, 1)
     for start in range(0, 1 << len(free), height):
@@ -37,18 +37,18 @@ def all_sets(constraints: Constraints) -> Iterator[Bools]:
 
 def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools | None] | None:
     """The best feasible set, if any, and another that is worth the same, if there is one."""
-    leaders = np.empty((0, constraints.count), dtype=np.bool_)
+    best_two = np.empty((0, constraints.count), dtype=np.bool_)
     for sets in all_sets(constraints):
-        leaders = np.vstack([leaders, sets[constraints.allows_sets(sets)]])
-        if len(leaders):
-            leaders = leaders[np.argsort(-utility.values(leaders), kind="stable")[:2]]
-    if not len(leaders):
+        best_two = np.vstack([best_two, sets[constraints.allows_sets(sets)]])
+        if len(best_two):
+            best_two = best_two[np.argsort(-utility.values(best_two), kind="stable")[:2]]
+    if not len(best_two):
         return None
-    values = utility.values(leaders)
+    values = utility.values(best_two)
     tied = len(values) == 2 and np.isclose(
         values[0], values[1], rtol=1e-14, atol=1e-14 * utility.scale
     )
-    return _proven(utility, leaders[0]), leaders[1] if tied else None
+    return _proven(utility, best_two[0]), best_two[1] if tied else None
 
 
 def best_of_table(
@@ -67,9 +67,9 @@ def best_of_table(
         block = slice(start, start + height)
         allowed[block] = constraints.allows_sets(listed.sets[block].toarray() > 0)
     ranked = np.flatnonzero(allowed)[np.argsort(-listed.values[allowed], kind="stable")]
-    leaders = list(listed.sets[ranked[:2]].toarray() > 0)
+    best_two = list(listed.sets[ranked[:2]].toarray() > 0)
     values: Floats = listed.values[ranked[:2]]
-    if not leaders or values[0] < listed.default:
+    if not best_two or values[0] < listed.default:
         nearby = improve(table, constraints, feasible, deadline)
         if nearby.value >= listed.default:
             return _proven(table, nearby.p > 0), None
@@ -78,9 +78,9 @@ def best_of_table(
             return _proven(table, unlisted), None
         if not certain:
             value = float(values[0])
-            return Solution(1.0 * leaders[0], value, False, [value], listed.default), None
+            return Solution(1.0 * best_two[0], value, False, [value], listed.default), None
     tied = len(values) == 2 and values[0] == values[1]
-    return _proven(table, leaders[0]), leaders[1] if tied else None
+    return _proven(table, best_two[0]), best_two[1] if tied else None
 
 
 def _proven(utility: Utility, members: Bools) -> Solution:

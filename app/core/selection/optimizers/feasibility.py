@@ -17,7 +17,7 @@ from app.core.types import Bools, Floats, Ints
 
 _SECONDS = 60.0
 # Rounding gives the first good set, so it gets this long even when time is up.
-_GRACE_SECONDS = 1.0
+_LEAST_SECONDS = 1.0
 _FIRST_TANGENTS = 32
 
 
@@ -58,7 +58,7 @@ class Headcounts:
         return None
 
     def extreme_size(self, *, largest: bool) -> float | None:
-        """No feasible selection is larger (or smaller) than this. None where there is none."""
+        """A bound on the size of feasible selections, upper if `largest`. None if none exists."""
         wanted = self.sizes * float(largest)
         counts = self._solve(wanted, 0.0, self._time_limit()) if self.members else self.sizes
         if not self._finished:
@@ -70,7 +70,7 @@ class Headcounts:
 
     def _time_limit(self) -> Deadline:
         """The time for one question, which all the programs that answer it share."""
-        left = max(self.deadline.remaining, _GRACE_SECONDS) if self.deadline else _SECONDS
+        left = max(self.deadline.remaining, _LEAST_SECONDS) if self.deadline else _SECONDS
         return Deadline(min(left, _SECONDS))
 
     def _solve(self, wanted: Floats, margin: float, limit: Deadline) -> Floats | None:
@@ -135,7 +135,10 @@ class Headcounts:
         }
 
     def _add_tangents(self, program: Program, places: set[tuple[int, int]]) -> None:
-        """The least cost is convex in the headcount, so spending lies above each of its pieces."""
+        """Bound each class's spending from below, at each (class, headcount) in `places`.
+
+        The least cost is convex and piecewise linear in the headcount, so it lies above each piece.
+        """
         if not places:
             return
         classes, counts = np.array(sorted(places)).T
@@ -149,7 +152,7 @@ class Headcounts:
         program.add_rows(before - (after - before) * counts, np.inf, chosen=block)
 
     def _fill_within_budget(self, counts: Floats, merit: Floats) -> Floats:
-        """Charge ever more for cost, until those of most merit are affordable."""
+        """Take `counts` from each class by merit, with a rising penalty on cost until it fits."""
         if not self.constraints.budget:
             return self._fill(counts, merit)
         if spread := np.ptp(merit):
@@ -181,7 +184,7 @@ def highest(values: Floats, count: int) -> Ints:
 def nearest_set(
     constraints: Constraints, target: Floats, merit: Floats, deadline: Deadline | None = None
 ) -> Bools | None:
-    """See `Headcounts.nearest`."""
+    """The feasible set with headcounts nearest to `target`'s, as in `Headcounts.nearest`."""
     selection = Headcounts(constraints, whole=True, deadline=deadline).nearest(target, merit)
     return None if selection is None else selection > 0.5
 
@@ -210,7 +213,10 @@ def _any_point(constraints: Constraints, whole: bool) -> Floats | None:
 
 
 def _conflict(constraints: Constraints, whole: bool) -> Constraints:
-    """A deletion filter: what is left is infeasible, and feasible without any one of its parts."""
+    """A subset of the constraints that is infeasible, and feasible without any one of them.
+
+    It is found by a deletion filter, which drops each constraint that the conflict does not need.
+    """
     for name in constraints.descriptions():
         relaxed = constraints.without(name)
         if _any_point(relaxed, whole) is None:

@@ -19,7 +19,11 @@ _OPTIMAL, _INFEASIBLE = 0, 2
 
 @dataclass(frozen=True)
 class Answer:
-    """`values` is None where no point was found. `bound` is −∞ where none exists."""
+    """What the solver found. `values` is None if it found no feasible point.
+
+    `bound` is an upper bound on the gain, and −∞ if the program is infeasible. `finished` says that
+    the solver proved optimality or infeasibility.
+    """
 
     values: dict[str, Floats] | None
     bound: float

@@ -1,4 +1,4 @@
-"""Adds, drops and swaps. Putting j in the place of i gains exactly D_j − D_i − H_ij."""
+"""Local search by adds, drops and swaps. Putting j in the place of i gains D_j − D_i − H_ij."""
 
 from typing import NamedTuple
 
@@ -12,15 +12,19 @@ from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Ints
 
 _MAX_MOVES = 1000
-# How many swaps are weighed at once: few while one of them gains, then many to be sure.
-_NARROW, _WIDE = 10_000, 4_000_000
+# How many swaps a step evaluates: few while one of them gains, then many to confirm that none does.
+_SHORT_LIST, _LONG_LIST = 10_000, 4_000_000
 _TIES_TRIED = 4
 # For how many moves someone who has left stays out, and someone who has joined stays in.
-_STAYS_OUT, _STAYS_IN = 8, 2
+_TENURE_OUT, _TENURE_IN = 8, 2
 
 
 class _Moves(NamedTuple):
-    """gains[l, j] is −∞ where the move is forbidden. The last of each side is −1, for nobody."""
+    """`gains[l, j]` is what it gains to replace `leaving[l]` by `joining[j]`, or −∞ if forbidden.
+
+    Both lists end in −1, which stands for nobody and makes the move an add or a drop. `complete`
+    says that no move that could gain was left off the lists.
+    """
 
     leaving: Ints
     joining: Ints
@@ -37,53 +41,59 @@ class _Moves(NamedTuple):
 def improve(
     utility: Utility, constraints: Constraints, members: Bools, deadline: Deadline
 ) -> Solution:
-    """Make the best move until none gains. Converged if every move was then weighed."""
-    p, width, converged = members.astype(np.float64), _NARROW, False
+    """Make the best add, drop or swap until none gains.
+
+    The result has converged if the last step evaluated every move that could have gained.
+    """
+    p, width, converged = members.astype(np.float64), _SHORT_LIST, False
     trace = [utility.value(members)]
     while len(trace) <= _MAX_MOVES and not deadline.stops():
-        moves = _weigh(utility, constraints, p > 0, width)
+        moves = _evaluate_moves(utility, constraints, p > 0, width)
         best = int(moves.gains.argmax())
         if moves.gains.flat[best] > negligible(utility, trace[-1], 1e-11):
             moved = moves.applied(p, best)
             value = utility.value(moved > 0)
             if value <= trace[-1] or constraints.violations(moved > 0):
                 break
-            p, width = moved, _NARROW
+            p, width = moved, _SHORT_LIST
             trace.append(value)
-        elif moves.complete or width == _WIDE:
+        elif moves.complete or width == _LONG_LIST:
             converged = moves.complete
             break
         else:
-            width = _WIDE
+            width = _LONG_LIST
     return Solution(p, trace[-1], converged, trace)
 
 
-def wander(
+def tabu_search(
     utility: Utility, constraints: Constraints, members: Bools, steps: int, deadline: Deadline
 ) -> Bools:
-    """Tabu search: make the best move even at a loss, and do not undo it soon. The best set met."""
+    """The best set seen in `steps` moves, which may lose value and may not soon be undone."""
     p, best = members.astype(np.float64), members
     value = highest_value = utility.value(members)
-    held_until = np.zeros(len(p) + 1)
+    tabu_until = np.zeros(len(p) + 1)
     for step in range(steps):
         if deadline.stops():
             break
-        moves = _weigh(utility, constraints, p > 0, _NARROW)
-        held = (held_until[moves.leaving, None] > step) | (held_until[moves.joining] > step)
-        gains = np.where(held, -np.inf, moves.gains)
+        moves = _evaluate_moves(utility, constraints, p > 0, _SHORT_LIST)
+        tabu = (tabu_until[moves.leaving, None] > step) | (tabu_until[moves.joining] > step)
+        gains = np.where(tabu, -np.inf, moves.gains)
         move = int(gains.argmax())
         if moves.gains.max() == -np.inf:
             break
         if gains.flat[move] == -np.inf:
             continue
         moved = moves.applied(p, move)
-        held_until[np.flatnonzero(moved < p)] = step + 1 + _STAYS_OUT
-        held_until[np.flatnonzero(moved > p)] = step + 1 + _STAYS_IN
+        tabu_until[np.flatnonzero(moved < p)] = step + 1 + _TENURE_OUT
+        tabu_until[np.flatnonzero(moved > p)] = step + 1 + _TENURE_IN
         p, value = moved, value + gains.flat[move]
-        is_record = value > highest_value + negligible(utility, value)
-        if is_record and not constraints.violations(p > 0):
+        is_best = value > highest_value + negligible(utility, value)
+        if is_best and not constraints.violations(p > 0):
             best, highest_value = p > 0, value
     return best
+
+
+wander = tabu_search  # The name in release 0.1.0.
 
 
 def tied_move(
@@ -91,7 +101,7 @@ def tied_move(
 ) -> Floats | None:
     """A set or lottery one feasible move away that is worth exactly as much, if one is found."""
     p = selection.astype(np.float64)
-    moves = _weigh(utility, constraints, selection, _NARROW)
+    moves = _evaluate_moves(utility, constraints, selection, _SHORT_LIST)
     changes = np.abs(moves.gains).ravel()
     for move in np.argsort(changes, kind="stable")[:_TIES_TRIED]:
         if changes[move] > 1e-9 * utility.scale:
@@ -103,19 +113,22 @@ def tied_move(
     return None
 
 
-def _weigh(
+def _evaluate_moves(
     utility: Utility, constraints: Constraints, selection: Floats | Bools, width: int
 ) -> _Moves:
+    """The gains of about `width` of the most promising moves from `selection`."""
     p = selection.astype(np.float64)
     slopes, curvature = utility.gradient(p)[1], utility.curvature(p)
     members, outsiders = (np.flatnonzero(constraints.free & (p == end)) for end in (1, 0))
-    # Pass over those who lose in every move, whatever H is within its reach.
-    leeway = curvature.reach * curvature.reach.max() + 1e-9 * utility.scale
+    # Leave out those who lose in every move, even if H is as favorable as its bound allows.
+    error_bound = curvature.reach * curvature.reach.max() + 1e-9 * utility.scale
     weakest, strongest = slopes[members].min(initial=0), slopes[outsiders].max(initial=0)
-    members = members[(slopes - leeway)[members] <= strongest]
-    outsiders = outsiders[(slopes + leeway)[outsiders] >= weakest]
+    members = members[(slopes - error_bound)[members] <= strongest]
+    outsiders = outsiders[(slopes + error_bound)[outsiders] >= weakest]
     if len(members) * len(outsiders) > width:
-        members, outsiders = _hopeful(constraints, selection, members, outsiders, slopes, leeway)
+        members, outsiders = _prune_by_class(
+            constraints, selection, members, outsiders, slopes, error_bound
+        )
     side = max(int(np.sqrt(width)), width // max(len(outsiders), 1))
     leaving = _shortlist(members, -slopes, constraints.classes, side)
     joining = _shortlist(outsiders, slopes, constraints.classes, width // max(len(leaving), 1))
@@ -129,37 +142,42 @@ def _weigh(
     return _Moves(leaving, joining, gains, complete)
 
 
-def _hopeful(
+def _prune_by_class(
     constraints: Constraints,
     selection: Floats | Bools,
     members: Ints,
     outsiders: Ints,
     slopes: Floats,
-    leeway: Floats,
+    error_bound: Floats,
 ) -> tuple[Ints, Ints]:
-    """Pass over those whose every gaining move is forbidden, as in a full intake or under parity.
+    """Leave out candidates for whom the constraints forbid every move that could gain.
 
-    If a class's dearest member may not give way to another's cheapest outsider, then none may.
+    That is common when all places are filled, or under parity. Candidates of one class differ only
+    in cost. So if a class's costliest member may not be swapped for another class's cheapest
+    outsider, no swap between those two classes is allowed.
     """
     classes = constraints.classes
     costs = constraints.budget.weights if constraints.budget else np.zeros(len(classes))
-    dearest, cheapest = _least(members, -costs, classes), _least(outsiders, costs, classes)
-    if len(dearest) * len(cheapest) > _WIDE:
+    costliest, cheapest = (
+        _argmin_by_class(members, -costs, classes),
+        _argmin_by_class(outsiders, costs, classes),
+    )
+    if len(costliest) * len(cheapest) > _LONG_LIST:
         return members, outsiders
-    allowed = constraints.allows_swaps(selection, np.append(dearest, -1), np.append(cheapest, -1))
-    weakest = np.append(slopes[_least(members, slopes, classes)], 0.0)
-    strongest = np.append(slopes[_least(outsiders, -slopes, classes)], 0.0)
+    allowed = constraints.allows_swaps(selection, np.append(costliest, -1), np.append(cheapest, -1))
+    weakest = np.append(slopes[_argmin_by_class(members, slopes, classes)], 0.0)
+    strongest = np.append(slopes[_argmin_by_class(outsiders, -slopes, classes)], 0.0)
     best_in = np.where(allowed, strongest, -np.inf).max(axis=1)
     best_out = np.where(allowed, weakest[:, None], np.inf).min(axis=0)
-    rows = np.searchsorted(classes[dearest], classes[members])
+    rows = np.searchsorted(classes[costliest], classes[members])
     columns = np.searchsorted(classes[cheapest], classes[outsiders])
     return (
-        members[(slopes - leeway)[members] <= best_in[rows]],
-        outsiders[(slopes + leeway)[outsiders] >= best_out[columns]],
+        members[(slopes - error_bound)[members] <= best_in[rows]],
+        outsiders[(slopes + error_bound)[outsiders] >= best_out[columns]],
     )
 
 
-def _least(people: Ints, values: Floats, classes: Ints) -> Ints:
+def _argmin_by_class(people: Ints, values: Floats, classes: Ints) -> Ints:
     """For each class among `people`, in the order of their codes, one with the least value."""
     lowest = np.full(classes.max() + 1, np.inf)
     np.minimum.at(lowest, classes[people], values[people])
@@ -167,11 +185,11 @@ def _least(people: Ints, values: Floats, classes: Ints) -> Ints:
     return np.asarray(holders[np.unique(classes[holders], return_index=True)[1]])
 
 
-def _shortlist(people: Ints, promise: Floats, classes: Ints, length: int) -> Ints:
-    """About `length` of the most promising, shared among the classes so that each has a move."""
+def _shortlist(people: Ints, scores: Floats, classes: Ints, length: int) -> Ints:
+    """About `length` of `people` with the highest scores, with at least one from each class."""
     if len(people) <= length:
         return people
     people = people[np.argsort(classes[people], kind="stable")]
     parts = np.split(people, np.flatnonzero(np.diff(classes[people])) + 1)
     each = max(length // len(parts), 1)
-    return np.concatenate([part[highest(promise[part], each)] for part in parts])
+    return np.concatenate([part[highest(scores[part], each)] for part in parts])

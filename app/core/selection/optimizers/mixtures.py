@@ -64,7 +64,7 @@ def _listed(utility: Utility, constraints: Constraints) -> tuple[Floats, Floats]
 def _best_prices(
     rows: Rows, values: Floats, loads: Floats, deadline: Deadline
 ) -> tuple[Floats, float] | None:
-    """The prices of the least bound over these sets alone, and that bound."""
+    """The prices that give the lowest bound when only these sets count, and that bound."""
     program = Program()
     program.add_variables("up", 0, _HIGHEST_PRICE, gain=-rows.high)
     program.add_variables("down", 0, _HIGHEST_PRICE, gain=rows.low)

@@ -1,4 +1,4 @@
-"""The way in: the best policy of each family for one problem, checked before it is returned."""
+"""The optimizers' entry point: the best policy of each family, checked before it is returned."""
 
 from dataclasses import replace
 from typing import Literal
@@ -17,11 +17,11 @@ from app.core.types import Bools, Floats, Ints, Progress, no_progress
 Family = Literal["set", "linear", "softmax", "threshold"]
 
 # A set is far worse than a lottery where it loses this share of the lottery's worth.
-_FAR = 0.01
+_LARGE_LOSS = 0.01
 
 
 class Optimizer:
-    """Families build on each other's answers, so one of these serves all four."""
+    """Solves one problem in any family. Reuse it, because the families share work."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -30,48 +30,51 @@ class Optimizer:
     def optimize(
         self, family: Family, features: Floats | None = None, progress: Progress = no_progress
     ) -> Solution:
-        """Raises Infeasible where the constraints cannot hold. `threshold` needs `features`."""
+        """The best policy found in `family`. Raises Infeasible if the constraints cannot hold.
+
+        `features`, of shape (N, d), is for the `threshold` family and for no other.
+        """
         problem = self.problem
         if family == "set":
             return self._checked(self._best_set(progress)[0], whole=True)
         _ = problem.feasible
         if features is not None:
             relaxed = problem.relaxation
-            guide = relaxed.p if relaxed else self.optimize("linear").p
-            found = best_threshold(problem, features, guide, progress)
+            target = relaxed.p if relaxed else self.optimize("linear").p
+            found = best_threshold(problem, features, target, progress)
             return self._checked(replace(found, bound=problem.lottery_bound(found.p)), whole=False)
         found = best_lottery(problem, self._set_if_any, progress, natural=family == "softmax")
         found = as_softmax(problem, found) if family == "softmax" else found
         return self._checked(found, whole=False)
 
     def tied(self, family: Family, solution: Solution) -> Ints:
-        """Candidates between whom a tie decided: a policy as good treats them otherwise."""
+        """The candidates whom an equally good policy treats differently. Empty if none is found."""
         problem = self.problem
         p = np.where(solution.p < 1e-20, 0.0, solution.p)
         if family == "threshold":
             return np.empty(0, dtype=np.intp)
-        if family == "set" and (rival := self._best_set()[1]) is not None:
-            return np.flatnonzero(rival != (p > 0))
+        if family == "set" and (other := self._best_set()[1]) is not None:
+            return np.flatnonzero(other != (p > 0))
         moved = tied_move(problem.utility, problem.constraints, p > 0 if family == "set" else p)
-        return self._sharing(p) if moved is None else np.flatnonzero(moved != p)
+        return self._equal_shares(p) if moved is None else np.flatnonzero(moved != p)
 
     def far_better_lottery(self, found: Solution) -> float | None:
-        """What a lottery is worth, where parity among whole people leaves the set far below it."""
+        """The best lottery's value, if parity makes the set `found` far worse, or else None."""
         problem = self.problem
         parity, utility = problem.constraints.parity, problem.utility
         if not parity or parity.fits_any_rate:
             return None
         lottery = self.optimize("linear").value
         nobody = utility.value(np.zeros(utility.size, dtype=np.bool_))
-        far = _FAR * min(abs(lottery), abs(lottery - nobody)) + negligible(utility, lottery)
+        far = _LARGE_LOSS * min(abs(lottery), abs(lottery - nobody)) + negligible(utility, lottery)
         if lottery - found.value <= far:
             return None
         # A budget alone can also favor a lottery, and then parity is not to blame.
         without = Optimizer(replace(problem, constraints=problem.constraints.without("parity")))
         return lottery if without.optimize("set").value - found.value > far else None
 
-    def _sharing(self, p: Floats) -> Ints:
-        """Those of one class who split a place in equal parts, and so leave it to the draw."""
+    def _equal_shares(self, p: Floats) -> Ints:
+        """Candidates of one class who have the same fractional chance, so a draw decides."""
         split = np.flatnonzero((p > 0) & (p < 1))
         keys = np.c_[self.problem.constraints.classes[split], p[split].round(12)]
         _, kind, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)

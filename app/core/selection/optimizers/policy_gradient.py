@@ -20,7 +20,7 @@ STATIONARY = 1e-7
 
 _MAX_STEPS = 400
 _GROWTH = 8.0
-_LONGEST_REACH = 1e10
+_MAX_STEP_LENGTH = 1e10
 # Without it a softmax policy could never bring back someone whose probability has reached 0 or 1.
 _DAMPING = 0.01
 
@@ -28,7 +28,10 @@ _DAMPING = 0.01
 def ascend(
     utility: Utility, polytope: Polytope, start: Floats, deadline: Deadline, *, natural: bool
 ) -> Solution:
-    """Climb from the feasible `start` to a stationary point."""
+    """Gradient ascent from the feasible `start` to a stationary point.
+
+    `natural` uses the softmax family's natural gradient in the place of D.
+    """
     count = polytope.count
     x, prices = polytope.lift(start), np.zeros(len(polytope.rows.low))
     value, slopes = utility.gradient(x[:count])
@@ -43,8 +46,8 @@ def ascend(
         if projected is not None:
             prices = prices + projected[1]
             reduced = polytope.pad(slopes) - polytope.charge(prices)
-        room = np.where(reduced > 0, polytope.upper, polytope.lower) - x
-        converged = bool(reduced @ room <= negligible(utility, value, STATIONARY))
+        to_bound = np.where(reduced > 0, polytope.upper, polytope.lower) - x
+        converged = bool(reduced @ to_bound <= negligible(utility, value, STATIONARY))
         if converged or deadline.stops():
             break
         if projected is None:
@@ -54,20 +57,23 @@ def ascend(
         if found is None:
             break
         move = found[0] - x
-        bend = float((slopes - found[2]) @ move[:count])
+        curvature = float((slopes - found[2]) @ move[:count])
         x, value, slopes = found
         trace.append(value)
-        spectral = float(move @ (move / metric)) / bend if bend > 0 else np.inf
-        step = min(spectral, _GROWTH**2 * step, _LONGEST_REACH / steepest)
+        spectral = float(move @ (move / metric)) / curvature if curvature > 0 else np.inf
+        step = min(spectral, _GROWTH**2 * step, _MAX_STEP_LENGTH / steepest)
     return Solution(x[:count], value, converged, trace)
 
 
 def _line_search(
     utility: Utility, x: Floats, target: Floats, value: float, slopes: Floats
 ) -> tuple[Floats, float, Floats] | None:
-    """The first point on the way back from `target` that gains enough, with its F and D."""
+    """Backtrack from `target` toward x until the gain meets Armijo's condition.
+
+    Gives that point with its F and D, or None if no step gains.
+    """
     count, length = len(slopes), 1.0
-    promised = max(float(slopes @ (target - x)[:count]), 0.0)
+    predicted = max(float(slopes @ (target - x)[:count]), 0.0)
     while length > 1e-8:
         trial = target if length == 1 else x + length * (target - x)
         try:
@@ -77,7 +83,7 @@ def _line_search(
             length /= 2
             continue
         gain = reached - value
-        if gain >= 1e-4 * length * promised - negligible(utility, value, 1e-14):
+        if gain >= 1e-4 * length * predicted - negligible(utility, value, 1e-14):
             return trial, reached, next_slopes
-        length *= np.clip(length * promised / (2 * (length * promised - gain)), 0.1, 0.5)
+        length *= np.clip(length * predicted / (2 * (length * predicted - gain)), 0.1, 0.5)
     return None

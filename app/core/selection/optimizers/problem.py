@@ -21,6 +21,8 @@ MOST_FOR_SOLVER = 3000
 
 @dataclass
 class Problem:
+    """What to maximize and under which constraints. `seed` fixes the random starts."""
+
     utility: Utility
     constraints: Constraints
     seed: int = 0
@@ -45,6 +47,7 @@ class Problem:
         return self.utility.majorant_fit in ("loose", "local")
 
     def relax(self, near: Floats | None = None) -> Relaxation | None:
+        """Maximize the majorant that is tightest at `near`. None if the utility has none."""
         concave = self.utility.majorant(near)
         return relax(concave, self.constraints, self.feasible, self.deadline) if concave else None
 

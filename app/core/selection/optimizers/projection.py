@@ -21,7 +21,7 @@ _DENSE_ENTRIES = 200_000
 
 
 class Polytope:
-    """The feasible region. The slack of each row of `totals` (k, N) tracks totals @ p."""
+    """The feasible region. Each row of `totals` (k, N) adds a slack that equals row @ p."""
 
     def __init__(self, constraints: Constraints, totals: Floats | None = None) -> None:
         self.constraints, self.count = constraints, constraints.count
@@ -38,18 +38,18 @@ class Polytope:
         self.metric = np.r_[np.ones(self.count), 1 / self.count, 1 + rows.matrix.power(2).sum(1)]
 
     def lift(self, p: Floats) -> Floats:
-        """The x of a lottery p."""
+        """The point x = (p, r, slacks) that belongs to a lottery p."""
         parity = self.constraints.parity
         level = (parity.counts(p) / parity.sizes).min() if parity else 0.0
         slacks = self.rows.matrix @ p + self.rows.level * level
         return np.asarray(np.clip(np.r_[p, level, slacks], self.lower, self.upper))
 
     def pad(self, gradient: Floats) -> Floats:
-        """A gradient in p as one in x."""
+        """A gradient in p as one in x, with zeros for r and the slacks."""
         return np.concatenate([gradient, np.zeros(len(self.lower) - self.count)])
 
     def charge(self, prices: Floats) -> Floats:
-        """Aᵀy. Taking it from a gradient changes no slope within the region."""
+        """Aᵀy. Subtracting it from a gradient changes no slope in a feasible direction."""
         return np.asarray(prices @ self._matrix)
 
     def project(self, point: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
@@ -62,12 +62,14 @@ class Polytope:
             if error <= _EXACT or not steps_left:
                 break
             direction = self._newton_direction(point, weights, residual)
-            pull = self.charge(direction)
-            length = self._line_search(point, weights * pull, pull, direction @ residual)
+            price_change = self.charge(direction)
+            length = self._line_search(
+                point, weights * price_change, price_change, direction @ residual
+            )
             if length == 0:
                 break
             # Updating the point, not rebuilding it from the prices, keeps the digits that matter.
-            point = point - length * weights * pull
+            point = point - length * weights * price_change
             prices += length * direction
         return (x, prices) if error <= _ACCEPTABLE else None
 
@@ -78,7 +80,8 @@ class Polytope:
         inside[self.count] = False
         columns = self._matrix[:, np.flatnonzero(inside)]
         gram = (columns * weights[inside]) @ columns.T
-        # A row in which nobody can move is singular. The line search then finds its next mover.
+        # A row whose variables are all at a bound is singular. With a ridge, the line search
+        # goes on until one of them leaves its bound.
         typical = weights[: self.count].mean() * min(np.abs(residual).max(), 1.0)
         ridge = 1e-13 * (gram.diagonal() + level**2) + 1e-7 * typical
         if isinstance(gram, np.ndarray):
@@ -89,7 +92,9 @@ class Polytope:
         factors = splu(sparse.block_array(blocks, format="csc"), diag_pivot_thresh=0.0)
         return np.asarray(factors.solve(np.append(residual, 0.0))[:-1])
 
-    def _line_search(self, point: Floats, move: Floats, pull: Floats, first_slope: float) -> float:
+    def _line_search(
+        self, point: Floats, move: Floats, price_change: Floats, first_slope: float
+    ) -> float:
         """The root of the dual's slope, which is piecewise linear and falls from `first_slope`."""
         if not first_slope > 0:
             return 0.0
@@ -97,7 +102,7 @@ class Polytope:
         far = 1.0
         while True:
             change = np.clip(point - far * move, self.lower, self.upper) - start
-            far_slope = first_slope + pull @ change
+            far_slope = first_slope + price_change @ change
             if abs(far_slope) <= 1e-6 * first_slope:
                 return far
             if far_slope < 0:
@@ -106,18 +111,25 @@ class Polytope:
                 return 0.0
             far *= 8
         moved = np.flatnonzero(change)
-        point, move, pull, start = point[moved], move[moved], pull[moved], start[moved]
+        point, move, price_change, start = (
+            point[moved],
+            move[moved],
+            price_change[moved],
+            start[moved],
+        )
         lower, upper = self.lower[moved], self.upper[moved]
 
         def slope(length: float) -> float:
             return first_slope + float(
-                pull @ (np.clip(point - length * move, lower, upper) - start)
+                price_change @ (np.clip(point - length * move, lower, upper) - start)
             )
 
-        kinks = np.r_[(point - lower) / move, (point - upper) / move]
-        kinks = np.r_[0.0, np.sort(kinks[(kinks > 0) & (kinks < far)]), far]
-        past = bisect_left(kinks, True, 1, len(kinks) - 1, key=lambda kink: slope(kink) <= 0)
-        left, right = kinks[past - 1], kinks[past]
+        breakpoints = np.r_[(point - lower) / move, (point - upper) / move]
+        breakpoints = np.r_[0.0, np.sort(breakpoints[(breakpoints > 0) & (breakpoints < far)]), far]
+        past = bisect_left(
+            breakpoints, True, 1, len(breakpoints) - 1, key=lambda length: slope(length) <= 0
+        )
+        left, right = breakpoints[past - 1], breakpoints[past]
         above, below = slope(left), slope(right)
         return float(left + (right - left) * above / (above - below) if above > below else right)
 

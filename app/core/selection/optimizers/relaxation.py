@@ -5,7 +5,7 @@ For any tangent g · p + c of the majorant and any prices y on the constraints' 
     majorant(p) ≤ c + support(y) + Σ_i max over p_i of (g − Aᵀy)_i p_i.
 
 So the bound is valid wherever the search stops. The search is a proximal Newton method: each step
-is one projection, and its reach grows until all but a few of the p_i are exactly 0 or 1.
+is one projection, and its length grows until all but a few of the p_i are exactly 0 or 1.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from app.core.types import Floats
 
 _MAX_STEPS = 200
 _GROWTH = 6.0
-_LONGEST_REACH = 1e13
+_MAX_STEP_LENGTH = 1e13
 
 
 @dataclass(frozen=True)
@@ -40,36 +40,36 @@ class Relaxation:
 def relax(
     majorant: Majorant, constraints: Constraints, feasible: Floats, deadline: Deadline
 ) -> Relaxation:
-    """`feasible` is any p that satisfies the constraints."""
+    """Maximize `majorant` under the constraints. `feasible` is any p that satisfies them."""
     polytope = Polytope(constraints, majorant.totals)
     centre = polytope.project(polytope.lift(np.full(constraints.count, 0.5)), polytope.metric)
     x = centre[0] if centre else polytope.lift(feasible)
     prices = np.zeros(len(polytope.rows.low))
-    best, shortfall = _certify(majorant, constraints, x, prices)
-    reach = 1.0
+    best, excess_gap = _certify(majorant, constraints, x, prices)
+    step_length = 1.0
     for _ in range(_MAX_STEPS):
-        if shortfall <= 0 or reach > _LONGEST_REACH or deadline.stops():
+        if excess_gap <= 0 or step_length > _MAX_STEP_LENGTH or deadline.stops():
             break
-        step = _newton_step(majorant, polytope, x, prices, reach)
+        step = _newton_step(majorant, polytope, x, prices, step_length)
         if step is None:
-            reach /= _GROWTH**2
+            step_length /= _GROWTH**2
             continue
         x, prices, was_full = step
-        reach *= _GROWTH if was_full else 1.0
-        latest, shortfall = _certify(majorant, constraints, x, prices)
-        best = latest if latest.bound <= best.bound or shortfall <= 0 else best
+        step_length *= _GROWTH if was_full else 1.0
+        latest, excess_gap = _certify(majorant, constraints, x, prices)
+        best = latest if latest.bound <= best.bound or excess_gap <= 0 else best
     return best
 
 
 def _newton_step(
-    majorant: Majorant, polytope: Polytope, x: Floats, prices: Floats, reach: float
+    majorant: Majorant, polytope: Polytope, x: Floats, prices: Floats, step_length: float
 ) -> tuple[Floats, Floats, bool] | None:
     """The next x and prices, and whether the quadratic model held for the whole step."""
     totals = slice(len(x) - len(majorant.weights), None)
-    heights, slopes, bends = majorant.curves(x[totals])
+    heights, slopes, curvatures = majorant.curves(x[totals])
     steepest = np.abs(majorant.linear).max() + (slopes @ majorant.totals).max()
-    weights = polytope.metric * (reach / max(steepest, 1e-200))
-    weights[totals] = 1 / (bends + 1 / weights[totals])
+    weights = polytope.metric * (step_length / max(steepest, 1e-200))
+    weights[totals] = 1 / (curvatures + 1 / weights[totals])
     gradient = polytope.pad(majorant.linear)
     gradient[totals] = slopes
     reduced = gradient - polytope.charge(prices)
@@ -78,11 +78,11 @@ def _newton_step(
         return None
     target, change = projected
     move, length = target - x, 1.0
-    promised, noise = reduced @ move, 1e-14 * np.abs(heights).sum()
+    predicted, noise = reduced @ move, 1e-14 * np.abs(heights).sum()
     while length > 1e-9:
         shift = length * move[totals]
         ahead = majorant.curves(np.maximum(x[totals] + shift, 0))[0]
-        if (heights + slopes * shift - ahead).sum() <= 0.9 * length * promised + noise:
+        if (heights + slopes * shift - ahead).sum() <= 0.9 * length * predicted + noise:
             break
         length /= 2
     return (target if length == 1 else x + length * move), prices + change, length == 1
@@ -99,5 +99,5 @@ def _certify(
     most = np.where(reduced > 0, constraints.upper, constraints.lower)
     gap = rows.support(prices) - prices @ rows.loads(p) + reduced @ (most - p)
     magnitude = abs(value - majorant.constant) + np.abs(majorant.linear) @ p
-    shortfall = gap - 1e-12 * (magnitude + np.abs(slopes).max())
-    return Relaxation(majorant, p, reduced, float(value + gap)), float(shortfall)
+    excess_gap = gap - 1e-12 * (magnitude + np.abs(slopes).max())
+    return Relaxation(majorant, p, reduced, float(value + gap)), float(excess_gap)

@@ -18,8 +18,8 @@ from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Ints
 
 _MOST_CANDIDATES, _MOST_PLACES, _MOST_TEAMS = 300, 20, 10**13
-# Effort is counted in teams × candidates and not in seconds, so that answers repeat.
-_EFFORT = 300_000_000
+# Work is counted in teams × candidates and not in seconds, so that answers repeat.
+_WORK_LIMIT = 300_000_000
 _BATCH = 100_000
 
 
@@ -64,11 +64,14 @@ class TeamSearch:
         included = len(constraints.include)
         self._needed, self._places = smallest - included, largest - included
         free = np.flatnonzero(constraints.free)
-        # With the promising first, most branches hold only the weak and end early.
+        # With the strongest first, most branches hold only weak candidates and are pruned early.
         self._order = free[np.argsort(-most_added(utility, largest)[free], kind="stable")]
 
     def prove(self, deadline: Deadline) -> float:
-        """A bound on those sets, which `best` then attains; ∞ if the effort or time runs out."""
+        """An upper bound on those sets, which `best` then attains.
+
+        It is ∞ if the problem is too large, or if the search reaches its limit on work or time.
+        """
         count, places = len(self._order), self._places
         if self.utility.size > _MOST_CANDIDATES or not 0 < places <= _MOST_PLACES:
             return np.inf
@@ -80,29 +83,29 @@ class TeamSearch:
         included = self.constraints.lower[None] > 0
         root = _Teams(included, np.array([-1]), np.array([value]), slopes[None, self._order])
         self._keep_best(root)
-        stack, effort = [(root, 0, 0)], 0
+        stack, work = [(root, 0, 0)], 0
         while stack:
-            if effort > _EFFORT or deadline.stops():
+            if work > _WORK_LIMIT or deadline.stops():
                 return np.inf
             teams, size, done = stack.pop()
             rows = np.arange(done, min(done + 1 + 4 * _BATCH // count**2, len(teams.last)))
             if rows[-1] + 1 < len(teams.last):
                 stack.append((teams, size, int(rows[-1]) + 1))
             grown = self._grow(teams.only(rows), pairs)
-            effort += grown.slopes.size
+            work += grown.slopes.size
             self._keep_best(grown)
             if size + 1 < places:
                 promising = self._promising(grown, size + 1, partners[size + 1])
                 if promising.any():
                     stack.append((grown.only(promising), size + 1, 0))
-        return self._to_beat
+        return self._cutoff
 
     @property
-    def _to_beat(self) -> float:
+    def _cutoff(self) -> float:
         return self.value + negligible(self.utility, self.value, 1e-12)
 
     def _grow(self, teams: _Teams, pairs: Floats) -> _Teams:
-        """Each team with each later candidate."""
+        """Every team that results from adding one later candidate to one of `teams`."""
         rows, joining = np.nonzero(np.arange(len(pairs)) > teams.last[:, None])
         members = teams.members[rows]
         members[np.arange(len(rows)), self._order[joining]] = True
@@ -110,7 +113,7 @@ class TeamSearch:
         return _Teams(members, joining, values, teams.slopes[rows] + pairs[joining])
 
     def _keep_best(self, teams: _Teams) -> None:
-        better = np.flatnonzero(teams.values > self._to_beat)
+        better = np.flatnonzero(teams.values > self._cutoff)
         if len(better) and (allowed := self.constraints.allows_sets(teams.members[better])).any():
             row = better[allowed][teams.values[better[allowed]].argmax()]
             self.best, self.value = teams.members[row], float(teams.values[row])
@@ -120,12 +123,12 @@ class TeamSearch:
         shares = teams.slopes + partners[teams.last + 1]
         shares.sort(axis=1)
         gains = _best_total(shares[:, ::-1], max(self._needed - size, 1), self._places - size)
-        promising = teams.values + gains > self._to_beat
+        promising = teams.values + gains > self._cutoff
         for limit in self.constraints.limits:
-            refunds = np.minimum(limit.weights, 0).sum()
+            negative_costs = np.minimum(limit.weights, 0).sum()
             slack = SET_TOLERANCE * np.abs(limit.weights).sum()
             spent = teams.members[promising] @ limit.weights
-            promising[promising] = spent + refunds <= limit.high + slack
+            promising[promising] = spent + negative_costs <= limit.high + slack
         return promising
 
 

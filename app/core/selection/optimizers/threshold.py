@@ -31,24 +31,27 @@ _STATIONARY = 1e-5
 def best_threshold(
     problem: Problem, features: Floats, guide: Floats, progress: Progress = no_progress
 ) -> Solution:
-    """`features` is (N, d). `guide` is a good feasible lottery, which the first start imitates."""
+    """The best threshold rule found on `features`, of shape (N, d).
+
+    `guide` is a good feasible lottery. The first start is a regression of it on the features.
+    """
     rule = _Rule(problem, features)
     utility, relaxation = problem.utility, problem.relaxation
     # The majorant is then within rounding of F at a sharp cut-off, at a fraction of the cost.
     large = utility.majorant_fit == "close" and utility.size > 500
-    scout = relaxation.majorant.gradient if large and relaxation else utility.gradient
+    surrogate = relaxation.majorant.gradient if large and relaxation else utility.gradient
     starts = list(rule.starts(guide))
     found = [rule.solution(rule.constant(guide), [])]
     for done, point in enumerate(starts, start=1):
         for cap, following in zip(_CAPS, (*_CAPS[1:], None), strict=True):
             if problem.deadline.stops():
                 break
-            point, trace = rule.climb(scout, point, cap)
+            point, trace = rule.maximize(surrogate, point, cap)
             found.append(rule.solution(point, trace))
             point = rule.sharpened(point, following) if following else point
         progress(done / (len(starts) + 1))
     best = rule.best_of(found)
-    point, trace = rule.climb(utility.gradient, rule.standardized(best.parameters), _CAPS[-1])
+    point, trace = rule.maximize(utility.gradient, rule.standardized(best.parameters), _CAPS[-1])
     history = [] if large else best.trace[:-1]
     best = rule.best_of([rule.solution(point, history + trace), best])
     return _refined(rule, best)
@@ -66,7 +69,7 @@ def _refined(rule: "_Rule", best: Solution) -> Solution:
         if converged or problem.deadline.stops():
             break
         cap = float(np.clip(2 * np.abs(point[:-2]).max(), _CAPS[0], _CAPS[-1]))
-        point, trace = rule.climb(problem.utility.gradient, point, cap)
+        point, trace = rule.maximize(problem.utility.gradient, point, cap)
         found = rule.solution(point, best.trace[:-1] + trace)
         if found.value <= best.value or problem.constraints.violations(found.p):
             break
@@ -76,7 +79,11 @@ def _refined(rule: "_Rule", best: Solution) -> Solution:
 
 
 class _Rule:
-    """The problem in terms of a point: standardized coefficients, intercept, and the level r."""
+    """The problem in the solver's variables.
+
+    A point holds the coefficients of the standardized features, then the intercept, and last the
+    lowest selection rate r, which the rows for parity use.
+    """
 
     def __init__(self, problem: Problem, features: Floats) -> None:
         self.problem, self._features = problem, features
@@ -86,7 +93,7 @@ class _Rule:
         self._varies = (np.ptp(features, axis=0) > 0) & (spreads > 0)
         self._spreads = np.where(self._varies, spreads, np.inf)
         self._design = np.c_[(features - self._means) / self._spreads, np.ones(len(features))]
-        self._reach = float(np.abs(self._design).sum(axis=1).max())
+        self._largest_norm = float(np.abs(self._design).sum(axis=1).max())
         rows = problem.constraints.rows
         units = np.maximum(abs(rows.matrix).sum(axis=1), 1.0)
         self._matrix, self._level = rows.matrix / units[:, None], rows.level / units
@@ -110,10 +117,10 @@ class _Rule:
             yield flat + np.r_[2 * direction / (np.linalg.norm(direction) or 1.0), 0.0, 0.0]
 
     def sharpened(self, point: Floats, cap: float) -> Floats:
-        """The same cut-off, as steep as `cap` allows if the last cap was holding it back."""
+        """The same cut-off, scaled up to `cap` if its coefficients were near the previous cap."""
         steepest = np.abs(point[:-2]).max()
-        held_back = steepest >= 0.5 * cap * _CAPS[0] / _CAPS[1]
-        return np.append(point[:-1] * (cap / steepest if held_back else 1.0), point[-1])
+        at_cap = steepest >= 0.5 * cap * _CAPS[0] / _CAPS[1]
+        return np.append(point[:-1] * (cap / steepest if at_cap else 1.0), point[-1])
 
     def standardized(self, parameters: Floats) -> Floats:
         coefficients = parameters[:-1] * np.where(self._varies, self._spreads, 0.0)
@@ -151,36 +158,38 @@ class _Rule:
             conflict=[fault.name for fault in nearest],
         )
 
-    def climb(self, objective: Objective, start: Floats, cap: float) -> tuple[Floats, list[float]]:
+    def maximize(
+        self, objective: Objective, start: Floats, cap: float
+    ) -> tuple[Floats, list[float]]:
         """A local optimum with coefficients within ±cap, and the value at each step."""
-        stretch = np.r_[np.full(len(start) - 1, cap), 1.0]
+        scaling = np.r_[np.full(len(start) - 1, cap), 1.0]
         value, slopes = objective(self.probabilities(start))
         unit = self._unit(slopes)
         latest, trace = [start], [value]
 
         def loss(z: Floats) -> tuple[float, Floats]:
-            reached, gradient = self._gradient(objective, z * stretch)
-            return (value - reached) / unit, -gradient * stretch / unit
+            reached, gradient = self._gradient(objective, z * scaling)
+            return (value - reached) / unit, -gradient * scaling / unit
 
         def record(intermediate_result: Any) -> None:
-            latest[0] = intermediate_result.x * stretch
+            latest[0] = intermediate_result.x * scaling
             trace.append(value - unit * intermediate_result.fun)
             if self.problem.deadline.stops():
                 raise StopIteration
 
-        limits = self._limits(cap) / stretch
+        limits = self._limits(cap) / scaling
         conditions: Any = [
             {
                 "type": kind,
-                "fun": lambda z, pick=pick: self._slacks(z * stretch)[pick],
-                "jac": lambda z, pick=pick: self._normals(z * stretch)[pick] * stretch,
+                "fun": lambda z, pick=pick: self._slacks(z * scaling)[pick],
+                "jac": lambda z, pick=pick: self._jacobian(z * scaling)[pick] * scaling,
             }
-            for kind, pick in self._kinds().items()
+            for kind, pick in self._constraint_masks().items()
             if pick.any()
         ]
         found = optimize.minimize(
             loss,
-            np.clip(start / stretch, *limits),
+            np.clip(start / scaling, *limits),
             jac=True,
             method="SLSQP",
             bounds=optimize.Bounds(*limits),
@@ -188,8 +197,8 @@ class _Rule:
             callback=record,
             options={"maxiter": _MAX_STEPS, "ftol": 1e-13},
         )
-        point = found.x * stretch if np.isfinite(found.x).all() else latest[0]
-        return self._restored(point), trace
+        point = found.x * scaling if np.isfinite(found.x).all() else latest[0]
+        return self._made_feasible(point), trace
 
     def is_stationary(self, point: Floats) -> bool:
         """Whether, to first order, no feasible step of one unit per coefficient gains anything."""
@@ -199,18 +208,18 @@ class _Rule:
         lower, upper = self._limits(_CAPS[-1]) - point
         best = optimize.linprog(
             -gradient,
-            A_ub=-self._normals(point),
+            A_ub=-self._jacobian(point),
             b_ub=np.maximum(self._slacks(point), 0),
             bounds=np.c_[np.clip(lower, -1, 0), np.clip(upper, 0, 1)],
         )
         return best.fun is not None and -best.fun <= _STATIONARY
 
     def _unit(self, slopes: Floats) -> float:
-        """About how much the utility can vary over rules."""
+        """The approximate range of the utility over all rules, for scaling the objective."""
         return float(np.abs(slopes).sum()) + 1e-3 * self.problem.utility.scale
 
     def _limits(self, cap: float) -> Floats:
-        upper = np.r_[np.full(len(self._means), cap), cap * self._reach + 60, 1.0]
+        upper = np.r_[np.full(len(self._means), cap), cap * self._largest_norm + 60, 1.0]
         return np.array([np.r_[-upper[:-1], 0.0], upper])
 
     def _gradient(self, objective: Objective, point: Floats) -> tuple[float, Floats]:
@@ -218,27 +227,27 @@ class _Rule:
         value, slopes = objective(p)
         return value, np.r_[(p * (1 - p) * slopes) @ self._design, 0.0]
 
-    def _kinds(self) -> dict[str, Any]:
+    def _constraint_masks(self) -> dict[str, Any]:
         """Which of the slacks must be zero, and which must not be negative."""
         return {"eq": np.r_[self._equal, self._equal & False], "ineq": np.tile(~self._equal, 2)}
 
     def _slacks(self, point: Floats) -> Floats:
-        """Each row's distance above its low end, and then below its high end."""
+        """How far each row is above its lower limit, followed by how far below its upper one."""
         totals = self._matrix @ self.probabilities(point) + self._level * point[-1]
         return np.concatenate([totals - self._low, self._high - totals])
 
-    def _normals(self, point: Floats) -> Floats:
+    def _jacobian(self, point: Floats) -> Floats:
         p = self.probabilities(point)
         jacobian = np.c_[self._matrix @ ((p * (1 - p))[:, None] * self._design), self._level]
         return np.vstack([jacobian, -jacobian])
 
-    def _restored(self, point: Floats) -> Floats:
-        """Newton steps onto the constraints that the solver left slightly broken."""
+    def _made_feasible(self, point: Floats) -> Floats:
+        """The point after Newton steps that repair constraints that the solver slightly broke."""
         for _ in range(8):
             slacks = self._slacks(point)
             if not -1e-3 < slacks.min(initial=0) < -1e-14:
                 break
             tight = slacks < -slacks.min()
-            step = np.linalg.lstsq(self._normals(point)[tight], -slacks[tight])[0]
+            step = np.linalg.lstsq(self._jacobian(point)[tight], -slacks[tight])[0]
             point = point + np.clip(step, -1, 1)
         return point

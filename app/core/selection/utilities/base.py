@@ -21,16 +21,16 @@ from app.core.types import Bools, Floats, Ints, Progress, no_progress
 SHAPLEY_NODES = 48
 # Sizes below this are too near underflow to divide by, or to take a tolerance from.
 NEGLIGIBLE = 1e-150
-# The most numbers that a curvature holds for later blocks: 200 MB.
+# The most numbers that a curvature caches for later blocks: 200 MB.
 HELD_FACTORS = 25_000_000
 FACTOR_BLOCK = 4096
 
 
 class Curvature(ABC):
-    """H at one p, served in blocks because the whole matrix is N × N."""
+    """The Hessian H at one p, given in blocks because the whole matrix is N × N."""
 
     reach: Floats
-    """(N,), with |H_ij| ≤ reach_i × reach_j for every i ≠ j."""
+    """A bound on H, of shape (N,): |H_ij| ≤ reach_i × reach_j for every i ≠ j."""
 
     @abstractmethod
     def block(self, rows: Ints, columns: Ints) -> Floats:
@@ -158,7 +158,7 @@ def diagonal_rule(size: int) -> tuple[Floats, Floats]:
 
 
 def in_blocks(size: int) -> list[Ints]:
-    """All candidates, in runs short enough that work on one stays small."""
+    """The indices of all candidates, in blocks small enough to limit temporary arrays."""
     return np.array_split(np.arange(size), -(-size // FACTOR_BLOCK))
 
 
@@ -189,7 +189,7 @@ class MatrixCurvature(Curvature):
 class GramCurvature(Curvature):
     """H_ij = −v_i · v_j, as for utilities with diminishing returns.
 
-    `factors` gives the rows v_i of some candidates. They are held if they fit in memory, and
+    `factors` gives the rows v_i of some candidates. They are cached if they fit in memory, and
     otherwise computed again for each block.
     """
 

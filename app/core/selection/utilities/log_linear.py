@@ -10,7 +10,7 @@ from app.core.selection.utilities.base import Curvature, GramCurvature, Utility,
 from app.core.selection.utilities.log_total import LogTotal, log_of_total
 from app.core.selection.utilities.majorant import Majorant
 from app.core.selection.utilities.outcomes import KnownOutcomes, Outcomes, PredictedOutcomes
-from app.core.selection.utilities.quadrature import room_per_column
+from app.core.selection.utilities.quadrature import cache_size_per_column
 from app.core.text import quote
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
@@ -52,9 +52,9 @@ class LogLinear(Utility):
             for j, y in enumerate(outcomes.T)
         ]
         self.outcomes = np.stack([c.mean for c in columns]).T if self.uncertain else outcomes
-        room = room_per_column(*outcomes.shape)
+        cache_size = cache_size_per_column(*outcomes.shape)
         self._terms = {
-            j: LogTotal(c, offset, room) for j, c in enumerate(columns) if weights[j] > 0
+            j: LogTotal(c, offset, cache_size) for j, c in enumerate(columns) if weights[j] > 0
         }
         most = [min(c.mean.max() / offset, 1.0) if offset else 1.0 for c in columns]
         self.scale = positive_scale(float(weights @ most) + abs(cost))
@@ -72,7 +72,7 @@ class LogLinear(Utility):
         return np.asarray(values)
 
     def expected(self, p: Floats) -> float:
-        if any(len(sure) == 0 for sure in self._sure(p).values()):
+        if any(len(sure) == 0 for sure in self._sure_contributors(p).values()):
             return -math.inf
         total = sum(self.weights[j] * term.expected(p) for j, term in self._terms.items())
         return float(total - self.cost * p.sum())
@@ -95,7 +95,7 @@ class LogLinear(Utility):
             blocks = [root * column(rows) for root, column in columns]
             return np.hstack(blocks) if blocks else np.zeros((len(rows), 1))
 
-        pairs = [sure for sure in self._sure(p).values() if len(sure) == 2]
+        pairs = [sure for sure in self._sure_contributors(p).values() if len(sure) == 2]
         return _Curvature(self.size, factors, pairs)
 
     def shapley(self, progress: Progress = no_progress) -> Floats:
@@ -148,14 +148,14 @@ class LogLinear(Utility):
         offset = 1e-12 * self.outcomes[self.outcomes > 0].min(initial=1.0)
         return LogLinear(self.outcomes, self.weights, offset=max(offset, 1e-100), cost=self.cost)
 
-    def _sure(self, p: Floats) -> dict[int, Ints]:
-        """For offset 0: who surely adds something to each column's total."""
+    def _sure_contributors(self, p: Floats) -> dict[int, Ints]:
+        """With offset 0, the candidates who are certain to add to each column's total."""
         if self.offset > 0:
             return {}
         return {j: np.flatnonzero((t.outcomes.low > 0) & (p == 1)) for j, t in self._terms.items()}
 
     def _require_finite(self, p: Floats) -> None:
-        for j, sure in self._sure(p).items():
+        for j, sure in self._sure_contributors(p).items():
             if len(sure) >= 2:
                 continue
             reason = (
@@ -173,9 +173,9 @@ class LogLinear(Utility):
 
 
 class _Curvature(GramCurvature):
-    """With offset 0, H is −∞ for the `pairs` who alone keep a total above 0.
+    """With offset 0, H is −∞ for `pairs`: the only two who are sure to keep a total above 0.
 
-    A block holds a finite stand-in there, because a swap multiplies it by p_i − p_j = 0.
+    A block holds a finite number there instead, because a swap multiplies it by p_i − p_j = 0.
     """
 
     def __init__(self, size: int, factors: Callable[[Ints], Floats], pairs: list[Ints]) -> None:

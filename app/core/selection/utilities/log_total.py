@@ -23,14 +23,17 @@ LONGEST_SERIES = 150
 
 
 class LogTotal:
-    """One column's term of the log-linear utility. Callers ensure that it is finite."""
+    """One column's term of the log-linear utility. Callers ensure that it is finite.
+
+    `room` is how many numbers it may cache between calls.
+    """
 
     def __init__(self, outcomes: Outcomes, offset: float, room: int) -> None:
         self.outcomes = outcomes
         self.offset = offset
         self._highest = float(outcomes.high.max())
-        self._ceiling = offset + float(outcomes.high.sum())
-        self._room = room
+        self._largest_total = offset + float(outcomes.high.sum())
+        self._cache_size = room
         self._rules: dict[int, Rule] = {}
 
     def expected(self, p: Floats) -> float:
@@ -73,7 +76,7 @@ class LogTotal:
         return values
 
     def shapley(self) -> Floats | None:
-        """∫₀¹ D(s, …, s) ds by a power series, or None where a few people make it converge slowly.
+        """∫₀¹ D(s, …, s) ds by a power series, or None if outliers make it converge slowly.
 
         Φ is negligible unless s Σm is below DECAY, so s m_i is small wherever it matters. Expanding
         log Φ and g in it leaves power sums of m, and then one polynomial in m per node.
@@ -113,32 +116,38 @@ class LogTotal:
     def _integrate(self, rule: Rule, log_product: Floats, total: Floats) -> Floats:
         """F, with r = b + the expected total: the integral is then only Jensen's gap."""
         gap = np.expm1(np.minimum(-np.multiply.outer(total, rule.nodes) - log_product, 0))
-        shortfall: Floats = (self._density(rule, log_product) * gap).sum(axis=-1)
-        return log_of_total(total, self.offset) + shortfall
+        jensen_gap: Floats = (self._density(rule, log_product) * gap).sum(axis=-1)
+        return log_of_total(total, self.offset) + jensen_gap
 
     def _rule_for(self, p: Floats) -> Rule:
-        """A rule that reaches until e^(−tb) Φ is negligible, even with two people taken out."""
+        """A quadrature rule up to the t at which e^(−tb) Φ is negligible.
+
+        H divides two candidates' factors out of Φ, so that must hold without any two of them.
+        """
         floor = self.offset + _sum_of_rest(self.outcomes.low[p == 1], keep_one=self.offset == 0)
         end = DECAY / floor
-        needed = DECAY + math.log(self._ceiling / floor)
+        needed = DECAY + math.log(self._largest_total / floor)
         cap, capped = self._highest, self.outcomes.mean
-        # m is concave in y, so Φ(t) ≤ exp(−crowd × (1 − exp(−t × cap))) for any cap on the
-        # outcomes. Lower caps keep a few outliers from hiding the crowd.
+        # m is concave in y, so Φ(t) ≤ exp(−n × (1 − exp(−t × cap))) for any cap on the outcomes,
+        # where n is the expected total of the capped outcomes, in caps. A few outliers make n
+        # small, so lower caps are tried too.
         for _ in range(4 if cap > NEGLIGIBLE and p.sum() > needed else 0):
-            crowd = p @ capped / cap - 2
-            if crowd > needed:
-                end = min(end, -math.log1p(-needed / crowd) / cap)
+            effective_count = p @ capped / cap - 2
+            if effective_count > needed:
+                end = min(end, -math.log1p(-needed / effective_count) / cap)
                 break
             cap /= 16
             capped = self.outcomes.mean * (cap / np.maximum(self.outcomes.high, cap))
         return self._rule_to(end)
 
     def _rule_to(self, end: float) -> Rule:
-        count = node_count(end, self._ceiling)
+        count = node_count(end, self._largest_total)
         rules = self._rules
-        rule = rules.pop(count, None) or Rule(self.outcomes, self._ceiling, count, self._room)
+        rule = rules.pop(count, None) or Rule(
+            self.outcomes, self._largest_total, count, self._cache_size
+        )
         rules[count] = rule
-        while len(rules) > HELD_RULES or sum(r.held for r in rules.values()) > self._room:
+        while len(rules) > HELD_RULES or sum(r.held for r in rules.values()) > self._cache_size:
             del rules[next(iter(rules))]
         return rule
 

@@ -25,7 +25,7 @@ class Majorant:
     offsets: Floats | None = None
 
     def curves(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each term's height, slope and bend (minus its second derivative) at z."""
+        """Each term's value, its derivative, and minus its second derivative at z."""
         if self.offsets is None:
             slopes = self.weights * np.exp(-z)
             return -self.weights * np.expm1(-z), slopes, slopes

@@ -1,4 +1,4 @@
-"""The rule for the log-linear utility's integrals over t > 0.
+"""The quadrature rule for the log-linear utility's integrals over t > 0.
 
 It is the trapezoid rule in u, for t ∝ exp(u − e^(−u)). While every t y_i is small, a candidate's
 saturation m_i(t) is nearly a polynomial in t, so a few Chebyshev points stand in for all of those
@@ -26,12 +26,16 @@ MOST_SATURATED = 1 - 2.0**-53
 BLOCK = 32_768
 
 
-def room_per_column(candidates: int, columns: int) -> int:
-    """The saturations that a column may keep between calls.
+def cache_size_per_column(candidates: int, columns: int) -> int:
+    """How many values of m_i(t) one outcome column may cache between calls.
 
-    At least 16 MB, and more for the five points that a crowd needs, up to its share of 160 MB.
+    It is at least 16 MB. A large selection needs about five points per candidate, and gets room for
+    them up to the column's share of 160 MB.
     """
     return max(2_000_000, min(5 * candidates, 20_000_000 // columns))
+
+
+room_per_column = cache_size_per_column  # The name in release 0.1.0.
 
 
 def node_count(end: float, ceiling: float) -> int:
@@ -48,16 +52,18 @@ def over_points(weights: Floats, terms: Floats) -> Floats:
 
 
 class Rule:
-    """Nodes and weights for ∫ · dt/t, and the points where candidates are really evaluated.
+    """Nodes and weights for ∫ · dt/t, and the fewer points at which m_i(t) is evaluated.
 
     `interpolation`, of shape (nodes, points), carries values from the points to the nodes.
+    `ceiling` is the largest possible total, `count` the number of nodes, and `room` how many values
+    of m_i(t) may be cached.
     """
 
     def __init__(self, outcomes: Outcomes, ceiling: float, count: int, room: int) -> None:
         u = FIRST_NODE + STEP * np.arange(count)
         self.nodes = UNIT / ceiling * np.exp(u - np.exp(-u))
         self.weights = STEP * (1 + np.exp(-u))
-        points, self.interpolation = _stand_ins(self.nodes, float(outcomes.high.max()))
+        points, self.interpolation = _interpolation_points(self.nodes, float(outcomes.high.max()))
         self.points = len(points)
         self._size = len(outcomes.mean)
         self._compute = outcomes.saturation(points)
@@ -116,7 +122,7 @@ class Rule:
         return np.divide(m, rest, out=rest)
 
 
-def _stand_ins(nodes: Floats, highest: float) -> tuple[Floats, Floats]:
+def _interpolation_points(nodes: Floats, highest: float) -> tuple[Floats, Floats]:
     """The fewest points from which g and log Φ follow at all nodes, and the matrix that does it.
 
     Both vanish at t = 0 and are analytic while |Im t| × highest < π/2, so the error of

@@ -116,7 +116,7 @@ class _Expansion(Curvature):
 
     @cached_property
     def reach(self) -> Floats:  # type: ignore[override]
-        """From a bound on each row of H, since |H_ij| is at most the smaller of two such bounds."""
+        """The roots of a bound on each row of H. |H_ij| is at most the smaller of two bounds."""
         size = np.abs(self._terms).sum(axis=0)
         departs = self._by_candidate @ size > 0
         shared = abs(self.total) + np.abs(self._first).max()

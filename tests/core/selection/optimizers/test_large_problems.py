@@ -157,8 +157,8 @@ def test_a_full_intake_among_many_is_seen_to_have_converged():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_passing_over_the_hopeless_misses_no_gaining_move(seed, monkeypatch):
-    monkeypatch.setattr(local_search, "_NARROW", 1)
-    monkeypatch.setattr(local_search, "_WIDE", 500)
+    monkeypatch.setattr(local_search, "_SHORT_LIST", 1)
+    monkeypatch.setattr(local_search, "_LONG_LIST", 500)
     rng, n = np.random.default_rng(seed), 80
     utility = LogLinear(rng.gamma(20, 1, (n, 2)), np.ones(2), cost=rng.choice([0, 0.1]))
     limits = (cases.size(n, high=30), cases.quota(0, np.arange(n) < 30, low=10))

@@ -8,7 +8,7 @@ import pytest
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers import small_teams
 from app.core.selection.optimizers.deadline import Deadline
-from app.core.selection.optimizers.local_search import improve, wander
+from app.core.selection.optimizers.local_search import improve, tabu_search
 from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.small_teams import TeamSearch, most_added
@@ -55,12 +55,12 @@ def test_without_a_proof_the_bound_still_knows_that_the_team_is_small(monkeypatc
     utility = team(80, np.random.default_rng(1))
     problem = Problem(utility, Constraints(80, counts=(cases.size(80, high=5),)))
     best = Optimizer(problem).optimize("set").value
-    monkeypatch.setattr(small_teams, "_EFFORT", 0)
+    monkeypatch.setattr(small_teams, "_WORK_LIMIT", 0)
     assert best <= Optimizer(problem).optimize("set").bound <= 2 * best
 
 
-def test_wandering_leaves_a_local_optimum():
+def test_tabu_search_leaves_a_local_optimum():
     utility = Pairwise(np.zeros(6), np.array([[0, 1], [4, 5]]), np.array([1.0, 2.0]))
     constraints, start = Constraints(6, counts=(cases.size(6, 2, 2),)), np.arange(6) < 2
     assert improve(utility, constraints, start, Deadline()).value == 1
-    assert utility.value(wander(utility, constraints, start, 12, Deadline())) == 2
+    assert utility.value(tabu_search(utility, constraints, start, 12, Deadline())) == 2
