@@ -3,20 +3,28 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
 
 import matplotlib.style
 from matplotlib.artist import Artist
-from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
-WIDTH = 7.4
-"""In inches: the width of the text, on screen and on paper."""
-INK, GRAY, RULE = "#1d2329", "#6b747d", "#e1e5e8"
+INCH = 72
+"""All lengths are in points, of which an inch has this many."""
+WIDTH = 7.4 * INCH
+"""The width of the text, on screen and on paper."""
+PAD, LINE = 3.0, 12.5
+"""The margin around a chart, and the height of a line of text."""
+LEGEND_PAD = 8.0
+INK, GRAY, EDGE, RULE = "#1d2329", "#6b747d", "#aab2b9", "#e1e5e8"
+
+_FONT_SIZE = 8.5
 
 
 class Look(NamedTuple):
@@ -48,68 +56,93 @@ _STYLE: dict[str, Any] = {
     # Text stays text: the browser draws any script, and a dollar sign starts no formula.
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 8.5,
+    # Ids are hashes of what they define, so charts that share one on a page agree on its meaning.
+    "svg.hashsalt": "evenhand",
+    "font.size": _FONT_SIZE,
     "text.color": INK,
-    "axes.titlesize": 9,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.labelcolor": INK,
-    "axes.edgecolor": "#aab2b9",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-4, 7),
-    "figure.constrained_layout.wspace": 0.06,
-    "grid.color": RULE,
     "lines.linewidth": 1.5,
     "legend.frameon": False,
-    "xtick.labelcolor": "#4c555e",
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-    "ytick.labelcolor": "#4c555e",
 }
 
 
+class Canvas:
+    """One image, in points from its lower left corner. Use it within `drawing`.
+
+    Shapes and the legend are matplotlib's artists on `figure`. Other text goes straight into the
+    SVG, because the browser aligns it, and matplotlib would measure every label for nothing.
+    """
+
+    def __init__(self, height: float) -> None:
+        self.height = height
+        self.figure = Figure((WIDTH / INCH, height / INCH), dpi=INCH, frameon=False)
+        self._texts: list[ElementTree.Element] = []
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        *,
+        anchor: Literal["start", "middle", "end"] = "start",
+        color: str = INK,
+        bold: bool = False,
+        upward: bool = False,
+    ) -> None:
+        """Write one line whose baseline passes through (x, y). Empty text writes nothing."""
+        if not text:
+            return
+        place = {"x": f"{x:.2f}", "y": f"{self.height - y:.2f}"}
+        font = {"font-size": "9px", "font-weight": "700"} if bold else {}
+        element = ElementTree.Element("text", place | font | {"text-anchor": anchor, "fill": color})
+        if upward:
+            element.set("transform", f"rotate(-90 {place['x']} {place['y']})")
+        element.text = text
+        self._texts.append(element)
+
+    def add_legend(self, entries: dict[str, Artist]) -> None:
+        """List the named entries along the bottom, in the room that `legend_height` gives."""
+        if names := [name for name in entries if name]:
+            handles = [entries[name] for name in names]
+            self.figure.legend(handles, names, loc="lower center", ncols=_legend_columns(names))
+
+    def to_svg(self) -> str:
+        """An <svg> element without style attributes, which a strict security policy refuses."""
+        buffer = io.BytesIO()
+        FigureCanvasSVG(self.figure).print_figure(buffer, format="svg")
+        root = ElementTree.fromstring(buffer.getvalue())
+        _simplify(root)
+        root.extend(self._texts)
+        root.attrib = {
+            "viewBox": root.attrib["viewBox"],
+            "stroke-linejoin": "round",
+            "font-size": f"{_FONT_SIZE}px",
+        }
+        return ElementTree.tostring(root, encoding="unicode")
+
+
 @contextmanager
-def drawing(height: float, *, fitted: bool = True) -> Iterator[Figure]:
-    """A figure in the house style, whatever the machine's matplotlibrc says."""
+def drawing() -> Iterator[None]:
+    """Measure and draw within this, to get the house style whatever matplotlibrc says."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # matplotlib's font only measures the text, and its warning would log a user's characters.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield Figure((WIDTH, height), layout="constrained" if fitted else None)
+        yield
 
 
-def in_percent(axis: Axis, bins: int = 4) -> None:
-    axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 10) + 0:g}%"))
+def text_width(text: str) -> float:
+    """The width in DejaVu Sans, which is wider than the fonts that browsers usually choose."""
+    return text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0]
 
 
-def add_legend(figure: Figure, entries: dict[str, Artist]) -> None:
-    if entries:
-        names = list(entries)
-        columns = legend_columns(names)
-        figure.legend(list(entries.values()), names, loc="outside lower center", ncols=columns)
+def legend_height(names: Iterable[str]) -> float:
+    """The height of a legend's rows, without `LEGEND_PAD`. Empty and repeated names take none."""
+    shown = list(filter(None, dict.fromkeys(names)))
+    return 0.19 * INCH * -(-len(shown) // _legend_columns(shown))
 
 
-def legend_columns(names: Sequence[str]) -> int:
+def _legend_columns(names: Sequence[str]) -> int:
     return max(1, min(len(names), 105 // (9 + max(map(len, names), default=0))))
-
-
-def legend_height(names: Sequence[str]) -> float:
-    return 0.19 * -(-len(names) // legend_columns(names))
-
-
-def to_svg(figure: Figure) -> str:
-    """An <svg> element with no style attributes, which a strict security policy would refuse."""
-    buffer = io.BytesIO()
-    # Ids are hashes of what they define, so charts that share one on a page agree on its meaning.
-    with matplotlib.rc_context({"svg.hashsalt": "evenhand"}):
-        figure.savefig(buffer, format="svg", transparent=True)
-    root = ElementTree.fromstring(buffer.getvalue())
-    _simplify(root)
-    root.attrib = {"viewBox": root.attrib["viewBox"], "stroke-linejoin": "round"}
-    return ElementTree.tostring(root, encoding="unicode")
 
 
 def _simplify(element: ElementTree.Element) -> None:

@@ -5,12 +5,21 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.canvas import Look
+from app.reports.charts.canvas import INCH, LEGEND_PAD, LINE, PAD, WIDTH, Canvas, Look
+from app.reports.charts.frame import (
+    TICKS_HEIGHT,
+    TITLE_HEIGHT,
+    Axis,
+    Frame,
+    Unit,
+    numeric_axis,
+    side_by_side,
+)
 from app.reports.charts.rows import Values
 
 Shape = Literal["line", "points", "path", "steps", "area", "level"]
@@ -38,7 +47,7 @@ class Scale(NamedTuple):
     """A share always runs from 0 to 100%, and a percent fits its data."""
 
     label: str
-    unit: Literal["number", "whole", "percent", "share"] = "number"
+    unit: Unit = "number"
 
 
 class Plot(NamedTuple):
@@ -49,15 +58,29 @@ class Plot(NamedTuple):
 
 
 def plot_chart(*plots: Plot, height: float = 2.9) -> list[str]:
-    legend = list({mark.name: None for plot in plots for mark in plot.marks if mark.name})
-    with canvas.drawing(height + canvas.legend_height(legend)) as figure:
+    """The plots side by side. `height` is in inches, without the legend."""
+    legend = canvas.legend_height(mark.name for plot in plots for mark in plot.marks)
+    with canvas.drawing():
+        image = Canvas(height * INCH + legend)
+        xs, ys = zip(*(_axes(plot, bins=8 // len(plots)) for plot in plots), strict=True)
+        captioned = any(plot.x.label or x.exponent for plot, x in zip(plots, xs, strict=True))
+        bottom = TICKS_HEIGHT + LINE * captioned + legend + LEGEND_PAD * (legend > 0)
+        titled = any(plot.title or y.exponent for plot, y in zip(plots, ys, strict=True))
+        top = image.height - (TITLE_HEIGHT if titled else 2 * PAD)
+        margins = [
+            y.labels_width() + LINE * bool(p.y.label) for p, y in zip(plots, ys, strict=True)
+        ]
+        boxes = side_by_side(xs, margins, bottom, top)
         entries: dict[str, Artist] = {}
-        for position, plot in enumerate(plots):
-            axes = figure.add_subplot(1, len(plots), position + 1)
-            entries |= _draw(axes, plot, bins=8 // len(plots), size=5)
-            axes.set(title=plot.title, xlabel=plot.x.label, ylabel=plot.y.label)
-        canvas.add_legend(figure, entries)
-        return [canvas.to_svg(figure)]
+        for plot, x, y, box, margin in zip(plots, xs, ys, boxes, margins, strict=True):
+            frame = Frame(image, box, x, y, plot.title)
+            frame.label_y_axis()
+            entries |= _draw(frame, plot, size=5)
+            image.text(box.x0 + box.width / 2, bottom - 10 - LINE, plot.x.label, anchor="middle")
+            left, middle = box.x0 - margin + 6.5, (bottom + top) / 2
+            image.text(left, middle, plot.y.label, anchor="middle", upward=True)
+        image.add_legend(entries)
+        return [image.to_svg()]
 
 
 def small_multiples(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: Scale) -> list[str]:
@@ -72,58 +95,70 @@ def small_multiples(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: 
 
 
 def _sheet(plots: list[Plot], across: int, span: tuple[float, float]) -> str:
-    """Laid out by hand, because fitting many panels takes several times as long as drawing them."""
+    """A grid of plots, `across` to a row, which share the labels of their axes."""
     down = -(-len(plots) // across)
-    side, between, top, bottom = min(5.2 / across, 2.3), 0.5, 0.28, 0.72
-    height = top + down * side + (down - 1) * between + bottom
-    with canvas.drawing(height, fitted=False) as figure:
-        margins = {"left": 0.085, "right": 0.98, "top": 1 - top / height, "bottom": bottom / height}
-        grid = figure.add_gridspec(down, across, hspace=between / side, wspace=0.2, **margins)
+    side, between = min(5.2 / across, 2.3) * INCH, 0.5 * INCH
+    top, bottom, left = 0.28 * INCH, 0.72 * INCH, 0.085 * WIDTH
+    # The gap between two columns is a fifth of a column's width.
+    width = (0.98 * WIDTH - left) / (1.2 * across - 0.2)
+    with canvas.drawing():
+        image = Canvas(top + down * side + (down - 1) * between + bottom)
         entries: dict[str, Artist] = {}
         for position, plot in enumerate(plots):
-            axes = figure.add_subplot(grid[divmod(position, across)])
-            axes.update_datalim([(span[0], 0), (span[1], 0)], updatey=False)
-            entries |= _draw(axes, plot, bins=2 if across > 2 else 4, size=6 if across < 4 else 5)
-            axes.set_title(plot.title, y=1)
-            axes.tick_params(labelleft=position % across == 0)
-        figure.supxlabel(plots[0].x.label, x=0.53, y=0.36 / height, size="medium")
-        figure.supylabel(plots[0].y.label, x=0.003, y=0.5 + 0.25 / height, size="medium")
-        canvas.add_legend(figure, entries)
-        return canvas.to_svg(figure)
+            row, column = divmod(position, across)
+            lift = (down - 1 - row) * (side + between)
+            box = Bbox.from_bounds(left + 1.2 * width * column, bottom + lift, width, side)
+            frame = Frame(image, box, *_axes(plot, 2 if across > 2 else 4, span), plot.title)
+            if column == 0:
+                frame.label_y_axis()
+            entries |= _draw(frame, plot, size=6 if across < 4 else 5)
+        middle = (image.height - top + bottom) / 2
+        image.text(0.53 * WIDTH, bottom - 24, plots[0].x.label, anchor="middle")
+        image.text(8, middle, plots[0].y.label, anchor="middle", upward=True)
+        image.add_legend(entries)
+        return image.to_svg()
 
 
-def _draw(axes: Axes, plot: Plot, bins: int, size: float) -> dict[str, Artist]:
-    entries = {mark.name: _draw_mark(axes, mark, size) for mark in plot.marks}
-    for axis, scale, ticks in ((axes.xaxis, plot.x, bins), (axes.yaxis, plot.y, min(bins + 1, 5))):
-        if scale.unit == "share":
-            (axes.set_xlim if axis is axes.xaxis else axes.set_ylim)(-0.04, 1.04)
-        if scale.unit in ("share", "percent"):
-            canvas.in_percent(axis, ticks + 1)
-        else:
-            whole = scale.unit == "whole"
-            locator = MaxNLocator(
-                ticks + 2 - (bins < 4), steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1
-            )
-            axis.set_major_locator(locator)
-    axes.grid()
-    return {name: artist for name, artist in entries.items() if name}
+def _axes(plot: Plot, bins: int, span: Values = ()) -> tuple[Axis, Axis]:
+    """Axes that hold all of the plot's marks. The horizontal one also holds `span`."""
+    xs, ys = list(span), []
+    for mark in plot.marks:
+        xs += [x for x, y in zip(mark.x, mark.y, strict=False) if y is not None]
+        ys += [*mark.y, *(mark.low or ()), *(mark.high or ())]
+    narrow = bins < 4
+    return _axis(xs, plot.x.unit, bins, narrow), _axis(ys, plot.y.unit, min(bins + 1, 5), narrow)
 
 
-def _draw_mark(axes: Axes, mark: Mark, size: float) -> Artist:
+def _axis(values: Values, unit: Unit, ticks: int, narrow: bool) -> Axis:
+    if unit == "share":
+        return numeric_axis(-0.04, 1.04, unit, ticks + 1)
+    drawn = [value for value in values if value is not None]
+    # This widens a range that is a single value, or nothing but rounding error.
+    low, high = MaxNLocator().nonsingular(min(drawn, default=0), max(drawn, default=0))
+    margin = 0.05 * (high - low)
+    bins = ticks + (1 if narrow or unit == "percent" else 2)
+    return numeric_axis(low - margin, high + margin, unit, bins)
+
+
+def _draw(frame: Frame, plot: Plot, size: float) -> dict[str, Artist]:
+    frame.draw_y_axis()
+    return {mark.name: _draw_mark(frame, mark, size) for mark in plot.marks}
+
+
+def _draw_mark(frame: Frame, mark: Mark, size: float) -> Artist:
     x, y, color = np.array(mark.x, float), np.array(mark.y, float), mark.look.color
     if mark.shape == "area":
-        return axes.fill(x, y, facecolor=(color, 0.14), edgecolor=color, linewidth=1)[0]
-    if mark.shape == "level":
-        return axes.axhline(y[0], color=color, linestyle=mark.look.dashes, linewidth=1)
-    if mark.low is not None and mark.high is not None:
-        breaks = np.full(len(x), np.nan)
-        ends = np.column_stack([np.array(mark.low, float), np.array(mark.high, float), breaks])
-        axes.plot(np.repeat(x, 3), ends.ravel(), color=color, linewidth=0.9)
+        corners = np.column_stack([x, y])[None]
+        return frame.polygons(corners, facecolor=(color, 0.14), edgecolor=color, linewidth=1)
     style: dict[str, Any] = {"color": color, "linestyle": mark.look.dashes}
+    if mark.shape == "level":
+        return frame.line([frame.x.low, frame.x.high], [y[0], y[0]], linewidth=1, **style)
+    if mark.low is not None and mark.high is not None:
+        frame.segments(x, mark.low, x, mark.high, color=color, linewidth=0.9)
     if mark.shape in ("points", "path"):
         style |= mark.look.markers(size if len(x) <= 60 else 3)
     if mark.shape == "points":
         style |= {"linestyle": "none", "zorder": 3}
     if mark.shape == "steps":
         style["drawstyle"] = "steps-post"
-    return axes.plot(x, y, **style)[0]
+    return frame.line(x, y, **style)

@@ -5,12 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.canvas import Look
+from app.reports.charts.canvas import INCH, LEGEND_PAD, LINE, Canvas, Look
+from app.reports.charts.frame import (
+    TICKS_HEIGHT,
+    TITLE_HEIGHT,
+    Axis,
+    Frame,
+    numeric_axis,
+    side_by_side,
+)
 
 Values = Sequence[float | None]
 
@@ -37,63 +43,76 @@ class Panel(NamedTuple):
 
 def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
     """`names` are users' text as it is. Every axis includes zero, and percents share one."""
-    legend = list({series.name: None for p in panels for series in p.series if series.name})
+    every = [series for panel in panels for series in panel.series]
+    drawn = [s for s in every if not s.bars or any(value is not None for value in s.values)]
+    legend = canvas.legend_height(series.name for series in drawn)
     dots = max(sum(not series.bars for series in panel.series) for panel in panels)
     rows_height = min((0.17 + 0.07 * max(dots, 1)) * len(names), 7.8)
-    with canvas.drawing(0.75 + rows_height + canvas.legend_height(legend)) as figure:
+    labels = words.labels(names, 40 if len(panels) < 3 else 28)
+    y = Axis(len(names) - 0.5, -0.5, range(len(names)), labels)
+    stripes = range(1, len(names), 2) if len(names) > 4 or dots > 1 else ()
+    percents = [panel for panel in panels if panel.percent]
+    with canvas.drawing():
+        image = Canvas((0.75 + rows_height) * INCH + legend)
+        xs = [_axis(percents if p.percent else [p], 11 // len(panels) + p.percent) for p in panels]
+        bottom = (
+            TICKS_HEIGHT + LINE * any(x.exponent for x in xs) + legend + LEGEND_PAD * (legend > 0)
+        )
+        # Some glyphs are several letters wide, and names made of them must leave room for the data.
+        margins = [min(y.labels_width(), 0.7 * canvas.WIDTH)] + [0.0] * (len(panels) - 1)
+        boxes = side_by_side(xs, margins, bottom, image.height - TITLE_HEIGHT)
         entries: dict[str, Artist] = {}
-        for position, panel in enumerate(panels):
-            axes = figure.add_subplot(1, len(panels), position + 1)
-            entries |= _draw(axes, panel)
-            alike = [each for each in panels if each.percent] if panel.percent else [panel]
-            _scale(axes, alike, bins=11 // len(panels) + panel.percent)
-            axes.set_ylim(len(names) - 0.5, -0.5)
-            shown = [] if position else words.labels(names, 40 if len(panels) < 3 else 28)
-            axes.set_yticks(range(len(shown)), shown, color=canvas.INK)
-            for row in range(1, len(names), 2) if len(names) > 4 or dots > 1 else ():
-                axes.axhspan(row - 0.5, row + 0.5, color="#f4f6f7", linewidth=0, zorder=0)
-        canvas.add_legend(figure, entries)
-        return [canvas.to_svg(figure)]
+        for panel, x, box in zip(panels, xs, boxes, strict=True):
+            frame = Frame(image, box, x, y, panel.title)
+            if box is boxes[0]:
+                frame.label_y_axis(names=True)
+            if stripes:
+                bands = [_rectangle(x.low, x.high, row, 1) for row in stripes]
+                frame.polygons(bands, facecolor="#f4f6f7", linewidth=0, zorder=0)
+            entries |= _draw(frame, panel)
+        image.add_legend(entries)
+        return [image.to_svg()]
 
 
-def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
+def _draw(frame: Frame, panel: Panel) -> dict[str, Artist]:
     entries: dict[str, Artist] = {}
     dots = [series for series in panel.series if not series.bars]
     for series in panel.series:
         if series.bars:
-            entries |= _draw_bars(axes, series)
+            entries |= _draw_bars(frame, series)
     for position, series in enumerate(dots):
-        entries[series.name] = _draw_dots(axes, series, 0.3 * (position - (len(dots) - 1) / 2))
-    axes.axvline(0, color="#aab2b9", linewidth=0.8, zorder=1)
+        entries[series.name] = _draw_dots(frame, series, 0.3 * (position - (len(dots) - 1) / 2))
+    ends = [frame.y.low, frame.y.high]
+    frame.line([0, 0], ends, color=canvas.EDGE, linewidth=0.8, zorder=1)
     if panel.line is not None:
-        axes.axvline(panel.line, color=canvas.INK, linewidth=0.9, linestyle="--", zorder=1.5)
-    axes.set_title(panel.title)
-    axes.grid(axis="x")
-    axes.spines["left"].set_visible(False)
-    return {name: artist for name, artist in entries.items() if name}
+        frame.line([panel.line] * 2, ends, color=canvas.INK, linewidth=0.9, ls="--", zorder=1.5)
+    return entries
 
 
-def _draw_bars(axes: Axes, series: Series) -> dict[str, Artist]:
-    drawn = {row: value for row, value in enumerate(series.values) if value is not None}
-    if not drawn:
+def _draw_bars(frame: Frame, series: Series) -> dict[str, Artist]:
+    bars = [_rectangle(0, v, row, 0.56) for row, v in enumerate(series.values) if v is not None]
+    if not bars:
         return {}
     color, hollow = series.look.color, series.look.hollow
     face = "#d5dade" if hollow else color
-    bars = axes.barh(list(drawn), list(drawn.values()), 0.56, color=face, edgecolor=color, lw=0.6)
-    return {series.name: bars[0]}
+    return {series.name: frame.polygons(bars, facecolor=face, edgecolor=color, linewidth=0.6)}
 
 
-def _draw_dots(axes: Axes, series: Series, shift: float) -> Artist:
+def _rectangle(start: float, end: float, row: int, height: float) -> list[tuple[float, float]]:
+    above, below = row - height / 2, row + height / 2
+    return [(start, above), (end, above), (end, below), (start, below)]
+
+
+def _draw_dots(frame: Frame, series: Series, shift: float) -> Artist:
     rows = np.arange(len(series.values)) + shift
     if series.low is not None and series.high is not None:
-        breaks = np.full(len(rows), np.nan)
-        ends = np.column_stack([np.array(series.low, float), np.array(series.high, float), breaks])
-        axes.plot(ends.ravel(), np.repeat(rows, 3), color=series.look.color, linewidth=1.2)
+        frame.segments(series.low, rows, series.high, rows, color=series.look.color, linewidth=1.2)
     style = series.look.markers(5 if len(rows) <= 25 else 3.5)
-    return axes.plot(np.array(series.values, float), rows, linestyle="none", **style)[0]
+    return frame.line(np.array(series.values, float), rows, linestyle="none", **style)
 
 
-def _scale(axes: Axes, panels: list[Panel], bins: int) -> None:
+def _axis(panels: list[Panel], bins: int) -> Axis:
+    """The horizontal axis that holds zero and everything in these panels."""
     lists = [values or () for p in panels for s in p.series for values in (s.values, s.low, s.high)]
     lists += [[0, panel.line] for panel in panels]
     drawn = [value for values in lists for value in values if value is not None]
@@ -102,8 +121,6 @@ def _scale(axes: Axes, panels: list[Panel], bins: int) -> None:
     if high - low < (words.ROUNDING if percent else 1e-200):
         high = 1
     margin = 0.05 * (high - low)
-    axes.set_xlim(low - margin, high + margin)
     if percent:
-        canvas.in_percent(axes.xaxis, bins)
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(min(bins, 8), steps=[1, 2, 5, 10]))
+        return numeric_axis(low - margin, high + margin, "percent", bins)
+    return numeric_axis(low - margin, high + margin, "number", min(bins, 8))
