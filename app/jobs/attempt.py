@@ -1,4 +1,4 @@
-"""Seeing one attempt at a job through, from the thread that the engine gives it."""
+"""One attempt at a job, as the worker sees it: start the computation, watch it, record its end."""
 
 import time
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 import orjson
 
 from app import logs
-from app.core.errors import EvenhandError
+from app.core.errors import Crashed, EvenhandError
 from app.jobs.child import DatabaseUnavailable
 from app.jobs.compute import compute
 from app.jobs.pool import Pool
@@ -15,6 +15,7 @@ from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
 from app.storage.owned import Row
 
 CHECK_INTERVAL = 0.25
+MAX_TRIES = 3
 
 
 class Overtaken(Exception):
@@ -49,6 +50,8 @@ class Attempt:
 
     def _compute(self) -> bool:
         job = self._job
+        if job.tries > MAX_TRIES:
+            raise Crashed(f"The worker died each of the {MAX_TRIES} times that this job was tried.")
         while True:
             try:
                 arguments = (job.id, job.attempt, job.owner, job.kind)
@@ -65,7 +68,7 @@ class Attempt:
         with suppress(*UNAVAILABLE), self._database.transaction() as connection:
             if share is not None and share > self._shown:
                 self._shown = min(share, 0.99)
-                jobs.update(connection, job.id, job.attempt, progress=self._shown)
+                jobs.set_progress(connection, job.id, job.attempt, self._shown)
             held = jobs.is_held(connection, job.id, job.attempt)
         self._next_check = time.monotonic() + CHECK_INTERVAL
         if not held:

@@ -9,14 +9,12 @@ from dbos import DBOS
 
 from app import logs
 from app.core.errors import Crashed
-from app.jobs.queue import job_of
+from app.jobs.queue import Entry
 from app.settings import Settings
 from app.storage import jobs, retention, workers
 from app.storage.database import Database
 
 INTERVAL = 2.0
-MAX_RECOVERIES = 2
-_GAVE_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _BATCH = 1_000
 
 
@@ -29,12 +27,11 @@ class Maintenance:
         self._stopped = threading.Event()
         self._last_beat = self._beating_since = time.monotonic()
 
-    def start(self) -> None:
+    def start(self, *more: Callable[[], None]) -> None:
+        """Repeat the tasks of this class, and any `more`, every `INTERVAL` seconds."""
+        others = [*more, self._recover_jobs, self._clear_ended_entries, self._delete_expired]
         # The heartbeat has a thread of its own, so that a slow deletion cannot look like a death.
-        for tasks in (
-            [self.beat],
-            [self._recover_jobs, self._clear_ended_entries, self._delete_expired],
-        ):
+        for tasks in ([self.beat], others):
             threading.Thread(target=self._repeat, args=(tasks,), daemon=True).start()
 
     def stop(self) -> None:
@@ -58,42 +55,41 @@ class Maintenance:
         self._last_beat = now
 
     def _recover_jobs(self) -> None:
-        """Requeue the jobs of dead workers, which the engine's open-source core does not do."""
+        """Requeue the jobs of dead workers, which DBOS's open-source core does not do."""
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         with self._database.transaction() as connection:
             living = workers.living(connection)
-        # After an outage every heartbeat is stale, so the others get one expiry to show themselves.
+        # After a database outage every heartbeat is stale. So this worker judges the others only
+        # once its own heartbeats have been arriving for as long as it takes one to expire.
         steady = time.monotonic() - self._last_beat < 2 * INTERVAL
         if not steady or self._last_beat - self._beating_since < workers.EXPIRY:
             return
         owners = {workflow.executor_id for workflow in running if workflow.executor_id}
         if dead := sorted(owners - living.keys() - {self._id}):
             for handle in DBOS.recover_workflows(dead):
-                logs.event("job_recovered", level="WARNING", job_id=job_of(handle.workflow_id))
+                job_id = Entry.parse(handle.workflow_id).job_id
+                logs.event("job_recovered", level="WARNING", job_id=job_id)
 
     def _clear_ended_entries(self) -> None:
-        """Fail the jobs that the engine gave up on, and prune its history."""
+        """Delete the queue's ended entries, and fail any job whose entry ended in an error."""
         ended = DBOS.list_workflows(
-            status=["SUCCESS", "ERROR", "CANCELLED", _GAVE_UP],
+            status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
             limit=_BATCH,
             load_input=False,
             load_output=False,
         )
         for workflow in ended:
             if workflow.status != "SUCCESS":
-                self._fail(job_of(workflow.workflow_id), gave_up=workflow.status == _GAVE_UP)
+                self._fail(Entry.parse(workflow.workflow_id))
         if ended:
             DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
 
-    def _fail(self, job_id: str, *, gave_up: bool) -> None:
-        error = Crashed(
-            f"The worker died each of the {MAX_RECOVERIES + 1} times that this job was tried."
-            if gave_up
-            else "The worker hit a fault while running this job. It has been logged."
-        )
+    def _fail(self, entry: Entry) -> None:
+        error = Crashed("The worker hit a fault while running this job. It has been logged.")
         with self._database.transaction() as connection:
-            if jobs.end(connection, job_id, "failed", error=orjson.dumps(error.record())):
-                logs.event("job_ended", level="ERROR", job_id=job_id, outcome="abandoned")
+            if jobs.owner_if_due(connection, *entry) is not None:
+                jobs.end(connection, entry.job_id, "failed", error=orjson.dumps(error.record()))
+                logs.event("job_ended", level="ERROR", job_id=entry.job_id, outcome="abandoned")
 
     def _delete_expired(self) -> None:
         if self._retention_days is None:

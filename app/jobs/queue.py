@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
@@ -15,21 +15,33 @@ from app.storage.migrate import migration_lock, upgrade
 from app.storage.owned import JOBS, Row, new_id
 
 APPLICATION = "evenhand"
-# The engine's default is a hash of the code, which would strand queued jobs at every upgrade.
+# DBOS's default is a hash of the code, which would strand queued jobs at every upgrade.
 APPLICATION_VERSION = "1"
 QUEUE = "jobs"
 WORKFLOW = "run_job"
 
 
 def migrate(database: Database) -> None:
-    """Bring our tables and the engine's up to date."""
+    """Bring our tables and those of DBOS up to date."""
     with migration_lock(database):
         upgrade(database)
         DBOS.migrate(database.url.render_as_string(hide_password=False))
 
 
-def job_of(workflow_id: str) -> str:
-    return workflow_id.partition("-")[0]
+class Entry(NamedTuple):
+    """A job's entry in the queue, which is a DBOS workflow. It holds none of the job's data."""
+
+    job_id: str
+    number: int
+
+    @classmethod
+    def parse(cls, workflow_id: str) -> Self:
+        job_id, _, number = workflow_id.partition("-")
+        return cls(job_id, int(number))
+
+    @property
+    def workflow_id(self) -> str:
+        return f"{self.job_id}-{self.number}"
 
 
 class Idempotency(NamedTuple):
@@ -52,16 +64,33 @@ class Queue:
         )
         self.on_submit: Callable[[], None] = lambda: None
 
-    def enqueue(self, connection: sa.Connection, owner: str, job_id: str, attempt: int = 0) -> None:
-        """Queue the job in the caller's transaction. The entry holds the job's id and no data."""
+    def _enqueue(self, connection: sa.Connection, owner: str, entry: Entry) -> None:
         options: EnqueueOptions = {
             "queue_name": QUEUE,
             "workflow_name": WORKFLOW,
-            "workflow_id": f"{job_id}-{attempt}",
+            "workflow_id": entry.workflow_id,
             "app_version": APPLICATION_VERSION,
             "queue_partition_key": f"caller:{owner}",
+            # A job that is handed back has waited already, and goes ahead of its owner's new ones.
+            "priority": 1 if entry.number else 2,
         }
-        self._client.enqueue_in_transaction(connection, options, job_id)
+        self._client.enqueue_in_transaction(connection, options, entry.job_id)
+
+    def hand_back(self, entry: Entry, *, started: bool) -> bool:
+        """Queue the job again under a new entry. Returns False where `entry` is out of date."""
+        with self._database.transaction() as connection:
+            if job := jobs.requeue(connection, *entry, started=started):
+                self._enqueue(connection, job.owner, Entry(job.id, job.entry))
+        return job is not None
+
+    def taken_by(self, worker_id: str) -> list[Entry]:
+        workflows = self._client.list_workflows(
+            status="PENDING", executor_id=worker_id, load_input=False, load_output=False
+        )
+        return [Entry.parse(workflow.workflow_id) for workflow in workflows]
+
+    def remove(self, entry: Entry) -> None:
+        self._client.delete_workflow(entry.workflow_id)
 
     def earlier(self, owner: str, idempotency: Idempotency | None) -> Row | None:
         """The job that the same Idempotency-Key made."""
@@ -76,7 +105,7 @@ class Queue:
         return row
 
     def submit(self, owner: str, kind: str, body: bytes, idempotency: Idempotency | None) -> Row:
-        """Store the job and its queue entry, both or neither."""
+        """Store the job and its queue entry in one transaction."""
         job_id = new_id()
         key, fingerprint = (
             (_digest(idempotency.key), idempotency.fingerprint) if idempotency else (None, None)
@@ -98,7 +127,7 @@ class Queue:
                         f"You have {self._most_open} unfinished jobs, which is the limit "
                         "(EVENHAND_MAX_QUEUED_JOBS). Wait for one to end, or cancel one."
                     )
-                self.enqueue(connection, owner, job_id)
+                self._enqueue(connection, owner, Entry(job_id, 0))
                 row = JOBS.get(connection, owner, job_id)
         except sa.exc.IntegrityError:
             # A concurrent retry with the same key got there first.

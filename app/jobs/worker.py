@@ -1,17 +1,17 @@
-"""Takes jobs from the queue and computes them. A process has at most one."""
+"""Takes jobs from the queue and computes them. A process has at most one worker."""
 
-import time
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from app import logs
+from app.jobs.admission import Admission
 from app.jobs.attempt import Attempt
-from app.jobs.capacity import Capacity
-from app.jobs.maintenance import MAX_RECOVERIES, Maintenance
+from app.jobs.maintenance import Maintenance
 from app.jobs.pool import Pool
-from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
+from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Entry, Queue
 from app.settings import Settings
 from app.storage import jobs, workers
 from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
@@ -24,18 +24,20 @@ STOP_TIMEOUT = 5.0
 class Worker:
     def __init__(self, settings: Settings, processes: int) -> None:
         self._id = new_id()
+        self._processes = processes
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
         self._pool = Pool(settings, processes)
-        self._capacity = Capacity(processes, settings.spare_workers)
+        self._admission = Admission(processes, settings.spare_workers)
         self._maintenance = Maintenance(self._database, settings, self._id, processes)
-        self._running: dict[tuple[str, int], Row] = {}
+        self._started: set[Entry] = set()
+        self._stopping = False
         self.on_end: Callable[[str], None] = lambda job_id: None
 
     def start(self) -> None:
         self._pool.wait_until_ready()
-        engine = DBOS(
+        DBOS(
             config={
                 "name": APPLICATION,
                 "application_version": APPLICATION_VERSION,
@@ -48,66 +50,91 @@ class Worker:
             }
         )
 
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
+        @DBOS.workflow(name=WORKFLOW)
         def run_job(job_id: str) -> None:
-            self._run(job_id)
+            if not self._stopping:
+                self._take(Entry.parse(str(DBOS.workflow_id)))
+            if self._stopping:
+                # DBOS can no longer record a return, and `stop` deals with the entry.
+                threading.Event().wait()
 
         self._maintenance.beat()
         DBOS.launch()
-        self._capacity.impose(engine, self.wake)
-        DBOS.register_queue(
-            QUEUE,
-            # What a poll would take that came before `impose`.
-            worker_concurrency=1,
-            partition_worker_concurrency=1,
-            polling_interval_sec=POLL_INTERVAL,
-            on_conflict="always_update",
-        )
-        self._maintenance.start()
-        logs.event("worker_started", worker_id=self._id, processes=self._capacity.processes)
+        self._set_queue_limit()
+        self._maintenance.start(self._set_queue_limit)
+        logs.event("worker_started", worker_id=self._id, processes=self._processes)
 
     def wake(self) -> None:
-        """Look at the queue now, not at the next poll."""
-        if self._capacity.accepting:
+        """Look at the queue now, instead of at the next poll."""
+        if not self._stopping:
             DBOS.wake_queue(QUEUE)
 
-    def _run(self, job_id: str) -> None:
-        job = retry_while_unavailable(lambda: self._begin(job_id))
-        if job is not None:
-            self._running[job.id, job.attempt] = job
-            try:
-                if Attempt(self._database, self._pool, job).run():
-                    self.on_end(job_id)
-            finally:
-                del self._running[job.id, job.attempt]
-
-    def _begin(self, job_id: str) -> Row | None:
+    def _set_queue_limit(self) -> None:
+        """Let the queue fill the largest living worker. `Admission` holds back the smaller ones."""
         with self._database.transaction() as connection:
-            return jobs.start(connection, job_id)
+            limit = max([self._processes, *workers.living(connection).values()])
+        queue = DBOS.retrieve_queue(QUEUE)
+        if not queue or queue.worker_concurrency or queue.partition_worker_concurrency != limit:
+            DBOS.register_queue(
+                QUEUE,
+                partition_worker_concurrency=limit,
+                polling_interval_sec=POLL_INTERVAL,
+                on_conflict="always_update",
+            )
+        self._admission.set_limit(limit)
+
+    def _take(self, entry: Entry) -> None:
+        owner = retry_while_unavailable(lambda: self._owner(entry))
+        if owner is None:
+            return
+        if self._admission.enter(owner):
+            try:
+                self._run(entry)
+            finally:
+                self._admission.leave(owner)
+        elif DBOS.run_step(None, self._decline, entry):
+            self._admission.hold(owner)
+
+    def _decline(self, entry: Entry) -> bool:
+        """Queue the job again. DBOS allows that only in a step, not in a workflow's own body."""
+        return retry_while_unavailable(lambda: self._queue.hand_back(entry, started=False))
+
+    def _owner(self, entry: Entry) -> str | None:
+        with self._database.transaction() as connection:
+            return jobs.owner_if_due(connection, *entry)
+
+    def _run(self, entry: Entry) -> None:
+        if (job := retry_while_unavailable(lambda: self._begin(entry))) is None:
+            return
+        self._started.add(entry)
+        try:
+            if Attempt(self._database, self._pool, job).run():
+                self.on_end(job.id)
+        finally:
+            self._started.discard(entry)
+
+    def _begin(self, entry: Entry) -> Row | None:
+        with self._database.transaction() as connection:
+            return jobs.start(connection, *entry)
 
     def stop(self) -> None:
-        """Take no more jobs, and hand the running ones back at no cost to their attempts.
+        """Take no more jobs, and queue the running ones again without using up one of their tries.
 
-        Whatever cannot be handed back, with the database down, is recovered as after a crash.
+        While the database is down that cannot be done, and they are recovered as after a crash.
         """
-        self._capacity.accepting = False
-        time.sleep(2 * POLL_INTERVAL)
-        deadline = time.monotonic() + STOP_TIMEOUT
-        with suppress(*UNAVAILABLE):
-            while self._running and time.monotonic() < deadline:
-                for job in list(self._running.values()):
-                    self._hand_back(job)
-                time.sleep(POLL_INTERVAL)
-            self._maintenance.stop()
-            # Lets the engine record the returns of the attempts that were just stopped.
-            time.sleep(2 * POLL_INTERVAL)
-            with self._database.transaction() as connection:
-                workers.leave(connection, self._id)
+        self._stopping = True
+        self._maintenance.stop()
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(STOP_TIMEOUT)
         logs.event("worker_stopped", worker_id=self._id)
 
-    def _hand_back(self, job: Row) -> None:
-        """A new queue entry has a fresh count of attempts, so deploys never fail a healthy job."""
-        with self._database.transaction() as connection:
-            if jobs.update(connection, job.id, job.attempt, status="queued", progress=0):
-                self._queue.enqueue(connection, job.owner, job.id, job.attempt)
-                logs.event("job_handed_back", job_id=job.id)
+    def _leave(self) -> None:
+        DBOS.destroy()
+        with suppress(*UNAVAILABLE):
+            for entry in self._queue.taken_by(self._id):
+                if self._queue.hand_back(entry, started=entry in self._started):
+                    logs.event("job_handed_back", job_id=entry.job_id)
+                self._queue.remove(entry)
+            with self._database.transaction() as connection:
+                workers.leave(connection, self._id)

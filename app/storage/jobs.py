@@ -1,7 +1,11 @@
-"""A job's row through its life.
+"""The queries that take a job from its submission to its end.
 
-Delivery is at least once, so each start takes the next `attempt` number, and only the latest
-attempt of a running job may write to it. A job therefore ends once, with one result.
+The queue may deliver a job more than once, so a job's row has three counters:
+
+- `attempt` rises at every start, and only the latest attempt may write. A job therefore ends once.
+- `tries` counts the starts that a worker did not hand back, so that a job cannot crash workers
+  for ever.
+- `entry` rises when the job is queued again, and queue entries with a lower number are ignored.
 """
 
 import time
@@ -22,7 +26,14 @@ _is_open = (jobs.c.status == "queued") | (jobs.c.status == "running")
 _this = jobs.c.id == sa.bindparam("job")
 _held = _this & (jobs.c.status == "running") & (jobs.c.attempt == sa.bindparam("held"))
 _count_open = sa.select(sa.func.count()).where(_is_open, jobs.c.owner == sa.bindparam("owner"))
-_start = sa.update(jobs).where(_this, _is_open).values(attempt=jobs.c.attempt + 1).returning(jobs)
+_due = _this & _is_open & (jobs.c.entry <= sa.bindparam("number"))
+_owner_if_due = sa.select(jobs.c.owner).where(_due)
+_start = (
+    sa.update(jobs)
+    .where(_due)
+    .values(attempt=jobs.c.attempt + 1, tries=jobs.c.tries + 1, status="running", progress=0)
+    .returning(jobs)
+)
 _end_held = sa.update(jobs).where(_held).returning(jobs.c.kind, jobs.c.started_at)
 _end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c.started_at)
 _pieces = (
@@ -40,7 +51,10 @@ def add(
 
 
 def lock_owner(connection: sa.Connection, owner: str) -> None:
-    """Make one caller's submissions count each other. SQLite has one writer at a time anyway."""
+    """Make one caller's submissions take turns, so that together they cannot exceed a limit.
+
+    SQLite needs no lock, because it has only one writer at a time.
+    """
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(owner.encode()))))
 
@@ -70,10 +84,27 @@ def result(connection: sa.Connection, id_: str) -> Sequence[bytes]:
     return pieces
 
 
-def start(connection: sa.Connection, id_: str) -> Row | None:
-    """Begin the next attempt. None where the job has ended or is gone."""
-    values = {"job": id_, "status": "running", "progress": 0, "started_at": time.time()}
+def owner_if_due(connection: sa.Connection, id_: str, entry: int) -> str | None:
+    """The job's owner, or None where the job has ended, is gone or has a later queue entry."""
+    owner: str | None = connection.scalar(_owner_if_due, {"job": id_, "number": entry})
+    return owner
+
+
+def start(connection: sa.Connection, id_: str, entry: int = 0) -> Row | None:
+    """Begin the next attempt, unless the job has ended, is gone or has a later queue entry."""
+    values = {"job": id_, "number": entry, "started_at": time.time()}
     return connection.execute(_start, values).first()
+
+
+def requeue(connection: sa.Connection, id_: str, entry: int, *, started: bool) -> Row | None:
+    """Mark the job as queued under the next entry number, unless `entry` is out of date.
+
+    Where the job was `started` from this entry, that start no longer counts as a try.
+    """
+    tries = jobs.c.tries - int(started)
+    change = sa.update(jobs).values(status="queued", progress=0, entry=entry + 1, tries=tries)
+    keys = {"job": id_, "number": entry}
+    return connection.execute(change.where(_due).returning(jobs), keys).first()
 
 
 def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
@@ -82,10 +113,9 @@ def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
     return connection.scalar(query) in ("running", "succeeded")
 
 
-def update(connection: sa.Connection, id_: str, attempt: int, **values: Any) -> bool:
-    """Says whether `attempt` still held the job."""
-    change = sa.update(jobs).where(_held).values(values)
-    return connection.execute(change, {"job": id_, "held": attempt}).rowcount > 0
+def set_progress(connection: sa.Connection, id_: str, attempt: int, share: float) -> None:
+    change = sa.update(jobs).where(_held).values(progress=share)
+    connection.execute(change, {"job": id_, "held": attempt})
 
 
 def end(
@@ -97,7 +127,7 @@ def end(
     result: Sequence[bytes] | None = None,
     error: bytes | None = None,
 ) -> bool:
-    """End the job, unless it has ended or `attempt` is not its latest. Says whether it did."""
+    """End the job, unless it has ended or `attempt` is not its latest. Returns whether it did."""
     now = time.time()
     values: dict[str, Any] = {"job": id_, "status": status, "error": error, "finished_at": now}
     if result is not None:

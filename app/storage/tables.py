@@ -53,6 +53,8 @@ jobs = _owned(
     sa.Column("status", sa.String(20), nullable=False),
     sa.Column("progress", sa.Double, nullable=False),
     sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("tries", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("entry", sa.Integer, nullable=False, server_default="0"),
     sa.Column("error", sa.LargeBinary),
     sa.Column("idempotency_key", sa.String(64)),
     sa.Column("fingerprint", sa.String(64)),

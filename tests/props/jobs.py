@@ -38,8 +38,8 @@ class Prop:
         (self.folder / "go").touch()
         return self
 
-    def ended(self, client):
-        return client.get(self.url, headers={"Prefer": "wait=90"}).json()
+    def ended(self, client, seconds=90):
+        return client.get(self.url, headers={"Prefer": f"wait={seconds}"}).json()
 
 
 def is_gone(pid):
