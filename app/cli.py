@@ -1,7 +1,7 @@
 """The `evenhand` command.
 
-Imports are made inside the commands: `tuning` must be applied before numpy loads, and every
-computing process imports this module again.
+Imports are made inside the commands, because every computing process imports this module again
+and must not load the web server with it.
 """
 
 import os
@@ -11,8 +11,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
-
-from app import tuning
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -26,7 +24,6 @@ CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_coun
 @cli.callback()
 def main() -> None:
     """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
-    tuning.apply()
 
 
 @cli.command()

@@ -11,7 +11,7 @@ import uvicorn
 from anyio import to_thread
 from fastapi import FastAPI
 
-from app import __version__, logs, tuning
+from app import __version__, logs
 from app.api import datasets, documents, health, jobs, openapi, pages, problems, rules, submissions
 from app.api.access import AccessControl
 from app.api.caller import Runtime
@@ -135,7 +135,6 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
         runtime.queue.on_submit, worker.on_end = worker.wake, runtime.waiters.notify
         worker.start()
     runtime.request_pool.pool.wait_until_ready()
-    tuning.settle()
     # Uvicorn raises the signal again once it has stopped, which must not look like a crash.
     _stop_signal()
     _Server(config, runtime.waiters, worker).run([listener])

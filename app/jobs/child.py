@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
-from app import logs, tuning
+from app import logs
 from app.core.errors import Crashed, EvenhandError, OutOfMemory
 from app.core.types import Progress
 from app.settings import Settings
@@ -41,7 +41,6 @@ def serve(pipe: multiprocessing.connection.Connection, settings: Settings) -> No
     os.nice(5)
     logs.configure(settings.log_level)
     importlib.import_module("app.jobs.compute")
-    tuning.settle()
     workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
     try:
         pipe.send(("ready", None))

@@ -5,6 +5,7 @@ processes that share a pool's channel can be left waiting on a lock that a kille
 """
 
 import multiprocessing
+import os
 import signal
 import threading
 import time
@@ -28,6 +29,9 @@ RETIRE_ABOVE = GIB
 
 class Process:
     def __init__(self, settings: Settings) -> None:
+        # Processes run side by side, one to a core, so more threads in each would only compete.
+        for library in ("OPENBLAS", "OMP", "MKL"):
+            os.environ.setdefault(f"{library}_NUM_THREADS", "1")
         spawn = multiprocessing.get_context("spawn")
         self._settings = settings
         self._pipe, theirs = spawn.Pipe()
