@@ -13,10 +13,12 @@ from tests.core.selection.optimizers import cases
 @pytest.mark.parametrize("seed", range(20))
 def test_sets_and_swaps_are_judged_as_plain_arithmetic_judges_them(seed):
     rng = np.random.default_rng(seed)
-    constraints, sets = cases.random_constraints(7, rng), all_sets(7)
-    expected = cases.allowed(constraints, sets)
-    assert (constraints.allows_sets(sets) == expected).all()
-    assert [not constraints.violations(members) for members in sets] == list(expected)
+    sets = all_sets(7)
+    # The first may allow no set at all. The second does, so there are sets to swap from.
+    for constraints in cases.random_constraints(7, rng), cases.feasible_constraints(7, rng):
+        expected = cases.allowed(constraints, sets)
+        assert (constraints.allows_sets(sets) == expected).all()
+        assert [not constraints.violations(members) for members in sets] == list(expected)
     bits = np.append(2 ** np.arange(7), 0)
     for index in np.flatnonzero(expected):
         leaving, joining = (np.append(np.flatnonzero(sets[index] == s), -1) for s in (True, False))
@@ -37,6 +39,7 @@ def test_a_swap_in_a_lottery_exchanges_two_probabilities():
     assert 0 < allowed.mean() < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_point_is_found_or_a_minimal_conflict_is_named(whole):
     sets, conflicts = all_sets(7), 0
@@ -58,7 +61,7 @@ def test_a_point_is_found_or_a_minimal_conflict_is_named(whole):
             constraints = constraints.without(name)
         assert not possible(constraints)
         assert all(possible(constraints.without(name)) for name in named)
-    assert conflicts >= 5
+    assert 5 <= conflicts <= 55
 
 
 def test_decimal_costs_fit_a_budget_that_they_add_up_to():

@@ -9,6 +9,7 @@ from app.core.selection.swaps import SwapGains
 from tests.core.selection import brute_force as brute
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole_people", [True, False])
 def test_best_swaps_equal_trying_every_partner(whole_people):
     found = []

@@ -70,6 +70,7 @@ def test_factors_too_large_to_hold_give_the_same_answer(monkeypatch):
     assert assess(utility, policy).swap_deviation == pytest.approx(exact, rel=1e-11)
 
 
+@pytest.mark.slow
 def test_a_sample_is_as_far_off_as_its_standard_error_says():
     rng = np.random.default_rng(2)
     utility, policy = make_utility("log_linear", rng), make_policy("spread", rng)

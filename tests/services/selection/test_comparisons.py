@@ -1,5 +1,6 @@
 """Comparisons, against the single jobs that each row stands for."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from app.core.errors import Infeasible, InvalidInput
+from app.core.selection.optimizers.optimizer import Optimizer
 from app.examples import cohorts
 from app.services.selection import comparisons
 from app.services.selection.comparisons import KIND
@@ -50,15 +52,19 @@ def rows(run, problem):
 
 
 def test_the_shipped_cohorts_are_what_their_generator_writes():
-    for name, frame in cohorts.cohorts().items():
+    generated = cohorts.cohorts()
+    assert {"synthetic_past.csv", "synthetic_present.csv"} <= generated.keys()
+    for name, frame in generated.items():
         assert (EXAMPLES / name).read_text() == frame.write_csv()
 
 
+@pytest.mark.slow
 def test_families_run_once_per_level_in_the_order_asked(rows):
     fixed = [(name, None) for name in (*POLICIES, "greedy")]
     assert list(rows) == fixed + [(name, level) for name in FAMILIES for level in LEVELS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", POLICIES)
 def test_a_row_equals_the_evaluations_on_predicted_and_true_outcomes(run, problem, rows, name):
     truth = {"kind": "log_linear", "outcome_columns": cohorts.RESULTS, "cost": 0.025}
@@ -71,9 +77,11 @@ def test_a_row_equals_the_evaluations_on_predicted_and_true_outcomes(run, proble
             assert row[side][measure] == alone["stability"][measure]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_tighter_parity_is_met_and_has_a_price(rows, family):
     ordered = [rows[family, level] for level in (None, 0.05, 0.005)]
+    assert [row["converged"] for row in ordered] == [True] * 3
     for loose, tight in pairwise(ordered):
         assert tight["predicted"]["expected_utility"] <= loose["predicted"]["expected_utility"]
         assert tight["parity_gap"] <= tight["parity"] + 1e-9
@@ -84,20 +92,33 @@ def test_tighter_parity_is_met_and_has_a_price(rows, family):
     assert price["swap_deviation"] == tightest["swap_deviation"] - free["swap_deviation"]
 
 
+@pytest.mark.slow
 def test_no_other_entry_beats_the_best_set(rows):
     best = rows["set", None]["predicted"]["expected_utility"]
     for name in ("historical", "lottery", "greedy", "threshold"):
         assert rows[name, None]["predicted"]["expected_utility"] <= best + 1e-9
 
 
-def test_a_looser_level_inherits_a_better_answer_from_a_tighter_one(run):
-    """With no time to search, the loose level alone would return a worse policy."""
-    request = {**KIND.example, "time_limit": 1e-9, "parity_levels": [None, 0.5, 0.25, 0.1, 0]}
+def test_a_looser_level_inherits_a_better_answer_from_a_tighter_one(run, monkeypatch):
+    optimize = Optimizer.optimize
+
+    def poor_without_parity(optimizer, *arguments):
+        found = optimize(optimizer, *arguments)
+        if optimizer.problem.constraints.parity:
+            return found
+        return replace(found, p=found.p / 2, value=optimizer.problem.utility.expected(found.p / 2))
+
+    request = {**KIND.example, "parity_levels": [None, 0]}
     request["policies"] = [{"name": "linear", "family": "linear"}]
-    worths = [
-        row["predicted"]["expected_utility"] for row in run("comparison", request)["policies"]
-    ]
-    assert worths == sorted(worths, reverse=True)
+    unhindered, _ = run("comparison", request)["policies"]
+    monkeypatch.setattr(Optimizer, "optimize", poor_without_parity)
+
+    loose, tight = run("comparison", request)["policies"]
+
+    assert (loose["predicted"], loose["groups"]) == (tight["predicted"], tight["groups"])
+    assert (loose["parity"], loose["converged"], tight["converged"]) == (None, False, True)
+    assert loose["upper_bound"] == pytest.approx(unhindered["upper_bound"])
+    assert loose["upper_bound"] > tight["upper_bound"]
 
 
 def test_progress_only_moves_forward(run):

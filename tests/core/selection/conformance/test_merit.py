@@ -24,8 +24,9 @@ def stability_of(utility, policy, **options):
 
 @every_kind
 @every_mixture
-def test_merit_and_stability_equal_their_definitions(kind, shape):
-    for seed in range(12):
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 12), marks=pytest.mark.slow)])
+def test_merit_and_stability_equal_their_definitions(kind, shape, seeds):
+    for seed in seeds:
         rng = np.random.default_rng(seed)
         utility, table = brute.random_case(kind, 1 + seed % 6, rng)
         policy, chances = brute.random_policy(shape, utility.size, rng)
@@ -37,9 +38,9 @@ def test_merit_and_stability_equal_their_definitions(kind, shape):
         assert_allclose(merit.emc, emc, rtol=0, atol=1e-10)
         assert_allclose(merit.contribution, brute.contributions(table, chances), rtol=0, atol=1e-10)
         assert stability.local_deviation == pytest.approx(emc.clip(0).sum(), abs=1e-10)
-        assert stability.swap_deviation == pytest.approx(
-            brute.swap_deviation(table, chances), abs=1e-10
-        )
+        deviation = brute.swap_deviation(table, chances)
+        assert stability.swap_deviation == pytest.approx(deviation, abs=1e-10)
+        assert bool(stability.worst_swaps) == (deviation > stability.tolerance)
         for swap in stability.worst_swaps:
             assert swap.gain == pytest.approx(gains[swap.removed, swap.added], abs=1e-10)
 

@@ -19,9 +19,23 @@ from tests.core.selection import brute_force as brute
 from tests.core.selection.conformance.minimal import Minimal
 from tests.core.selection.optimizers import cases
 
+
+def slow_except(quick, values):
+    return [pytest.param(v, marks=() if v in quick else pytest.mark.slow) for v in values]
+
+
+def seeds(count):
+    """A quick run takes the first seed only."""
+    return pytest.mark.parametrize("seed", slow_except([0], range(count)))
+
+
 every_kind = pytest.mark.parametrize("kind", brute.KINDS)
+# For long searches, a quick run takes only the minimal utility.
+every_kind_slowly = pytest.mark.parametrize("kind", slow_except(["minimal"], brute.KINDS))
 # A table of all values cannot have forty candidates.
-every_large_kind = pytest.mark.parametrize("kind", [k for k in brute.KINDS if k != "dense"])
+every_large_kind = pytest.mark.parametrize(
+    "kind", slow_except(["minimal"], [kind for kind in brute.KINDS if kind != "dense"])
+)
 
 # These give no bound beyond enumeration.
 NO_BOUND = {"minimal"}
@@ -43,14 +57,11 @@ def case(kind, seed, size=7):
     """A utility, its values, random constraints that some set meets, and all sets."""
     rng = np.random.default_rng([seed, brute.KINDS.index(kind)])
     utility, table = brute.random_case(kind, size, rng)
-    sets = brute.all_sets(size)
-    while not cases.allowed(constraints := cases.random_constraints(size, rng), sets).any():
-        pass
-    return utility, table, constraints, sets
+    return utility, table, cases.feasible_constraints(size, rng), brute.all_sets(size)
 
 
 @every_kind
-@pytest.mark.parametrize("seed", range(6))
+@seeds(6)
 def test_the_best_set_is_the_best_of_all_sets(kind, seed, route):
     utility, table, constraints, sets = case(kind, seed)
     optimizer, allowed = Optimizer(Problem(utility, constraints)), cases.allowed(constraints, sets)
@@ -64,6 +75,7 @@ def test_the_best_set_is_the_best_of_all_sets(kind, seed, route):
         assert found.bound <= found.value + 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["additive", "pairwise", "log_linear"])
 def test_seventeen_candidates_take_the_solver_and_still_equal_enumeration(kind):
     utility, table = brute.random_case(kind, 17, np.random.default_rng(17))
@@ -71,11 +83,12 @@ def test_seventeen_candidates_take_the_solver_and_still_equal_enumeration(kind):
     sets = brute.all_sets(17)
     best = table[cases.allowed(constraints, sets)].max()
     found = Optimizer(Problem(utility, constraints)).optimize("set")
+    assert found.converged
     assert (found.value, found.bound) == pytest.approx((best, best), abs=1e-6)
 
 
-@every_kind
-@pytest.mark.parametrize("seed", range(3))
+@every_kind_slowly
+@seeds(3)
 def test_lotteries_lie_between_the_best_set_and_a_bound_on_every_mixture(kind, seed, route):
     utility, table, constraints, sets = case(kind, seed)
     optimizer = Optimizer(Problem(utility, constraints))
@@ -92,7 +105,7 @@ def test_lotteries_lie_between_the_best_set_and_a_bound_on_every_mixture(kind, s
     assert (expit(found.parameters) == found.p).all()
 
 
-@every_kind
+@every_kind_slowly
 def test_what_cannot_hold_is_refused_and_half_a_person_needs_a_lottery(kind, route):
     utility, table, _, sets = case(kind, 0)
     conflict = Constraints(7, counts=(cases.size(7, high=1),), include=np.arange(2))
@@ -109,7 +122,7 @@ def test_what_cannot_hold_is_refused_and_half_a_person_needs_a_lottery(kind, rou
     assert found.bound >= cases.best_mixture(half, sets, table) - 1e-8
 
 
-@pytest.mark.parametrize("seed", range(6))
+@seeds(6)
 def test_converged_means_that_no_feasible_direction_gains(seed):
     utility, table, constraints, sets = case("pairwise", seed + 10)
     found = Optimizer(Problem(utility, constraints)).optimize("linear")
@@ -118,7 +131,7 @@ def test_converged_means_that_no_feasible_direction_gains(seed):
     assert cases.best_mixture(constraints, sets, sets @ slopes) <= slopes @ found.p + 1e-6
 
 
-@every_kind
+@every_kind_slowly
 def test_a_threshold_rule_is_feasible_valued_rightly_and_below_the_bound(kind):
     utility, table, _, sets = case(kind, 0)
     features = np.random.default_rng(3).normal(500, 100, (7, 2))
@@ -134,7 +147,7 @@ def test_a_threshold_rule_is_feasible_valued_rightly_and_below_the_bound(kind):
 
 
 @every_kind
-@pytest.mark.parametrize("seed", range(3))
+@seeds(3)
 def test_an_unconstrained_best_set_is_swap_stable_and_locally_stable(kind, seed, route):
     utility = case(kind, seed)[0]
     policy = Independent(Optimizer(Problem(utility, Constraints(7))).optimize("set").p)
@@ -162,16 +175,17 @@ def forty(kind):
 
 
 @every_large_kind
-@pytest.mark.parametrize("family", ["set", "linear", "softmax"])
-def test_forty_candidates_get_at_least_the_best_of_all_sets(kind, family):
+def test_forty_candidates_get_at_least_the_best_of_all_sets(kind):
     utility, values, constraints, sets = forty(kind)
     best = values[cases.allowed(constraints, sets)].max()
-    found = Optimizer(Problem(utility, constraints)).optimize(family)
-    assert cases.allowed(constraints, found.p, 1e-9)
-    assert found.converged
-    assert found.value == pytest.approx(utility.expected(found.p), abs=1e-9)
-    assert best - 1e-8 <= found.value <= found.bound
-    assert (found.bound == np.inf) == (kind in NO_BOUND)
+    optimizer = Optimizer(Problem(utility, constraints))
+    for family in ("set", "linear", "softmax"):
+        found = optimizer.optimize(family)
+        assert cases.allowed(constraints, found.p, 1e-9)
+        assert found.converged
+        assert found.value == pytest.approx(utility.expected(found.p), abs=1e-9)
+        assert best - 1e-8 <= found.value <= found.bound
+        assert (found.bound == np.inf) == (kind in NO_BOUND)
 
 
 @every_large_kind

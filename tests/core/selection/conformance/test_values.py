@@ -15,8 +15,8 @@ from tests.core.selection import brute_force as brute
 every_kind = pytest.mark.parametrize("kind", brute.KINDS)
 
 
-def cases(kind, count=30):
-    for seed in range(count):
+def cases(kind, seeds=range(12)):
+    for seed in seeds:
         rng = np.random.default_rng(seed)
         yield *brute.random_case(kind, 1 + seed % 6, rng), rng
 
@@ -51,7 +51,7 @@ def test_the_minimal_utility_writes_only_the_abstract_methods():
 
 @every_kind
 def test_values_of_all_sets(kind):
-    for utility, table, _ in cases(kind):
+    for utility, table, _ in cases(kind, range(30)):
         sets = brute.all_sets(utility.size)
         assert_allclose(utility.values(sets), table, rtol=0, atol=1e-11)
         assert utility.value(sets[-1]) == pytest.approx(table[-1], abs=1e-11)
@@ -59,8 +59,9 @@ def test_values_of_all_sets(kind):
 
 @every_kind
 @pytest.mark.parametrize("whole_people", [False, True])
-def test_expectation_and_derivatives(kind, whole_people):
-    for utility, table, rng in cases(kind):
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 30), marks=pytest.mark.slow)])
+def test_expectation_and_derivatives(kind, whole_people, seeds):
+    for utility, table, rng in cases(kind, seeds):
         p = brute.awkward_probabilities(utility.size, rng)
         p = p.round() if whole_people else p
         chances = brute.set_probabilities(p)
@@ -77,13 +78,13 @@ def test_expectation_and_derivatives(kind, whole_people):
 
 @every_kind
 def test_shapley_values(kind):
-    for utility, table, _ in cases(kind, 12):
+    for utility, table, _ in cases(kind):
         assert_allclose(utility.shapley(), brute.shapley(table), rtol=0, atol=1e-11)
 
 
 @kinds_that(lambda utility: utility.parts())
 def test_parts_sum_to_the_utility_before_its_cost(kind):
-    for utility, table, _ in cases(kind, 12):
+    for utility, table, _ in cases(kind):
         sets = brute.all_sets(utility.size)
         total = sum(part.values(sets) for part in utility.parts().values())
         assert_allclose(total - utility.cost * sets.sum(axis=1), table, rtol=0, atol=1e-11)
@@ -91,7 +92,7 @@ def test_parts_sum_to_the_utility_before_its_cost(kind):
 
 @kinds_that(lambda utility: utility.majorant())
 def test_a_majorant_is_concave_and_at_least_every_value(kind):
-    for utility, table, rng in cases(kind, 12):
+    for utility, table, rng in cases(kind):
         sets, p = brute.all_sets(utility.size), rng.random(utility.size)
         for near in (None, p, p.round()):
             majorant = utility.majorant(near)
@@ -103,7 +104,7 @@ def test_a_majorant_is_concave_and_at_least_every_value(kind):
 
 @kinds_that(lambda utility: utility.pair_matrix() is not None)
 def test_a_pair_matrix_gives_every_value(kind):
-    for utility, table, _ in cases(kind, 12):
+    for utility, table, _ in cases(kind):
         sets, alone = brute.all_sets(utility.size), table[1 << np.arange(utility.size)] - table[0]
         pairs = ((sets @ utility.pair_matrix().toarray()) * sets).sum(axis=1) / 2
         assert_allclose(table[0] + sets @ alone + pairs, table, rtol=0, atol=1e-11)
@@ -111,7 +112,7 @@ def test_a_pair_matrix_gives_every_value(kind):
 
 @kinds_that(lambda utility: utility.listed_sets() is not None)
 def test_listed_sets_give_every_value(kind):
-    for utility, table, _ in cases(kind, 12):
+    for utility, table, _ in cases(kind):
         sets, values, default = utility.listed_sets()
         rebuilt = np.full(len(table), default)
         rebuilt[(sets @ 2 ** np.arange(utility.size)).astype(int)] = values

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from app.core.selection.constraints import Constraints, Limit, Parity
+from tests.core.selection.brute_force import all_sets
 
 
 def size(n, low=-np.inf, high=np.inf):
@@ -68,3 +69,12 @@ def best_mixture(constraints, sets, values):
     rows = excesses(constraints, sets).T
     found = linprog(-values, rows, np.zeros(len(rows)), np.ones((1, len(sets))), [1])
     return -found.fun if found.success else None
+
+
+def feasible_constraints(n, rng):
+    """Random constraints that at least two sets meet, so that there is something to choose."""
+    sets = all_sets(n)
+    while True:
+        constraints = random_constraints(n, rng)
+        if allowed(constraints, sets).sum() > 1:
+            return constraints

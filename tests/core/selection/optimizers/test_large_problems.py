@@ -19,11 +19,15 @@ from app.core.selection.optimizers.greedy import greedy
 from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.utilities import Additive, LogLinear, Pairwise, SparseTable
+from tests.core.selection import brute_force as brute
 from tests.core.selection.optimizers import cases
 
 
-def optimize(utility, constraints, family, features=None, **options):
-    return Optimizer(Problem(utility, constraints, **options)).optimize(family, features)
+def optimize(utility, constraints, family, features=None):
+    """The answer of a search, which must have converged."""
+    found = Optimizer(Problem(utility, constraints)).optimize(family, features)
+    assert found.converged
+    return found
 
 
 def everything(n, groups, rng):
@@ -44,6 +48,7 @@ def as_inequalities(constraints):
     return (cases.excesses(constraints, np.eye(constraints.count)) - origin).T, -origin
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [2, 5, 30])
 def test_an_additive_lottery_equals_a_plain_linear_program(groups, monkeypatch):
     # Many groups then take the sparse route, as they do in a large population.
@@ -55,6 +60,7 @@ def test_an_additive_lottery_equals_a_plain_linear_program(groups, monkeypatch):
     assert (found.value, found.bound) == pytest.approx((best, best), abs=1e-7)
 
 
+@pytest.mark.slow
 def test_an_additive_set_equals_a_plain_integer_program():
     rng = np.random.default_rng(0)
     values, constraints = rng.normal(1, 1, 300), everything(300, 2, rng)
@@ -70,6 +76,7 @@ def test_an_additive_set_equals_a_plain_integer_program():
     assert (found.value, found.bound) == pytest.approx((best, best), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["set", "linear"])
 @pytest.mark.parametrize("unit", [1e-6, 1e9])
 def test_the_unit_of_the_outcomes_does_not_change_the_answer(family, unit):
@@ -109,19 +116,21 @@ def test_a_sparse_table_finds_an_unlisted_set_when_every_listed_one_is_worse():
     assert (found.value, found.bound, found.converged) == (-1, -1, True)
 
 
-@pytest.mark.parametrize("family", ["set", "linear", "softmax", "threshold"])
-def test_with_no_time_the_answer_is_feasible_and_the_bound_valid(family):
+@pytest.mark.slow
+def test_with_no_time_the_answer_is_feasible_and_the_bound_valid():
     rng = np.random.default_rng(3)
     pairs = np.argwhere(np.triu(rng.random((30, 30)) < 0.1, 1))
     utility = Pairwise(rng.normal(size=30), pairs, rng.normal(size=len(pairs)))
     constraints = Constraints(30, Parity(np.arange(30) % 2, 0.1), (cases.size(30, 4, 9),))
-    features = rng.normal(size=(30, 2)) if family == "threshold" else None
-    deadline = Deadline(0)
-    hurried = optimize(utility, constraints, family, features, deadline=deadline)
-    assert deadline.cut_short
-    assert not hurried.converged
-    assert cases.allowed(constraints, hurried.p, 1e-9)
-    assert optimize(utility, constraints, "set").value - 1e-9 <= hurried.bound < np.inf
+    best = optimize(utility, constraints, "set").value
+    for family in ("set", "linear", "softmax", "threshold"):
+        features = rng.normal(size=(30, 2)) if family == "threshold" else None
+        problem = Problem(utility, constraints, deadline=Deadline(0))
+        hurried = Optimizer(problem).optimize(family, features)
+        assert problem.deadline.cut_short
+        assert not hurried.converged
+        assert cases.allowed(constraints, hurried.p, 1e-9)
+        assert best - 1e-9 <= hurried.bound < np.inf
 
 
 def test_rounding_among_many_groups_is_held_to_the_time_limit(monkeypatch):
@@ -133,7 +142,9 @@ def test_rounding_among_many_groups_is_held_to_the_time_limit(monkeypatch):
 
     monkeypatch.setattr(highs.Program, "solve", timed)
     constraints = Constraints(100, Parity(np.arange(100) % 9, 0.05), (cases.size(100, high=30),))
-    optimize(Additive(np.arange(100.0)), constraints, "set", deadline=Deadline(2))
+    Optimizer(Problem(Additive(np.arange(100.0)), constraints, deadline=Deadline(2))).optimize(
+        "set"
+    )
     assert 0 < max(allowances) <= 2
 
 
@@ -155,8 +166,10 @@ def test_a_full_intake_among_many_is_seen_to_have_converged():
     assert (found.p == best).all()
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_passing_over_the_hopeless_misses_no_gaining_move(seed, monkeypatch):
+@pytest.mark.parametrize(
+    "seed", [*range(4), *(pytest.param(k, marks=pytest.mark.slow) for k in range(4, 20))]
+)
+def test_pruning_misses_no_gaining_move(seed, monkeypatch):
     monkeypatch.setattr(local_search, "_SHORT_LIST", 1)
     monkeypatch.setattr(local_search, "_LONG_LIST", 500)
     rng, n = np.random.default_rng(seed), 80
@@ -165,12 +178,12 @@ def test_passing_over_the_hopeless_misses_no_gaining_move(seed, monkeypatch):
     money = cases.budget(rng.uniform(1, 9, n), 150) if seed % 2 else None
     constraints = Constraints(n, Parity(np.arange(n) % 2, 0.1), limits, money)
     found = local_search.improve(utility, constraints, np.arange(n) < 12, Deadline())
-    assert found.converged or money
+    assert found.converged
     flips = np.eye(n + 1, n, dtype=bool)
     leaving, joining = (flips[np.append(found.p == end, True)] for end in (1, 0))
     moved = ((found.p > 0) ^ leaving[:, None] ^ joining).reshape(-1, n)
     best = utility.values(moved[cases.allowed(constraints, moved)]).max()
-    assert best <= found.value + 1e-10 or not found.converged
+    assert best <= found.value + 1e-10
 
 
 def test_a_climb_that_runs_out_of_steps_has_not_converged(monkeypatch):
@@ -191,6 +204,16 @@ def test_a_threshold_on_the_value_itself_nearly_finds_the_best_set():
     assert found.value == pytest.approx(np.sort(values)[-50:].sum(), rel=1e-3)
 
 
+@pytest.mark.slow
+def test_a_threshold_rule_converges_where_a_much_higher_cap_would_break_parity():
+    rng = np.random.default_rng([3, 2])
+    utility = brute.random_case("additive", 7, rng)[0]
+    features = np.random.default_rng(6).normal(500, 100, (7, 2))
+    constraints = Constraints(7, Parity(np.repeat([0, 1], [3, 4]), 0.1), (cases.size(7, 1, 3),))
+    assert cases.allowed(constraints, optimize(utility, constraints, "threshold", features).p, 1e-8)
+
+
+@pytest.mark.slow
 def test_a_threshold_that_cannot_see_a_quota_says_so():
     constraints = Constraints(
         4, counts=(cases.size(4, high=2), cases.quota(0, [1, 1, 0, 0], low=2))

@@ -29,11 +29,8 @@ def test_from_the_worst_set_the_search_finds_and_proves_the_best(seed, monkeypat
     rng, sets = np.random.default_rng(seed), brute.all_sets(10)
     unit = rng.choice([1e-6, 1, 1e9])
     utility = team(10, rng, density=rng.choice([0.3, 1]), mean=rng.choice([-2, 0, 1]), unit=unit)
-    while True:
-        constraints = cases.random_constraints(10, rng)
-        allowed = sets[cases.allowed(constraints, sets)]
-        if len(allowed) > 1:
-            break
+    constraints = cases.feasible_constraints(10, rng)
+    allowed = sets[cases.allowed(constraints, sets)]
     values, sizes = utility.values(allowed), allowed.sum(axis=1)
     search = TeamSearch(utility, constraints, sizes.min(), sizes.max(), allowed[values.argmin()])
     assert search.prove(Deadline()) == pytest.approx(values.max(), abs=1e-9 * unit)
@@ -42,21 +39,25 @@ def test_from_the_worst_set_the_search_finds_and_proves_the_best(seed, monkeypat
     assert (allowed @ most_added(utility, sizes.max()) >= values - 1e-9 * unit).all()
 
 
+@pytest.mark.slow
 def test_a_team_of_four_among_forty_is_proved_best():
     utility = team(40, np.random.default_rng(0))
     sets = np.eye(40, dtype=bool)[list(combinations(range(40), 4))].any(axis=1)
     best = utility.values(sets).max()
     problem = Problem(utility, Constraints(40, counts=(cases.size(40, 4, 4),)))
     found = Optimizer(problem).optimize("set")
+    assert found.converged
     assert (found.value, found.bound) == pytest.approx((best, best), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_without_a_proof_the_bound_still_knows_that_the_team_is_small(monkeypatch):
     utility = team(80, np.random.default_rng(1))
     problem = Problem(utility, Constraints(80, counts=(cases.size(80, high=5),)))
-    best = Optimizer(problem).optimize("set").value
+    proved = Optimizer(problem).optimize("set")
+    assert proved.bound == pytest.approx(proved.value, abs=1e-9)
     monkeypatch.setattr(small_teams, "_WORK_LIMIT", 0)
-    assert best <= Optimizer(problem).optimize("set").bound <= 2 * best
+    assert proved.value + 1e-6 < Optimizer(problem).optimize("set").bound <= 2 * proved.value
 
 
 def test_tabu_search_leaves_a_local_optimum():
