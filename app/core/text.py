@@ -1,10 +1,24 @@
-"""What counts as the same value, wherever it was written, and how messages quote values."""
+"""What counts as the same value, wherever it was written, and how messages quote values.
 
+Every comparison of ids, groups and yes/no values goes through `id_key`, `value_key` or
+`yes_no_key`. They are keys only: what is stored and shown is the text as it was written.
+"""
+
+import math
+import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 Cell = str | int | float | bool | None
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+WHOLE_WITH_DECIMALS = r"(-?(?:0|[1-9][0-9]*))\.0+"
+"""How data frames write a whole number once its column has a missing value. Group 1 is its key."""
+YES_NO = {"yes": True, "true": True, "no": False, "false": False}
+
+_match_number = re.compile(NUMBER).fullmatch
+_match_whole = re.compile(WHOLE_WITH_DECIMALS).fullmatch
 
 
 def as_text(cell: Cell) -> str:
@@ -21,6 +35,35 @@ def as_text(cell: Cell) -> str:
 def fold(text: str) -> str:
     """The key under which trimmed, composed texts that differ only by case are equal."""
     return text.casefold()
+
+
+def as_number(text: str) -> float:
+    """The number that a text spells plainly, or NaN."""
+    return float(text) if _match_number(text) else math.nan
+
+
+def id_key(text: str) -> str:
+    """The key of an id: "7.0" is "7", while "007" is not, and case counts."""
+    whole = _match_whole(text) if "." in text else None
+    return whole[1] if whole else text
+
+
+def value_key(text: str) -> str:
+    """The key of a group or a category: as `id_key`, and ignoring case."""
+    return fold(id_key(text))
+
+
+def yes_no_key(text: str) -> bool | str:
+    """True or False for a spelling of yes or no, and otherwise the text's `value_key`."""
+    if (number := as_number(text)) in (0, 1):
+        return number == 1
+    key = value_key(text)
+    return YES_NO.get(key, key)
+
+
+def points(share: float) -> str:
+    """A difference between two shares, as messages write it: 0.125 is "12.5 points"."""
+    return f"{100 * share:.4g} points"
 
 
 def quote(text: str) -> str:

@@ -48,10 +48,16 @@ class Table(NamedTuple):
 
 @dataclass(kw_only=True)
 class Report:
-    """`finding` is one sentence, which `details` support and qualify."""
+    """`finding` is the headline, which `details` support and qualify.
+
+    `good_outcome` says which outcome the report takes to be the good one. Every warning stands
+    beside the finding, except those whose code is in `minor_warnings`, which do not bear on it.
+    """
 
     title: str
     finding: str
+    good_outcome: str
+    minor_warnings: tuple[str, ...] = ()
     details: list[str]
     figures: list[KeyFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """A finished job as a page of HTML that needs nothing else."""
 
 import importlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
 
@@ -10,7 +11,7 @@ from app.core.errors import NotFound
 from app.reports import words
 from app.reports.html import render
 from app.reports.parts import Report
-from app.schemas.common import Data, JobRequest, Result
+from app.schemas.common import Data, JobRequest, Notice, Result
 from app.schemas.records import Records
 from app.services.catalog import job_kinds
 from app.services.context import Context
@@ -18,6 +19,14 @@ from app.services.results import Finished, read_result
 from app.storage.owned import DATASETS
 
 _MOST_LISTED = 12
+_MOST_BESIDE = 3
+"""How many warnings of one code stand beside the finding."""
+_ROUTINE = (
+    "case_variants",
+    "probabilities_rescaled",
+    "weights_are_frequencies",
+    "worst_swaps_partial",
+)
 
 
 def job_report(context: Context, job_id: str) -> bytes:
@@ -25,12 +34,15 @@ def job_report(context: Context, job_id: str) -> bytes:
     kind = job_kinds()[job.kind]
     request = kind.request.model_validate_json(job.request, strict=True)
     result = _typed(kind.result, job.result)
+    report = describe(job.kind, request, result)
+    beside, below = _place_warnings(result.warnings, report)
     return render(
         "report.html",
-        report=describe(job.kind, request, result),
+        report=report,
         date=f"{job.finished_at.day} {job.finished_at:%B %Y}",
         source=_source(context, getattr(request, "data", None)),
-        warnings=[(notice.code, words.visible(notice.message)) for notice in result.warnings],
+        warnings_beside=beside,
+        warnings_below=below,
         settings=list(_settings(request)),
         provenance=_provenance(job, result),
     ).encode()
@@ -46,12 +58,24 @@ def describe(kind: str, request: JobRequest, result: Result) -> Report:
     return report
 
 
+def _place_warnings(warnings: list[Notice], report: Report) -> tuple[list[Notice], list[Notice]]:
+    """Those that stand beside the finding, and the rest."""
+    beside: list[Notice] = []
+    below: list[Notice] = []
+    seen: Counter[str] = Counter()
+    for notice in warnings:
+        seen[notice.code] += 1
+        minor = notice.code in _ROUTINE + report.minor_warnings or seen[notice.code] > _MOST_BESIDE
+        shown = Notice(code=notice.code, message=words.visible(notice.message))
+        (below if minor else beside).append(shown)
+    return beside, below
+
+
 def _typed(schema: type[Result], stored: dict[str, Any]) -> Result:
+    """A stored result in today's schema. A field that was added since takes its default."""
     for name, field in schema.model_fields.items():
-        if get_origin(field.annotation) is Records:
-            row = get_args(field.annotation)[0]
-            columns = {key: [item[key] for item in stored[name]] for key in row.model_fields}
-            stored[name] = Records(row, **columns)
+        if get_origin(field.annotation) is Records and name in stored:
+            stored[name] = Records.from_rows(get_args(field.annotation)[0], stored[name])
     return schema.model_validate(stored)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from app.core.text import NUMBER
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.services.results import read_result
-from app.tabular.column import NUMBER
 
 _FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
 

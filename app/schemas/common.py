@@ -6,8 +6,10 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Discriminator,
     Field,
     GetPydanticSchema,
+    Tag,
     model_validator,
 )
 from pydantic_core import core_schema
@@ -55,6 +57,13 @@ Cell = Annotated[text.Cell, _scalar(nullable=True)]
 Label = Annotated[str, _scalar(nullable=False), AfterValidator(_label)]
 """An id or a category in a request. It becomes text, so that 7 and "7" name the same one."""
 
+Labels = Annotated[
+    Annotated[list[Label], Field(min_length=1, max_length=1_000), Tag("list")]
+    | Annotated[Label, Tag("value")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "value"),
+]
+"""One value or a list of them. It is tagged so that a bad entry gives one error, and not two."""
+
 Group = dict[str, str]
 """A group in a result: one entry per group column."""
 
@@ -82,9 +91,19 @@ class Data(Schema):
         return self
 
 
+NOTHING_RANDOM = "nothing in this job is random"
+
+
 class JobRequest(Schema):
     seed: int = Field(default=0, ge=0, lt=2**53)
     """Seeds whatever is random, so that the same request gives the same numbers."""
+
+    def without_effect(self) -> dict[str, str]:
+        """The fields that cannot change this request's result, each with the reason.
+
+        A job warns of those that were given a value other than their default.
+        """
+        return {}
 
 
 class Notice(Schema):

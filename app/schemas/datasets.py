@@ -17,8 +17,9 @@ class ReadOptions(Schema):
     """By default, told from the content. TSV is csv with a tab as its separator."""
     encoding: str | None = Field(default=None, min_length=1, max_length=40)
     """The encoding of a text file, such as windows-1252 or utf-16. By default, UTF-8."""
-    separator: Literal["comma", "semicolon", "tab", "pipe"] | None = None
-    """What separates the cells of a CSV file. By default, told from its first lines."""
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
+    """What separates the cells of a CSV file. By default it is told from the first lines, but
+    space, which means one or more spaces, must be asked for."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark: point for 1,234.5 and comma for 1.234,5. By default, told from a CSV
     file's numbers where they leave no doubt."""
@@ -27,10 +28,10 @@ class ReadOptions(Schema):
     header_row: int | None = Field(default=None, ge=0, le=1_000_000)
     """The line or sheet row of the header, from 1; 0 if there is none. By default, the first
     below any title."""
-    skip_rows: int = Field(default=0, ge=0, le=1_000)
+    skip_rows: int = Field(default=0, ge=0, le=2**53)
     """How many rows to leave out below the header, such as a row of units. Blank rows do not
     count."""
-    skip_footer: int = Field(default=0, ge=0, le=1_000)
+    skip_footer: int = Field(default=0, ge=0, le=2**53)
     """How many rows to leave out at the end, such as totals and notes. Blank rows do not count."""
     missing_values: list[Annotated[str, Field(max_length=100)]] = Field(default=[], max_length=50)
     """Texts that mean a missing value in every column, such as NA or #N/A. Repeat the parameter
@@ -38,7 +39,7 @@ class ReadOptions(Schema):
     ragged_rows: bool = False
     """Accept CSV rows of differing lengths: the cells that a short row lacks are missing."""
     keep_totals: bool = False
-    """Keep as data a row that looks like totals."""
+    """Do not warn of a row that looks like totals. Such a row is always kept as data."""
 
 
 class UploadParameters(ReadOptions):
@@ -48,7 +49,7 @@ class UploadParameters(ReadOptions):
 
 class ColumnSummary(Schema):
     name: str
-    """The header, trimmed."""
+    """The header, trimmed. Columns that share one are told apart, as in "score (column 3)"."""
     type: Literal["integer", "number", "boolean", "text"]
     """What all of its values can be read as."""
     missing: int
@@ -74,7 +75,7 @@ class DatasetDetail(Dataset):
     """A dataset with an account of how its file was read."""
 
     preview: list[dict[str, str | None]]
-    """The first five rows as they were read, with null for a missing value. Long texts are cut."""
+    """The first five rows as written, with null for a missing value. Long texts are cut."""
     options: ReadOptions
     """The options that were used, whether given or told from the file."""
     warnings: list[Notice]

@@ -33,6 +33,17 @@ class Records(Generic[Row]):
         length = max(len(values) for values in columns.values() if values is not None)
         self.frame = pl.DataFrame([_series(n, columns[n], length) for n in row.model_fields])
 
+    @classmethod
+    def from_rows(cls, row: type[Row], items: list[dict[str, Any]]) -> "Records[Row]":
+        """From stored JSON, in which a field that has a default may be absent."""
+        columns: dict[str, Values] = {}
+        for name, field in row.model_fields.items():
+            if field.is_required() or (items and name in items[0]):
+                columns[name] = [item[name] for item in items]
+            else:
+                columns[name] = [field.get_default(call_default_factory=True)] * len(items)
+        return cls(row, **columns)
+
     def __len__(self) -> int:
         return self.frame.height
 

@@ -10,7 +10,7 @@ import orjson
 from app import __version__
 from app.core.errors import InvalidInput, NotFound
 from app.core.types import Progress, no_progress
-from app.schemas.common import Data, Notice, Provenance, Schema
+from app.schemas.common import Data, JobRequest, Notice, Provenance, Schema
 from app.schemas.records import to_json
 from app.services.data import Source, inline_source, stored_source, to_table
 from app.services.documents import DocumentKind
@@ -65,6 +65,11 @@ class Context:
         """Add a warning to the result, once however often it is raised."""
         if (notice := Notice(code=code, message=message)) not in self.warnings:
             self.warnings.append(notice)
+
+    def warn_of_unused_fields(self, request: JobRequest) -> None:
+        for name, reason in request.without_effect().items():
+            if getattr(request, name) != type(request).model_fields[name].default:
+                self.warn("unused_field", f"`{name}` had no effect, because {reason}.")
 
     def provenance(self, *, seed: int | None = None) -> Provenance:
         """`seed` stands in for the request's, where the job drew one of its own."""

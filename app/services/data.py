@@ -18,6 +18,19 @@ from app.tabular.groups import Warn
 from app.tabular.stored import StoredColumn
 from app.tabular.table import Table
 
+ACCOUNT = "account"
+"""A part of the first column that holds what only `DatasetDetail` shows, so lists never load it."""
+
+# An upload's warnings about which rows and cells the data has. Whoever reads a job's result may
+# never have seen the upload's, so every job on the dataset repeats them.
+_REPEATED = (
+    "ambiguous_separator",
+    "header_like_data",
+    "possible_totals",
+    "rows_inside_cell",
+    "uncalculated_formulas",
+)
+
 
 class Source(NamedTuple):
     """A table's shape, and a way to load its columns. `sha256` is that of an uploaded file."""
@@ -26,6 +39,7 @@ class Source(NamedTuple):
     rows: int
     load: Callable[[str], Column]
     sha256: str | None = None
+    upload_warnings: Callable[[], list[dict[str, str]]] = list
 
 
 def inline_source(data: Data, pointer: str) -> Source:
@@ -57,7 +71,10 @@ def stored_source(database: Database, owner: str, dataset_id: str) -> Source:
         complete = summary["columns"][positions[name]]["missing"] == 0
         return StoredColumn(name, partial(load_part, positions[name]), complete=complete)
 
-    return Source(positions, summary["rows"], load, summary["sha256"])
+    def upload_warnings() -> list[dict[str, str]]:
+        return list(orjson.loads(load_part(0, ACCOUNT) or b"{}").get("warnings", ()))
+
+    return Source(positions, summary["rows"], load, summary["sha256"], upload_warnings)
 
 
 def check_size(source: Source, limits: Settings, pointer: str) -> None:
@@ -73,5 +90,8 @@ def check_size(source: Source, limits: Settings, pointer: str) -> None:
 
 def to_table(source: Source, data: Data, limits: Settings, warn: Warn, pointer: str) -> Table:
     check_size(source, limits, pointer)
+    for warning in source.upload_warnings():
+        if warning["code"] in _REPEATED:
+            warn(warning["code"], warning["message"])
     table = Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
     return table.where(data.where, f"{pointer}/where") if data.where else table

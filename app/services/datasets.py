@@ -12,6 +12,7 @@ import orjson
 from app.schemas.common import Notice
 from app.schemas.datasets import ColumnSummary, Dataset, DatasetDetail, ReadOptions
 from app.services.context import Context
+from app.services.data import ACCOUNT
 from app.storage import datasets
 from app.storage.owned import DATASETS, new_id
 from app.tabular.files.columns import FileColumn
@@ -22,9 +23,6 @@ from app.tabular.stored import encode
 PREVIEW_ROWS = 5
 PREVIEW_CHARACTERS = 200
 WARNINGS_PER_CODE = 10
-
-_ACCOUNT = "account"
-"""A part of the first column that holds what only `DatasetDetail` shows, so lists never load it."""
 
 
 class _Encoded(NamedTuple):
@@ -70,7 +68,7 @@ def store_dataset(
     )
     light = set(Dataset.model_fields)
     summary = dataset.model_dump_json(include=light).encode()
-    columns[0].parts[_ACCOUNT] = dataset.model_dump_json(exclude=light).encode()
+    columns[0].parts[ACCOUNT] = dataset.model_dump_json(exclude=light).encode()
     with context.database.transaction() as connection:
         datasets.add(connection, context.owner, dataset.id, summary, (c.parts for c in columns))
     return dataset
@@ -80,7 +78,7 @@ def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
     """The same answer as the upload gave."""
     with context.database.transaction() as connection:
         summary = DATASETS.get(connection, context.owner, dataset_id).summary
-        account = datasets.part(connection, dataset_id, 0, _ACCOUNT) or b"{}"
+        account = datasets.part(connection, dataset_id, 0, ACCOUNT) or b"{}"
     return DatasetDetail.model_validate(orjson.loads(summary) | orjson.loads(account))
 
 
@@ -91,4 +89,5 @@ def _encode(column: FileColumn) -> _Encoded:
         for text in column.texts.head(PREVIEW_ROWS)
     ]
     summary = ColumnSummary(name=column.name, type=column.type, missing=missing)
-    return _Encoded(summary, first_values, encode(column.texts))
+    parts = encode(column.texts, column.values, column.numbers, column.number_warning)
+    return _Encoded(summary, first_values, parts)

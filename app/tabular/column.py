@@ -1,30 +1,18 @@
-"""A column as text cells, and the one place where text becomes a number.
+"""A column as the text that was written, with the numbers that a job may read from it.
 
 Files and inline data both end here, so a value means the same however it arrived.
 """
 
-import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.text import Cell, as_text
+from app.core.text import Cell, as_number, as_text, fold, quote_all, value_key
 from app.core.types import Bools, Floats, Ints
-
-NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-YES_NO = {"yes": True, "true": True, "no": False, "false": False}
-
-_match_number = re.compile(NUMBER).fullmatch
-
-
-def as_number(text: str) -> float:
-    """The number that a cell spells, or NaN."""
-    return float(text) if _match_number(text) else math.nan
 
 
 class Column(ABC):
@@ -49,6 +37,14 @@ class Column(ABC):
         """Each value's number, NaN where it spells none."""
         return np.array([as_number(value) for value in self.values], dtype=np.float64)
 
+    def local_numbers(self) -> dict[str, float]:
+        """The values that need their file's decimal and thousands marks, such as "1.234,5"."""
+        return {}
+
+    def number_warning(self) -> str | None:
+        """What a job that reads this column as numbers must be told about those marks."""
+        return None
+
     def blank(self) -> Bools:
         """Which values are missing."""
         return np.array([not value for value in self.values], dtype=np.bool_)
@@ -70,6 +66,51 @@ class Column(ABC):
         values = list(self.values)
         return values if self.codes is None else [values[code] for code in self.codes.tolist()]
 
+    def distinct(self, most: int) -> list[str]:
+        """The first `most` different values."""
+        seen: dict[str, None] = {}
+        for value in self.values:
+            seen[value] = None
+            if len(seen) == most:
+                break
+        return list(seen)
+
+    def listing(self, most: int = 10) -> str:
+        """Its values, for a message."""
+        values = self.distinct(most + 1)
+        if len(values) > most:
+            return f"{quote_all(values[:most], most)} and more"
+        return quote_all(sorted(values), most)
+
+    def find(self, known: Sequence[str], key: Callable[[str], object] = value_key) -> Ints:
+        """For each value, the position in `known` of the one with the same `key`, or −1.
+
+        The same spelling comes first, since a stored rule may tell "1" from "1.0". A cell such as
+        "7,5" is found by its text, and otherwise by its number.
+        """
+        entries, local = list(enumerate(known))[::-1], self.local_numbers()
+        by_spelling = {fold(text): k for k, text in entries}
+        by_key = {key(text): k for k, text in entries}
+        by_number = {as_number(text): k for k, text in entries}
+
+        @cache
+        def position(text: str) -> int:
+            if fold(text) in by_spelling:
+                return by_spelling[fold(text)]
+            if text in local:
+                return by_number.get(local[text], by_key.get(key(as_text(local[text])), -1))
+            return by_key.get(key(text), -1)
+
+        return np.array([position(text) for text in self.values], dtype=np.intp)
+
+
+def absent(
+    known: Sequence[str | None], found: Ints, key: Callable[[str], object] = value_key
+) -> list[str]:
+    """Those of `known` that no cell holds, given what `Column.find` found."""
+    present = {key(known[k] or "") for k in np.unique(found[found >= 0]).tolist()}
+    return [text for text in known if text and key(text) not in present]
+
 
 class InlineColumn(Column):
     """JSON values from a request."""
@@ -84,7 +125,7 @@ class InlineColumn(Column):
 
 
 class ColumnSubset(Column):
-    """Some rows of another column."""
+    """Some rows of another column, in any order."""
 
     def __init__(self, whole: Column, rows: Ints) -> None:
         self.name = whole.name
@@ -110,6 +151,12 @@ class ColumnSubset(Column):
 
     def parse(self) -> Floats:
         return self._whole.parse()[self._used[0]]
+
+    def local_numbers(self) -> dict[str, float]:
+        return self._whole.local_numbers()
+
+    def number_warning(self) -> str | None:
+        return self._whole.number_warning()
 
     def blank(self) -> Bools:
         return self._whole.blank()[self._used[0]]

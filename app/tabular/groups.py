@@ -9,12 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from app.core.errors import InvalidInput
-from app.core.text import fold, quote, quote_all
+from app.core.text import fold, quote, quote_all, value_key
 from app.core.types import Ints
 from app.tabular.column import Column
 
 Warn = Callable[[str, str], None]
 """Takes a warning's code and message."""
+
+_reads_as_unknown = re.compile(
+    r"[-–—?._*]+|#?n[./ ]?a\.?|nan|null|none|unk|dk|blank|empty|<na>|\((blank|empty)\)"
+    r"|(.*\W)?("
+    r"unknown|missing|declined?|refused?|withheld"
+    r"|un(specified|disclosed|reported|recorded|available|identified|determined|answered)"
+    r"|not[ _-](known|available|applicable|provided|specified|stated|reported|recorded|disclosed"
+    r"|given|answered|collected|declared|identified|sure)"
+    r"|no[ _-](answer|response|data|information)|(do not|don['’]?t) (know|wish|want)"
+    r"|(prefer|rather|choose|chose)[ _-]not"
+    r")([\W_].*)?"
+).fullmatch
 
 
 class Categories(NamedTuple):
@@ -32,11 +44,12 @@ class Groups(NamedTuple):
 
 
 def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) -> Categories:
-    """Values that differ only by case are one category, under their commonest spelling."""
+    """Values with the same `value_key` are one category, under their commonest spelling."""
     spellings: dict[str, set[str]] = {}
-    keys = []
+    keys, local = [], column.local_numbers()
     for value in column.values:
-        keys.append(key := fold(value))
+        # Where the file has decimal commas, "1.000" is not another spelling of "1".
+        keys.append(key := value if value in local else value_key(value))
         spellings.setdefault(key, set()).add(value)
         if len(spellings) > most:
             detail = f"Column {quote(column.name)} has more than {most:,} different values."
@@ -46,8 +59,8 @@ def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) ->
     if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
         warn(
             "case_variants",
-            f"In column {quote(column.name)}, values that differ only by case count as one: "
-            f"{'; '.join(quote_all(texts) for texts in mixed[:5])}.",
+            f'In column {quote(column.name)}, values that differ only by case or a final ".0" '
+            f"count as one: {'; '.join(quote_all(texts) for texts in mixed[:5])}.",
         )
     uses = _count_rows(column) if mixed else Counter()
     labels = [max(sorted(spellings[key]), key=uses.__getitem__) for key in order]
@@ -60,16 +73,25 @@ def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) ->
     return Categories(codes, labels)
 
 
+def warn_of_placeholders(name: str, labels: list[str], warn: Warn, remedy: str) -> None:
+    """A group named "Unknown" is a mixture of the others, and can hide or invent a disparity."""
+    if found := [label for label in labels if _reads_as_unknown(fold(label[:200]))]:
+        warn(
+            "placeholder_group",
+            f"In column {quote(name)}, {quote_all(found)} may only mean that the value is not "
+            f"known, but was compared as a group like any other. If so, {remedy}.",
+        )
+
+
 def lookalikes(values: list[str]) -> tuple[str, str] | None:
-    """Two that differ only by width, spaces, invisible characters, or a final "." or ".0"."""
+    """Two values that differ only by width, spaces, invisible characters or a final point."""
     first: dict[str, str] = {}
     for value in values:
-        letters = unicodedata.normalize("NFKC", value[:200]).replace(" ", "")
-        letters = re.sub(r"\.0*$", "", letters)
+        letters = unicodedata.normalize("NFKC", value[:200]).replace(" ", "").removesuffix(".")
         if not letters.isprintable():
             letters = "".join(filter(str.isprintable, letters))
-        other = first.setdefault(fold(letters) + value[200:], value)
-        if fold(other) != fold(value):
+        other = first.setdefault(value_key(letters) + value[200:], value)
+        if value_key(other) != value_key(value):
             return other, value
     return None
 

@@ -1,6 +1,7 @@
 """Finding the column that a request means."""
 
 import difflib
+import re
 from collections.abc import Collection
 
 from app.core.errors import InvalidInput
@@ -15,6 +16,10 @@ def resolve(name: str, names: Collection[str], pointer: str | None = None) -> st
     matches = [other for other in names if _key(other) == key]
     if len(matches) == 1:
         return matches[0]
+    if not matches:
+        # An upload numbers the columns that share a name.
+        numbered = re.compile(rf"{re.escape(key)} \(column [0-9]+\)").fullmatch
+        matches = [other for other in names if numbered(_key(other))]
     if matches:
         detail = f"{quote(name)} could mean {quote_all(matches)}. Write one of them exactly."
         raise InvalidInput(detail, pointer=pointer)

@@ -1,7 +1,8 @@
 """A column as compressed Arrow parts, so that a job loads only the parts that it needs.
 
-`values` holds text and `numbers` what each value spells (absent where none spells one). A column
-with few distinct values has each once, and `codes` for its rows.
+`values` holds the text as it was written, and `numbers` what each value spells under its file's
+decimal mark (absent where none spells one). A column with few distinct values has each once, and
+`codes` for its rows. `number_warning` is there where the decimal mark was open to doubt.
 """
 
 import io
@@ -13,22 +14,24 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app.core.text import NUMBER
 from app.core.types import Bools, Floats, Ints
-from app.tabular.column import NUMBER, Column
+from app.tabular.column import Column
 
 MAX_DISTINCT = 2**16
 
 
-def encode(cells: pl.Series) -> dict[str, bytes]:
-    """The parts of a column of trimmed, composed text with "" for missing."""
-    parts = {}
-    values = distinct_values(cells)
+def encode(
+    cells: pl.Series, values: pl.Series, numbers: pl.Series, number_warning: str | None
+) -> dict[str, bytes]:
+    """The parts of a column of `cells`, from its `distinct_values` and the number of each."""
+    parts = {"values": _write(values, "zstd")}
     if values is not cells:
         parts["codes"] = _write(cells.cast(pl.Enum(values)).to_physical(), "lz4")
-    parts["values"] = _write(values, "zstd")
-    numbers = to_numbers(values)
     if numbers.null_count() < len(numbers):
         parts["numbers"] = _write(numbers.fill_null(np.nan), "lz4")
+    if number_warning:
+        parts["number_warning"] = number_warning.encode()
     return parts
 
 
@@ -86,6 +89,15 @@ class StoredColumn(Column):
 
     def parse(self) -> Floats:
         return self._numbers
+
+    def local_numbers(self) -> dict[str, float]:
+        numbers = pl.Series(self._numbers, nan_to_null=True)
+        local = numbers.is_not_null() & numbers.ne_missing(to_numbers(self._texts))
+        return dict(zip(self._texts.filter(local), numbers.filter(local), strict=True))
+
+    def number_warning(self) -> str | None:
+        content = self._load("number_warning")
+        return None if content is None else content.decode()
 
     def blank(self) -> Bools:
         if self._complete:

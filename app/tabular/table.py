@@ -1,16 +1,15 @@
 """Typed views of a table's columns, with errors that name the column, row and value."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
 
 from app.core.errors import InvalidInput
-from app.core.text import fold, quote, quote_all
+from app.core.text import fold, id_key, quote, quote_all
 from app.core.types import Bools, Floats, Ints
-from app.tabular.column import YES_NO, Column, ColumnSubset, as_number
-from app.tabular.groups import Categories, Groups, Warn, categorize, intersect
+from app.tabular.column import Column, ColumnSubset, absent
+from app.tabular.groups import Categories, Groups, Warn, categorize, intersect, warn_of_placeholders
 from app.tabular.names import resolve
 
 LARGEST = 1e100
@@ -38,8 +37,8 @@ class Table:
         self.names = names
         self.rows = rows
         self._load = load
-        self._max_groups = max_groups
-        self._warn = warn
+        self.max_groups = max_groups
+        self.warn = warn
         self._origin = origin
         self._columns: dict[str, Column] = {}
 
@@ -58,15 +57,16 @@ class Table:
 
     def take(self, keep: Bools) -> "Table":
         """The rows where `keep` is true."""
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep)
+        return self if keep.all() else self.pick(np.flatnonzero(keep))
+
+    def pick(self, rows: Ints) -> "Table":
+        """The rows at these positions, in this order."""
         return Table(
             self.names,
             len(rows),
             lambda name: ColumnSubset(self.column(name), rows),
-            max_groups=self._max_groups,
-            warn=self._warn,
+            max_groups=self.max_groups,
+            warn=self.warn,
             origin=rows if self._origin is None else self._origin[rows],
         )
 
@@ -89,7 +89,8 @@ class Table:
         column = self.column(name, pointer)
         return column.spread(column.blank())
 
-    def _complete(self, name: str, pointer: str | None) -> Column:
+    def complete(self, name: str, pointer: str | None) -> Column:
+        """The column, which must have no missing value."""
         column = self.column(name, pointer)
         if column.blank().any():
             self.refuse(name, self.missing(name), "is missing", pointer)
@@ -97,116 +98,94 @@ class Table:
 
     def numbers(self, name: str, pointer: str | None = None) -> Floats:
         column = self.column(name, pointer)
-        numbers = column.parse()
+        numbers, caution = column.parse(), column.number_warning()
         if len(numbers) and not -LARGEST <= numbers.min() <= numbers.max() <= LARGEST:
             if (unreadable := np.isnan(numbers)).any():
-                self.refuse(name, column.spread(unreadable), "is not a number", pointer)
+                reason = f"is not a number. {caution[:-1]}" if caution else "is not a number"
+                self.refuse(name, column.spread(unreadable), reason, pointer)
             huge = column.spread(np.abs(numbers) > LARGEST)
             self.refuse(name, huge, f"is beyond ±{LARGEST:g}", pointer)
+        if caution:
+            self.warn("ambiguous_number", caution)
         return column.spread(numbers)
 
     def texts(self, name: str, pointer: str | None = None) -> list[str]:
         """Each row's text as written, trimmed."""
-        return self._complete(name, pointer).texts()
+        return self.complete(name, pointer).texts()
 
     def ids(self, name: str, pointer: str | None = None) -> list[str]:
         """As `texts`, and no two rows may be the same."""
         ids = self.texts(name, pointer)
-        if len(set(ids)) < len(ids):
+        if len(distinct := set(ids)) < len(ids):
             first: dict[str, int] = {}
             repeats = np.array([first.setdefault(id_, i) != i for i, id_ in enumerate(ids)])
             earlier = self.row_number(first[ids[repeats.argmax()]])
             self.refuse(name, repeats, f"is already the id of row {earlier}", pointer)
+        if twin := next((i for i in ids if "." in i and i != id_key(i) in distinct), None):
+            self.warn(
+                "similar_values",
+                f"In column {quote(name)}, the ids {quote_all([id_key(twin), twin])} were taken "
+                "for two people. If they are one, correct the data.",
+            )
         return ids
 
     def categories(self, name: str, pointer: str | None = None) -> Categories:
         """A column's categories. The missing value is one too, labelled ""."""
         column = self.column(name, pointer)
-        return categorize(column, most=self._max_groups, warn=self._warn, pointer=pointer)
+        return categorize(column, most=self.max_groups, warn=self.warn, pointer=pointer)
 
-    def groups(self, names: Sequence[str], pointer: str | None = None) -> Groups:
-        """The intersections of one or more columns, keyed by the names as they were given."""
-        if len({self._complete(name, pointer).name for name in names}) < len(names):
+    def groups(
+        self,
+        names: Sequence[str],
+        pointer: str | None = None,
+        *,
+        if_unknown: str = "leave it out with `where`, or fill it in",
+    ) -> Groups:
+        """The intersections of one or more columns, keyed by the names as they were given.
+
+        `if_unknown` is the remedy for a value that reads as "not known".
+        """
+        if len({self.complete(name, pointer).name for name in names}) < len(names):
             raise InvalidInput(f"{quote_all(names)} name a column twice.", pointer=pointer)
         columns = {name: self.categories(name, pointer) for name in names}
-        return intersect(columns, most=self._max_groups, pointer=pointer)
+        for name, column in columns.items():
+            warn_of_placeholders(name, column.labels, self.warn, if_unknown)
+        return intersect(columns, most=self.max_groups, pointer=pointer)
 
-    def matches(self, name: str, wanted: Sequence[str | None], pointer: str | None = None) -> Bools:
-        """Which rows hold one of `wanted`, ignoring case. A value that no row holds is an error."""
+    def find_groups(self, known: Sequence[Mapping[str, str]], pointer: str | None = None) -> Ints:
+        """For each row, the position of its group among some `known` ones, or −1."""
+        columns = {}
+        for name in known[0]:
+            labels = ["", *dict.fromkeys(fold(group[name]) for group in known)]
+            column = self.column(name, pointer)
+            columns[name] = Categories(column.spread(column.find(labels).clip(min=0)), labels)
+        codes, found = intersect(columns, most=self.rows, pointer=pointer)
+        places = {tuple(fold(group[name]) for name in columns): g for g, group in enumerate(known)}
+        return np.array([places.get(tuple(g.values()), -1) for g in found], dtype=np.intp)[codes]
+
+    def matches(
+        self, name: str, wanted: Sequence[str | None], pointer: str | None = None
+    ) -> tuple[Bools, list[str]]:
+        """Which rows hold one of `wanted`, and which of those no row holds. None is missing."""
         column = self.column(name, pointer)
-        keys = {match_key(value or ""): value for value in wanted}
-        found = [key if (key := match_key(value)) in keys else None for value in column.values]
-        present = set(found)
-        if absent := [value for key, value in keys.items() if value and key not in present]:
-            raise InvalidInput(
-                f"No row has {quote_all(absent)} in column {quote(column.name)}. "
-                f"Its values are {_list_values(column)}.",
-                pointer=pointer,
-            )
-        return column.spread(np.array([key is not None for key in found], dtype=np.bool_))
+        found = column.find([value or "" for value in wanted])
+        return column.spread(found >= 0), absent(wanted, found)
+
+    def no_row_has(self, name: str, values: Collection[str]) -> str:
+        """A sentence for a message."""
+        column = self.column(name)
+        return (
+            f"No row has {quote_all(values)} in column {quote(column.name)}. "
+            f"Its values are {column.listing()}."
+        )
 
     def where(self, filters: Mapping[str, Sequence[str | None]], pointer: str) -> "Table":
         keep = np.ones(self.rows, dtype=np.bool_)
         for name, wanted in filters.items():
-            keep &= self.matches(name, wanted, pointer)
+            rows, lacking = self.matches(name, wanted, pointer)
+            if lacking:
+                raise InvalidInput(self.no_row_has(name, lacking), pointer=pointer)
+            keep &= rows
         if not keep.any():
             raise InvalidInput("No row meets all the conditions of `where`.", pointer=pointer)
         return self.take(keep)
-
-    def yes_no(
-        self,
-        name: str,
-        pointer: str | None = None,
-        *,
-        positive: str | None = None,
-        advice: str = "",
-    ) -> Bools:
-        """A column of at most two values. Yes is `positive`, or else 1, true or yes.
-
-        `advice` ends the error where the values are not those, such as which field to set.
-        """
-        column = self._complete(name, pointer)
-        meanings: list[bool | str] = []
-        distinct: set[bool | str] = set()
-        for value in column.values:
-            meanings.append(meaning := yes_no_meaning(value))
-            distinct.add(meaning)
-            if len(distinct) > 2:
-                third = np.zeros(self.rows, dtype=np.bool_)
-                third[
-                    column.spread(np.arange(len(column.values)) == len(meanings) - 1).argmax()
-                ] = True
-                reason = f"is a third value in a yes/no column, which has {_list_values(column)}"
-                reason = f"{reason}. {advice.removesuffix('.')}" if advice else reason
-                self.refuse(name, third, reason, pointer)
-        yes = True if positive is None else yes_no_meaning(positive)
-        standard = all(isinstance(meaning, bool) for meaning in distinct | {yes})
-        if not standard and (positive is None or yes not in distinct):
-            expected = "1, true or yes and 0, false or no" if positive is None else quote(positive)
-            detail = f"Column {quote(column.name)} has {_list_values(column)}, not {expected}."
-            raise InvalidInput(f"{detail} {advice}".strip(), pointer=pointer, column=column.name)
-        return column.spread(np.array([meaning == yes for meaning in meanings], dtype=np.bool_))
-
-
-def match_key(text: str) -> str:
-    """Ignores case, and the ".0" that data frames add to whole numbers."""
-    whole = "." in text and re.fullmatch(r"(-?[0-9]+)\.0+", text)
-    return whole[1] if whole else fold(text)
-
-
-def yes_no_meaning(text: str) -> bool | str:
-    """True or False for a spelling of yes or no, and otherwise the text's `match_key`."""
-    number = as_number(text)
-    if number in (0, 1):
-        return number == 1
-    key = match_key(text)
-    return YES_NO.get(key, key)
-
-
-def _list_values(column: Column, most: int = 10) -> str:
-    seen: dict[str, None] = {}
-    for value in column.values:
-        seen[value] = None
-        if len(seen) > most:
-            return f"{quote_all(list(seen)[:most], most)} and more"
-    return quote_all(sorted(seen), most)

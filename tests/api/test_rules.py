@@ -73,7 +73,7 @@ def test_bad_people_are_422(client, rule_url):
 
 
 def test_a_newer_format_says_to_upgrade_whatever_else_it_holds(client):
-    newer = {f"field_{i}": 1 for i in range(30)} | EXAMPLE | {"format_version": 2}
+    newer = {f"field_{i}": 1 for i in range(30)} | EXAMPLE | {"format_version": 3}
     response = client.post(RULES, json=newer)
     assert response.status_code == 422
     assert "upgrade the program" in response.json()["detail"]

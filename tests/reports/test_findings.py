@@ -1,5 +1,7 @@
 """A finding says what the result shows, and no more. The figures here are worked out by hand."""
 
+import re
+
 import pytest
 
 from app.reports.report import describe
@@ -24,8 +26,9 @@ def test_the_same_rates_show_a_difference_only_with_enough_people(run):
     few = report(run, "audit", selection_counts((3, 6), 10))
     assert "does not show a difference" in few.lead and "does not rule out" in few.lead
     many = report(run, "audit", selection_counts((300, 600), 1000))
-    assert "by more than chance explains" in many.lead
-    assert "60.0% for sex “M” against 30.0% for sex “F”, or 30.0" in many.sections["finding"]
+    assert many.lead.endswith("That is more than chance explains.")
+    assert many.lead.startswith("People in the group sex “F” got the favorable prediction less")
+    assert "30.0% against 60.0%, a gap of 30.0 percentage points" in many.lead
     assert ["F", "1,000", "300", "30.0%", "0.500"] in many.rows
 
 
@@ -146,3 +149,81 @@ def test_a_model_of_noise_is_not_said_to_predict(run):
     columns = {"x": [1, 2] * 30, "y": [1, 1, 5, 5] * 15}
     request = {"data": {"columns": columns}, "feature_columns": ["x"], "outcome_columns": ["y"]}
     assert "not shown to predict" in report(run, "outcome_model", request).lead
+
+
+@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
+def test_one_person_does_not_make_every_other_group_fail(run, kind):
+    groups = [f"g{k}" for k in range(59) for _ in range(40)]
+    columns = {"g": [*groups, "alone"], "p": [0, 1] * (len(groups) // 2) + [1]}
+    request = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
+    page = report(run, kind, request)
+    assert "alone" not in page.lead
+    assert re.search("(No impact ratio .*|none) is below four fifths", page.sections["finding"])
+
+
+def test_a_sure_difference_in_a_tiny_group_is_not_denied(run):
+    request = selection_counts((950, 950), 1000)
+    for name, cell in (("sex", "X"), ("hired", 0), ("people", 9)):
+        request["data"]["columns"][name].append(cell)
+    page = report(run, "audit", request)
+    assert "beyond chance rest on very few people" in page.lead
+    assert "0.0% of 9 for sex “X”" in page.sections["finding"]
+
+
+@pytest.mark.parametrize("kind", job_kinds())
+def test_every_report_says_which_outcome_is_good(run, kind):
+    assert "good outcome" in report(run, kind, job_kinds()[kind].example).sections["finding"]
+
+
+@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
+def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run, kind):
+    page = report(run, kind, selection_counts((300, 600), 1000) | {"favorable": "no"})
+    assert "the good outcome is a prediction of no" in page.sections["finding"]
+    assert ["M", "0.571"] in [[row[0], row[-1]] for row in page.rows if row]
+    assert "0.571" in page.sections["finding"]
+
+
+def test_a_fit_gives_the_price_of_fairness_in_mistakes(run):
+    # Equal selection rates cost 20 more mistakes among the 200 people, whichever group moves.
+    columns = {"g": list("aabb"), "p": [1, 0] * 2, "n": [60, 40, 40, 60]}
+    request = {"data": {"columns": columns}, "group_columns": ["g"], "weight_column": "n"}
+    request |= {"prediction_column": "p", "label_column": "p", "criterion": "demographic_parity"}
+    for kind in ("fit", "frontier"):
+        assert "costs 100 extra mistakes per 1,000 people" in report(run, kind, request).lead
+    page = report(run, "fit", request | {"costs": {"false_negative": 5}})
+    assert "costs 100 extra mistakes per 1,000 people" in page.lead
+    assert "12 CFR 1002.6(b)(1)" in page.sections["finding"]
+
+
+def test_a_rule_on_a_low_score_is_listed_by_its_thresholds(run):
+    columns = {"g": ["a"] * 2, "s": [1, 2], "y": [1, 0]}
+    request = {"data": {"columns": columns}, "group_columns": ["g"], "label_column": "y"}
+    page = report(run, "fit", request | {"score_column": "s", "score_direction": "lower"})
+    assert ["a", "Score at most 1.5", "always"] in page.rows
+    assert ["a", "Score above 1.5", "never"] in page.rows
+
+
+def test_an_optimization_recommends_nothing_that_its_constraints_forbid(run):
+    page = report(run, "optimization", FOUR | {"constraints": {"exclude": ["B"]}})
+    assert page.result["stability"]["worst_swaps"][0]["add"] == "B"
+    assert "“B”" not in page.sections["finding"]
+    assert "No single swap or addition that the constraints allow" in page.sections["finding"]
+
+
+def test_exact_parity_that_leaves_nobody_says_why(run):
+    columns = {"g": ["a"] * 109 + ["b"] * 91, "v": list(range(1, 201))}
+    request = {"data": {"columns": columns}, "group_columns": ["g"]}
+    request["utility"] = {"kind": "log_linear", "outcome_columns": ["v"]}
+    page = report(
+        run, "optimization", request | {"constraints": {"parity": 0, "size": {"max": 20}}}
+    )
+    assert page.lead.startswith("Nobody can be selected, because the groups' selection rates")
+    assert "must be at most 20" in page.lead and "at least 200 people" in page.lead
+
+
+def test_an_explanation_words_what_did_not_happen_as_such(run):
+    request = job_kinds()["explanation"].example | {"constraints": {"size": {"max": 2}}}
+    page = report(run, "explanation", request)
+    assert "but it would be 3" in page.result["adding"]["forbidden_by"][0]["message"]
+    assert "If they were selected" in page.result["summary"]
+    assert "by what they would add" in page.lead

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.core.errors import InvalidInput
+from app.core.text import as_number
 from app.schemas.common import Data
-from app.tabular.column import as_number
 from app.tabular.stored import to_numbers
+from app.tabular.yes_no import Coding, read_yes_no
 
 
 @pytest.fixture(params=["columns", "rows", "stored"])
@@ -75,24 +76,50 @@ def test_a_missing_group_is_an_error_until_dropped(table):
     assert people.take(~people.missing("g")).groups(["g"]).codes.tolist() == [0, 0, 1]
 
 
+def yes_no(table, positive=None):
+    return read_yes_no(table, "y", "/y", Coding(positive), advice="Say which.")[0].tolist()
+
+
 def test_spellings_of_yes_and_no(table):
     answers = table(y=["Yes", " yes", "TRUE", "1.0", 1, "no", False, 0])
-    assert answers.yes_no("y").tolist() == [True] * 5 + [False] * 3
-    assert answers.yes_no("y", positive="0").tolist() == [False] * 5 + [True] * 3
+    assert yes_no(answers) == [True] * 5 + [False] * 3
+    assert yes_no(answers, "0") == [False] * 5 + [True] * 3
 
 
 @pytest.mark.parametrize("values", [["good", "bad"], [1, 2], [">50K", "<=50K"]])
 def test_other_pairs_need_a_positive_value(table, values):
     with pytest.raises(InvalidInput, match="Say which"):
-        table(y=values).yes_no("y", advice="Say which.")
-    assert table(y=values).yes_no("y", positive=str(values[1])).tolist() == [False, True]
+        yes_no(table(y=values))
+    assert yes_no(table(y=values), str(values[1])) == [False, True]
     with pytest.raises(InvalidInput, match='not "other"'):
-        table(y=values).yes_no("y", positive="other")
+        yes_no(table(y=values), "other")
 
 
-def test_a_third_value_is_refused_even_with_a_positive_value(table):
+def test_a_third_value_is_refused_unless_yes_is_a_list(table):
     with pytest.raises(InvalidInput, match='row 4: "2" is a third value'):
-        table(y=[0, 1, 0, 2]).yes_no("y", positive="1")
+        yes_no(table(y=[0, 1, 0, 2]), "1")
+    assert yes_no(table(y=[0, 1, 0, 2]), ["1"]) == [False, True, False, False]
+
+
+def test_a_whole_number_is_one_group_however_it_is_written(table):
+    groups = table(g=["7.0", 7, "7.0", "007", "7.5"]).groups(["g"])
+    assert groups.labels == [{"g": "007"}, {"g": "7.0"}, {"g": "7.5"}]
+    assert groups.codes.tolist() == [1, 1, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "placeholder"),
+    [
+        *((name, True) for name in ("Unknown", "N/A", "?", "-", "Sex Not Available", "(blank)")),
+        *((name, True) for name in ("Prefer not to say", "Declined to state", "not_provided")),
+        ("Information not provided by applicant in mail, Internet, or telephone application", True),
+        *((name, False) for name in ("Not Hispanic or Latino", "Other", "Nan Province", "No")),
+    ],
+)
+def test_a_group_whose_name_means_not_known_is_pointed_out(table, run, name, placeholder):
+    context = run.context()
+    assert len(table(context=context, g=["F", name]).groups(["g"]).labels) == 2
+    assert [warning.code for warning in context.warnings] == ["placeholder_group"] * placeholder
 
 
 def test_a_repeated_id_names_both_rows(table):

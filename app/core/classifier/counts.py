@@ -1,6 +1,7 @@
 """Rows counted once, per group and per score. Everything else is derived from these counts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +15,17 @@ from app.core.types import Bools, Floats, Ints
 class Counts:
     """Confusion counts, as four arrays of one shape whose first axis is the group.
 
-    They are floats, because weights and randomized rules make them fractional.
+    They are floats, because weights and randomized rules make them fractional. People without a
+    label are counted apart, by their prediction, and only `everyone` and the `all_` properties
+    include them.
     """
 
     tp: Floats
     fp: Floats
     tn: Floats
     fn: Floats
+    unlabelled_selected: Floats | float = 0.0
+    unlabelled_rejected: Floats | float = 0.0
 
     @property
     def positives(self) -> Floats:
@@ -42,9 +47,31 @@ class Counts:
     def size(self) -> Floats:
         return self.selected + self.rejected
 
+    @property
+    def all_selected(self) -> Floats:
+        return self.selected + self.unlabelled_selected
+
+    @property
+    def all_rejected(self) -> Floats:
+        return self.rejected + self.unlabelled_rejected
+
+    @property
+    def everyone(self) -> Floats:
+        return self.all_selected + self.all_rejected
+
+    def favored(self, *, yes_is_good: bool) -> Floats:
+        """How many got the prediction that is good for them."""
+        return self.all_selected if yes_is_good else self.all_rejected
+
+    def with_unlabelled(self, others: "Counts") -> "Counts":
+        """These counts, and `others` as people whose labels are not known."""
+        return replace(
+            self, unlabelled_selected=others.selected, unlabelled_rejected=others.rejected
+        )
+
     def pooled(self) -> "Counts":
         """Everyone as a single group: the first axis has length 1."""
-        cells = (self.tp, self.fp, self.tn, self.fn)
+        cells = [np.broadcast_to(cell, self.tp.shape) for cell in vars(self).values()]
         return Counts(*(cell.sum(axis=0, keepdims=True) for cell in cells))
 
     def loss(self, false_positive: float = 1.0, false_negative: float = 1.0) -> Floats:
@@ -55,11 +82,22 @@ class Counts:
 
 @dataclass(frozen=True)
 class ScoreCounts:
-    """One group's distinct scores, ascending, with the weight of each label at each. Shape (S,)."""
+    """One group's distinct scores, ascending, with the weight of each label at each. Shape (S,).
+
+    `unlabelled` tallies the group's people who have no label, as if each were negative. Either all
+    groups have one or none has.
+    """
 
     scores: Floats
     positive: Floats
     negative: Floats
+    unlabelled: "ScoreCounts | None" = None
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether everyone in the group has one score."""
+        others = self.scores[:0] if self.unlabelled is None else self.unlabelled.scores
+        return len({*self.scores[:2].tolist(), *others[:2].tolist()}) == 1
 
     @cached_property
     def below(self) -> tuple[Floats, Floats]:
@@ -116,7 +154,22 @@ def count_at_thresholds(groups: list[ScoreCounts], thresholds: Floats) -> Counts
             # Summed from each end, since total − part can leave rounding dust where 0 is meant.
             below[g] = np.cumsum(between[:-1])
             above[g] = np.cumsum(between[:0:-1])[::-1]
-    return Counts(tp=tp, fp=fp, tn=tn, fn=fn)
+    counts = Counts(tp=tp, fp=fp, tn=tn, fn=fn)
+    others = unlabelled_parts(groups)
+    return counts.with_unlabelled(count_at_thresholds(others, thresholds)) if others else counts
+
+
+def unlabelled_parts(groups: Sequence[ScoreCounts]) -> list[ScoreCounts]:
+    """Each group's `unlabelled` tally, or an empty list where everyone has a label."""
+    return [group.unlabelled for group in groups if group.unlabelled is not None]
+
+
+def merge_tallies(tallies: Sequence[ScoreCounts]) -> ScoreCounts:
+    """The labelled people of several tallies, as one."""
+    scores, places = np.unique(np.concatenate([t.scores for t in tallies]), return_inverse=True)
+    positive = np.bincount(places, np.concatenate([t.positive for t in tallies]))
+    negative = np.bincount(places, np.concatenate([t.negative for t in tallies]))
+    return ScoreCounts(scores, positive.astype(np.float64), negative.astype(np.float64))
 
 
 def sum_between(values: Floats, edges: Ints) -> Floats:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.core.classifier.counts import Counts
-from app.core.classifier.criteria import Criterion
+from app.core.classifier.counts import Counts, ScoreCounts, merge_tallies, unlabelled_parts
+from app.core.classifier.criteria import CRITERIA, Criterion
 from app.core.classifier.goal import Goal
 from app.core.classifier.hull import Region
 from app.core.classifier.linear_fit import linear_optima
 from app.core.classifier.mixture import Mixture, least_random_mixture
 from app.core.classifier.predictive_fit import predictive_optimum
-from app.core.classifier.rates import FALSE_OMISSION_RATE, PRECISION
+from app.core.classifier.rates import FALSE_OMISSION_RATE, PRECISION, SELECTION_RATE
 from app.core.classifier.rule import Outcome, Steps, apply_rule
 from app.core.errors import VerificationFailed
 from app.core.types import Floats, Progress, no_progress
@@ -44,6 +44,8 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
 
     Every group must have weight, and the labels that a linear criterion's rates divide by.
     """
+    if SELECTION_RATE in goal.criterion.rates and unlabelled_parts([r.tally for r in regions]):
+        return _fit_with_unlabelled(regions, goal)
     optima: Iterable[Floats]
     bound, snap = np.inf, _SNAP
     if is_predictive(goal.criterion):
@@ -84,6 +86,30 @@ def constant_loss(counts: Counts, goal: Goal) -> float:
     nobody = goal.false_negative_cost * counts.positives.sum()
     everybody = goal.false_positive_cost * counts.negatives.sum()
     return float(min(nobody, everybody) / counts.size.sum())
+
+
+def common_steps(regions: Sequence[Region], goal: Goal) -> Steps:
+    """The steps of least loss for all groups together, as if nobody's group were known."""
+    everyone = regions[0].of(merge_tallies([region.tally for region in regions]))
+    return fit_rule([everyone], replace(goal, criterion=CRITERIA["none"])).rule[0]
+
+
+def _fit_with_unlabelled(regions: Sequence[Region], goal: Goal) -> Fit:
+    """Equal selection rates among everyone, at the least loss among those who have a label.
+
+    Someone who is positive with the break-even chance costs the same whether selected or not. As
+    such people, the unlabelled count in the selection rates and add only a constant to the cost.
+    """
+    even, others = goal.break_even, unlabelled_parts([region.tally for region in regions])
+    blended = []
+    for region, other in zip(regions, others, strict=True):
+        neutral = ScoreCounts(other.scores, even * other.negative, (1 - even) * other.negative)
+        blended.append(region.of(merge_tallies([region.tally, neutral])))
+    found = fit_rule(blended, goal)
+    labelled, everyone = (sum(region.size for region in each) for each in (regions, blended))
+    constant = goal.false_negative_cost * even * (everyone - labelled)
+    fit = check_rule(found.rule, regions, goal, (found.loss * everyone - constant) / labelled)
+    return replace(fit, lower_bound=fit.loss)
 
 
 def _best_vertices(regions: Sequence[Region], goal: Goal) -> Floats:

@@ -4,7 +4,7 @@ A point is (selected, tp): the weight that a rule selects, and the positive part
 This is the ROC plane sheared so that no edge is vertical and no rate needs to be defined.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -62,6 +62,10 @@ class Region:
         area = float((curve.tp[1:] + curve.tp[:-1]) @ np.diff(curve.selected))
         return area < self.size * self.positives * (1 - 1e-9)
 
+    def of(self, tally: ScoreCounts) -> "Region":
+        """The region of other people under the same sort of rule."""
+        return score_region(tally) if len(self.curves) == 1 else prediction_region(tally)
+
     def outline(self, most: int) -> Floats:
         """At most `most` of the vertices, evenly spaced in ROC space, as (FPR, TPR).
 
@@ -98,8 +102,17 @@ def prediction_region(tally: ScoreCounts) -> Region:
 
 def prediction_tallies(counts: Counts) -> list[ScoreCounts]:
     """Each group's yes/no predictions as the scores 0 and 1, without one that has no weight."""
-    positive = np.column_stack((counts.fn, counts.tp))
-    negative = np.column_stack((counts.tn, counts.fp))
+    tallies = _as_scores(counts.fn, counts.tp, counts.tn, counts.fp)
+    nobody = np.zeros_like(counts.tp)
+    rejected, selected = nobody + counts.unlabelled_rejected, nobody + counts.unlabelled_selected
+    if not (rejected.any() or selected.any()):
+        return tallies
+    others = _as_scores(nobody, nobody, rejected, selected)
+    return [replace(own, unlabelled=other) for own, other in zip(tallies, others, strict=True)]
+
+
+def _as_scores(fn: Floats, tp: Floats, tn: Floats, fp: Floats) -> list[ScoreCounts]:
+    positive, negative = np.column_stack((fn, tp)), np.column_stack((tn, fp))
     return [
         ScoreCounts(np.array([0.0, 1.0])[seen], yes[seen], no[seen])
         for yes, no, seen in zip(positive, negative, positive + negative > 0, strict=True)

@@ -8,7 +8,7 @@ from scipy.special import betaincinv, ndtri
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import Criterion
 from app.core.classifier.rates import Rate, share
-from app.core.types import Floats
+from app.core.types import Floats, Ints
 
 _PAIRS_PER_BLOCK = 1 << 16
 
@@ -77,6 +77,30 @@ def gap_interval(criterion: Criterion, counts: Counts, *, confidence: float) -> 
     return GapInterval(widest.value, low, high, widest.rate, widest.highest, widest.lowest)
 
 
+def pair_intervals(successes: Floats, trials: Floats, among: Ints, *, risk: float) -> Intervals:
+    """The difference in rates, row less column, between each two of the groups `among`.
+
+    The bounds hold at once for all pairs of the groups that have trials, as a gap's do.
+    """
+    compared = max(int(np.count_nonzero(trials)), 2)
+    tail = risk / (compared * (compared - 1))
+    return _differences(_clopper_pearson(successes[among], trials[among], tail=tail), slice(None))
+
+
+def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: float) -> Intervals:
+    """The mean cost, with Wilson's interval for it as a share of the larger cost. Shape (1,).
+
+    A row's cost lies between 0 and that cost, so it varies no more than a coin with the same mean.
+    """
+    size, largest = counts.pooled().size, max(costs)
+    if not size.any():
+        return wilson(size, size, confidence=confidence)
+    loss = counts.loss(*costs)[None]
+    share = wilson(loss / largest * size, size, confidence=confidence)
+    low, high = share.low * largest, share.high * largest
+    return Intervals(loss, np.minimum(low, loss), np.maximum(high, loss))
+
+
 def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
     """One rate's spread. Bonferroni's inequality shares the risk among the ordered pairs."""
     trials = rate.denominator(counts)
@@ -107,19 +131,27 @@ def _clopper_pearson(successes: Floats, trials: Floats, *, tail: float) -> Inter
 
 
 def _largest_difference_bounds(rates: Intervals) -> tuple[float, float]:
-    """The largest lower and upper bounds on p_i − p_j over all i ≠ j, within [0, 1].
+    """The largest lower and upper bounds on p_i − p_j over all i ≠ j, within [0, 1]."""
+    low = high = 0.0
+    step = max(1, _PAIRS_PER_BLOCK // len(rates.value))
+    for start in range(0, len(rates.value), step):
+        pairs = _differences(rates, slice(start, start + step))
+        np.fill_diagonal(pairs.high[:, start:], 0)
+        low, high = max(low, float(pairs.low.max())), max(high, float(pairs.high.max()))
+    return low, min(high, 1.0)
 
-    By Newcombe's square-and-add method, with l and u the bounds on each rate, they are
+
+def _differences(rates: Intervals, rows: slice) -> Intervals:
+    """p_i − p_j for the groups i of `rows` and every j.
+
+    By Newcombe's square-and-add method, with l and u the bounds on each rate, the bounds are
     p_i − p_j − √((p_i − l_i)² + (u_j − p_j)²) and p_i − p_j + √((u_i − p_i)² + (p_j − l_j)²).
     """
     p = rates.value
     down, up = (p - rates.low) ** 2, (rates.high - p) ** 2
-    low = high = 0.0
-    step = max(1, _PAIRS_PER_BLOCK // len(p))
-    for start in range(0, len(p), step):
-        block = slice(start, start + step)
-        difference = p[block, None] - p
-        np.fill_diagonal(difference[:, start:], -np.inf)
-        low = max(low, float((difference - np.sqrt(down[block, None] + up)).max()))
-        high = max(high, float((difference + np.sqrt(up[block, None] + down)).max()))
-    return low, min(high, 1.0)
+    difference = p[rows, None] - p
+    return Intervals(
+        difference,
+        difference - np.sqrt(down[rows, None] + up),
+        difference + np.sqrt(up[rows, None] + down),
+    )

@@ -38,12 +38,15 @@ def share(part: Floats, whole: Floats) -> Floats:
 
 
 _EMPTY = "there are no rows"
+_NO_LABELS = "there are no rows with a label"
 _NO_POSITIVES = "there are no positive labels"
 _NO_NEGATIVES = "there are no negative labels"
+_NONE_SELECTED = "nobody is selected who has a label"
+_NONE_REJECTED = "everybody is selected who has a label"
 
-SELECTION_RATE = Rate("selection_rate", lambda c: c.selected, lambda c: c.size, _EMPTY)
-BASE_RATE = Rate("base_rate", lambda c: c.positives, lambda c: c.size, _EMPTY)
-ACCURACY = Rate("accuracy", lambda c: c.tp + c.tn, lambda c: c.size, _EMPTY)
+SELECTION_RATE = Rate("selection_rate", lambda c: c.all_selected, lambda c: c.everyone, _EMPTY)
+BASE_RATE = Rate("base_rate", lambda c: c.positives, lambda c: c.size, _NO_LABELS)
+ACCURACY = Rate("accuracy", lambda c: c.tp + c.tn, lambda c: c.size, _NO_LABELS)
 TRUE_POSITIVE_RATE = Rate(
     "true_positive_rate", lambda c: c.tp, lambda c: c.positives, _NO_POSITIVES
 )
@@ -56,9 +59,9 @@ FALSE_NEGATIVE_RATE = Rate(
 TRUE_NEGATIVE_RATE = Rate(
     "true_negative_rate", lambda c: c.tn, lambda c: c.negatives, _NO_NEGATIVES
 )
-PRECISION = Rate("precision", lambda c: c.tp, lambda c: c.selected, "nobody is selected")
+PRECISION = Rate("precision", lambda c: c.tp, lambda c: c.selected, _NONE_SELECTED)
 FALSE_OMISSION_RATE = Rate(
-    "false_omission_rate", lambda c: c.fn, lambda c: c.rejected, "everybody is selected"
+    "false_omission_rate", lambda c: c.fn, lambda c: c.rejected, _NONE_REJECTED
 )
 
 RATES = {

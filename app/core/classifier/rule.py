@@ -1,19 +1,17 @@
 """A fitted rule: a step function from score to probability, and the draw that decides."""
 
-import hashlib
-import re
+import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.classifier.counts import Counts, ScoreCounts, sum_between
-from app.core.types import Floats
+from app.core.classifier.counts import Counts, ScoreCounts, sum_between, unlabelled_parts
+from app.core.text import id_key
+from app.core.types import Floats, Ints
 
 _DRAWS = 2.0**64
-_BLOCK_SIZE = 64
-
-_match_whole = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+").fullmatch
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,13 @@ class Steps:
     thresholds: Floats
     probabilities: Floats
 
+    def mirrored(self) -> "Steps":
+        """The steps that treat −score as these treat the score. Exact, and its own inverse.
+
+        −s ≥ t is s ≤ −t, so the step above it starts at the next number after −t.
+        """
+        return Steps(np.nextafter(-self.thresholds[::-1], np.inf), self.probabilities[::-1])
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -36,7 +41,7 @@ class Outcome:
 
     @property
     def randomized_share(self) -> float:
-        return min(float(self.randomized.sum() / self.counts.size.sum()), 1.0)
+        return min(float(self.randomized.sum() / self.counts.everyone.sum()), 1.0)
 
 
 def apply_rule(rule: Sequence[Steps], tallies: Sequence[ScoreCounts]) -> Outcome:
@@ -48,32 +53,59 @@ def apply_rule(rule: Sequence[Steps], tallies: Sequence[ScoreCounts]) -> Outcome
         yes, no = steps.probabilities, 1 - steps.probabilities
         randomized = (positive + negative) @ ((yes > 0) & (no > 0))
         cells[:, g] = positive @ yes, negative @ yes, negative @ no, positive @ no, randomized
-    return Outcome(Counts(*cells[:4]), cells[4])
+    counts = Counts(*cells[:4])
+    if not (unlabelled := unlabelled_parts(tallies)):
+        return Outcome(counts, cells[4])
+    others = apply_rule(rule, unlabelled)
+    return Outcome(counts.with_unlabelled(others.counts), cells[4] + others.randomized)
+
+
+def differs_by_group(rule: Sequence[Steps]) -> bool:
+    """Whether some score has another chance in one group than in another."""
+    scores = np.unique(np.concatenate([[-np.inf], *(steps.thresholds for steps in rule)]))
+    chances = (own.probabilities[np.searchsorted(own.thresholds, scores, "right")] for own in rule)
+    first = next(chances)
+    return any(not np.allclose(first, other, rtol=0, atol=1e-9) for other in chances)
+
+
+class StepIndex:
+    """All groups' steps in one list, so that one search finds the step of every row.
+
+    `probabilities` and `steps` have one entry per place in the list: its chance, and its position
+    among its group's steps.
+    """
+
+    def __init__(self, rule: Sequence[Steps]) -> None:
+        self.probabilities = np.concatenate([own.probabilities for own in rule])
+        self.steps = np.concatenate([np.arange(len(own.probabilities)) for own in rule])
+        floors = np.concatenate([np.append(-np.inf, own.thresholds) for own in rule])
+        # Complex numbers sort by their real part first: here the group, and then the score.
+        pairs = np.column_stack((np.cumsum(self.steps == 0) - 1, floors))
+        self._floors = pairs.view(np.complex128).ravel()
+
+    def locate(self, groups: Ints, scores: Floats) -> Ints:
+        """Each row's place in the list: the last of its group's steps that its score reaches."""
+        places = np.empty(len(groups), dtype=np.intp)
+        for start in range(0, len(groups), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            places[part] = np.searchsorted(self._floors, groups[part] + 1j * scores[part], "right")
+        return places - 1
 
 
 class Lottery:
     """Decisions that depend only on a salt, a person's id and their probability.
 
     The answer is yes where the first 8 bytes, big-endian, of HMAC-SHA256(salt, id as UTF-8),
-    divided by 2⁶⁴, are below the probability. The salt has at most 64 bytes.
-
-    The id "7.0" draws as "7": which of the two arrives depends on the file and on its other rows.
+    divided by 2⁶⁴, are below the probability. The id "7.0" draws as "7".
     """
 
     def __init__(self, salt: bytes) -> None:
-        # RFC 2104, with both padded keys hashed once: half the time of `hmac.digest` for each id.
-        key = salt.ljust(_BLOCK_SIZE, b"\0")
-        self._inner = hashlib.sha256(bytes(byte ^ 0x36 for byte in key))
-        self._outer = hashlib.sha256(bytes(byte ^ 0x5C for byte in key))
+        self._salt = salt
 
     def draw(self, person: str) -> int:
         """The person's number, from 0 to 2⁶⁴ − 1."""
-        if "." in person and (whole := _match_whole(person)):
-            person = whole[1]
-        inner, outer = self._inner.copy(), self._outer.copy()
-        inner.update(person.encode())
-        outer.update(inner.digest())
-        return int.from_bytes(outer.digest()[:8], "big")
+        digest = hmac.digest(self._salt, id_key(person).encode(), "sha256")
+        return int.from_bytes(digest[:8], "big")
 
     def decide(self, person: str, probability: float) -> int:
         """1 for yes and 0 for no."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.classifier.counts import ScoreCounts, count_at_thresholds
+from app.core.classifier.counts import ScoreCounts, count_at_thresholds, unlabelled_parts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA
 from app.core.classifier.rates import RATES, SELECTION_RATE
 from app.core.types import Bools, Floats, Ints
@@ -60,7 +60,7 @@ def sweep_thresholds(
     groups: list[ScoreCounts], *, max_thresholds: int, include: float | None = None
 ) -> Sweep:
     """Try every distinct score, or if there are too many, ones spread evenly over the rows."""
-    thresholds, exhaustive = _candidates(groups, max_thresholds)
+    thresholds, exhaustive = _candidates([*groups, *unlabelled_parts(groups)], max_thresholds)
     if include is not None:
         thresholds = np.union1d(thresholds, [include])
     counts = count_at_thresholds(groups, thresholds)

@@ -14,6 +14,8 @@ from app.core.types import Bools, Floats, Ints
 SET_TOLERANCE = 1e-14
 LOTTERY_TOLERANCE = 1e-9
 
+_AS_FACT = ("differ", "is", "are")
+
 
 @dataclass(frozen=True)
 class Violation:
@@ -78,6 +80,11 @@ class Parity:
         """Whether whole people can meet the tolerance around any selection rate."""
         return bool(self.tolerance * self.sizes.min() >= 1)
 
+    @property
+    def smallest_equal_set(self) -> int:
+        """The fewest people, above none, who give every group exactly the same rate."""
+        return len(self.groups) // int(np.gcd.reduce(self.sizes))
+
     def counts(self, p: Floats) -> Floats:
         """The expected number selected from each group."""
         return np.asarray(np.bincount(self.groups, p), dtype=np.float64)
@@ -87,7 +94,9 @@ class Parity:
         return np.asarray(np.ptp(counts / self.sizes, axis=-1))
 
     def describe(self) -> str:
-        return f"the groups' selection rates must differ by at most {self.tolerance:.15g}"
+        return (
+            f"the groups' selection rates must differ by at most {100 * self.tolerance:.12g} points"
+        )
 
 
 @dataclass(frozen=True)
@@ -183,22 +192,27 @@ class Constraints:
         size = Limit("size", "the number selected", np.ones(self.count), low, high)
         return replace(self, counts=(*self.counts, size))
 
-    def violations(self, selection: Floats | Bools) -> list[Violation]:
-        """What a set (booleans) or a lottery (probabilities) of shape (N,) breaks."""
+    def violations(self, selection: Floats | Bools, *, supposed: bool = False) -> list[Violation]:
+        """What a set (booleans) or a lottery (probabilities) of shape (N,) breaks.
+
+        With `supposed`, the messages speak of a selection that has not been made.
+        """
         p, tolerance = selection.astype(np.float64), _tolerance(selection)
+        differ, is_, are = ("would differ", "would be", "would be") if supposed else _AS_FACT
+        sure = "" if selection.dtype == np.bool_ else " in some draws"
         found: dict[str, str] = {}
         if self.parity:
             gap = self.parity.gaps(self.parity.counts(p))
             if not gap <= self.parity.tolerance + tolerance:
-                found["parity"] = f"they differ by {gap:.6g}"
+                found["parity"] = f"they {differ} by {100 * gap:.6g} points"
         for limit in self.limits:
             total = (limit.weights * p).sum()
             if not limit.admits(np.asarray(total), tolerance):
-                found[limit.name] = f"it is {total:.12g}"
+                found[limit.name] = f"it {is_} {total:.12g}"
         if missing := np.count_nonzero(p[self.include] < 1 - tolerance):
-            found["include"] = f"{missing} of them may not be"
+            found["include"] = f"{missing} of them {are if missing > 1 else is_} left out{sure}"
         if present := np.count_nonzero(p[self.exclude] > tolerance):
-            found["exclude"] = f"{present} of them may be selected"
+            found["exclude"] = f"{present} of them {are if present > 1 else is_} selected{sure}"
         words = self.descriptions()
         return [Violation(name, f"{words[name]}, but {fact}") for name, fact in found.items()]
 

@@ -1,8 +1,13 @@
 """The report of a fitted rule. It leaves out the rule's salt, with which one could pick an id."""
 
+import math
+from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from app.core.classifier.criteria import CRITERIA
+from app.core.classifier.disparities import large_enough
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Scale, small_multiples
@@ -20,17 +25,20 @@ def describe(request: FitRequest, result: FitResult) -> Report:
     return Report(
         title="Fitted decision rule",
         finding=_finding(result, loss),
+        good_outcome=rates.good_outcome(request),
         details=[
             _price(result, loss),
             _validation(result, loss),
             _chance(result),
+            *_unknown(result),
             *thresholded(request),
-            *rates.dropped(result.dropped_rows),
+            *_impact(result),
+            *rates.coding(request, result),
         ],
         figures=_figures(result, loss),
         charts=[_rate_chart(result), *_region_chart(result), _step_chart(result)],
         tables=[
-            _step_table(result.rule),
+            _step_table(result.rule, lower=request.score_direction == "lower"),
             _gap_table(result),
             _group_table(result),
             *_validation_table(result),
@@ -45,11 +53,13 @@ def describe(request: FitRequest, result: FitResult) -> Report:
 
 
 def _finding(result: FitResult, loss: Loss) -> str:
+    price = f"fairness {loss.price(result.cost_of_fairness, result.extra_mistakes)}"
+    constrained = result.criterion != "none" and len(result.groups) > 1
     if any(notice.code == "no_better_than_constant" for notice in result.warnings):
         return (
             "This rule does no better than giving everyone the same answer: on the rows it was "
             f"fitted to, the {loss.noun} is {loss(result.expected_loss)}."
-        )
+        ) + (f" There, {price}." if constrained else "")
     cost = f"the {loss.noun} is {loss(result.expected_loss)}"
     if result.loss_before is not None and loss(result.loss_before) != loss(result.expected_loss):
         cost = (
@@ -64,7 +74,25 @@ def _finding(result: FitResult, loss: Loss) -> str:
     change = f"holds {gap} at {after}"
     if before is not None and words.points(before) != after:
         change = f"takes {gap} from {words.points(before)} to {after}"
-    return f"On the rows it was fitted to, the rule {change} percentage points, and {cost}."
+    return (
+        f"On the rows it was fitted to, {price}. The rule {change} percentage points, and {cost}."
+    )
+
+
+def _impact(result: FitResult) -> list[str]:
+    sizes = np.array([each.size for each in result.groups])
+    large = list(compress(result.groups, large_enough(sizes)))
+    ratios = sorted((e.impact_ratio, g) for g, e in enumerate(large) if e.impact_ratio is not None)
+    if len(ratios) < 2 or not ratios[-1][0]:
+        return []
+    (low, lowest), (high, highest) = ratios[0], ratios[-1]
+    if high - low <= words.ROUNDING:
+        return []
+    return [
+        f"Under the rule, {words.group_phrase(large[lowest].group)} gets the good outcome "
+        f"{words.ratio(low / high, below=low / high < 0.8 - words.ROUNDING)} times as often as "
+        f"{words.group_phrase(large[highest].group)}."
+    ]
 
 
 def _price(result: FitResult, loss: Loss) -> str:
@@ -98,6 +126,15 @@ def _validation(result: FitResult, loss: Loss) -> str:
     if (held.gap.low or 0) > result.tolerance:
         text += " That exceeds the tolerance by more than chance explains."
     return text
+
+
+def _unknown(result: FitResult) -> list[str]:
+    if result.rule.unknown_steps is None:
+        return []
+    return [
+        "A person whose group is not known is decided by the least costly rule for all groups "
+        "together. The criterion does not cover them."
+    ]
 
 
 def _chance(result: FitResult) -> str:
@@ -218,31 +255,36 @@ class _Band(NamedTuple):
     probability: float
 
 
-def _bands(rule: Rule) -> list[_Band]:
+def _bands(rule: Rule, *, lower: bool) -> list[_Band]:
     bands = []
-    for each in rule.groups:
-        name = words.group_name(each.group)
+    groups = [(words.group_name(each.group), each.steps) for each in rule.groups]
+    unknown = [("Group not known", rule.unknown_steps)] if rule.unknown_steps else []
+    for name, steps in groups + unknown:
         if rule.score_column is None:
             for score, who in enumerate(("Predicted no", "Predicted yes")):
-                bands.append(_Band(name, who, _at(each.steps, score)))
+                bands.append(_Band(name, who, _at(steps, score)))
             continue
-        ends = [step.at_least for step in each.steps[1:]] + [None]
-        for step, end in zip(each.steps, ends, strict=True):
-            limits = [] if step.at_least is None else [f"at least {words.exact(step.at_least)}"]
-            limits += [] if end is None else [f"below {words.exact(end)}"]
+        cuts = [step.at_least for step in steps[1:] if step.at_least is not None]
+        start, end = "at least", "below"
+        if lower:
+            # Such a step starts at the first number above its threshold.
+            cuts, start, end = [math.nextafter(cut, -math.inf) for cut in cuts], "above", "at most"
+        for k, step in enumerate(steps):
+            limits = [f"{start} {words.exact(cuts[k - 1] + 0.0)}"] if k else []
+            limits += [f"{end} {words.exact(cut + 0.0)}" for cut in cuts[k : k + 1]]
             who = f"Score {' and '.join(limits)}" if limits else "Any score"
             bands.append(_Band(name, who, step.probability))
     return bands
 
 
-def _step_table(rule: Rule) -> Table:
+def _step_table(rule: Rule, *, lower: bool) -> Table:
     def decision(band: _Band) -> str:
         sure = {0.0: "never", 1.0: "always"}
         return sure.get(band.probability) or f"by a draw, {words.percent(band.probability)}"
 
     return tabulate(
         "The rule, step by step",
-        _bands(rule),
+        _bands(rule, lower=lower),
         {
             words.group_header(rule.groups[0].group): lambda band: band.group,
             "Who": lambda band: band.who,

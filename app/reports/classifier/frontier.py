@@ -4,6 +4,7 @@ from app.core.classifier.criteria import CRITERIA
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts.rows import Series
 from app.reports.classifier import rates
 from app.reports.classifier.loss import Loss, method, thresholded
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
@@ -25,9 +26,10 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
     return Report(
         title="The cost of fairness",
         finding=_finding(result, tightest, loss),
+        good_outcome=rates.good_outcome(request),
         details=_details(result, tightest, loss)
         + thresholded(request)
-        + rates.dropped(result.dropped_rows),
+        + rates.coding(request, result),
         figures=figures,
         charts=[_chart(result, found, loss)],
         tables=[_table(result, points, loss)],
@@ -49,9 +51,11 @@ def _finding(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> str
     effect = f"leaves the {loss.noun} at about {free}"
     if free != held:
         effect = f"raises the {loss.noun} from {free} to {held}"
+    extra_loss = (tightest.expected_loss or 0) - result.unconstrained_loss
     return (
         f"On the fitted rows, holding the {CRITERIA[result.criterion].words} gap to "
-        f"{_tolerance(tightest.tolerance)} percentage points {effect}."
+        f"{_tolerance(tightest.tolerance)} percentage points {effect}. That "
+        f"{loss.price(extra_loss, tightest.extra_mistakes)}."
     )
 
 
@@ -82,27 +86,30 @@ def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> lis
 
 
 def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Chart:
-    x, tolerance = [point.tolerance for point in found], Scale("Tolerance", "percent")
+    x, tolerance = [100 * point.tolerance for point in found], Scale("Tolerance, in points")
     fitted = "On the fitted rows"
     losses = [
         Mark("level", [], [result.unconstrained_loss], "With no criterion", canvas.MUTED),
         Mark("path", x, [point.expected_loss for point in found], fitted),
     ]
-    gaps = [Mark("path", x, [point.gap for point in found], fitted)]
+    gaps = [Mark("path", x, [100 * (point.gap or 0) for point in found], fitted)]
     caption = "Each point is the best rule at one tolerance."
     if found[0].validation_loss is not None:
-        losses.append(_held_out(x, [point.validation_loss for point in found]))
-        gaps.append(_held_out(x, [point.validation_gap for point in found]))
+        losses.append(_held_out(x, _series([point.validation_loss for point in found])))
+        gaps.append(_held_out(x, rates.in_points(_series([p.validation_gap for p in found]))))
         caption += f" Vertical lines are {words.level(result.confidence)} intervals."
     images = plot_chart(
         Plot(losses, tolerance, loss.scale._replace(label=""), loss.heading),
-        Plot(gaps, tolerance, Scale("", "percent"), "Gap"),
+        Plot(gaps, tolerance, Scale(""), "Gap, in points"),
     )
     return Chart("The frontier", caption, images)
 
 
-def _held_out(x: list[float], estimates: list[Estimate | None]) -> Mark:
-    series = rates.with_intervals([estimate or Estimate() for estimate in estimates])
+def _series(estimates: list[Estimate | None]) -> Series:
+    return rates.with_intervals([estimate or Estimate() for estimate in estimates])
+
+
+def _held_out(x: list[float], series: Series) -> Mark:
     name = "On the validation rows"
     return Mark("points", x, series.values, name, canvas.look(1), series.low, series.high)
 
@@ -114,6 +121,10 @@ def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> T
         loss.heading: lambda point: loss(point.expected_loss),
         "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }
+    if any(point.min_impact_ratio is not None for point in points):
+        columns["Lowest impact ratio"] = lambda p: words.ratio(
+            p.min_impact_ratio, below=(p.min_impact_ratio or 0) < 0.8 - words.ROUNDING
+        )
     caption = "Tolerances and gaps are in percentage points."
     if any(point.validation_loss for point in points):
         columns["Validation: gap"] = lambda point: rates.gap_cell(point.validation_gap)

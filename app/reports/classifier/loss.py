@@ -10,6 +10,7 @@ from app.reports.parts import Cell
 from app.schemas.classifier.common import Estimate
 from app.schemas.classifier.fits import TrainingRequest, TrainingResult
 from app.schemas.classifier.rules import Costs
+from app.services.law import GROUP_USE
 
 
 class Loss(NamedTuple):
@@ -36,10 +37,34 @@ class Loss(NamedTuple):
     def __call__(self, loss: float | None) -> str:
         return words.percent(loss) if self.is_share else words.number(loss)
 
+    def price(self, extra_loss: float, extra_mistakes: float | None) -> str:
+        """What fairness costs, against the best rule with no criterion.
+
+        A result that was stored without `extra_mistakes` gives them only where the costs are equal.
+        """
+        if self.costs.false_positive == self.costs.false_negative:
+            mistakes = _per_thousand(max(extra_loss, 0) / self.costs.false_positive)
+            return (
+                f"costs {mistakes} extra mistakes per 1,000 people, against the most accurate rule"
+            )
+        added = f"adds {words.number(1000 * max(extra_loss, 0), 3)} to the cost of mistakes"
+        if extra_mistakes is None:
+            return f"{added} per 1,000 people, against the least costly rule"
+        change = f"costs {_per_thousand(extra_mistakes)} extra mistakes"
+        if extra_mistakes < -words.ROUNDING:
+            change = f"makes {_per_thousand(-extra_mistakes)} fewer but costlier mistakes"
+        return f"{change} per 1,000 people and {added}, against the least costly rule"
+
     def cell(self, loss: Estimate | None) -> Cell:
         if loss is None:
             return Cell(words.ABSENT)
         return Cell(self(loss.value), f"{self(loss.low)} to {self(loss.high)}")
+
+
+def _per_thousand(share: float) -> str:
+    if share <= words.ROUNDING:
+        return "0"
+    return "under 0.1" if share < 1e-4 else words.count(round(1000 * share, 1))
 
 
 def thresholded(request: TrainingRequest) -> list[str]:
@@ -68,6 +93,5 @@ def method(request: TrainingRequest, result: TrainingResult) -> list[str]:
         f"someone whose outcome was yes costs {words.exact(request.costs.false_negative)}. With a "
         "score, the rules searched are all mixtures of thresholds. Rates are expectations over "
         "the rule's draws, and the recorded outcomes are taken as true.",
-        "A rule uses a person's group to decide about them. That is unlawful in some places and "
-        "for some decisions, hiring in the United States among them.",
+        f"A rule uses a person's group to decide about them. {GROUP_USE}",
     ]

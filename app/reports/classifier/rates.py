@@ -8,9 +8,16 @@ from app.core.classifier.rates import RATES
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.canvas import Look
-from app.reports.charts.rows import Series
+from app.reports.charts.rows import Series, Values
 from app.reports.parts import Cell, Columns
-from app.schemas.classifier.common import ClassifierRequest, Estimate, PredictionsRequest, Rates
+from app.schemas.classifier.common import (
+    ClassifierRequest,
+    ClassifierResult,
+    Estimate,
+    PredictionsRequest,
+    PredictionsResult,
+    Rates,
+)
 
 Item = TypeVar("Item")
 
@@ -21,10 +28,7 @@ MEANINGS = {
     "precision": "the share of the selected whose outcome was yes",
     "false_omission_rate": "the share of those not selected whose outcome was yes",
 }
-SELECTED = (
-    "“Selected” means predicted yes. Whether that is a benefit or a harm depends on what is "
-    "predicted."
-)
+SELECTED = "“Selected” means predicted yes, whether that is good or bad for the person."
 FOUR_FIFTHS = (
     "An impact ratio below four fifths is a screen for adverse impact (29 CFR 1607.4D), not a "
     "legal finding, and a higher one is no proof of fairness. Impact ratios have no intervals."
@@ -82,6 +86,16 @@ def with_intervals(
     return Series([each.value for each in estimates], name, look or canvas.look(0), low, high)
 
 
+def in_points(series: Series) -> Series:
+    """Differences between shares, for an axis in percentage points."""
+
+    def scaled(values: Values | None) -> list[float | None]:
+        return [None if value is None else 100 * value for value in values or ()]
+
+    low, high = scaled(series.low) or None, scaled(series.high) or None
+    return series._replace(values=scaled(series.values), low=low, high=high)
+
+
 def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Series]:
     """Bars for pairs of an impact ratio and whether it is below four fifths."""
     return [
@@ -95,27 +109,57 @@ def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Serie
     ]
 
 
-def terms(request: PredictionsRequest) -> list[str]:
-    """What “selected” and “outcome” stand for in this data."""
-    meanings = []
+def good_outcome(request: PredictionsRequest, *, median: bool = False) -> str:
+    """Which prediction is the good one, and what “selected” stands for in this data."""
+    score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
     if request.prediction_column is not None:
-        yes = _yes(request.prediction_column, request.positive_prediction)
-        meanings.append(f"a person counts as selected where {yes}")
+        selected = f"where {_yes(request.prediction_column, request.positive_prediction)}"
     elif request.threshold is not None:
-        score = words.quoted(request.score_column or "")
-        least = words.exact(request.threshold)
-        meanings.append(f"a person counts as selected where {score} is at least {least}")
-    if isinstance(request, ClassifierRequest) and request.label_column is not None:
-        yes = _yes(request.label_column, request.positive_label)
-        meanings.append(f"the outcome counts as yes where {yes}")
-    return [f"Here, {', and '.join(meanings)}."] if meanings else []
+        bound = f"{'at most' if lower else 'at least'} {words.exact(request.threshold)}"
+        selected = f"where {score} is {bound}"
+    elif median:
+        selected = f"where {score} is {'below' if lower else 'above'} the median"
+    else:
+        selected = f"for a {request.score_direction} {score}"
+    text = f"A person is predicted yes, or “selected”, {selected}. "
+    if request.favorable == "no":
+        return f"{text}That is taken to be bad for them, so the good outcome is a prediction of no."
+    text += "That is taken to be the good outcome for them."
+    if "favorable" not in request.model_fields_set:
+        text += " If a yes is a harm, ask again with favorable set to no."
+    return text
 
 
-def _yes(column: str, value: str | None) -> str:
-    return f"{words.quoted(column)} is {'yes or 1' if value is None else words.quoted(value)}"
+def coding(request: PredictionsRequest, result: PredictionsResult) -> list[str]:
+    """What else a reader must know about how the rows were read, and which were left out."""
+    sentences = []
+    if isinstance(request.positive_prediction, list) and result.negative_predictions:
+        read_as_no = words.listing(map(words.quoted, result.negative_predictions))
+        sentences.append(f"The predictions that were read as no are {read_as_no}.")
+    if isinstance(request, ClassifierRequest) and isinstance(result, ClassifierResult):
+        if request.label_column is not None:
+            yes = _yes(request.label_column, request.positive_label)
+            sentences.append(f"A person's real outcome counts as yes where {yes}.")
+        if isinstance(request.positive_label, list) and result.negative_labels:
+            read_as_no = words.listing(map(words.quoted, result.negative_labels))
+            sentences.append(f"The outcomes that were read as no are {read_as_no}.")
+        if result.unlabelled_rows:
+            sentences.append(
+                f"The outcome is not known for {words.counted(result.unlabelled_rows, 'row')}. "
+                "Such rows count in selection rates and impact ratios, and in no other rate."
+            )
+    if result.unknown_rows:
+        rows = words.counted(result.unknown_rows, "row")
+        sentences.append(f"The comparisons leave out {rows} whose group is not known.")
+    if result.dropped_rows:
+        rows = words.counted(result.dropped_rows, "row")
+        sentences.append(f"This leaves out {rows} with a missing value.")
+    return [" ".join(sentences)] if sentences else []
 
 
-def dropped(rows: int) -> list[str]:
-    if not rows:
-        return []
-    return [f"This leaves out {words.counted(rows, 'row')} with a missing value."]
+def _yes(column: str, value: str | list[str] | None) -> str:
+    if value is None:
+        return f"{words.quoted(column)} is yes or 1"
+    values = [value] if isinstance(value, str) else value
+    listed = words.listing(map(words.quoted, values))
+    return f"{words.quoted(column)} is {'one of ' if len(values) > 1 else ''}{listed}"

@@ -1,11 +1,23 @@
 """The parts of an audit's report that need a score."""
 
+from itertools import compress
+
+import numpy as np
+
+from app.core.classifier.disparities import large_enough
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart, small_multiples
+from app.reports.charts.rows import Series
 from app.reports.classifier import rates
 from app.reports.parts import Chart, Columns, Table, largest, tabulate
-from app.schemas.classifier.audits import AuditResult, GroupAudit, SharedThreshold, ThresholdSummary
+from app.schemas.classifier.audits import (
+    AuditRequest,
+    AuditResult,
+    GroupAudit,
+    SharedThreshold,
+    ThresholdSummary,
+)
 from app.schemas.classifier.common import Estimate
 
 FALSE_POSITIVES = Scale("False positive rate", "share")
@@ -16,7 +28,7 @@ _SCORE, _OUTCOME = Scale("Score"), Scale("Outcome was yes", "share")
 _MOST_OVERLAID = 4
 
 
-def finding(result: AuditResult) -> tuple[str, list[str]]:
+def finding(result: AuditResult, direction: str) -> tuple[str, list[str]]:
     """For a score without a threshold, which makes no decisions."""
     details = ["No threshold was given, so this describes the score and audits no decisions."]
     if summary := result.threshold_summary:
@@ -32,21 +44,29 @@ def finding(result: AuditResult) -> tuple[str, list[str]]:
                 "points in this data. Audit that threshold to learn how much of it may be chance."
             )
         details.append(text)
-    if ranked := sorted((e for e in result.groups if e.auc is not None), key=lambda e: e.auc or 0):
+    large = large_enough(np.array([each.size for each in result.groups]))
+    scored = [each for each in compress(result.groups, large) if each.auc is not None]
+    if ranked := sorted(scored, key=lambda each: each.auc or 0):
         ends = ranked if len(ranked) == 1 else [ranked[0], ranked[-1]]
-        where = (
-            "each group" if len(ranked) == len(result.groups) else "each group with both outcomes"
-        )
+        where = "each group"
+        if len(ranked) < len(result.groups):
+            where += " that has both outcomes and enough people"
         share = " to ".join(words.percent(each.auc) for each in ends)
         values = words.listing(_auc(each, result) for each in ends)
         meaning = (
-            "A pair is one person whose outcome was yes and one whose outcome was no, and a tie "
-            f"counts as half. This share, the AUC, is {values}."
+            "A pair is one person whose outcome was yes and one whose outcome was no. It is in the "
+            f"right order where the first has the {direction} score, and a tie counts as half. "
+            f"This share, the AUC, is {values}."
         )
         finding = f"Within {where}, the score puts {share} of pairs in the right order."
         return finding, [meaning, *details]
     gaps = [shared.gaps.get("demographic_parity") for shared in result.shared_thresholds or ()]
-    if known := [gap for gap in gaps if gap is not None]:
+    if (known := [gap for gap in gaps if gap is not None]) and not large.all():
+        return (
+            "Without a threshold or outcomes, this audit has no finding that small groups would "
+            "not dominate. Give a threshold, or ask for the impact-ratio tables."
+        ), details
+    if known:
         return (
             "At the thresholds tried, the groups' selection rates in this data differ by up to "
             f"{words.points(max(known))} percentage points."
@@ -61,9 +81,10 @@ def _auc(each: GroupAudit, result: AuditResult) -> str:
     return f"{text} ({words.level(result.confidence)} interval {rates.interval(each.auc_interval)})"
 
 
-def charts(result: AuditResult, threshold: float | None) -> list[Chart]:
+def charts(result: AuditResult, request: AuditRequest) -> list[Chart]:
+    threshold = request.threshold
     curves = _curve_charts(result, threshold) if any(e.calibration for e in result.groups) else []
-    return curves + _threshold_chart(result.shared_thresholds or [], threshold)
+    return curves + _threshold_chart(result.shared_thresholds or [], request)
 
 
 def _curve_charts(result: AuditResult, threshold: float | None) -> list[Chart]:
@@ -118,7 +139,7 @@ def _calibration(each: GroupAudit, name: str, look: canvas.Look) -> Mark:
     return Mark("path", x, series.values, name, look, series.low, series.high)
 
 
-def _threshold_chart(shared: list[SharedThreshold], threshold: float | None) -> list[Chart]:
+def _threshold_chart(shared: list[SharedThreshold], request: AuditRequest) -> list[Chart]:
     if not shared:
         return []
     x, scale = [each.threshold for each in shared], Scale("Threshold")
@@ -138,12 +159,21 @@ def _threshold_chart(shared: list[SharedThreshold], threshold: float | None) -> 
     for position, name in enumerate(("demographic_parity", "equalized_odds", "predictive_parity")):
         gaps = [each.gaps.get(name) for each in shared]
         if any(gap is not None for gap in gaps):
-            marks.append(Mark(shape, x, gaps, rates.heading(name), canvas.look(position)))
+            marks.append(
+                Mark(
+                    shape,
+                    x,
+                    rates.in_points(Series(gaps)).values,
+                    rates.heading(name),
+                    canvas.look(position),
+                )
+            )
     if marks:
-        plots.append(Plot(marks, scale, Scale("", "percent"), "Gap"))
-    caption = "What selecting everyone at or above each score would do. These have no intervals."
-    if threshold is not None:
-        caption += f" The audit used {words.exact(threshold)}."
+        plots.append(Plot(marks, scale, Scale(""), "Gap, in points"))
+    side = "below" if request.score_direction == "lower" else "above"
+    caption = f"What selecting everyone at or {side} each score would do. These have no intervals."
+    if request.threshold is not None:
+        caption += f" The audit used {words.exact(request.threshold)}."
     return [Chart("One threshold for everyone", caption, plot_chart(*plots, height=2.6))]
 
 
@@ -156,8 +186,9 @@ def tables(result: AuditResult) -> list[Table]:
         return [] if result.gaps else [tabulate("The groups", result.groups, columns)]
     columns["AUC"] = lambda each: rates.rate_cell(each.auc_interval or Estimate())
     caption = (
-        "The AUC is the chance that a person whose outcome was yes outscores one whose outcome "
-        f"was no, with ties as half. It has a {words.level(result.confidence)} interval."
+        "The AUC is the chance that a person whose outcome was yes is ranked nearer to yes "
+        f"than one whose outcome was no, with ties as half. It has a "
+        f"{words.level(result.confidence)} interval."
     )
     return [
         tabulate("The score by group", result.groups, columns, caption),

@@ -16,7 +16,7 @@ _MOST_DOTS = 300
 _CURVE_POINTS = 201
 
 
-class Standing(NamedTuple):
+class Subset(NamedTuple):
     """Those candidates who are drawn alike, such as the selected."""
 
     name: str
@@ -34,17 +34,17 @@ def leaves_to_chance(people: pl.DataFrame) -> bool:
     return people["probability"].cast(pl.Float64).is_between(0, 1, closed="none").any()
 
 
-def bars(people: pl.DataFrame, column: str, standings: Sequence[Standing]) -> list[Series]:
-    values = people.select(pl.when(s.who).then(column).alias(s.name) for s in standings)
-    return [Series(values[s.name].to_list(), s.name, s.look, bars=True) for s in standings]
+def bars(people: pl.DataFrame, column: str, subsets: Sequence[Subset]) -> list[Series]:
+    values = people.select(pl.when(s.who).then(column).alias(s.name) for s in subsets)
+    return [Series(values[s.name].to_list(), s.name, s.look, bars=True) for s in subsets]
 
 
-def crowd(
-    people: pl.DataFrame, column: str, standings: Sequence[Standing], scale: Scale
+def ranked_plot(
+    people: pl.DataFrame, column: str, subsets: Sequence[Subset], scale: Scale
 ) -> list[str]:
-    """A dot each for people `in_order`. Where dots would hide each other, a curve per standing."""
+    """A dot each for people `in_order`. Where dots would hide each other, a curve per subset."""
     dots, marks = len(people) <= _MOST_DOTS, []
-    for name, who, look in standings:
+    for name, who, look in subsets:
         if not len(some := people.filter(who)):
             continue
         label = f"{name} ({len(some):,})"

@@ -34,6 +34,7 @@ def describe(request: ComparisonRequest, result: ComparisonResult) -> Report:
     return Report(
         title="Selection policies compared",
         finding=finding,
+        good_outcome=merit.GOOD_OUTCOME,
         details=details + _caveats(result) + _price_details(views),
         figures=[
             KeyFigure("Policies", words.count(len(request.policies))),
@@ -162,8 +163,8 @@ def _price_chart(views: dict[str, list[_Judged]]) -> list[Chart]:
 
     plots = [
         Plot(
-            _marks(rows, lambda row: row.policy.parity_gap, price, families_only=True),
-            Scale("Parity gap reached", "percent"),
+            _marks(rows, lambda row: 100 * (row.policy.parity_gap or 0), price, families_only=True),
+            Scale("Parity gap reached, in points"),
             Scale("Utility given up"),
             f"On {view} outcomes",
         )
@@ -181,10 +182,13 @@ def _name(row: ComparedPolicy) -> Cell:
 
 
 def _table(rows: list[_Judged], view: str) -> Table:
+    # Where nobody can be selected the bound is 0, so other figures say what counts as rounding.
+    scale = max(max(abs(on.expected_utility or 0), on.local_deviation) for _, on in rows)
+
     def worth(row: _Judged) -> Cell:
         gap = row.policy.optimality_gap if view == "predicted" else None
         note = "" if gap is None else f"within {words.at_most(gap, 2)} of the best"
-        if gap is not None and gap <= words.ROUNDING * abs(row.policy.upper_bound or 0):
+        if gap is not None and gap <= words.ROUNDING * scale:
             note = "the best allowed"
         return Cell(words.number(row.on.expected_utility, 6), note)
 

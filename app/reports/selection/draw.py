@@ -7,19 +7,20 @@ from app.reports.charts import canvas
 from app.reports.charts.plots import Scale
 from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
-from app.reports.selection import candidates, groups
+from app.reports.selection import candidates, groups, merit
 from app.schemas.selection.draws import DrawRequest, DrawResult
 
 _METHODS = {
     "balanced": "A balanced draw keeps each candidate's chance, and keeps the total and each "
-    "group's count within one of what is expected.",
+    "group's count within one of what is expected. A draw from an optimization also keeps that "
+    "job's quotas, which come before the groups where they overlap too much to keep all.",
     "independent": "Each candidate was drawn independently with their own chance, so the total "
     "and each group's count vary from draw to draw.",
     "distribution": "One of the listed sets was drawn, each with its own chance.",
 }
 _OUTCOMES = (
-    candidates.Standing("Drawn", pl.col("selected"), canvas.look(0)),
-    candidates.Standing("Not drawn", ~pl.col("selected"), canvas.MUTED),
+    candidates.Subset("Drawn", pl.col("selected"), canvas.look(0)),
+    candidates.Subset("Not drawn", ~pl.col("selected"), canvas.MUTED),
 )
 
 
@@ -40,6 +41,7 @@ def describe(request: DrawRequest, result: DrawResult) -> Report:
     return Report(
         title="A draw",
         finding=f"{finding}.",
+        good_outcome=merit.GOOD_OUTCOME,
         details=_details(request, result),
         figures=figures,
         charts=[_chance_chart(people), *_group_chart(result)],
@@ -60,8 +62,6 @@ def _details(request: DrawRequest, result: DrawResult) -> list[str]:
     details[0] += " This report cannot show whether other draws were made and discarded."
     if not candidates.leaves_to_chance(result.candidates.frame):
         details = ["The policy leaves nothing to chance, so every draw gives this set."]
-    for violation in result.violations:
-        details.append(f"It misses {violation.constraint}: {words.visible(violation.message)}.")
     if result.selected_utility is not None and result.expected_utility is not None:
         draws = "draws" if result.method == "distribution" else "independent draws"
         details.append(
@@ -74,7 +74,7 @@ def _details(request: DrawRequest, result: DrawResult) -> list[str]:
 def _chance_chart(people: pl.DataFrame) -> Chart:
     label = "Chance of selection"
     if len(people) > candidates.MOST_NAMED:
-        images = candidates.crowd(people, "probability", _OUTCOMES, Scale(label, "percent"))
+        images = candidates.ranked_plot(people, "probability", _OUTCOMES, Scale(label, "percent"))
     else:
         panel = Panel(label, candidates.bars(people, "probability", _OUTCOMES), percent=True)
         images = row_chart(people["id"].to_list(), [panel])

@@ -20,6 +20,7 @@ def describe(request: EvaluationRequest, result: EvaluationResult) -> Report:
     return Report(
         title="Merit under a selection policy",
         finding=finding,
+        good_outcome=merit.GOOD_OUTCOME,
         details=details + groups.details(result.groups),
         figures=merit.figures(result),
         charts=merit.charts(people) + groups.chart(result.groups),

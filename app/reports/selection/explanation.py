@@ -15,9 +15,14 @@ from app.schemas.selection.explanations import (
 
 def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
     changes = _changes(result)
+    adds = "Given who else is selected, they add"
+    if result.probability is None:
+        adds = "Averaged over all sets that they could join, they would add"
+    elif result.probability < 1:
+        adds = "If they were selected beside the others, they would add"
     details = [
-        f"Given who else is selected, they add {words.number(result.contribution)} to the "
-        "expected utility. With other people selected, that figure could differ."
+        f"{adds} {words.number(result.contribution)} to the expected utility. With other people "
+        "selected, that figure could differ."
     ]
     details += [_effect(name, c) for name, c in changes if c.gain > 0 or c is result.best_swap]
     figures = [
@@ -28,8 +33,9 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
     if result.shapley is not None:
         figures.append(KeyFigure("Shapley value", words.number(result.shapley)))
     return Report(
-        title="One candidate's standing",
+        title="One candidate's merit",
         finding=_finding(result),
+        good_outcome=merit.GOOD_OUTCOME,
         details=details,
         figures=figures,
         charts=[_parts_chart(result), *_partners_chart(result)],
@@ -44,13 +50,14 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
 
 
 def _finding(result: ExplanationResult) -> str:
-    standing = {None: "", 0.0: "is not selected, and ", 1.0: "is selected, and "}.get(
+    status = {None: "", 0.0: "is not selected, and ", 1.0: "is selected, and "}.get(
         result.probability, f"has a chance of {words.percent(result.probability)}, and "
     )
+    add = "add" if result.probability == 1 else "would add"
     level = f", level with {words.counted(result.tied_with, 'other')}" if result.tied_with else ""
     return (
-        f"Candidate {words.quoted(result.id)} {standing}ranks {result.rank:,} of "
-        f"{result.population_size:,} by what they add{level}."
+        f"Candidate {words.quoted(result.id)} {status}ranks {result.rank:,} of "
+        f"{result.population_size:,} by what they {add}{level}."
     )
 
 
@@ -106,8 +113,8 @@ def _partners_chart(result: ExplanationResult) -> list[Chart]:
         return []
     series = _signed([each.interaction for each in partners], "Complements", "Substitutes")
     images = row_chart([each.id for each in partners], [Panel("Change in what they add", series)])
-    caption = "How much more or less they add when each of these people is selected too."
-    return [Chart("With whom they add more, and less", caption, images)]
+    caption = "How much more or less they would add if each of these people were selected too."
+    return [Chart("With whom they would add more, and less", caption, images)]
 
 
 def _tables(

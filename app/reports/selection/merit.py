@@ -10,18 +10,22 @@ from app.reports.charts.plots import Scale
 from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Table, tabulate
 from app.reports.selection import candidates, groups
-from app.reports.selection.candidates import MOST_LISTED, MOST_NAMED, Standing
+from app.reports.selection.candidates import MOST_LISTED, MOST_NAMED, Subset
 from app.schemas.selection.evaluations import Evaluation, Stability
 
 _CHANCE = pl.col("probability")
-_STANDINGS = (
-    Standing("Selected", _CHANCE == 1, canvas.look(0)),
-    Standing("Likely", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s", "-.")),
-    Standing("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D", ":")),
-    Standing("Not selected", _CHANCE == 0, canvas.MUTED),
-    Standing("Everyone", _CHANCE.is_null(), canvas.look(0)),
+_BY_CHANCE = (
+    Subset("Selected", _CHANCE == 1, canvas.look(0)),
+    Subset("Likely", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s", "-.")),
+    Subset("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D", ":")),
+    Subset("Not selected", _CHANCE == 0, canvas.MUTED),
+    Subset("Everyone", _CHANCE.is_null(), canvas.look(0)),
 )
 
+GOOD_OUTCOME = (
+    "Being selected is taken to be the good outcome for a candidate, and a higher utility to be "
+    "better."
+)
 MERIT = (
     "Utility is what a whole set is worth, in the units of the request. A candidate's "
     "contribution is the expected utility with them, less that without them, while everyone else "
@@ -108,11 +112,11 @@ def _merit_chart(people: pl.DataFrame) -> Chart:
     if lottery:
         caption += " Likely means a chance of 50% or more."
     if len(people) > MOST_NAMED:
-        images = candidates.crowd(people, "contribution", _STANDINGS, Scale("Contribution"))
+        images = candidates.ranked_plot(people, "contribution", _BY_CHANCE, Scale("Contribution"))
         return Chart("Merit per candidate", caption, images)
-    panels = [Panel("Contribution", candidates.bars(people, "contribution", _STANDINGS))]
+    panels = [Panel("Contribution", candidates.bars(people, "contribution", _BY_CHANCE))]
     if lottery:
-        chances = candidates.bars(people, "probability", _STANDINGS)
+        chances = candidates.bars(people, "probability", _BY_CHANCE)
         panels.append(Panel("Chance of selection", chances, percent=True))
     return Chart("Merit per candidate", caption, row_chart(people["id"].to_list(), panels))
 
@@ -141,7 +145,7 @@ def _measures_chart(people: pl.DataFrame) -> Chart:
             "strongest of the rest."
         )
     panels = [
-        Panel(heading, candidates.bars(people, column, _STANDINGS))
+        Panel(heading, candidates.bars(people, column, _BY_CHANCE))
         for heading, column in measures.items()
     ]
     return Chart(title, caption, row_chart(people["id"].to_list(), panels))
@@ -156,16 +160,16 @@ def _swap_table(stability: Stability | None) -> list[Table]:
         return []
     swaps = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
     table = tabulate(
-        "Swaps that would gain",
+        "Swaps that would gain if no constraint applied",
         stability.worst_swaps,
         {
             "Take": lambda swap: words.name(swap.add),
             "In place of": lambda swap: words.name(swap.remove),
             "Gain": lambda swap: words.number(swap.gain),
-            "Difference in chance": lambda swap: words.percent(swap.probability_gap),
+            "Difference in chance, in points": lambda swap: words.points(swap.probability_gap),
         },
-        f"Up to ten, ignoring constraints. In all, the swap deviation is {swaps} and the local "
-        f"deviation is {words.number(stability.local_deviation)}.",
+        f"These are up to ten, and constraints may forbid them. In all, the swap deviation is "
+        f"{swaps} and the local deviation is {words.number(stability.local_deviation)}.",
         text_columns=2,
     )
     return [table]

@@ -19,6 +19,8 @@ def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report
     return Report(
         title="Outcome model",
         finding=_finding(result),
+        good_outcome=f"A higher {words.listing(words.quoted(s.outcome) for s in result.scores)} is "
+        "taken to be the good outcome: a selection that uses this model prefers it.",
         details=[
             "These scores come from rows that the model had not seen. They describe people like "
             "those whose outcomes are known, and may not hold for applicants who would have been "

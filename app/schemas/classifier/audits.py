@@ -4,6 +4,7 @@ from pydantic import Field
 
 from app.schemas.classifier.common import (
     ClassifierRequest,
+    ClassifierResult,
     Confidence,
     ConfusionCounts,
     Count,
@@ -11,19 +12,28 @@ from app.schemas.classifier.common import (
     Gaps,
     Rates,
 )
-from app.schemas.common import Group, Label, Result, Schema
+from app.schemas.common import Group, Label, Schema
 
 
 class AuditRequest(ClassifierRequest):
     confidence: Confidence = 0.95
     """The confidence level of every interval."""
     reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
-    """The group that impact ratios compare with. By default, the one selected most often."""
+    """The group that impact ratios compare with. By default, the one favored most often."""
+
+    def without_effect(self) -> dict[str, str]:
+        unused = super().without_effect()
+        if self.score_column is not None and self.threshold is None:
+            reason = "a score without a threshold makes no decisions, and has no impact ratios"
+            unused |= {"reference_group": reason, "favorable": reason}
+            if self.label_column is None:
+                unused["confidence"] = "a score without a threshold or labels has no intervals"
+        return unused
 
 
 class RocPoint(Schema):
     threshold: float | None
-    """Those with `score >= threshold` are selected. Null selects nobody."""
+    """The last score that is selected, in `score_direction`. Null selects nobody."""
     false_positive_rate: float
     """Of those with a negative label, the share selected."""
     true_positive_rate: float
@@ -53,9 +63,11 @@ class Tally(Schema):
     selected: Count | None = None
     """How many are predicted yes."""
     counts: ConfusionCounts | None = None
-    """The confusion counts. Null without labels too."""
+    """The confusion counts of those who have a label. Null without labels too."""
     rates: Rates | None = None
     """Each rate with its interval."""
+    favorable_rate: Estimate | None = None
+    """The share who got the `favorable` prediction."""
 
 
 class GroupAudit(Tally):
@@ -64,11 +76,11 @@ class GroupAudit(Tally):
     group: Group
     """The group."""
     impact_ratio: float | None = None
-    """Its selection rate over the reference group's. Null if nobody there is selected."""
+    """Its `favorable_rate` over the reference group's. Null if that is 0."""
     below_four_fifths: bool | None = None
     """Whether the impact ratio is below 4/5, compared exactly. A screen, not a legal finding."""
     auc: float | None = None
-    """The chance that a positive outscores a negative, with ties as half. Needs both labels."""
+    """The chance that a positive is ranked nearer to yes than a negative, with ties as half."""
     auc_interval: Estimate | None = None
     """The AUC with its interval, or the reason why it is undefined."""
     roc: list[RocPoint] | None = None
@@ -78,10 +90,10 @@ class GroupAudit(Tally):
 
 
 class SharedThreshold(Schema):
-    """What `score >= threshold` does when it applies to everyone. These have no intervals."""
+    """What a threshold does when it applies to everyone. These have no intervals."""
 
     threshold: float
-    """The lowest score that is selected."""
+    """The lowest score that is selected, or the highest where `score_direction` is lower."""
     selection_rate: float
     """The share of everyone that is selected."""
     loss: float | None
@@ -119,11 +131,9 @@ class RocCrossing(Schema):
     """The true positive rate of both groups there."""
 
 
-class AuditResult(Result):
+class AuditResult(ClassifierResult):
     rows: int
-    """The rows audited, after `where` and dropping."""
-    dropped_rows: int
-    """The rows dropped for a missing value."""
+    """The rows audited, after `where` and without dropped and unknown rows."""
     confidence: float
     """The confidence level of the intervals."""
     overall: Tally

@@ -4,9 +4,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, WithJsonSchema, model_validator
 
-from app.schemas.common import Data, Group, JobRequest, Label, Schema
+from app.schemas.common import (
+    NOTHING_RANDOM,
+    Data,
+    Group,
+    JobRequest,
+    Label,
+    Labels,
+    Result,
+    Schema,
+)
 
 Confidence = Annotated[float, Field(ge=0.5, le=0.999999)]
+Favorable = Literal["yes", "no"]
 
 Count = Annotated[
     float,
@@ -26,11 +36,21 @@ class PredictionsRequest(JobRequest):
     prediction_column: str | None = None
     """The classifier's yes/no output. Give this or `score_column`."""
     score_column: str | None = None
-    """The classifier's score, where higher means yes. Give this or `prediction_column`."""
+    """The classifier's score. Give this or `prediction_column`."""
+    score_direction: Literal["higher", "lower"] = "higher"
+    """Which end of the score means yes."""
     threshold: float | None = Field(default=None, ge=-1e100, le=1e100)
-    """Turns the score into the yes/no prediction `score >= threshold`."""
-    positive_prediction: Label | None = None
-    """The value of `prediction_column` that means yes, where it is not 1, true or yes."""
+    """Turns the score into a yes/no prediction: `score >= threshold`, or `score <= threshold`
+    where `score_direction` is lower."""
+    positive_prediction: Labels | None = None
+    """The value of `prediction_column` that means yes, where it is not 1, true or yes. With a
+    list, each listed value is yes and any other is no."""
+    favorable: Favorable = "yes"
+    """Which prediction is good for the person. Impact ratios compare the share who got that one.
+    Other rates keep their meaning."""
+    unknown_values: list[Label | None] = Field(default=[], max_length=100)
+    """Group values that mean "not known", such as "Declined"; null stands for an empty cell. Those
+    rows join no comparison, and are counted in `unknown_rows`."""
     weight_column: str | None = None
     """How many people each row stands for. Weights count as frequencies, and may be fractional."""
     missing: Literal["error", "drop"] = "error"
@@ -46,20 +66,61 @@ class PredictionsRequest(JobRequest):
             raise ValueError("positive_prediction needs prediction_column")
         return self
 
+    @property
+    def score_sign(self) -> float:
+        """What to multiply a score by, so that higher means yes."""
+        return -1.0 if self.score_direction == "lower" else 1.0
+
+    def without_effect(self) -> dict[str, str]:
+        unused = {"seed": NOTHING_RANDOM}
+        if self.score_column is None:
+            unused["score_direction"] = "there is no score_column"
+        return unused
+
 
 class ClassifierRequest(PredictionsRequest):
     """A classifier's output beside what really happened."""
 
     label_column: str | None = None
     """The true yes/no outcome. Without it, only selection rates can be reported."""
-    positive_label: Label | None = None
-    """The value of `label_column` that means yes, where it is not 1, true or yes."""
+    positive_label: Labels | None = None
+    """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
+    each listed value is yes and any other is no."""
+    missing_labels: Literal["error", "drop", "keep"] | None = None
+    """What to do with a row that has no label; by default, what `missing` says. With keep, it
+    counts in selection rates and impact ratios, and not in rates that need a label."""
 
     @model_validator(mode="after")
     def _label_is_named(self) -> Self:
         if self.positive_label is not None and self.label_column is None:
             raise ValueError("positive_label needs label_column")
         return self
+
+    def without_effect(self) -> dict[str, str]:
+        unused = super().without_effect()
+        if self.label_column is None:
+            unused["missing_labels"] = "there is no label_column"
+        return unused
+
+
+class PredictionsResult(Result):
+    """How the rows were read."""
+
+    dropped_rows: int
+    """The rows dropped for a missing value."""
+    favorable: Favorable = "yes"
+    """The prediction that was taken to be good for the person."""
+    unknown_rows: int = 0
+    """The rows whose group is not known in at least one column."""
+    negative_predictions: list[str] | None = None
+    """The values of `prediction_column` that were read as no. Null for a score."""
+
+
+class ClassifierResult(PredictionsResult):
+    unlabelled_rows: int = 0
+    """Of `rows`, those that have no label and were kept by `missing_labels`."""
+    negative_labels: list[str] | None = None
+    """The values of `label_column` that were read as no. Null without labels."""
 
 
 class Estimate(Schema):

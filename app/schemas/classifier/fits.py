@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from app.schemas.classifier.common import (
     ClassifierRequest,
+    ClassifierResult,
     Confidence,
     Count,
     Estimate,
@@ -14,7 +15,9 @@ from app.schemas.classifier.common import (
     Rates,
 )
 from app.schemas.classifier.rules import Costs, CriterionName, Rule, Share
-from app.schemas.common import Data, Group, Result, Schema
+from app.schemas.common import Data, Group, Schema
+
+_NO_GAP = "the criterion none has no gap to limit"
 
 
 class TrainingRequest(ClassifierRequest):
@@ -42,6 +45,19 @@ class TrainingRequest(ClassifierRequest):
             raise ValueError("give at most one of validation_data and holdout")
         return self
 
+    def without_effect(self) -> dict[str, str]:
+        unused = super().without_effect()
+        unused["seed"] = "only `holdout` is seeded. A rule's salt is always new"
+        if self.holdout is not None:
+            del unused["seed"]
+        if self.criterion not in ("predictive_parity", "test_fairness"):
+            unused["min_selection_rate"] = (
+                f"it applies to predictive_parity and test_fairness, and not to {self.criterion}"
+            )
+        if self.criterion == "none":
+            unused["tolerance"] = _NO_GAP
+        return unused
+
 
 class FitRequest(TrainingRequest):
     tolerance: Share = 0
@@ -61,6 +77,16 @@ class FrontierRequest(TrainingRequest):
         if self.tolerance is not None and "tolerances" not in self.model_fields_set:
             self.tolerances = [self.tolerance]
         return self
+
+    def without_effect(self) -> dict[str, str]:
+        unused = super().without_effect()
+        if self.tolerances != [self.tolerance]:
+            unused["tolerance"] = "`tolerances` was given too"
+            if self.criterion == "none":
+                unused["tolerances"] = _NO_GAP
+        if self.holdout is None and self.validation_data is None:
+            unused["confidence"] = "only validation figures have intervals"
+        return unused
 
 
 class ErrorRates(Schema):
@@ -88,6 +114,8 @@ class GroupFit(Schema):
     group has both labels."""
     point: ErrorRates | None
     """Where in the region the rule is."""
+    impact_ratio: float | None = None
+    """Its expected share of `favorable` decisions over the highest group's. Null if that is 0."""
 
 
 class GapChange(Schema):
@@ -119,8 +147,12 @@ class Validation(Schema):
     """How many there are."""
     dropped_rows: int
     """The rows of `validation_data` dropped for a missing value."""
+    unknown_rows: int = 0
+    """The rows of `validation_data` left out because their group is not known."""
+    unlabelled_rows: int = 0
+    """Of `rows`, those that have no label."""
     expected_loss: Estimate
-    """The mean cost per row."""
+    """The mean cost per row that has a label."""
     gap: Gap | None
     """The gap of the fit's criterion. Null for `none`."""
     gaps: Gaps
@@ -131,13 +163,11 @@ class Validation(Schema):
     """In the order of the fit's groups."""
 
 
-class TrainingResult(Result):
+class TrainingResult(ClassifierResult):
     criterion: CriterionName
     """The criterion that was asked for."""
     rows: int
-    """The rows fitted to, after `where`, dropping and `holdout`."""
-    dropped_rows: int
-    """The rows dropped for a missing value."""
+    """The rows fitted to, after `where` and `holdout`, and without dropped and unknown rows."""
     confidence: float
     """The confidence level of the intervals."""
     unconstrained_loss: float
@@ -161,6 +191,9 @@ class FitResult(TrainingResult):
     """No rule within the tolerance has a lower loss."""
     cost_of_fairness: float
     """`expected_loss` less `unconstrained_loss`."""
+    extra_mistakes: float | None = None
+    """The share of wrong decisions, less that of the unconstrained rule. Where the two costs
+    differ, this can be negative."""
     gap: float
     """The criterion's gap, recomputed from the rule. 0 for `none`."""
     randomized_share: float
@@ -184,6 +217,10 @@ class FrontierPoint(Schema):
     """The rule's gap, which may be below the tolerance."""
     randomized_share: float | None = None
     """The share of weight whose probability is strictly between 0 and 1."""
+    extra_mistakes: float | None = None
+    """The share of wrong decisions, less that of the unconstrained rule."""
+    min_impact_ratio: float | None = None
+    """The lowest group's share of `favorable` decisions over the highest's. Null if that is 0."""
     validation_loss: Estimate | None = None
     """The loss on the validation rows, if there are any."""
     validation_gap: Gap | None = None

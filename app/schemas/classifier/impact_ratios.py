@@ -4,8 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.schemas.classifier.common import Confidence, Count, Estimate, PredictionsRequest
-from app.schemas.common import Group, Label, Result, Schema
+from app.schemas.classifier.common import (
+    Confidence,
+    Count,
+    Estimate,
+    PredictionsRequest,
+    PredictionsResult,
+)
+from app.schemas.common import Group, Schema
 
 
 class ImpactRatioRequest(PredictionsRequest):
@@ -14,8 +20,6 @@ class ImpactRatioRequest(PredictionsRequest):
     missing: Literal["error", "drop"] = "error"
     """Whether a missing prediction, score or weight is an error, or its row is dropped and counted.
     A missing group value is neither: it counts as an unknown category."""
-    unknown_values: list[Label] = Field(default=[], max_length=100)
-    """Group values that also mean an unknown category, such as "Declined to answer"."""
     exclude_small_categories: bool = False
     """Leave categories with under 2% of the sample out of the impact ratios. They stay listed."""
     confidence: Confidence = 0.95
@@ -30,11 +34,13 @@ class Category(Schema):
     share: float
     """Its share of the whole sample, which includes people of unknown category."""
     selected: Count
-    """How many are selected or, for a scoring rate, are above the median."""
+    """How many are selected or, for a scoring rate, are beyond the median in `score_direction`."""
     rate: Estimate
     """`selected` over `size`, with its Wilson interval."""
+    favorable_rate: Estimate | None = None
+    """The share who got the `favorable` prediction: `rate`, or the rest."""
     impact_ratio: float | None
-    """The rate over the table's highest. Null if the category is excluded or the highest is 0."""
+    """`favorable_rate` over the table's highest. Null if it is excluded or the highest is 0."""
     below_four_fifths: bool | None
     """Whether the impact ratio is below 4/5, compared exactly. A screen, not a legal finding."""
     under_two_percent: bool
@@ -49,20 +55,19 @@ class ImpactTable(Schema):
     unknown: Count
     """The people who are in no row of this table, because a category of theirs is unknown."""
     reference_group: Group | None
-    """The category with the highest rate, among those not excluded."""
+    """The category with the highest `favorable_rate`, among those not excluded."""
     groups: list[Category]
     """The categories, in the order of their names."""
 
 
-class ImpactRatioResult(Result):
+class ImpactRatioResult(PredictionsResult):
     rows: int
     """The rows read, after `where` and dropping."""
-    dropped_rows: int
-    """The rows dropped for a missing prediction, score or weight."""
     size: Count
     """The people in the whole sample."""
     measure: Literal["selection_rate", "scoring_rate"]
-    """What `rate` is. A score without a `threshold` gives the share strictly above the median."""
+    """What `rate` is. A score without a `threshold` gives the share strictly above the median,
+    or below it where `score_direction` is lower."""
     median_score: float | None
     """The whole sample's median, for a scoring rate."""
     confidence: float

@@ -3,12 +3,18 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from app.core.text import as_text, fold, quote_all
+from app.core.text import fold, quote_all
 from app.schemas.common import Data, Id, Label, Notice, Schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FORMAT_2_FIELDS = (
+    "positive_predictions",
+    "negative_predictions",
+    "unknown_values",
+    "unknown_steps",
+)
 
 CriterionName = Literal[
     "none",
@@ -46,24 +52,31 @@ class Step(Schema):
     """The chance of the decision 1."""
 
 
+def _ascending(steps: list[Step]) -> list[Step]:
+    if steps[0].at_least is not None:
+        raise ValueError("the first step takes every low score, so its at_least must be null")
+    thresholds = [step.at_least for step in steps[1:] if step.at_least is not None]
+    if len(thresholds) < len(steps) - 1:
+        raise ValueError("only the first step's at_least may be null")
+    for position, (low, high) in enumerate(pairwise(thresholds), start=2):
+        if low >= high:
+            raise ValueError(f"at_least must rise, but step {position} has {high} after {low}")
+    return steps
+
+
+StepList = Annotated[list[Step], Field(min_length=1, max_length=1_000), AfterValidator(_ascending)]
+
+
 class GroupSteps(Schema):
     group: dict[str, Label]
     """One value per group column."""
-    steps: list[Step] = Field(min_length=1, max_length=1_000)
+    steps: StepList
     """In ascending order of score."""
 
-    @field_validator("steps")
-    @classmethod
-    def _ascending(cls, steps: list[Step]) -> list[Step]:
-        if steps[0].at_least is not None:
-            raise ValueError("the first step takes every low score, so its at_least must be null")
-        thresholds = [step.at_least for step in steps[1:] if step.at_least is not None]
-        if len(thresholds) < len(steps) - 1:
-            raise ValueError("only the first step's at_least may be null")
-        for position, (low, high) in enumerate(pairwise(thresholds), start=2):
-            if low >= high:
-                raise ValueError(f"at_least must rise, but step {position} has {high} after {low}")
-        return steps
+
+def _since_format_2(**limits: Any) -> Any:
+    """A field that is left out where it is null, since readers of format 1 refuse it."""
+    return Field(default=None, exclude_if=lambda value: value is None, **limits)
 
 
 class Rule(Schema):
@@ -87,12 +100,20 @@ class Rule(Schema):
     """The prediction that means yes, where it is not 1, true or yes."""
     negative_prediction: Label | None = None
     """The prediction that then means no. Any third value is refused."""
+    positive_predictions: list[Label] | None = _since_format_2(min_length=1, max_length=1_000)
+    """In place of `positive_prediction`: the predictions that mean yes. Any other means no."""
+    negative_predictions: list[Label] | None = _since_format_2(max_length=1_000)
+    """The other predictions that the fit saw. One that is in neither list gives a warning."""
     group_columns: list[str] = Field(min_length=1, max_length=10)
     """The columns whose values say which group's steps apply."""
     salt: str = Field(pattern="^[0-9a-f]{64}$")
     """The key of the draws: 32 bytes in hexadecimal. Whoever has it can find a lucky id."""
     groups: list[GroupSteps] = Field(min_length=1)
     """Each group's step function from score to probability."""
+    unknown_values: list[Label | None] | None = _since_format_2(min_length=1, max_length=100)
+    """Group values that mean "not known". Null stands for an empty cell."""
+    unknown_steps: StepList | None = _since_format_2()
+    """The steps for a person who has one of `unknown_values` in any group column."""
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:
@@ -105,6 +126,19 @@ class Rule(Schema):
         return self
 
     @model_validator(mode="after")
+    def _fits_its_format(self) -> Self:
+        for name in FORMAT_2_FIELDS:
+            if self.format_version < 2 and getattr(self, name) is not None:
+                raise ValueError(f"{name} needs format_version 2")
+        if self.positive_predictions and (self.positive_prediction or not self.prediction_column):
+            raise ValueError("positive_predictions needs prediction_column alone")
+        if self.negative_predictions is not None and self.positive_predictions is None:
+            raise ValueError("negative_predictions needs positive_predictions")
+        if (self.unknown_values is None) != (self.unknown_steps is None):
+            raise ValueError("give both of unknown_values and unknown_steps, or neither")
+        return self
+
+    @model_validator(mode="after")
     def _distinct_groups(self) -> Self:
         columns = self.group_columns
         if len(set(columns)) < len(columns):
@@ -113,15 +147,11 @@ class Rule(Schema):
         for position, entry in enumerate(self.groups):
             if entry.group.keys() != set(columns):
                 raise ValueError(f"groups/{position} must have the columns {quote_all(columns)}")
-            earlier = first.setdefault(group_key(entry.group, columns), position)
+            # Format 1 lets "1" and "1.0" be two groups, so only case is ignored here.
+            earlier = first.setdefault(tuple(fold(entry.group[c]) for c in columns), position)
             if earlier != position:
                 raise ValueError(f"groups/{position} is the same group as groups/{earlier}")
         return self
-
-
-def group_key(group: dict[str, Any], columns: list[str]) -> tuple[str, ...]:
-    """What two spellings of one group have in common."""
-    return tuple(fold(as_text(group[column])) for column in columns)
 
 
 class DecisionsRequest(Schema):
@@ -139,7 +169,7 @@ class Decision(Schema):
     decision: Literal[0, 1]
     """1 to select this person, 0 not to."""
     step: int
-    """The step that applied: its position, from 0, in the `steps` of the person's group."""
+    """The step that applied: its position, from 0, in the steps of the person's group."""
 
 
 class Decisions(Schema):

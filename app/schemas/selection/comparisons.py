@@ -53,6 +53,12 @@ class ComparisonRequest(PopulationRequest):
             check_family(contender.family, contender.feature_columns, self.constraints)
         return self
 
+    def without_effect(self) -> dict[str, str]:
+        if any(contender.family for contender in self.policies):
+            return {}
+        reason = "it applies only to entries with a `family`, and there is none"
+        return {"parity_levels": reason, "time_limit": reason}
+
 
 class Price(Schema):
     expected_utility: float

@@ -25,7 +25,15 @@ class DrawRequest(PopulationRequest):
     utility: UtilitySpec | None = None
     """Values the set that is drawn."""
     constraints: Constraints | None = None
-    """Judges the set that is drawn. A draw that misses one is reported, not repeated."""
+    """Judges the set that is drawn, beside the constraints of an `optimized` policy's own job. A
+    draw that misses one is reported, not repeated."""
+
+    def without_effect(self) -> dict[str, str]:
+        if self.policy.kind == "distribution":
+            return {"method": "a distribution draws one of its sets"}
+        if self.policy.kind in ("set", "ranking"):
+            return dict.fromkeys(["method", "seed"], "this policy leaves nothing to chance")
+        return {}
 
 
 class DrawnCandidate(Schema):
@@ -68,7 +76,7 @@ class DrawResult(Result):
     violations: list[Violation]
     """The constraints that this set misses."""
     groups: list[DrawnGroup]
-    """The draw by group. Empty without `group_columns`."""
+    """The draw by group. Empty where neither it nor its optimization has `group_columns`."""
     parity_gap: float | None
     """The highest share drawn from a group minus the lowest. Null without groups."""
     candidates: Records[DrawnCandidate]

@@ -19,6 +19,9 @@ class EvaluationRequest(PopulationRequest):
     stability: bool = True
     """Whether to measure swap and local stability."""
 
+    def without_effect(self) -> dict[str, str]:
+        return {} if self.stability else {"seed": "only the measure of stability can be sampled"}
+
 
 class CandidateMerit(Schema):
     id: str

@@ -1,6 +1,6 @@
 """Why one candidate stands where they do."""
 
-from app.schemas.common import Group, Label, Result, Schema
+from app.schemas.common import NOTHING_RANDOM, Group, Label, Result, Schema
 from app.schemas.selection.constraints import Constraints, Violation
 from app.schemas.selection.evaluations import CandidateMerit, EvaluationRequest, Swap
 
@@ -12,6 +12,13 @@ class ExplanationRequest(EvaluationRequest):
     """Whether to look for their best swap."""
     constraints: Constraints | None = None
     """What a change must respect. For an `optimized` policy, by default those of its job."""
+
+    def without_effect(self) -> dict[str, str]:
+        unused = {"seed": NOTHING_RANDOM}
+        if self.policy.kind == "egalitarian":
+            reason = "the egalitarian policy selects nobody, so there is no change to judge"
+            unused |= {"constraints": reason, "stability": reason}
+        return unused
 
 
 class Part(Schema):

@@ -1,6 +1,6 @@
 """The parts of an audit that only a score has: curves, calibration and shared thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -53,30 +53,40 @@ _ROC_POINTS = _Budget(total=20_000, least=12, most=102)
 def add_score_analysis(
     result: AuditResult, request: AuditRequest, by_score: list[ScoreCounts], context: Context
 ) -> None:
-    """Fill in the fields of `result` and of its groups that concern the score."""
-    sweep = sweep_thresholds(
-        by_score, max_thresholds=_THRESHOLDS.each(len(by_score)), include=request.threshold
-    )
-    labelled = request.label_column is not None
+    """Fill in the fields of `result` and of its groups that concern the score.
+
+    `by_score` has each score times the request's `score_sign`. The result has them as written.
+    """
+    sign, labelled = request.score_sign, result.negative_labels is not None
+    own = None if request.threshold is None else sign * request.threshold
+    sweep = sweep_thresholds(by_score, max_thresholds=_THRESHOLDS.each(len(by_score)), include=own)
     listed = set(sweep.spaced(LISTED_THRESHOLDS).tolist())
-    if request.threshold is not None:
-        listed.add(int(np.searchsorted(sweep.thresholds, request.threshold)))
+    if own is not None:
+        listed.add(int(np.searchsorted(sweep.thresholds, own)))
     if labelled:
-        result.threshold_summary, notable = _summarize(sweep)
+        result.threshold_summary, notable = _summarize(sweep, sign)
         listed |= notable
-        curves = _add_curves(result.groups, by_score, request.confidence)
+        curves = _add_curves(result.groups, by_score, sign, request.confidence)
         result.roc_crossings = _describe_crossings(result.groups, curves)
         bins = MOST_GRADES if len(sweep.thresholds) <= MOST_GRADES else CALIBRATION_BINS
         cuts = sweep.thresholds[sweep.spaced(bins)]
         for group, counts in zip(result.groups, by_score, strict=True):
-            group.calibration = _describe_calibration(counts, cuts, request.confidence)
-    result.shared_thresholds = [_describe_threshold(sweep, t, labelled) for t in sorted(listed)]
-    _warn_about_scores(result.groups, by_score, context)
+            group.calibration = _describe_calibration(counts, cuts, sign, request.confidence)
+    result.shared_thresholds = [
+        _describe_threshold(sweep, t, sign, labelled) for t in sorted(listed, reverse=sign < 0)
+    ]
+    _warn_about_scores(result.groups, by_score, request, context)
 
 
-def _describe_threshold(sweep: Sweep, t: int, labelled: bool = True) -> SharedThreshold:
+def _as_written(scores: Floats, sign: float) -> Floats:
+    return sign * scores + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def _describe_threshold(
+    sweep: Sweep, t: int, sign: float, labelled: bool = True
+) -> SharedThreshold:
     return SharedThreshold(
-        threshold=sweep.thresholds[t],
+        threshold=_as_written(sweep.thresholds[t], sign),
         selection_rate=sweep.selection_rate[t],
         loss=sweep.loss[t] if labelled else None,
         gaps={
@@ -88,7 +98,7 @@ def _describe_threshold(sweep: Sweep, t: int, labelled: bool = True) -> SharedTh
     )
 
 
-def _summarize(sweep: Sweep) -> tuple[ThresholdSummary, set[int]]:
+def _summarize(sweep: Sweep, sign: float) -> tuple[ThresholdSummary, set[int]]:
     """The summary, and the positions in the sweep of the thresholds that it names."""
     best = sweep.most_accurate()
     fairest = {criterion.name: sweep.fairest(criterion.name) for criterion in FAIRNESS_CRITERIA}
@@ -96,9 +106,9 @@ def _summarize(sweep: Sweep) -> tuple[ThresholdSummary, set[int]]:
         thresholds_tried=len(sweep.thresholds),
         exhaustive=sweep.exhaustive,
         constant_loss=sweep.constant_loss,
-        most_accurate=_describe_threshold(sweep, best),
+        most_accurate=_describe_threshold(sweep, best, sign),
         fairest={
-            name: None if t is None else _describe_threshold(sweep, t)
+            name: None if t is None else _describe_threshold(sweep, t, sign)
             for name, t in fairest.items()
         },
     )
@@ -106,13 +116,14 @@ def _summarize(sweep: Sweep) -> tuple[ThresholdSummary, set[int]]:
 
 
 def _add_curves(
-    groups: list[GroupAudit], by_score: list[ScoreCounts], confidence: float
+    groups: list[GroupAudit], by_score: list[ScoreCounts], sign: float, confidence: float
 ) -> list[Roc | None]:
     curves = [roc_curve(counts, max_points=_ROC_POINTS.each(len(groups))) for counts in by_score]
+    curves = [c and replace(c, thresholds=_as_written(c.thresholds, sign)) for c in curves]
     summaries = [(np.nan, 0, 0) if c is None else (c.auc, c.positives, c.negatives) for c in curves]
     auc, positives, negatives = np.array(summaries).T
     intervals = auc_intervals(auc, positives, negatives, confidence=confidence)
-    estimates = describe_estimates(intervals, "all the labels are the same")
+    estimates = describe_estimates(intervals, "the group does not have both labels")
     for group, curve, estimate in zip(groups, curves, estimates, strict=True):
         group.auc, group.auc_interval = estimate.value, estimate
         group.roc = None if curve is None else _describe_roc(curve)
@@ -128,20 +139,25 @@ def _describe_roc(curve: Roc) -> list[RocPoint]:
 
 
 def _describe_calibration(
-    counts: ScoreCounts, cuts: Floats, confidence: float
+    counts: ScoreCounts, cuts: Floats, sign: float, confidence: float
 ) -> list[CalibrationBin]:
+    if not len(counts.scores):
+        return []
     bins = calibration(counts, cuts)
     rates = wilson(bins.positives, bins.size, confidence=confidence)
+    ends = np.sort(
+        _as_written(np.array([bins.min_score, bins.mean_score, bins.max_score]), sign), 0
+    )
     return [
         CalibrationBin(
-            min_score=bins.min_score[b],
-            max_score=bins.max_score[b],
-            mean_score=bins.mean_score[b],
+            min_score=ends[0, b],
+            mean_score=ends[1, b],
+            max_score=ends[2, b],
             size=bins.size[b],
             base_rate=rate,
         )
         for b, rate in enumerate(describe_estimates(rates, "there are no rows"))
-    ]
+    ][:: int(sign)]
 
 
 def _describe_crossings(groups: list[GroupAudit], curves: list[Roc | None]) -> list[RocCrossing]:
@@ -160,10 +176,10 @@ def _describe_crossings(groups: list[GroupAudit], curves: list[Roc | None]) -> l
 
 
 def _warn_about_scores(
-    groups: list[GroupAudit], by_score: list[ScoreCounts], context: Context
+    groups: list[GroupAudit], by_score: list[ScoreCounts], request: AuditRequest, context: Context
 ) -> None:
     pairs = zip(groups, by_score, strict=True)
-    if constant := [g.group for g, counts in pairs if len(counts.scores) == 1 and g.size > 1]:
+    if constant := [g.group for g, counts in pairs if counts.is_constant and g.size > 1]:
         context.warn(
             "constant_score",
             f"The score is constant in {name_groups(constant)}: it ranks nobody there.",
@@ -171,7 +187,7 @@ def _warn_about_scores(
     if backwards := [g.group for g in groups if g.auc is not None and g.auc < 0.5 - 1e-9]:
         context.warn(
             "reversed_score",
-            f"The AUC is below 0.5 in {name_groups(backwards)}: higher scores go with negative "
-            "labels there. Unless that is chance (see auc_interval), check which way the score "
-            "points and which label is positive.",
+            f"The AUC is below 0.5 in {name_groups(backwards)}: {request.score_direction} scores "
+            "go with negative labels there. Unless that is chance (see auc_interval), check "
+            "`score_direction` and which label is positive.",
         )

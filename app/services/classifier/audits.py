@@ -1,23 +1,26 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
+import numpy as np
+
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA
-from app.core.classifier.impact import impact_ratios
+from app.core.classifier.disparities import SMALL_GROUP
 from app.core.classifier.rates import RATES
 from app.core.errors import InvalidInput
-from app.core.text import fold, name_group, name_groups, quote_all
+from app.core.text import name_group, name_groups, quote_all
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit, Tally
 from app.schemas.classifier.common import Gap, Gaps
 from app.schemas.common import Group
 from app.services.classifier.audit_scores import add_score_analysis
 from app.services.classifier.measures import (
-    SMALL_GROUP,
     describe_counts,
+    describe_favored,
     describe_gaps,
     describe_rates,
+    impact_of,
     warn_about_impact,
 )
-from app.services.classifier.sample import read_sample
+from app.services.classifier.sample import Sample, read_sample
 from app.services.context import Context
 from app.services.kind import JobKind
 from app.tabular.names import resolve
@@ -25,18 +28,21 @@ from app.tabular.names import resolve
 
 def audit(request: AuditRequest, context: Context) -> AuditResult:
     sample = read_sample(request, context)
-    reference = _find_reference(request, sample.groups)
+    reference, labelled = _find_reference(request, sample), sample.has_labels
     context.progress(0.4)
     counts, by_score = sample.counts(), sample.score_counts()
     context.progress(0.7)
     if counts is not None:
-        overall, tallies = _tally(counts.pooled(), request)[0], _tally(counts, request)
+        overall = _tally(counts.pooled(), request, labelled)[0]
+        tallies = _tally(counts, request, labelled)
     else:
-        tallies = [Tally(size=g.positive.sum() + g.negative.sum()) for g in by_score or ()]
+        tallies = [Tally(size=size) for size in np.bincount(sample.codes, sample.weights)]
         overall = Tally(size=sum(tally.size for tally in tallies))
     result = AuditResult(
-        rows=sample.rows,
-        dropped_rows=sample.dropped_rows,
+        **sample.summary(),
+        favorable=request.favorable,
+        negative_predictions=sample.negative_predictions,
+        negative_labels=sample.negative_labels,
         confidence=request.confidence,
         overall=overall,
         groups=[
@@ -48,14 +54,14 @@ def audit(request: AuditRequest, context: Context) -> AuditResult:
     if len(sample.groups) == 1:
         context.warn("one_group", "There is only one group, so there is nothing to compare.")
     if counts is not None:
-        _add_comparisons(result, request, counts, reference, context)
+        _add_comparisons(result, counts, reference, context)
     if by_score is not None:
         add_score_analysis(result, request, by_score, context)
     result.warnings = context.warnings
     return result
 
 
-def _find_reference(request: AuditRequest, groups: list[Group]) -> int | None:
+def _find_reference(request: AuditRequest, sample: Sample) -> int | None:
     if request.reference_group is None:
         return None
     pointer, columns = "/reference_group", request.group_columns
@@ -63,42 +69,42 @@ def _find_reference(request: AuditRequest, groups: list[Group]) -> int | None:
     if not len(wanted) == len(request.reference_group) == len(columns):
         detail = f"reference_group needs one value for each of {quote_all(columns)}."
         raise InvalidInput(detail, pointer=pointer)
-    for g, group in enumerate(groups):
-        if all(fold(group[name]) == fold(value) for name, value in wanted.items()):
-            return g
+    if (members := sample.table.find_groups([wanted], pointer) == 0).any():
+        return int(sample.codes[members.argmax()])
     raise InvalidInput(
-        f"There is no group {name_group(wanted)}. The groups are {name_groups(groups, 10)}.",
+        f"There is no group {name_group(wanted)}. The groups are {name_groups(sample.groups, 10)}.",
         pointer=pointer,
     )
 
 
-def _tally(counts: Counts, request: AuditRequest) -> list[Tally]:
-    labelled = request.label_column is not None
+def _tally(counts: Counts, request: AuditRequest, labelled: bool) -> list[Tally]:
     rates = describe_rates(counts, confidence=request.confidence, labelled=labelled)
-    rows = zip(counts.size, counts.selected, describe_counts(counts), rates, strict=True)
+    favored = describe_favored(counts, request.favorable, request.confidence)
+    sizes, selected = counts.everyone, counts.all_selected
     return [
-        Tally(size=size, selected=selected, counts=cells if labelled else None, rates=group_rates)
-        for size, selected, cells, group_rates in rows
+        Tally(
+            size=sizes[g],
+            selected=selected[g],
+            counts=cells if labelled else None,
+            rates=rates[g],
+            favorable_rate=favored[g],
+        )
+        for g, cells in enumerate(describe_counts(counts))
     ]
 
 
 def _add_comparisons(
-    result: AuditResult,
-    request: AuditRequest,
-    counts: Counts,
-    reference: int | None,
-    context: Context,
+    result: AuditResult, counts: Counts, reference: int | None, context: Context
 ) -> None:
     """Fill in the gaps and impact ratios of `result`."""
-    groups = [group.group for group in result.groups]
-    labelled = request.label_column is not None
-    result.gaps = describe_gaps(counts, groups, confidence=request.confidence, labelled=labelled)
+    groups, labelled = [group.group for group in result.groups], result.overall.counts is not None
+    result.gaps = describe_gaps(counts, groups, confidence=result.confidence, labelled=labelled)
     _warn_about_gaps(result.gaps, counts, groups, context)
-    impact = impact_ratios(counts.selected, counts.size, reference=reference)
+    impact = impact_of(counts, result.favorable, reference=reference)
     result.reference_group = None if impact.reference is None else groups[impact.reference]
     for group, ratio, flagged in zip(result.groups, impact.ratios, impact.flagged, strict=True):
         group.impact_ratio, group.below_four_fifths = ratio, flagged
-    warn_about_impact(impact, counts.size, groups, context)
+    warn_about_impact(impact, counts.everyone, groups, context)
 
 
 def _warn_about_gaps(gaps: Gaps, counts: Counts, groups: list[Group], context: Context) -> None:

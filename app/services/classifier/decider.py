@@ -2,47 +2,63 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
 
-from app.core.classifier.rule import Lottery
-from app.core.text import Cell, as_text, name_group, name_groups, quote, quote_all
+from app.core.classifier.rule import Lottery, StepIndex
+from app.core.text import (
+    WHOLE_WITH_DECIMALS,
+    Cell,
+    as_number,
+    as_text,
+    fold,
+    id_key,
+    name_group,
+    name_groups,
+    quote,
+    quote_all,
+    yes_no_key,
+)
 from app.core.types import Floats, Ints
-from app.schemas.classifier.rules import DecisionsRequest, Rule, group_key
+from app.schemas.classifier.rules import DecisionsRequest, Rule
 from app.schemas.common import Data
-from app.services.classifier.rules import DOCUMENTS, read_rule, read_steps
+from app.services.classifier.rules import DOCUMENTS, prediction_coding, read_rule, read_steps
 from app.services.context import Context
 from app.storage import documents
-from app.tabular.column import Column, as_number
-from app.tabular.table import LARGEST, Table, yes_no_meaning
+from app.tabular.column import Column
+from app.tabular.table import LARGEST, Table
+from app.tabular.yes_no import read_yes_no
 
 FEW_ROWS = 100
 _ROWS_PER_PART = 100_000
 
 
 class Decider:
-    """A rule with its lookups built. For many rows, all groups' steps stand in one flat list."""
+    """A rule with its lookups built. People of unknown group count as one more group, the last."""
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
         self._columns = rule.group_columns
+        self._groups = [{c: entry.group[c] for c in self._columns} for entry in rule.groups]
         self._output = rule.score_column or rule.prediction_column or ""
         self._lottery = Lottery(bytes.fromhex(rule.salt))
-        self._meanings = _prediction_scores(rule)
-        steps = read_steps(rule)
-        self._probabilities = np.concatenate([own.probabilities for own in steps])
-        self._steps = np.concatenate([np.arange(len(own.probabilities)) for own in steps])
-        self._floors = np.concatenate([np.append(-np.inf, own.thresholds) for own in steps])
-        self._by_key = {group_key(e.group, self._columns): g for g, e in enumerate(rule.groups)}
+        self._coding = coding = prediction_coding(rule)
+        self._scores = dict.fromkeys(map(yes_no_key, coding.no or ()), 0.0)
+        self._scores |= dict.fromkeys(map(yes_no_key, coding.listed), 1.0)
+        steps = [read_steps(entry.steps) for entry in rule.groups]
+        unknown = [read_steps(rule.unknown_steps)] if rule.unknown_steps else []
+        self._index = StepIndex(steps + unknown)
         self._by_spelling = {
-            tuple(entry.group[column] for column in self._columns): (
-                own.thresholds.tolist(),
-                own.probabilities.tolist(),
-            )
-            for entry, own in zip(rule.groups, steps, strict=True)
+            tuple(group.values()): (own.thresholds.tolist(), own.probabilities.tolist())
+            for group, own in zip(self._groups, steps, strict=True)
         }
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a decision needs."""
+        return [self._output, *self._columns]
 
     @classmethod
     def from_json(cls, document: bytes) -> Self:
@@ -63,7 +79,7 @@ class Decider:
             score = self._score(as_text(row.get(self._output)))
             if not person or steps is None or not -LARGEST <= score <= LARGEST:
                 return None
-            people.add(person)
+            people.add(id_key(person))
             step = bisect_right(steps[0], score)
             probability = steps[1][step]
             decision = self._lottery.decide(person, probability)
@@ -74,78 +90,83 @@ class Decider:
 
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
         """The decisions in parts. Every error and warning comes before the first part."""
-        table = context.table(request.data)
-        ids = table.column(request.id_column, "/id_column")
-        if ids.blank().any():
-            table.refuse(ids.name, table.missing(ids.name), "is missing", "/id_column")
-        groups, scores = self._read_groups(table, context), self._read_scores(table)
-        places = self._locate(groups, scores)
-        by_chance = (self._probabilities > 0) & (self._probabilities < 1)
-        _warn_about_shared_draws(ids, np.flatnonzero(by_chance[places]), context)
+        return self.decide_table(context.table(request.data), request.id_column)
+
+    def decide_table(self, table: Table, id_column: str) -> Iterator[pl.DataFrame]:
+        ids = table.complete(id_column, "/id_column")
+        places = self._locate(table)
+        by_chance = (self._index.probabilities > 0) & (self._index.probabilities < 1)
+        _warn_about_shared_draws(ids, np.flatnonzero(by_chance[places]), table)
         return self._parts(ids, places)
 
+    def chances(self, table: Table) -> Floats:
+        """Each row's chance of the decision 1."""
+        return self._index.probabilities[self._locate(table)]
+
+    def _locate(self, table: Table) -> Ints:
+        return self._index.locate(self._read_groups(table), self._read_scores(table))
+
     def _score(self, text: str) -> float:
-        """NaN where the text is not a score, or not one of the rule's two predictions."""
-        if self._meanings is None:
+        """NaN where the text is not a score, or not one of the rule's predictions."""
+        if self._rule.score_column is not None:
             return as_number(text)
-        return self._meanings.get(yes_no_meaning(text), np.nan)
+        return self._scores.get(yes_no_key(text), np.nan)
 
     def _read_scores(self, table: Table) -> Floats:
-        if self._meanings is None:
+        if self._rule.score_column is not None:
             return table.numbers(self._output, "/data")
-        column = table.column(self._output, "/data")
-        scores = column.spread(np.array([self._score(value) for value in column.values]))
-        if (unknown := np.isnan(scores)).any():
-            named = [self._rule.positive_prediction, self._rule.negative_prediction]
-            known = quote_all([value for value in named if value]) or "yes or no"
-            table.refuse(
-                self._output, unknown, f"is not one of the rule's values: {known}", "/data"
-            )
-        return scores
+        return read_yes_no(table, self._output, "/data", self._coding)[0].astype(np.float64)
 
-    def _read_groups(self, table: Table, context: Context) -> Ints:
+    def _read_groups(self, table: Table) -> Ints:
         """Each row's position in the rule's groups."""
-        codes, found = table.groups(self._columns, "/data")
-        positions = np.array([self._by_key.get(group_key(g, self._columns), -1) for g in found])
-        groups: Ints = positions[codes]
-        known = [entry.group for entry in self._rule.groups]
-        if positions.min() < 0:
-            unseen = found[codes[groups.argmin()]]
-            reason = (
-                f"puts the row in the group {name_group(unseen)}, which the rule never saw. "
-                f"It has {name_groups(known)}"
-            )
-            table.refuse(_strangest(unseen, known), groups < 0, reason, "/data")
-        if variants := [g for g, at in zip(found, positions, strict=True) if g != known[at]]:
-            context.warn(
-                "case_variants",
-                f"The rule spells {name_groups(variants)} in another case. They count as the same.",
-            )
+        groups = table.find_groups(self._groups, "/data")
+        if (values := self._rule.unknown_values) and (groups < 0).any():
+            listed = [table.matches(column, values, "/data")[0] for column in self._columns]
+            if (unknown := np.logical_or.reduce(listed) & (groups < 0)).any():
+                groups[unknown] = len(self._groups)
+                table.warn(
+                    "unknown_group",
+                    f"The group is not known in {unknown.sum():,} of {table.rows:,} rows. They "
+                    "were decided by the rule's `unknown_steps`, which no criterion covers.",
+                )
+        if (groups < 0).any():
+            self._refuse_group(table, groups)
+        for name in self._columns:
+            spellings = {fold(group[name]): group[name] for group in self._groups}
+            found = dict.fromkeys(table.column(name).values)
+            if variants := [text for text in found if spellings.get(fold(text), text) != text]:
+                table.warn(
+                    "case_variants",
+                    f"In column {quote(name)}, the rule spells {quote_all(variants)} in another "
+                    "case. They count as the same.",
+                )
         return groups
 
-    def _locate(self, groups: Ints, scores: Floats) -> Ints:
-        """Each row's place in the flat list of steps: the last of its group's that it reaches."""
-        owners = np.cumsum(self._steps == 0) - 1
-        # Complex numbers sort by their real part first, so one search serves every group.
-        floors = np.column_stack((owners, self._floors)).view(np.complex128).ravel()
-        places = np.empty(len(groups), dtype=np.intp)
-        for start in range(0, len(groups), _ROWS_PER_PART):
-            part = slice(start, start + _ROWS_PER_PART)
-            places[part] = np.searchsorted(floors, groups[part] + 1j * scores[part], "right") - 1
-        return places
+    def _refuse_group(self, table: Table, groups: Ints) -> NoReturn:
+        """Points at a column whose value is in no group, or at the first if only the mix is new."""
+        row = table.pick(np.array([groups.argmin()]))
+        unseen = {name: row.complete(name, "/data").text_at(0) for name in self._columns}
+        strangest = min(
+            unseen, key=lambda c: row.column(c).find([g[c] for g in self._groups])[0] >= 0
+        )
+        reason = (
+            f"puts the row in the group {name_group(unseen)}, which the rule never saw. "
+            f"It has {name_groups(self._groups)}"
+        )
+        table.refuse(strangest, groups < 0, reason, "/data")
 
     def _parts(self, ids: Column, places: Ints) -> Iterator[pl.DataFrame]:
         for start in range(0, len(places), _ROWS_PER_PART):
             rows = np.arange(start, min(start + _ROWS_PER_PART, len(places)))
             people = _people(ids, rows)
-            probabilities = self._probabilities[places[rows]]
+            probabilities = self._index.probabilities[places[rows]]
             decisions = probabilities.astype(np.int8)
             drawn = np.flatnonzero((probabilities > 0) & (probabilities < 1))
             chances = zip(
                 people.gather(drawn).to_list(), probabilities[drawn].tolist(), strict=True
             )
             decisions[drawn] = [self._lottery.decide(*chance) for chance in chances]
-            steps = self._steps[places[rows]]
+            steps = self._index.steps[places[rows]]
             yield pl.DataFrame(
                 {"id": people, "probability": probabilities, "decision": decisions, "step": steps}
             )
@@ -161,30 +182,21 @@ def _people(ids: Column, rows: Ints) -> pl.Series:
     return pl.Series(ids.pick(rows if ids.codes is None else ids.codes[rows].astype(np.intp)))
 
 
-def _warn_about_shared_draws(ids: Column, drawn: Ints, context: Context) -> None:
+def _warn_about_shared_draws(ids: Column, drawn: Ints, table: Table) -> None:
     """Rows of one id win or lose together, so a wrong id column would undo the rule's rates."""
     if len(drawn) < 2:
         return
     parts = np.split(drawn, range(_ROWS_PER_PART, len(drawn), _ROWS_PER_PART))
-    hashes = np.concatenate([_people(ids, rows).hash().to_numpy() for rows in parts])
+    keys = (_people(ids, rows).str.replace(f"^{WHOLE_WITH_DECIMALS}$", "${1}") for rows in parts)
+    hashes = np.concatenate([part.hash().to_numpy() for part in keys])
     ordered = np.sort(hashes)
     if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
         example = quote(ids.text_at(int(drawn[(hashes == repeats[0]).argmax()])))
-        context.warn(
+        table.warn(
             "repeated_ids",
             f"Rows that repeat an id, such as {example}, share its draw: {len(repeats):,} of the "
             f"{len(drawn):,} left to chance. If they are different people, use another id_column.",
         )
-
-
-def _prediction_scores(rule: Rule) -> dict[bool | str, float] | None:
-    """What each allowed prediction scores. None for a rule on scores."""
-    if rule.prediction_column is None:
-        return None
-    yes = yes_no_meaning(rule.positive_prediction or "yes")
-    if rule.negative_prediction is not None:
-        return {yes_no_meaning(rule.negative_prediction): 0.0, yes: 1.0}
-    return {not yes: 0.0, yes: 1.0} if isinstance(yes, bool) else {yes: 1.0}
 
 
 def _few_rows(data: Data) -> list[dict[str, Cell]] | None:
@@ -197,8 +209,3 @@ def _few_rows(data: Data) -> list[dict[str, Cell]] | None:
     if len(lengths) != 1 or not 0 < lengths.pop() <= FEW_ROWS:
         return None
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _strangest(unseen: dict[str, str], known: list[dict[str, str]]) -> str:
-    """A column whose value is in no known group; the first, if only the combination is new."""
-    return min(unseen, key=lambda c: group_key(unseen, [c]) in {group_key(g, [c]) for g in known})

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
-from app.core.classifier.fitting import Fit, check_rule, fit_rule
+from app.core.classifier.fitting import Fit, check_rule, common_steps, fit_rule
 from app.core.classifier.goal import Goal
 from app.core.classifier.hull import Region
 from app.core.classifier.predictive_fit import GroupConflict
@@ -16,7 +16,7 @@ from app.schemas.classifier.fits import ErrorRates, FitRequest, FitResult, GapCh
 from app.schemas.classifier.rules import Rule
 from app.schemas.records import to_json
 from app.services.classifier import fit_warnings, rules
-from app.services.classifier.measures import describe_rates, number_or_none
+from app.services.classifier.measures import describe_rates, impact_of, number_or_none
 from app.services.classifier.training import EXAMPLE, Training, prepare
 from app.services.classifier.validation import validate
 from app.services.context import Context
@@ -31,10 +31,13 @@ def fit(request: FitRequest, context: Context) -> FitResult:
     except GroupConflict as conflict:
         raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
     context.progress(0.8)
-    rule = rules.write_rule(request, training.groups, found.rule, training.negative_prediction)
+    unknown = common_steps(training.regions, goal) if request.unknown_values else None
+    rule = rules.write_rule(
+        request, training.groups, found.rule, unknown, training.negative_predictions
+    )
     rule = context.save(rules.DOCUMENTS, rule)
     assert rule.id is not None
-    _check_document(rule, found, goal, training, request.threshold)
+    _check_document(rule, found, goal, training, request)
 
     gaps = {c.name: _gap_change(c, found, training) for c in FAIRNESS_CRITERIA}
     fit_warnings.warn_about_rule(found, goal, training, context)
@@ -49,10 +52,11 @@ def fit(request: FitRequest, context: Context) -> FitResult:
         expected_loss=found.loss,
         loss_lower_bound=found.lower_bound,
         cost_of_fairness=max(found.loss - training.unconstrained.loss, 0.0),
+        extra_mistakes=training.extra_mistakes(found),
         gap=found.gap,
         randomized_share=found.outcome.randomized_share,
         gaps=gaps,
-        groups=_describe_groups(found, training, request.confidence),
+        groups=_describe_groups(found, training, request),
         validation=validation,
         warnings=context.warnings,
         provenance=context.provenance(),
@@ -60,12 +64,15 @@ def fit(request: FitRequest, context: Context) -> FitResult:
 
 
 def _check_document(
-    rule: Rule, found: Fit, goal: Goal, training: Training, threshold: float | None
+    rule: Rule, found: Fit, goal: Goal, training: Training, request: FitRequest
 ) -> None:
     """Recompute gap and loss from the rule as it will be read back."""
-    stored = rules.read_steps(rules.read_rule(to_json(rule)))
-    if threshold is not None:
-        # The tallies hold 1 for every score at or above the threshold, and 0 for the others.
+    stored = [rules.read_steps(entry.steps) for entry in rules.read_rule(to_json(rule)).groups]
+    if request.score_column is not None and request.score_direction == "lower":
+        stored = [steps.mirrored() for steps in stored]
+    if request.threshold is not None:
+        # The tallies hold 1 for every score that the threshold selects, and 0 for the others.
+        threshold = request.score_sign * request.threshold
         stored = [replace(s, thresholds=s.thresholds - threshold + 1) for s in stored]
     check_rule(stored, training.regions, goal, found.loss)
 
@@ -81,8 +88,12 @@ def _gap_change(criterion: Criterion, found: Fit, training: Training) -> GapChan
     )
 
 
-def _describe_groups(found: Fit, training: Training, confidence: float) -> list[GroupFit]:
-    counts = training.fitted.counts
+def _describe_groups(found: Fit, training: Training, request: FitRequest) -> list[GroupFit]:
+    counts, confidence = training.fitted.counts, request.confidence
+    sizes, impact = (
+        found.outcome.counts.everyone,
+        impact_of(found.outcome.counts, request.favorable),
+    )
     before = None if counts is None else describe_rates(counts, confidence=confidence)
     after = describe_rates(found.outcome.counts, confidence=confidence)
     # The groups share a budget of corners, so that a thousand of them still make a small result.
@@ -90,15 +101,21 @@ def _describe_groups(found: Fit, training: Training, confidence: float) -> list[
     return [
         GroupFit(
             group=training.groups[g],
-            size=region.size,
+            size=region.size + _unlabelled(region),
             before=None if before is None else before[g],
             after=after[g],
-            randomized_share=min(found.outcome.randomized[g] / region.size, 1.0),
+            randomized_share=min(found.outcome.randomized[g] / sizes[g], 1.0),
             region=_describe_region(region, corners),
             point=_describe_point(after[g]),
+            impact_ratio=impact.ratios[g],
         )
         for g, region in enumerate(training.regions)
     ]
+
+
+def _unlabelled(region: Region) -> float:
+    others = region.tally.unlabelled
+    return 0.0 if others is None else float(others.negative.sum())
 
 
 def _describe_region(region: Region, corners: int) -> list[ErrorRates] | None:

@@ -7,10 +7,10 @@ from app.core.classifier.goal import Goal
 from app.core.classifier.predictive_fit import GroupConflict
 from app.core.classifier.rule import apply_rule
 from app.schemas.classifier.fits import FrontierPoint, FrontierRequest, FrontierResult
-from app.services.classifier.fit_warnings import warn_about_data, warn_if_unproven
-from app.services.classifier.measures import describe_gap
+from app.services.classifier.fit_warnings import warn_about_data, warn_if_by_group, warn_if_unproven
+from app.services.classifier.measures import describe_gap, impact_of
 from app.services.classifier.training import EXAMPLE, Training, prepare
-from app.services.classifier.validation import estimate_loss
+from app.services.classifier.validation import describe_loss
 from app.services.context import Context
 from app.services.kind import JobKind
 
@@ -32,7 +32,8 @@ def frontier(request: FrontierRequest, context: Context) -> FrontierResult:
             smallest_tolerance = conflict.smallest_tolerance
             break  # The tolerances that remain are tighter still.
         warn_if_unproven(found, goal, context)
-        points[tolerance] = _describe_point(found, goal, training, request.confidence)
+        warn_if_by_group(found, context)
+        points[tolerance] = _describe_point(found, goal, training, request)
         context.progress(0.3 + 0.7 * len(points) / len(tolerances))
     warn_about_data(training, context)
     return FrontierResult(
@@ -44,16 +45,21 @@ def frontier(request: FrontierRequest, context: Context) -> FrontierResult:
     )
 
 
-def _describe_point(found: Fit, goal: Goal, training: Training, confidence: float) -> FrontierPoint:
+def _describe_point(
+    found: Fit, goal: Goal, training: Training, request: FrontierRequest
+) -> FrontierPoint:
+    confidence, impact = request.confidence, impact_of(found.outcome.counts, request.favorable)
     point = FrontierPoint(
         tolerance=goal.tolerance,
         expected_loss=found.loss,
         gap=found.gap,
         randomized_share=found.outcome.randomized_share,
+        extra_mistakes=training.extra_mistakes(found),
+        min_impact_ratio=min((ratio for ratio in impact.ratios if ratio is not None), default=None),
     )
     if training.held is not None:
         counts = apply_rule(found.rule, training.held.tallies).counts
-        point.validation_loss = estimate_loss(counts, goal, confidence)
+        point.validation_loss = describe_loss(counts, goal, confidence)
         if goal.criterion.rates:
             point.validation_gap = describe_gap(
                 goal.criterion, counts, training.groups, confidence=confidence

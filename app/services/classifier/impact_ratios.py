@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.core.classifier.counts import count_predictions
-from app.core.classifier.impact import above_median, impact_ratios, small_categories
+from app.core.classifier.counts import Counts, count_predictions
+from app.core.classifier.impact import above_median, small_categories
 from app.core.classifier.intervals import wilson
 from app.core.errors import InvalidInput
-from app.core.text import fold, name_groups, quote_all
+from app.core.text import name_groups, quote_all
 from app.core.types import Bools
 from app.schemas.classifier.impact_ratios import (
     Category,
@@ -14,22 +14,29 @@ from app.schemas.classifier.impact_ratios import (
     ImpactRatioResult,
     ImpactTable,
 )
-from app.services.classifier.measures import describe_estimates, warn_about_impact
-from app.services.classifier.sample import Rows, read_predictions, read_rows
+from app.services.classifier.measures import (
+    describe_estimates,
+    describe_favored,
+    impact_of,
+    warn_about_impact,
+)
+from app.services.classifier.rows import LIST_AS_UNKNOWN, Rows, find_unknown, read_output, read_rows
 from app.services.context import Context
 from app.services.kind import JobKind
-from app.tabular.groups import Categories, intersect
+from app.tabular.groups import Categories, intersect, warn_of_placeholders
 from app.tabular.table import Table
 
 
 def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
-    rows = read_rows(request, context.table(request.data), context, {})
-    scores, selected = read_predictions(request, rows.table)
+    context.warn_of_unused_fields(request)
+    rows = read_rows(request, context.table(request.data), context, [])
+    scores, selected, negatives = read_output(request, rows.table)
     median = None
     if selected is None:
         assert scores is not None
         median, selected = above_median(scores, rows.weights)
-    columns = _read_categories(request, rows.table, context)
+    columns = _read_categories(request, rows.table)
+    unknown = [np.array([not text for text in labels])[codes] for codes, labels in columns.values()]
     layouts = [{name: column} for name, column in columns.items()]
     if len(columns) > 1:
         layouts.append(columns)
@@ -37,9 +44,12 @@ def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult
     return ImpactRatioResult(
         rows=rows.read,
         dropped_rows=rows.dropped,
+        unknown_rows=int(np.logical_or.reduce(unknown).sum()),
+        favorable=request.favorable,
+        negative_predictions=negatives,
         size=rows.size,
         measure="selection_rate" if median is None else "scoring_rate",
-        median_score=median,
+        median_score=None if median is None else request.score_sign * median + 0.0,
         confidence=request.confidence,
         tables=tables,
         groups=[category for table in tables for category in table.groups],
@@ -48,24 +58,19 @@ def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult
     )
 
 
-def _read_categories(
-    request: ImpactRatioRequest, table: Table, context: Context
-) -> dict[str, Categories]:
+def _read_categories(request: ImpactRatioRequest, table: Table) -> dict[str, Categories]:
     """Each group column, with every label that means unknown made empty."""
     names, pointer = request.group_columns, "/group_columns"
     if len({table.column(name, pointer).name for name in names}) < len(names):
         raise InvalidInput(f"{quote_all(names)} name a column twice.", pointer=pointer)
     columns = {name: table.categories(name, pointer) for name in names}
-    present = {fold(label) for column in columns.values() for label in column.labels}
-    if absent := [value for value in request.unknown_values if fold(value) not in present]:
-        context.warn(
-            "unused_unknown_values", f"No group column has the unknown_values {quote_all(absent)}."
-        )
-    unknown = {fold(value) for value in request.unknown_values}
-    return {
-        name: Categories(codes, ["" if fold(label) in unknown else label for label in labels])
-        for name, (codes, labels) in columns.items()
-    }
+    unknown = find_unknown(request, table) if request.unknown_values else []
+    for (codes, labels), rows in zip(columns.values(), unknown, strict=False):
+        for code in np.unique(codes[rows]).tolist():
+            labels[code] = ""
+    for name, column in columns.items():
+        warn_of_placeholders(name, column.labels, table.warn, LIST_AS_UNKNOWN)
+    return columns
 
 
 def _table(
@@ -80,11 +85,13 @@ def _table(
     counts = count_predictions(codes, no_labels, chosen, rows.weights, group_count=len(labels))
     known = np.array([all(label.values()) for label in labels])
     groups = [labels[g] for g in np.flatnonzero(known)]
-    size, selected = counts.size[known], counts.selected[known]
+    compared = Counts(counts.tp[known], counts.fp[known], counts.tn[known], counts.fn[known])
+    size, selected = compared.size, compared.selected
     small = small_categories(size, rows.size)
     excluded = small & request.exclude_small_categories
-    impact = impact_ratios(selected, size, included=~excluded)
+    impact = impact_of(compared, request.favorable, included=~excluded)
     rates = wilson(selected, size, confidence=request.confidence)
+    favored = describe_favored(compared, request.favorable, request.confidence)
     table = ImpactTable(
         columns=list(columns),
         unknown=counts.size[~known].sum(),
@@ -96,6 +103,7 @@ def _table(
                 share=min(size[g] / rows.size, 1.0),
                 selected=selected[g],
                 rate=rate,
+                favorable_rate=favored[g],
                 impact_ratio=impact.ratios[g],
                 below_four_fifths=impact.flagged[g],
                 under_two_percent=bool(small[g]),

@@ -8,19 +8,17 @@ import numpy as np
 
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
-from app.core.classifier.impact import Impact
-from app.core.classifier.intervals import Intervals, gap_interval, rate_intervals
+from app.core.classifier.disparities import SMALL_GROUP
+from app.core.classifier.impact import Impact, impact_ratios
+from app.core.classifier.intervals import Intervals, gap_interval, rate_intervals, wilson
 from app.core.classifier.rates import RATES, SELECTION_RATE
 from app.core.text import name_group, name_groups
-from app.core.types import Floats
-from app.schemas.classifier.common import ConfusionCounts, Estimate, Gap, Gaps, Rates
+from app.core.types import Bools, Floats
+from app.schemas.classifier.common import ConfusionCounts, Estimate, Favorable, Gap, Gaps, Rates
 from app.schemas.common import Group
 from app.services.context import Context
 
-SMALL_GROUP = 30
-"""A rate among fewer people than this is too uncertain to pass without a warning."""
-
-NO_LABELS = "It needs label_column."
+NO_LABELS = "It needs labels in label_column."
 
 
 def number_or_none(value: float) -> float | None:
@@ -53,6 +51,24 @@ def describe_rates(counts: Counts, *, confidence: float, labelled: bool = True) 
         for name, rate in RATES.items()
     }
     return [Rates(**{name: columns[name][g] for name in RATES}) for g in range(group_count)]
+
+
+def describe_favored(counts: Counts, favorable: Favorable, confidence: float) -> list[Estimate]:
+    """Each group's share who got the prediction that is good for them."""
+    favored = counts.favored(yes_is_good=favorable == "yes")
+    rates = wilson(favored, counts.everyone, confidence=confidence)
+    return describe_estimates(rates, SELECTION_RATE.undefined_when)
+
+
+def impact_of(
+    counts: Counts,
+    favorable: Favorable,
+    *,
+    reference: int | None = None,
+    included: Bools | None = None,
+) -> Impact:
+    favored = counts.favored(yes_is_good=favorable == "yes")
+    return impact_ratios(favored, counts.everyone, reference=reference, included=included)
 
 
 def needs_labels(criterion: Criterion) -> bool:
@@ -111,7 +127,8 @@ def warn_about_impact(
     if impact.ratios[impact.reference] is None:
         context.warn(
             "undefined_impact_ratio",
-            f"Impact ratios are undefined, because their reference, {reference}, has a rate of 0.",
+            f"Impact ratios are undefined, because their reference, {reference}, has nobody "
+            "with the favorable prediction.",
         )
         return
     if size[impact.reference] < SMALL_GROUP:

@@ -2,13 +2,14 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import orjson
 
 from app.core.classifier.rule import Steps
 from app.core.errors import InvalidInput
-from app.core.text import quote_all
+from app.core.text import quote_all, yes_no_key
 from app.schemas.classifier.fits import FitRequest
 from app.schemas.classifier.rules import FORMAT_VERSION, GroupSteps, Rule, Step
 from app.schemas.common import Group
@@ -16,7 +17,7 @@ from app.schemas.parsing import parse
 from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.storage import documents
-from app.tabular.table import yes_no_meaning
+from app.tabular.yes_no import Coding
 
 EXAMPLE = {
     "format_version": 1,
@@ -44,35 +45,52 @@ EXAMPLE = {
 
 
 def write_rule(
-    request: FitRequest, groups: list[Group], rule: list[Steps], negative_prediction: str | None
+    request: FitRequest,
+    groups: list[Group],
+    rule: list[Steps],
+    unknown: Steps | None,
+    negatives: list[str] | None,
 ) -> Rule:
-    """The document of a fitted rule. Its salt ignores the seed, so that nobody can foresee it."""
-    # A yes/no prediction is fitted as the scores 0 and 1, with at most one threshold between.
-    yes_from = 1.0 if request.score_column is None else request.threshold
+    """The document of a fitted rule, in the oldest format that can express it.
+
+    Its salt ignores the seed, so that nobody can foresee it.
+    """
+    yes = request.positive_prediction
+    listed, single = (yes, None) if isinstance(yes, list) else (None, yes)
     return Rule(
-        format_version=FORMAT_VERSION,
+        format_version=1 if listed is None and unknown is None else 2,
         criterion=request.criterion,
         tolerance=request.tolerance,
         costs=request.costs,
         score_column=request.score_column,
         prediction_column=request.prediction_column,
-        positive_prediction=request.positive_prediction,
-        negative_prediction=negative_prediction,
+        positive_prediction=single,
+        negative_prediction=negatives[0] if single and negatives else None,
+        positive_predictions=listed,
+        negative_predictions=negatives if listed else None,
         group_columns=request.group_columns,
         salt=secrets.token_hex(32),
         groups=[
-            GroupSteps(group=group, steps=_write_steps(steps, yes_from))
+            GroupSteps(group=group, steps=_write_steps(steps, request))
             for group, steps in zip(groups, rule, strict=True)
         ],
+        unknown_values=request.unknown_values or None,
+        unknown_steps=None if unknown is None else _write_steps(unknown, request),
     )
 
 
-def _write_steps(steps: Steps, yes_from: float | None) -> list[Step]:
-    thresholds = [at if yes_from is None else yes_from for at in steps.thresholds.tolist()]
-    return [
-        Step(at_least=at_least, probability=probability)
-        for at_least, probability in zip([None, *thresholds], steps.probabilities, strict=True)
-    ]
+def _write_steps(steps: Steps, request: FitRequest) -> list[Step]:
+    """From the scores that the fit saw to those in the data."""
+    # A yes/no prediction is fitted as the scores 0 and 1, with at most one threshold between.
+    if request.score_column is None:
+        steps = replace(steps, thresholds=np.ones_like(steps.thresholds))
+    elif request.threshold is not None:
+        threshold = request.score_sign * request.threshold
+        steps = replace(steps, thresholds=np.full_like(steps.thresholds, threshold))
+    if request.score_column is not None and request.score_direction == "lower":
+        steps = steps.mirrored()
+    pairs = zip([None, *steps.thresholds.tolist()], steps.probabilities, strict=True)
+    return [Step(at_least=at_least, probability=probability) for at_least, probability in pairs]
 
 
 def read_rule(document: bytes) -> Rule:
@@ -82,10 +100,13 @@ def read_rule(document: bytes) -> Rule:
         # A newer format may differ anywhere, and then its other errors would only mislead.
         _refuse_newer_format(document)
         raise
-    yes, no = rule.positive_prediction, rule.negative_prediction
-    if yes is not None and no is not None and yes_no_meaning(yes) == yes_no_meaning(no):
-        detail = f"{quote_all([yes, no])} are the same value, and cannot mean both yes and no."
-        raise InvalidInput(detail, pointer="/negative_prediction")
+    coding = prediction_coding(rule)
+    meanings = {yes_no_key(yes): yes for yes in coding.listed}
+    for no in coding.no or ():
+        if yes := meanings.get(yes_no_key(no)):
+            detail = f"{quote_all([yes, no])} are the same value, and cannot mean both yes and no."
+            field = "negative_predictions" if rule.positive_predictions else "negative_prediction"
+            raise InvalidInput(detail, pointer=f"/{field}")
     return rule
 
 
@@ -99,14 +120,19 @@ def _refuse_newer_format(document: bytes) -> None:
             ) from None
 
 
-def read_steps(rule: Rule) -> list[Steps]:
-    return [
-        Steps(
-            np.array([step.at_least for step in entry.steps[1:]], dtype=np.float64),
-            np.array([step.probability for step in entry.steps]),
-        )
-        for entry in rule.groups
-    ]
+def prediction_coding(rule: Rule) -> Coding:
+    """The predictions that the rule knows as yes and as no."""
+    if rule.positive_predictions is not None:
+        return Coding(rule.positive_predictions, rule.negative_predictions or [])
+    yes = rule.positive_prediction or "yes"
+    opposite: dict[bool | str, str] = {True: "no", False: "yes"}
+    no = rule.negative_prediction or opposite.get(yes_no_key(yes))
+    return Coding(yes, [no] if no else [])
+
+
+def read_steps(steps: list[Step]) -> Steps:
+    thresholds = np.array([step.at_least for step in steps[1:]], dtype=np.float64)
+    return Steps(thresholds, np.array([step.probability for step in steps]))
 
 
 def import_rule(context: Context, body: bytes) -> tuple[str, bytes]:

@@ -1,256 +1,226 @@
 """A request's rows as the arrays that audits and fits count."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from app.core.classifier.counts import Counts, ScoreCounts, count_predictions, count_scores
 from app.core.errors import InvalidInput
-from app.core.text import quote, quote_all
+from app.core.text import name_groups, quote, yes_no_key
 from app.core.types import Bools, Floats, Ints
-from app.schemas.classifier.common import ClassifierRequest, PredictionsRequest
+from app.schemas.classifier.common import ClassifierRequest
 from app.schemas.common import Data, Group
+from app.services.classifier.missing_labels import warn_of_selective_labels
+from app.services.classifier.rows import (
+    LIST_AS_UNKNOWN,
+    Needed,
+    find_unknown,
+    read_output,
+    read_rows,
+)
 from app.services.context import Context
-from app.tabular.table import Table, yes_no_meaning
-
-# Within these, whole counts are exact in floating point and no ratio of rates overflows.
-SMALLEST_WEIGHT = 1e-100
-LARGEST_TOTAL_WEIGHT = 1e15
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The rows that count, and their weights, which are positive.
-
-    `read` also includes rows of weight zero. `dropped` had a missing value.
-    """
-
-    table: Table
-    weights: Floats | None
-    read: int
-    dropped: int
-
-    @cached_property
-    def size(self) -> float:
-        return self.table.rows if self.weights is None else float(self.weights.sum())
-
-
-class Negatives(NamedTuple):
-    """The values that meant no in the rows that counted, where the request names its own yes."""
-
-    label: str | None = None
-    prediction: str | None = None
+from app.tabular.table import Table
+from app.tabular.yes_no import Coding, read_yes_no
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Row i is in `groups[codes[i]]`.
+    """Row i of `table` is in `groups[codes[i]]`.
 
-    `scores` is None for a yes/no column, and `predictions` for a score without a threshold. Where
-    the request has no labels, all are False, which still gives the right selection rates.
+    `scores` is None for a yes/no column, and `predictions` for a score without a threshold. Higher
+    scores mean yes: they are negated where the request says that lower ones do. A label that is
+    not known is False, and `unlabelled` says which those are where only some are.
     """
 
+    table: Table
     groups: list[Group]
     codes: Ints
     labels: Bools
+    unlabelled: Bools | None
     scores: Floats | None
     predictions: Bools | None
     weights: Floats | None
     rows: int
     dropped_rows: int
-    negatives: Negatives
+    unknown_rows: int
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+
+    @property
+    def has_labels(self) -> bool:
+        return self.negative_labels is not None
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of a `ClassifierResult` that count rows."""
+        return {
+            "rows": self.rows,
+            "dropped_rows": self.dropped_rows,
+            "unknown_rows": self.unknown_rows,
+            "unlabelled_rows": 0 if self.unlabelled is None else int(self.unlabelled.sum()),
+        }
 
     def counts(self) -> Counts | None:
         if self.predictions is None:
             return None
-        return count_predictions(
-            self.codes, self.labels, self.predictions, self.weights, group_count=len(self.groups)
+        counts, *others = (
+            count_predictions(
+                self.codes, self.labels, self.predictions, weights, group_count=len(self.groups)
+            )
+            for weights in self._weights_by_label()
         )
+        return counts.with_unlabelled(others[0]) if others else counts
 
     def score_counts(self) -> list[ScoreCounts] | None:
         if self.scores is None:
             return None
-        return count_scores(
-            self.codes, self.labels, self.scores, self.weights, group_count=len(self.groups)
+        tallies, *others = (
+            count_scores(
+                self.codes, self.labels, self.scores, weights, group_count=len(self.groups)
+            )
+            for weights in self._weights_by_label()
         )
+        if not others:
+            return tallies
+        return [replace(t, unlabelled=other) for t, other in zip(tallies, others[0], strict=True)]
+
+    def _weights_by_label(self) -> list[Floats | None]:
+        """The weights of the rows that have a label and then, if any lack one, of those."""
+        if self.unlabelled is None or not self.has_labels:
+            return [self.weights]
+        weights = np.ones(len(self.codes)) if self.weights is None else self.weights
+        return [weights * ~self.unlabelled, weights * self.unlabelled]
 
     def take(self, keep: Bools) -> "Sample":
         """The rows where `keep` is true, with the same list of groups: some may now be empty."""
-        return replace(
-            self,
-            codes=self.codes[keep],
-            labels=self.labels[keep],
-            scores=None if self.scores is None else self.scores[keep],
-            predictions=None if self.predictions is None else self.predictions[keep],
-            weights=None if self.weights is None else self.weights[keep],
-            rows=int(np.count_nonzero(keep)),
-        )
+        arrays: dict[str, Any] = {
+            name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        table = self.table.take(keep)
+        return replace(self, **arrays, table=table, rows=table.rows)
 
 
-def read_sample(
-    request: ClassifierRequest,
-    context: Context,
-    *,
-    data: Data | None = None,
-    pointer: str = "/data",
-    known: Negatives | None = None,
+def read_sample(request: ClassifierRequest, context: Context) -> Sample:
+    context.warn_of_unused_fields(request)
+    return _read(request, context.table(request.data), context, None)
+
+
+def read_more(
+    request: ClassifierRequest, data: Data, field: str, first: Sample, context: Context
 ) -> Sample:
-    """The request's columns, from its own data or from other `data` that it holds at `pointer`.
-
-    `known` holds other data to the coding of the request's own.
-    """
-    table = context.table(data or request.data, pointer)
+    """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
+    table = context.table(data, f"/{field}")
+    table.warn = lambda code, message: context.warn(code, f"In {field}: {message}")
     try:
-        return _read_sample(request, table, context, known or Negatives())
+        return _read(request, table, context, first)
     except InvalidInput as error:
-        if pointer == "/data":
-            raise
-        detail = f"In {pointer.removeprefix('/')}: {error.detail}"
-        raise InvalidInput(detail, pointer=pointer, **error.members) from None
+        detail = f"In {field}: {error.detail}"
+        raise InvalidInput(detail, pointer=f"/{field}", **error.members) from None
 
 
-def _read_sample(
-    request: ClassifierRequest, table: Table, context: Context, known: Negatives
+def _read(
+    request: ClassifierRequest, all_: Table, context: Context, first: Sample | None
 ) -> Sample:
-    needed = {f"/group_columns/{i}": name for i, name in enumerate(request.group_columns)}
-    if request.label_column is not None:
-        needed["/label_column"] = request.label_column
-    rows = read_rows(request, table, context, needed)
-    table = rows.table
-    labels = _read_labels(request, table, known.label)
-    scores, predictions = read_predictions(request, table, known.prediction)
-    negatives = Negatives(
-        _negative(table, request.label_column, request.positive_label, labels),
-        _negative(table, request.prediction_column, request.positive_prediction, predictions),
-    )
-    _warn_about_codings(request, negatives, context)
-    codes, groups = table.groups(request.group_columns, "/group_columns")
+    known = _known_rows(request, all_, warn=first is None)
+    rows = read_rows(request, known, context, _needed(request, known))
+    table, no_labels, no_predictions = rows.table, None, None
+    if first is not None:
+        no_labels = (request.positive_label and first.negative_labels) or None
+        no_predictions = (request.positive_prediction and first.negative_predictions) or None
+    labels, unlabelled, negative_labels = _read_labels(request, table, no_labels)
+    output = read_output(request, table, no_predictions)
+    _warn_about_codings(request, negative_labels, context)
+    if first is None:
+        columns = request.group_columns
+        codes, groups = table.groups(columns, "/group_columns", if_unknown=LIST_AS_UNKNOWN)
+    else:
+        codes, groups = _find_groups(table, first.groups), first.groups
     return Sample(
-        groups, codes, labels, scores, predictions, rows.weights, rows.read, rows.dropped, negatives
+        table=table,
+        groups=groups,
+        codes=codes,
+        labels=labels,
+        unlabelled=unlabelled,
+        scores=output.scores,
+        predictions=output.predictions,
+        weights=rows.weights,
+        rows=rows.read,
+        dropped_rows=rows.dropped,
+        unknown_rows=all_.rows - known.rows,
+        negative_predictions=output.negatives,
+        negative_labels=negative_labels,
     )
 
 
-def read_rows(
-    request: PredictionsRequest, table: Table, context: Context, also_needed: dict[str, str]
-) -> Rows:
-    """Apply `missing` and read the weights. `also_needed` maps pointers to further columns."""
-    needed = dict(also_needed)
-    for field in ("prediction_column", "score_column", "weight_column"):
-        if (name := getattr(request, field)) is not None:
-            needed[f"/{field}"] = name
-    complete = _complete_rows(table, needed, drop=request.missing == "drop")
-    if dropped := table.rows - complete.rows:
-        context.warn(
-            "dropped_rows",
-            f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}. "
-            "If they differ from the others, the rates are biased.",
+def _known_rows(request: ClassifierRequest, table: Table, *, warn: bool) -> Table:
+    if not request.unknown_values:
+        return table
+    unknown = np.logical_or.reduce(find_unknown(request, table, warn=warn))
+    if unknown.all():
+        detail = "Every row has one of the unknown_values, so no group is left to compare."
+        raise InvalidInput(detail, pointer="/unknown_values")
+    return table.take(~unknown)
+
+
+def _needed(request: ClassifierRequest, table: Table) -> list[Needed]:
+    drop = request.missing == "drop"
+    needed = [Needed(f"/group_columns/{k}", c, drop) for k, c in enumerate(request.group_columns)]
+    name, choice = request.label_column, request.missing_labels or request.missing
+    if name is None or not table.column(name, "/label_column").blank().any():
+        return needed
+    if choice != "error":
+        warn_of_selective_labels(request, table, kept=choice == "keep")
+    if choice != "keep":
+        advice = (
+            'To count such rows in the selection rates, set missing_labels to "keep". To leave '
+            f'them out, set {"missing_labels" if request.missing_labels else "missing"} to "drop".'
         )
-    if request.weight_column is None:
-        return Rows(complete, None, complete.rows, dropped)
-    weights = _read_weights(complete, request.weight_column)
-    context.warn(
-        "weights_are_frequencies",
-        f"Column {quote(request.weight_column)} counts as frequencies: a row of weight 3 is three "
-        "people. With survey or importance weights the rates are right, but the intervals are not.",
-    )
-    # A row of weight zero is nobody, so it must not bring a group into being.
-    counted = weights > 0
-    return Rows(complete.take(counted), weights[counted], complete.rows, dropped)
+        needed.append(Needed("/label_column", name, choice == "drop", advice))
+    return needed
 
 
-def _complete_rows(table: Table, columns: dict[str, str], *, drop: bool) -> Table:
-    keep = np.ones(table.rows, dtype=np.bool_)
-    for pointer, name in columns.items():
-        if not table.column(name, pointer).blank().any():
-            continue
-        missing = table.missing(name)
-        if not drop:
-            try:
-                table.refuse(name, missing, "is missing", pointer)
-            except InvalidInput as error:
-                detail = f'{error.detail} To leave such rows out, set missing to "drop".'
-                raise InvalidInput(detail, pointer=pointer, **error.members) from None
-        keep &= ~missing
-        if not keep.any():
-            detail = f"No row is left after dropping those that lack a value in {quote(name)}."
-            raise InvalidInput(detail, pointer=pointer)
-    return table.take(keep)
-
-
-def _read_weights(table: Table, name: str) -> Floats:
-    pointer = "/weight_column"
-    weights = table.numbers(name, pointer)
-    if (negative := weights < 0).any():
-        table.refuse(name, negative, "is a negative weight", pointer)
-    if (tiny := (weights > 0) & (weights < SMALLEST_WEIGHT)).any():
-        table.refuse(name, tiny, f"is a weight between 0 and {SMALLEST_WEIGHT:g}", pointer)
-    if not 0 < (total := weights.sum()) <= LARGEST_TOTAL_WEIGHT:
-        raise InvalidInput(
-            f"The weights in column {quote(name)} add up to {total:g}. "
-            f"The total must be above 0 and at most {LARGEST_TOTAL_WEIGHT:g}.",
-            pointer=pointer,
-        )
-    return weights
-
-
-def read_predictions(
-    request: PredictionsRequest, table: Table, negative: str | None = None
-) -> tuple[Floats | None, Bools | None]:
-    """The scores and the yes/no predictions. At least one of the two is there."""
-    if request.score_column is not None:
-        scores = table.numbers(request.score_column, "/score_column")
-        return scores, None if request.threshold is None else scores >= request.threshold
-    assert request.prediction_column is not None
-    return None, _read_yes_no(
-        table,
-        request.prediction_column,
-        "/prediction_column",
-        (request.positive_prediction, negative),
-        advice="If these are scores, give the column as score_column. "
-        "If it has two values, name the one that means yes in positive_prediction.",
-    )
-
-
-def _read_labels(request: ClassifierRequest, table: Table, negative: str | None) -> Bools:
-    if request.label_column is None:
-        return np.zeros(table.rows, dtype=np.bool_)
-    return _read_yes_no(
-        table,
-        request.label_column,
+def _read_labels(
+    request: ClassifierRequest, table: Table, no: list[str] | None
+) -> tuple[Bools, Bools | None, list[str] | None]:
+    """The labels, which rows have none, and the values that meant no: None if no row has one."""
+    name, labels = request.label_column, np.zeros(table.rows, dtype=np.bool_)
+    if name is None:
+        return labels, None, None
+    missing = table.missing(name) if table.column(name).blank().any() else None
+    if missing is not None and missing.all():
+        table.warn("no_labels", f"Column {quote(name)} is empty, so no error rate can be given.")
+        return labels, missing, None
+    labels[slice(None) if missing is None else ~missing], negatives = read_yes_no(
+        table if missing is None else table.take(~missing),
+        name,
         "/label_column",
-        (request.positive_label, negative),
-        advice="Labels need two values, with the one that means yes named in positive_label.",
+        Coding(request.positive_label, no),
+        advice="Name the value that means yes in positive_label, or give a list to read every "
+        "other value as no.",
     )
+    return labels, missing, negatives
 
 
-def _read_yes_no(
-    table: Table, name: str, pointer: str, coding: tuple[str | None, str | None], *, advice: str
-) -> Bools:
-    """`coding` is the values for yes and no. Where both are known, either may be absent."""
-    yes, no = coding
-    if yes is None or no is None:
-        return table.yes_no(name, pointer, positive=yes, advice=advice)
-    column, places = table.column(name, pointer), {yes_no_meaning(no): 0, yes_no_meaning(yes): 1}
-    found = column.spread(np.array([places.get(yes_no_meaning(v), -1) for v in column.values]))
-    if (unknown := found < 0).any():
-        reason = f"is not one of the values in data: {quote_all([yes, no])}"
-        table.refuse(name, unknown, reason, pointer)
-    return found.astype(np.bool_)
+def _find_groups(table: Table, groups: list[Group]) -> Ints:
+    codes = table.find_groups(groups)
+    if (codes < 0).any():
+        unseen = table.take(codes < 0).groups(list(groups[0])).labels
+        raise InvalidInput(
+            f"There are rows of {name_groups(unseen)}, and data has none, so the rule cannot "
+            "decide for them.",
+            groups=unseen[:20],
+        )
+    return codes
 
 
-def _negative(table: Table, name: str | None, yes: str | None, read: Bools | None) -> str | None:
-    if name is None or yes is None or read is None or read.all():
-        return None
-    return table.column(name).text_at(int(read.argmin()))
-
-
-def _warn_about_codings(request: ClassifierRequest, negatives: Negatives, context: Context) -> None:
-    default_yes = request.prediction_column is not None and request.positive_prediction is None
-    if default_yes and negatives.label and yes_no_meaning(negatives.label) is True:
+def _warn_about_codings(
+    request: ClassifierRequest, negative_labels: list[str] | None, context: Context
+) -> None:
+    if request.prediction_column is None or request.positive_prediction is not None:
+        return
+    if clash := [text for text in negative_labels or () if yes_no_key(text) is True]:
         context.warn(
             "opposite_codings",
-            f"{quote(negatives.label)} means no as a label, but yes as a prediction. If both "
+            f"{quote(clash[0])} means no as a label, but yes as a prediction. If both "
             "columns are coded alike, set positive_prediction as well as positive_label.",
         )

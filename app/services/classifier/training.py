@@ -14,11 +14,10 @@ from app.core.classifier.holdout import hold_out_people, hold_out_rows
 from app.core.classifier.hull import Region, prediction_region, prediction_tallies, score_region
 from app.core.classifier.predictive_fit import GroupConflict
 from app.core.errors import Infeasible, InvalidInput
-from app.core.text import name_group, name_groups
+from app.core.text import name_group, name_groups, points
 from app.schemas.classifier.fits import TrainingRequest
-from app.schemas.classifier.rules import group_key
 from app.schemas.common import Group
-from app.services.classifier.sample import Sample, read_sample
+from app.services.classifier.sample import Sample, read_more, read_sample
 from app.services.context import Context
 
 # A label that is rarer than this in a group is lost in the rounding of the group's running total.
@@ -45,13 +44,13 @@ EXAMPLE: dict[str, Any] = {
 class Tallied:
     """Rows reduced to one tally per group of the fit.
 
-    `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1.
+    `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1. `summary`
+    has the fields of a result that count rows.
     """
 
     tallies: list[ScoreCounts]
     counts: Counts | None
-    rows: int
-    dropped_rows: int
+    summary: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,8 @@ class Training:
     """`goal` has a tolerance of 0. `unconstrained` is the best rule under no criterion."""
 
     groups: list[Group]
-    negative_prediction: str | None
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
     fitted: Tallied
     held: Tallied | None
     regions: list[Region]
@@ -70,13 +70,19 @@ class Training:
     def constant_loss(self) -> float:
         return constant_loss(self.unconstrained.outcome.counts, self.goal)
 
+    def extra_mistakes(self, fit: Fit) -> float:
+        """The share of wrong decisions under a rule, less that under the unconstrained one."""
+        return float(fit.outcome.counts.loss() - self.unconstrained.outcome.counts.loss())
+
     def summary(self, request: TrainingRequest) -> dict[str, Any]:
         """The fields that `TrainingResult` adds to a result."""
         before = self.fitted.counts
         return {
             "criterion": request.criterion,
-            "rows": self.fitted.rows,
-            "dropped_rows": self.fitted.dropped_rows,
+            **self.fitted.summary,
+            "favorable": request.favorable,
+            "negative_predictions": self.negative_predictions,
+            "negative_labels": self.negative_labels,
             "confidence": request.confidence,
             "unconstrained_loss": self.unconstrained.loss,
             "constant_loss": self.constant_loss,
@@ -89,9 +95,10 @@ class Training:
         pairs = [[self.groups[g] for g in pair] for pair in conflict.pairs]
         involved = dict.fromkeys(chain(conflict.decisive, *conflict.pairs))
         detail = (
-            f"No rule meets {self.goal.criterion.words} within {tolerance:g}. The smallest "
-            f"tolerance that works is {conflict.smallest_tolerance:.7f}, because these groups "
-            f"conflict: {name_groups(decisive, 8)}."
+            f"No rule meets {self.goal.criterion.words} within {points(tolerance)}. The smallest "
+            f"tolerance that works is {conflict.smallest_tolerance:.7f}, or "
+            f"{points(conflict.smallest_tolerance)}, because these groups conflict: "
+            f"{name_groups(decisive, 8)}."
         )
         if others := [pair for pair in pairs if pair != decisive]:
             listed = "; ".join(" with ".join(map(name_group, pair)) for pair in others[:8])
@@ -108,8 +115,15 @@ class Training:
 def prepare(request: TrainingRequest, context: Context) -> Training:
     """Read, split and count the rows, and compute each group's hull."""
     sample = read_sample(request, context)
-    groups, negatives = sample.groups, sample.negatives
+    groups, negatives = sample.groups, (sample.negative_predictions, sample.negative_labels)
     fitted, held = _divide(sample, request, context)
+    if lacking := list(compress(groups, (not len(tally.scores) for tally in fitted.tallies))):
+        raise InvalidInput(
+            f"No row of {name_groups(lacking)} has a label, so no rule can be fitted for it. "
+            "Leave such groups out with `where`, or merge them with others.",
+            pointer="/label_column",
+            groups=lacking[:20],
+        )
     del sample  # Ten million rows and their hulls need not be in memory together.
     context.progress(0.2)
     build = score_region if fitted.counts is None else prediction_region
@@ -124,7 +138,7 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     if not is_predictive(goal.criterion):
         _require_rates(goal, unconstrained.outcome.counts, groups)
     context.progress(0.3)
-    return Training(groups, negatives.prediction, fitted, held, regions, goal, unconstrained)
+    return Training(groups, *negatives, fitted, held, regions, goal, unconstrained)
 
 
 def _divide(
@@ -135,11 +149,10 @@ def _divide(
     if request.holdout is not None:
         sample, held = _split(sample, request.holdout, request.seed, context)
     elif request.validation_data is not None:
-        pointer = "/validation_data"
-        other = read_sample(
-            request, context, data=request.validation_data, pointer=pointer, known=sample.negatives
-        )
-        held = _regroup(other, sample.groups, request.group_columns)
+        held = read_more(request, request.validation_data, "validation_data", sample, context)
+    for part, pointer in ((sample, "/label_column"), (held, "/validation_data")):
+        if part is not None and not part.has_labels:
+            raise InvalidInput("No row has a label, so no loss can be measured.", pointer=pointer)
     return _tally(sample), None if held is None else _tally(held)
 
 
@@ -147,12 +160,14 @@ def _tally(sample: Sample) -> Tallied:
     counts = sample.counts()
     tallies = sample.score_counts() if counts is None else prediction_tallies(counts)
     assert tallies is not None
-    return Tallied(tallies, counts, sample.rows, sample.dropped_rows)
+    return Tallied(tallies, counts, sample.summary())
 
 
 def _split(sample: Sample, fraction: float, seed: int, context: Context) -> tuple[Sample, Sample]:
     """The rows to fit to and those held out, stratified by group and label."""
     strata, weights = 2 * sample.codes + sample.labels, sample.weights
+    if sample.unlabelled is not None:
+        strata = np.where(sample.unlabelled, 2 * len(sample.groups) + sample.codes, strata)
     rng = np.random.default_rng(seed)
     if weights is not None and weights.max() > 1 and (weights == np.floor(weights)).all():
         people = hold_out_people(strata, weights, fraction, rng=rng)
@@ -171,21 +186,7 @@ def _split(sample: Sample, fraction: float, seed: int, context: Context) -> tupl
             "group keeps a row of each label for the fit.",
             pointer="/holdout",
         )
-    return kept, replace(held, dropped_rows=0)
-
-
-def _regroup(sample: Sample, groups: list[Group], columns: list[str]) -> Sample:
-    """The sample with its groups numbered as in the fit."""
-    known = {group_key(group, columns): g for g, group in enumerate(groups)}
-    positions = np.array([known.get(group_key(group, columns), -1) for group in sample.groups])
-    if unseen := list(compress(sample.groups, positions < 0)):
-        raise InvalidInput(
-            f"validation_data has rows of {name_groups(unseen)}, and data has none, so the rule "
-            "cannot decide for them.",
-            pointer="/validation_data",
-            groups=unseen[:20],
-        )
-    return replace(sample, groups=groups, codes=positions[sample.codes])
+    return kept, replace(held, dropped_rows=0, unknown_rows=0)
 
 
 def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:

@@ -27,7 +27,9 @@ def build_constraints(spec: schemas.Constraints | None, population: Population) 
         population.positions(spec.include, "/constraints/include"),
         population.positions(spec.exclude, "/constraints/exclude"),
     )
-    if both := sorted(set(spec.include) & set(spec.exclude)):
+    if both := [
+        population.ids[i] for i in np.intersect1d(constraints.include, constraints.exclude)
+    ]:
         detail = (
             f"These constraints cannot hold together: include and exclude name {quote_all(both)}."
         )
@@ -44,11 +46,11 @@ def build_parity(tolerance: float | None, population: Population, pointer: str) 
 
 
 def describe_violations(
-    constraints: Constraints, selection: Floats | Bools
+    constraints: Constraints, selection: Floats | Bools, *, supposed: bool = False
 ) -> list[schemas.Violation]:
     return [
         schemas.Violation(constraint=violation.name, message=violation.message)
-        for violation in constraints.violations(selection)
+        for violation in constraints.violations(selection, supposed=supposed)
     ]
 
 
@@ -71,7 +73,12 @@ def _quota(quota: schemas.Quota, name: str, population: Population) -> Limit:
     # Someone whose value is unknown might count, so no quota could be said to hold.
     if (unknown := table.missing(quota.column, f"{pointer}/column")).any():
         table.refuse(quota.column, unknown, "is missing", f"{pointer}/column")
-    holders = table.matches(quota.column, [quota.value], f"{pointer}/value")
+    holders, absent = table.matches(quota.column, [quota.value], f"{pointer}/value")
+    if absent:
+        nobody = table.no_row_has(quota.column, absent)
+        if quota.min:
+            raise InvalidInput(nobody, pointer=f"{pointer}/value")
+        table.warn("absent_value", f"{nobody} So {name} is always met, and limits nobody.")
     subject = (
         f"the number selected of the {holders.sum():,} "
         f"whose {quote(quota.column)} is {quote(quota.value)}"

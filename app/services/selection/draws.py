@@ -1,12 +1,13 @@
 """Draws: one set from a policy, repeatable from its seed."""
 
 import secrets
+from dataclasses import replace
 
 import numpy as np
 
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
-from app.core.selection.draws import draw_balanced, draw_independent
+from app.core.selection.draws import draw_independent, draw_with_counts
 from app.core.selection.policies import Distribution, Egalitarian, Mixture
 from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats
@@ -22,6 +23,7 @@ from app.schemas.selection.draws import (
 from app.services.context import Context
 from app.services.kind import JobKind
 from app.services.selection.constraints import build_constraints, describe_violations
+from app.services.selection.inheritance import inherit
 from app.services.selection.policies import build_policy
 from app.services.selection.population import Population, read_population
 from app.services.selection.utilities import build_utility
@@ -36,9 +38,15 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
             "it. For equal chances use `linear` with one probability for all.",
             pointer="/policy/kind",
         )
-    constraints = build_constraints(request.constraints, population)
+    inherited = inherit(request.policy, population, context)
+    population = replace(population, groups=population.groups or inherited.groups)
+    own = request.constraints and build_constraints(request.constraints, population)
     seed = secrets.randbelow(2**53) if request.seed is None else request.seed
-    members = draw_members(policy, population, request.method, seed)
+    members = draw_members(policy, population, inherited.constraints, request.method, seed)
+    violations = judge_draw(inherited.constraints, members, context)
+    violations += [
+        v for v in (judge_draw(own, members, context) if own else []) if v not in violations
+    ]
     worth = expected = None
     if request.utility is not None:
         utility = build_utility(request.utility, population, context)
@@ -53,7 +61,7 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
         expected_size=float(p.sum()),
         selected_utility=worth,
         expected_utility=expected,
-        violations=judge_draw(constraints, members, context),
+        violations=violations,
         groups=groups,
         parity_gap=float(np.ptp([group.selection_rate for group in groups])) if groups else None,
         candidates=Records(DrawnCandidate, id=population.ids, probability=p, selected=members),
@@ -62,8 +70,13 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
     )
 
 
-def draw_members(policy: Mixture, population: Population, method: Method, seed: int) -> Bools:
-    """Depends on nothing else, so that adding a utility or constraints never changes a draw."""
+def draw_members(
+    policy: Mixture, population: Population, constraints: Constraints, method: Method, seed: int
+) -> Bools:
+    """`constraints` are those that the policy was optimized under.
+
+    A draw's own `utility` and `constraints` only judge it, so that adding them never changes it.
+    """
     rng = np.random.default_rng(seed)
     if isinstance(policy, Distribution):
         chosen = rng.choice(len(policy.chances), p=policy.chances)
@@ -71,7 +84,7 @@ def draw_members(policy: Mixture, population: Population, method: Method, seed: 
     if method == "independent":
         return draw_independent(policy.probabilities, rng)
     groups = population.groups.codes if population.groups else None
-    return draw_balanced(policy.probabilities, groups, rng)
+    return draw_with_counts(policy.probabilities, groups, constraints, rng)
 
 
 def judge_draw(constraints: Constraints, members: Bools, context: Context) -> list[Violation]:
@@ -122,8 +135,10 @@ KIND = JobKind(
     summary="Draw one set from a policy",
     description=(
         "Runs the lottery. Everyone keeps their probability, and a balanced draw also keeps the "
-        "total and each group's count within one of their expectations. Without a `seed` the draw "
-        "is unpredictable, and the seed in `provenance` repeats it."
+        "total and each group's count within one of their expectations. A draw from an "
+        "optimization takes over its groups and constraints: it keeps the quotas where it can, and "
+        "lists what it misses. Without a `seed` the draw is unpredictable, and the seed in "
+        "`provenance` repeats it."
     ),
     request=DrawRequest,
     result=DrawResult,

@@ -1,9 +1,6 @@
 """Explanations: one candidate's merit, where it comes from, and what stands in their way."""
 
-from dataclasses import replace
-
 import numpy as np
-import orjson
 
 from app.core.selection import explanation as core
 from app.core.selection.constraints import Constraints
@@ -14,7 +11,6 @@ from app.core.selection.swaps import Swap, SwapGains, strongest
 from app.core.selection.utilities import Utility
 from app.core.text import quote, quote_all
 from app.core.types import Floats, stage
-from app.schemas.selection.constraints import Constraints as ConstraintsSpec
 from app.schemas.selection.explanations import (
     Change,
     ExplanationRequest,
@@ -24,11 +20,11 @@ from app.schemas.selection.explanations import (
     Part,
     Partner,
 )
-from app.schemas.selection.policies import OptimizedPolicy
 from app.services.context import Context
 from app.services.kind import JobKind
 from app.services.selection.constraints import build_constraints, describe_violations
 from app.services.selection.evaluations import FOUR_PEOPLE, describe_swap
+from app.services.selection.inheritance import inherit
 from app.services.selection.policies import build_policy
 from app.services.selection.population import Population, read_population
 from app.services.selection.utilities import build_utility
@@ -60,7 +56,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
 
     rank, groups = core.rank_of(merit.contribution, who, noise=noise), population.groups
     result = ExplanationResult(
-        id=request.candidate,
+        id=population.ids[who],
         summary="",
         group=groups.labels[groups.codes[who]] if groups else None,
         probability=None if p is None else float(p[who]),
@@ -83,7 +79,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
         warnings=context.warnings,
         provenance=context.provenance(),
     )
-    result.summary = " ".join([_standing(result), *_prospects(result, noise)])
+    result.summary = " ".join([_status(result), *_prospects(result, noise)])
     result.candidates = _named(result, population, merit, p, interactions)
     return result
 
@@ -92,16 +88,10 @@ def _constraints(
     request: ExplanationRequest, population: Population, p: Floats | None, context: Context
 ) -> Constraints:
     """The request's constraints, or else those of the job that found its policy."""
-    spec = request.constraints
-    if spec is None and isinstance(request.policy, OptimizedPolicy):
-        pointer = "/policy/job_id"
-        earlier = orjson.loads(context.job(request.policy.job_id, "optimization", pointer).request)
-        spec = ConstraintsSpec.model_validate(earlier.get("constraints") or {})
-        if spec.parity is not None:
-            # That parity was among that job's groups, whichever this request names.
-            groups = population.table(pointer).groups(earlier["group_columns"], pointer)
-            population = replace(population, groups=groups)
-    constraints = build_constraints(spec, population)
+    if request.constraints is None:
+        constraints = inherit(request.policy, population, context).constraints
+    else:
+        constraints = build_constraints(request.constraints, population)
     if p is not None and (broken := constraints.violations(core.selection_after(p, {}))):
         context.warn(
             "constraints_broken",
@@ -174,8 +164,8 @@ def _change(
 ) -> Change | None:
     if p is None or p[who] == probability:
         return None
-    broken = describe_violations(constraints, core.selection_after(p, {who: probability}))
-    return Change(gain=gain, forbidden_by=broken)
+    after = core.selection_after(p, {who: probability})
+    return Change(gain=gain, forbidden_by=describe_violations(constraints, after, supposed=True))
 
 
 def _judged(
@@ -183,11 +173,11 @@ def _judged(
 ) -> JudgedSwap | None:
     if swap is None or p is None:
         return None
-    broken = describe_violations(constraints, core.selection_after_swap(p, swap))
+    broken = describe_violations(constraints, core.selection_after_swap(p, swap), supposed=True)
     return JudgedSwap(**dict(describe_swap(swap, population)), forbidden_by=broken)
 
 
-def _standing(result: ExplanationResult) -> str:
+def _status(result: ExplanationResult) -> str:
     match result.probability:
         case None:
             status = "is weighed like everyone else"
@@ -196,10 +186,13 @@ def _standing(result: ExplanationResult) -> str:
         case 1:
             status = "is selected"
         case chance:
-            status = f"is selected with probability {chance:.6g}"
+            status = f"would be selected with probability {chance:.6g} in a draw"
     level = f", level with {result.tied_with:,} more" if result.tied_with else ""
+    adds = "Their contribution is"
+    if result.probability is not None and result.probability < 1:
+        adds = "If they were selected, their contribution would be"
     return (
-        f"{quote(result.id)} {status}. Their contribution is {result.contribution:.4g}, which "
+        f"{quote(result.id)} {status}. {adds} {result.contribution:.4g}, which "
         f"ranks {result.rank:,} of {result.population_size:,}{level}."
     )
 
@@ -226,7 +219,7 @@ def _effect(change: Change | JudgedSwap) -> str:
 KIND = JobKind(
     name="explanation",
     path="/v1/selection/explanations",
-    summary="Explain one candidate's standing",
+    summary="Explain one candidate's merit",
     description=(
         "For one candidate: their EMC, contribution and rank, the split by outcome, whom they "
         "complement, who substitutes for them, and their best swap in or out, with the "

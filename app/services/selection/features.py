@@ -9,7 +9,8 @@ from app.core.text import quote, quote_all
 from app.core.types import Floats
 from app.schemas.selection.outcome_models import Feature
 from app.services.context import Context
-from app.tabular.table import Table, match_key
+from app.services.law import GROUP_USE
+from app.tabular.table import Table
 
 
 def optional_numbers(table: Table, column: str, pointer: str) -> Floats:
@@ -19,6 +20,13 @@ def optional_numbers(table: Table, column: str, pointer: str) -> Floats:
     if present.any():
         numbers[present] = table.take(present).numbers(column, pointer)
     return numbers
+
+
+def warn_if_features_are_groups(table: Table, features: list[str], groups: list[str]) -> None:
+    protected = {table.column(name).name for name in groups}
+    if used := [name for name in features if table.column(name).name in protected]:
+        message = f"The features include the group column {quote_all(used)}. {GROUP_USE}"
+        table.warn("uses_protected_group", message)
 
 
 def learn_feature(table: Table, column: str, pointer: str, *, categorical: bool) -> Feature:
@@ -32,9 +40,9 @@ def learn_feature(table: Table, column: str, pointer: str, *, categorical: bool)
     text = cells.spread(np.isnan(cells.parse())) & ~missing
     categories = low = high = None
     if categorical or (text | missing).all():
-        labels = table.categories(column, pointer).labels
-        categories = list({match_key(label): label for label in labels[::-1] if label}.values())
-        categories.reverse()
+        categories = [label for label in table.categories(column, pointer).labels if label]
+        if not categorical and (caution := cells.number_warning()):
+            table.warn("ambiguous_number", f"{caution} Until then it is read as categories.")
     elif text.any():
         reason = (
             "is not a number, and other rows hold numbers. Leave a missing value empty, or list "
@@ -80,14 +88,14 @@ def read_feature(feature: Feature, table: Table, context: Context, pointer: str)
 def _categories(
     column: str, known: list[str], table: Table, context: Context, pointer: str
 ) -> Categories:
-    code_of = {match_key(label): code for code, label in enumerate(known)}
-    codes, labels = table.categories(column, pointer)
-    translated = np.array([code_of.get(match_key(label), -1) for label in labels], dtype=np.intp)
-    if unseen := [k for k, label in enumerate(labels) if label and translated[k] < 0]:
+    cells = table.column(column, pointer)
+    found = cells.find(known)
+    if (unseen := (found < 0) & ~cells.blank()).any():
         context.warn(
             "unseen_category",
             f"Feature {quote(column)} has a category not seen in training in "
-            f"{np.isin(codes, unseen).sum():,} of {table.rows:,} rows: "
-            f"{quote_all([labels[k] for k in unseen])}. They were given the training average.",
+            f"{cells.spread(unseen).sum():,} of {table.rows:,} rows: "
+            f"{quote_all(sorted(set(cells.pick(np.flatnonzero(unseen)))))}. They were given the "
+            "training average.",
         )
-    return Categories(translated[codes], len(known))
+    return Categories(cells.spread(found), len(known))

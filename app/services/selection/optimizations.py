@@ -1,10 +1,15 @@
 """Optimizations: the best policy of a family under constraints, with a bound on the best."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from app.core.errors import Infeasible, VerificationFailed
+from app.core.selection.constraints import Constraints, Limit
 from app.core.selection.optimizers.deadline import Deadline
+from app.core.selection.optimizers.feasibility import feasible_point
 from app.core.selection.optimizers.optimizer import Family, Optimizer
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution
@@ -23,6 +28,7 @@ from app.services.kind import JobKind
 from app.services.selection.constraints import build_constraints
 from app.services.selection.draws import draw_members, finite_or_none, judge_draw
 from app.services.selection.evaluations import FOUR_PEOPLE, evaluate_policy
+from app.services.selection.features import warn_if_features_are_groups
 from app.services.selection.population import Population, distinct_columns, read_population
 from app.services.selection.utilities import build_utility
 
@@ -49,7 +55,7 @@ def optimize(request: OptimizationRequest, context: Context) -> OptimizationResu
     )
     assert evaluation.expected_utility is not None
     bound, gap = certificate(found, evaluation.expected_utility)
-    members = draw_members(policy, population, "balanced", request.seed)
+    members = draw_members(policy, population, constraints, "balanced", request.seed)
     judge_draw(constraints, members, context)
     return OptimizationResult(
         **dict(evaluation),
@@ -71,6 +77,8 @@ def read_features(columns: list[str] | None, population: Population, pointer: st
     if columns is None:
         return None
     names = distinct_columns(population.table(pointer), columns, pointer)
+    groups = list(population.groups.labels[0]) if population.groups else []
+    warn_if_features_are_groups(population.table(pointer), names, groups)
     return np.stack([population.numbers(name, f"{pointer}/{k}") for k, name in enumerate(names)]).T
 
 
@@ -100,9 +108,11 @@ def cautions(
     elif not found.converged:
         yield (
             "not_converged",
-            "The search ended without showing that no small change gains. The constraints hold, "
-            "and `optimality_gap` is the most that any change could gain.",
+            "The search ended without showing that no small change gains. The constraints hold. "
+            "Where there is an `optimality_gap`, it is the most that any change could gain.",
         )
+    if family == "set" and not found.p.any():
+        yield "nobody_selected", _why_nobody(optimizer.problem.constraints)
     if len(tied := optimizer.tied(family, found)):
         names = quote_all([population.ids[position] for position in tied.tolist()])
         yield (
@@ -117,6 +127,25 @@ def cautions(
             f"{found.value:.6g}. The `linear` family meets it in expectation, and is worth "
             f"{lottery:.6g}. Use that, or loosen parity.",
         )
+
+
+def _why_nobody(constraints: Constraints) -> str:
+    somebody = Limit("somebody", "", np.ones(constraints.count), low=1)
+    try:
+        with suppress(VerificationFailed):
+            feasible_point(replace(constraints, counts=(*constraints.counts, somebody)), whole=True)
+    except Infeasible as error:
+        words = constraints.descriptions()
+        conflict = [name for name in error.members["conflict"] if name in words]
+        reason = " and ".join(words[name] for name in conflict)
+        text = f"Nobody can be selected, because {reason}."
+        if (parity := constraints.parity) and "parity" in conflict and parity.tolerance == 0:
+            text += (
+                " With groups of these sizes, it takes at least "
+                f"{parity.smallest_equal_set:,} people to give them exactly the same rate."
+            )
+        return text
+    return "The best choice found is to select nobody: no allowed set was found to be worth more."
 
 
 def _as_request(

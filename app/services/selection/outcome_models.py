@@ -21,7 +21,12 @@ from app.schemas.selection.outcome_models import (
 from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
-from app.services.selection.features import learn_feature, optional_numbers, read_feature
+from app.services.selection.features import (
+    learn_feature,
+    optional_numbers,
+    read_feature,
+    warn_if_features_are_groups,
+)
 from app.services.selection.population import distinct_columns
 from app.tabular.groups import Groups
 from app.tabular.table import LARGEST, Table
@@ -51,6 +56,7 @@ def learn(request: OutcomeModelRequest, context: Context) -> OutcomeModelResult:
     values = [read_feature(feature, table, context, "/feature_columns") for feature in features]
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
+    warn_if_features_are_groups(table, request.feature_columns, columns)
     fits = {
         name: fit_outcome(
             values,

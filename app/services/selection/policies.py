@@ -24,6 +24,8 @@ from app.schemas.selection.policies import (
 )
 from app.services.context import Context
 from app.services.selection.population import Population, normalized
+from app.tabular.column import Column
+from app.tabular.yes_no import Coding, read_yes_no
 
 
 def build_policy(
@@ -55,7 +57,7 @@ def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
         return population.mask(spec.members or [], f"{pointer}/members")
     pointer = f"{pointer}/column"
     advice = "For probabilities use the policy `linear`, and for scores `ranking`."
-    return population.table(pointer).yes_no(spec.column, pointer, advice=advice)
+    return read_yes_no(population.table(pointer), spec.column, pointer, Coding(), advice=advice)[0]
 
 
 def _ranking(spec: RankingPolicy, population: Population, context: Context, pointer: str) -> Bools:
@@ -104,7 +106,7 @@ def _optimized(
 ) -> Floats:
     """The earlier job's probabilities, matched to this population by id."""
     job = context.job(spec.job_id, "optimization", pointer)
-    found = {row["id"]: row["probability"] for row in job.result["candidates"]}
+    found = {row["id"]: population.find(row["id"]) for row in job.result["candidates"]}
     mismatch = _mismatch(found, orjson.loads(job.request), population, context, pointer)
     if job.result["policy"]["kind"] == "threshold":
         if mismatch:
@@ -117,18 +119,20 @@ def _optimized(
     if mismatch:
         detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
         raise InvalidInput(detail, pointer=pointer)
-    return np.array([found[id_] for id_ in population.ids], dtype=np.float64)
+    p = np.empty(population.size)
+    p[list(found.values())] = [row["probability"] for row in job.result["candidates"]]
+    return p
 
 
 def _mismatch(
-    found: dict[str, float],
+    found: dict[str, int],
     earlier: dict[str, Any],
     population: Population,
     context: Context,
     pointer: str,
 ) -> str | None:
-    """Why the earlier request's candidates are not these, or None if they are."""
-    if strangers := [id_ for id_ in population.ids if id_ not in found]:
+    """Why the earlier request's candidates, `found` at these positions, are not these, or None."""
+    if strangers := population.ids_of(~np.isin(np.arange(population.size), list(found.values()))):
         return f"it did not have {quote_all(strangers)}"
     if len(found) > population.size:
         return f"it also had {quote_all([i for i in found if i not in population.position_of])}"
@@ -154,4 +158,12 @@ def _same_rows(
         return True
     ours, theirs = population.data, context.table(source, pointer)
     shared = [name for name in ours.names if name in theirs.names]
-    return bool(shared) and all(ours.column(n).texts() == theirs.column(n).texts() for n in shared)
+    return bool(shared) and all(_same_cells(ours.column(n), theirs.column(n)) for n in shared)
+
+
+def _same_cells(ours: Column, theirs: Column) -> bool:
+    """Whether each row has the same text in both, or else the same number."""
+    if (mine := ours.texts()) == (other := theirs.texts()) or len(mine) != len(other):
+        return mine == other
+    same_text = np.array(mine, dtype=object) == np.array(other, dtype=object)
+    return bool((same_text | (ours.spread(ours.parse()) == theirs.spread(theirs.parse()))).all())

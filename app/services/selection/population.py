@@ -1,18 +1,19 @@
 """A request's candidates: their ids, columns and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from app.core.errors import InvalidInput
-from app.core.text import quote
+from app.core.text import as_text, id_key, quote
 from app.core.types import Bools, Floats, Ints
 from app.schemas.common import Data
 from app.schemas.selection.population import PopulationRequest
 from app.services.context import Context
+from app.tabular.column import Column
 from app.tabular.groups import Groups
 from app.tabular.table import Table
 
@@ -24,14 +25,18 @@ ROUNDING = 1.5e-3
 class Population:
     """`data`, read from `source`, is None for a bare list of ids.
 
-    `numbered` says that the ids are only row numbers.
+    `id_column` is None there too, and where the ids are only row numbers.
     """
 
     ids: list[str]
     data: Table | None = None
     groups: Groups | None = None
     source: Data | None = None
-    numbered: bool = False
+    id_column: Column | None = None
+
+    @property
+    def numbered(self) -> bool:
+        return self.data is not None and self.id_column is None
 
     @property
     def size(self) -> int:
@@ -68,18 +73,29 @@ class Population:
     def position_of(self) -> dict[str, int]:
         return dict(zip(self.ids, range(self.size), strict=True))
 
+    @cached_property
+    def _position_by_key(self) -> dict[str, int]:
+        local = self.id_column.local_numbers() if self.id_column else {}
+        return {id_key(as_text(local.get(id_, id_))): i for i, id_ in enumerate(self.ids)}
+
+    def find(self, id_: str) -> int:
+        """Where the candidate stands, or −1. An id as written comes first, and then 7 for "7.0"."""
+        position = self.position_of.get(id_)
+        return self._position_by_key.get(id_key(id_), -1) if position is None else position
+
     def position(self, id_: str, pointer: str) -> int:
-        if id_ not in self.position_of:
+        if (position := self.find(id_)) < 0:
             hint = " Without `id_column`, ids are row numbers from 1." if self.numbered else ""
             raise InvalidInput(f"{quote(id_)} is not one of the candidates.{hint}", pointer=pointer)
-        return self.position_of[id_]
+        return position
 
     def positions(self, ids: Sequence[str], pointer: str) -> Ints:
         """Where each of some distinct candidates stands. `pointer` is that of the list."""
-        found = [self.position_of.get(id_, -1) for id_ in ids]
+        found = list(map(self.find, ids))
         if -1 in found:
             self.position(ids[found.index(-1)], f"{pointer}/{found.index(-1)}")
-        require_distinct(ids, pointer)
+        if len(set(found)) < len(found):
+            require_distinct([self.ids[position] for position in found], pointer)
         return np.array(found, dtype=np.intp)
 
     def mask(self, ids: Sequence[str], pointer: str) -> Bools:
@@ -109,6 +125,7 @@ class Population:
 
 
 def read_population(request: PopulationRequest, context: Context) -> Population:
+    context.warn_of_unused_fields(request)
     if request.data is None:
         ids = request.candidates or []
         _require_within_limit(len(ids), context, "/candidates")
@@ -118,11 +135,13 @@ def read_population(request: PopulationRequest, context: Context) -> Population:
     _require_within_limit(table.rows, context, "/data")
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
-    if request.id_column is None:
-        ids = list(map(str, table.row_numbers().tolist()))
-    else:
-        ids = table.ids(request.id_column, "/id_column")
-    return Population(ids, table, groups, request.data, numbered=request.id_column is None)
+    return replace(population_of(table, request.id_column), groups=groups, source=request.data)
+
+
+def population_of(table: Table, id_column: str | None) -> Population:
+    if id_column is None:
+        return Population(list(map(str, table.row_numbers().tolist())), table)
+    return Population(table.ids(id_column, "/id_column"), table, id_column=table.column(id_column))
 
 
 def require_distinct(names: Sequence[str], pointer: str) -> None:

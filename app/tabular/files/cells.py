@@ -33,13 +33,6 @@ class RawColumn(NamedTuple):
     values: pl.Series
     name_row: Callable[[int], str]
 
-    def with_values(self, values: pl.Series) -> "RawColumn":
-        if values is self.values:
-            return self
-        if self.values is self.texts:
-            return self._replace(texts=values, values=values)
-        return self._replace(texts=self.texts.replace_strict(self.values, values), values=values)
-
     def locate(self, value: str) -> str:
         """The first cell that holds a value, for a message."""
         row = self.name_row(self.texts.index_of(value) or 0)

@@ -5,7 +5,6 @@ short row and a quote that is never closed.
 """
 
 import csv
-import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -13,38 +12,45 @@ from contextlib import suppress
 from itertools import chain, islice, tee
 from pathlib import Path
 
-import polars as pl
-
 from app.core.errors import InvalidInput
 from app.core.text import quote
-from app.tabular.files.grid import as_rows
-from app.tabular.files.reading import SEPARATORS, Reading
-from app.tabular.files.text import BLOCK, blocks
+from app.tabular.files.reading import SEPARATORS, Reading, Row
+from app.tabular.files.text import BLOCK, LONGEST_LINE, blocks, split_lines
 
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;|\t]*\n', re.IGNORECASE)
 
+# No line is longer, so only a quote that stays open over many lines can reach this.
+csv.field_size_limit(BLOCK + LONGEST_LINE)
 
-def read_rows(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
+
+def read_rows(path: Path, reading: Reading) -> Iterator[Row]:
     options = reading.options
     rest = blocks(path, options.encoding or "utf-8")
-    _, start = next(rest, (1, "\n"))
+    start = next(rest, "\n")
     if hint := _EXCEL_HINT.match(start):
         start = "\n" + start[hint.end() :]
         options.separator = options.separator or {v: k for k, v in SEPARATORS.items()}[hint[1]]
     options.separator = options.separator or _find_separator(start, reading)
-    texts = chain([start], (text for _, text in rest))
-    lines = chain.from_iterable(io.StringIO(text, newline="\n") for text in texts)
-    yield from _parse(lines, SEPARATORS[options.separator], reading)
+    return _parse(split_lines(chain([start], rest)), SEPARATORS[options.separator], reading)
 
 
 def _find_separator(text: str, reading: Reading) -> str:
     """The one that splits the most of the first lines, and the most evenly.
 
     csv.Sniffer gives up on a short file with a title, and cannot say when two separators fit.
+    Spaces are never taken for one, since a column of names has them too.
     """
-    first_line = reading.options.header_row or 1
-    sample = list(islice(filter(str.strip, text.split("\n")[first_line - 1 :]), 100))
+    options = reading.options
+    lines = list(filter(str.strip, text.split("\n")[(options.header_row or 1) - 1 :]))
+    footer = options.skip_footer if len(text) < BLOCK else 0
+    sample = lines[: min(100, max(len(lines) - footer, 1))]
     fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
+    if fits.pop("space", None) and not fits and len(sample[0].split()) > 1:
+        reading.warn(
+            "ambiguous_separator",
+            "The file was read as one column, but most of its lines have several words. If spaces "
+            "separate its columns, set `separator=space`.",
+        )
     best = max(fits, key=fits.__getitem__, default="comma")
     # Under a wrong separator, a stray quote can make one even row of all the lines.
     even = [name for name, fit in fits.items() if fit[:2] == (0, 0) and fit[3] >= fits[best][3]]
@@ -70,48 +76,36 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int, int] | None:
     return split.total() - len(widths), rows - len(widths), width, rows
 
 
-def _parse(lines: Iterator[str], separator: str, reading: Reading) -> Iterator[pl.DataFrame]:
-    """Batches of about a block's size."""
+def _parse(lines: Iterator[str], separator: str, reading: Reading) -> Iterator[Row]:
     lines, copies = tee(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    numbers: list[int] = []
-    rows: list[str] = []
-    size = 0
     for opening in copies:
         number = reader.line_num + 1
         try:
             cells = next(reader)
-        except csv.Error as error:
-            alone = reader.line_num == number
-            cells = _parse_loosely(opening[:-1], number, separator, error, alone=alone)
+        except csv.Error:
+            cells = _without_padding(opening, number, separator, alone=reader.line_num == number)
         if reader.line_num > number:
-            _doubt_line_breaks(cells, number, separator, reading)
+            _check_line_breaks(cells, number, separator, reading)
             deque(islice(copies, reader.line_num - number), maxlen=0)
-        numbers.append(number)
-        rows.append(row := "\0".join(cells))
-        if (size := size + len(row) + 1) >= BLOCK:
-            yield as_rows(numbers, rows)
-            numbers, rows, size = [], [], 0
-    yield as_rows(numbers, rows)
+        if "".join(cells).strip():
+            yield number, cells
 
 
-def _parse_loosely(
-    text: str, line: int, separator: str, error: csv.Error, *, alone: bool
-) -> list[str]:
+def _without_padding(text: str, line: int, separator: str, *, alone: bool) -> list[str]:
     """Padding after a closing quote is harmless. Anything else could join or shift cells."""
-    unpadded = re.sub(f'" +(?={re.escape(separator)}|$)', '"', text)
+    unpadded = re.sub(f'" +(?={re.escape(separator)}|$)', '"', text[:-1])
     if alone:
         with suppress(csv.Error):
             reader = csv.reader([unpadded], delimiter=separator, skipinitialspace=True, strict=True)
             return next(reader)
-    too_long = f" within {csv.field_size_limit():,} characters" if "limit" in str(error) else ""
     raise InvalidInput(
-        f"Line {line} has a quote that is not closed at the end of its cell{too_long}: "
-        f'{quote(text)}. Close it, and write a quote inside a quoted cell twice ("").'
+        f"Line {line} has a quote that is not closed at the end of its cell: {quote(text[:-1])}. "
+        'Close it, and write a quote inside a quoted cell twice ("").'
     )
 
 
-def _doubt_line_breaks(cells: list[str], line: int, separator: str, reading: Reading) -> None:
+def _check_line_breaks(cells: list[str], line: int, separator: str, reading: Reading) -> None:
     """Two stray quotes make valid CSV in which the rows between them are one cell."""
     for position, cell in enumerate(cells):
         breaks = cell.count("\n")

@@ -1,98 +1,76 @@
-"""Finding the header among a sheet's first rows, and the names in it."""
+"""Finding the header among the first rows of a sheet or a delimited file."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from app.core.errors import InvalidInput
-from app.core.text import quote, quote_all
-from app.tabular.files.reading import Reading
+from app.core.text import as_text, quote, quote_all
+from app.tabular.files.reading import Reading, Row
 
 _is_numeric = re.compile(r"[+-]?[.,]?[0-9][0-9.,\s]*(?:[eE][+-]?[0-9]+)?").fullmatch
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-
-def find_header(rows: Sequence[Row], reading: Reading) -> Row:
-    """The first row, unless it is sparse and a fuller one below it reads like names."""
-    most = max(len(row.filled) for row in rows)
-    fullest = next(i for i, row in enumerate(rows) if _is_full(row, most))
-    if fullest and _reads_as_names(rows, fullest) and _has_data_below(rows, fullest):
-        index = fullest
-    else:
-        index = next(i for i, row in enumerate(rows) if i == fullest or 2 * len(row.filled) > most)
-    header = rows[index]
-    if index and not _reads_as_names(rows, index):
-        first = rows[0]
+def find_header(head: list[Row], reading: Reading) -> Row:
+    """The chosen row, or else the first that is not a title."""
+    chosen = reading.options.header_row
+    if chosen and (not head or head[0][0] != chosen):
+        raise InvalidInput(f"`header_row` is {chosen}, but {reading.place(chosen)} is empty.")
+    if not head:
+        above = " above the rows of `skip_footer`" if reading.options.skip_footer else ""
+        raise InvalidInput(f"The file is empty{above}.")
+    rows = [[as_text(cell) for cell in cells] for _, cells in head]
+    if chosen == 0:
+        return 0, [f"column_{position + 1}" for position in range(max(map(len, rows)))]
+    index = 0 if chosen else _below_title(rows)
+    line, names = head[index][0], rows[index]
+    if index and all(map(_is_numeric, filter(None, names))):
         raise InvalidInput(
-            f"It is not clear where the header is: {reading.place(first.line)} has only "
-            f"{quote_all(first.filled, 4)}, and {reading.place(header.line)} has "
-            f"{quote_all(header.filled, 4)}, which look like data. Set `header_row` to the "
-            "header's number, or to 0 if there is none, and check `separator`."
+            f"The first row is narrower than the rest, and {reading.place(line)} has only numbers: "
+            f"{quote_all(names, 4)}. Set `header_row` to the header's number, or to 0 if there is "
+            "none, and check `separator`."
         )
     if index:
         reading.warn(
             "title_skipped",
-            f"The header was found in {reading.place(header.line)}. What is above it was left "
-            f"out, starting with {quote(rows[0].filled[0])}. If that is wrong, set `header_row`.",
+            f"The header was found in {reading.place(line)}. What is above it was left out, "
+            f"starting with {quote(next(filter(None, rows[0])))}. If that is wrong, set "
+            "`header_row`.",
         )
-    elif not _reads_as_names(rows, 0):
+    if not chosen and not _reads_as_names(names, rows[index + 1 :]):
         reading.warn(
             "header_like_data",
-            f"The header, {quote_all(header.filled, 4)}, looks like data. If the file has no "
-            "header, set `header_row=0`.",
+            f"The header, {quote_all(names, 4)}, looks like data. If the file has no header, set "
+            f"`header_row=0`. If this is the header, `header_row={line}` says so.",
         )
-    return header
+    return line, names
 
 
-def _is_full(row: Row, most: int) -> bool:
-    """Data frames write their index as a first column without a name."""
-    return len(row.filled) == most or (len(row.cells) == most and all(row.cells[1:]))
+def _below_title(rows: list[list[str]]) -> int:
+    """The first full row if it is names above data, and otherwise the first over half full."""
+    filled = [sum(map(bool, row)) for row in rows]
+    most = max(filled)
+    # Data frames write their index as a first column without a name.
+    full = next(
+        i for i, r in enumerate(rows) if filled[i] == most or (len(r) == most and all(r[1:]))
+    )
+    names, later = rows[full], rows[full + 1 :]
+    as_long = 2 * sum(len(row) >= len(names) for row in later) > len(later)
+    like_data = any(_all_numeric(c) or len(set(c)) < len(c) for c in _columns(names, later))
+    if as_long and like_data and _reads_as_names(names, later):
+        return full
+    return next(i for i, count in enumerate(filled) if i == full or 2 * count > most)
 
 
-def _below(rows: Sequence[Row], index: int, position: int) -> list[str]:
-    return [
-        cell for row in rows[index + 1 :] for cell in row.cells[position : position + 1] if cell
-    ]
-
-
-def _reads_as_names(rows: Sequence[Row], index: int) -> bool:
+def _reads_as_names(cells: list[str], later: list[list[str]]) -> bool:
     """No cell is a number; and one stands above numbers, or none comes again in its column."""
-    cells = rows[index].cells
-    if any(map(_is_numeric, cells)):
-        return False
-    columns = [(cell, _below(rows, index, position)) for position, cell in enumerate(cells) if cell]
-    return any(below and all(map(_is_numeric, below)) for _, below in columns) or not any(
-        cell in below for cell, below in columns
-    )
+    pairs = [pair for pair in zip(cells, _columns(cells, later), strict=True) if pair[0]]
+    above_numbers = any(_all_numeric(below) for _, below in pairs)
+    repeated = any(cell in below for cell, below in pairs)
+    return not any(map(_is_numeric, cells)) and (above_numbers or not repeated)
 
 
-def _has_data_below(rows: Sequence[Row], index: int) -> bool:
-    """Most rows below are as long, and some column has only numbers or has repeats."""
-    header, later = rows[index], rows[index + 1 :]
-    if 2 * sum(len(row.cells) >= len(header.cells) for row in later) <= len(later):
-        return False
-    columns = (_below(rows, index, position) for position in range(len(header.cells)))
-    return any(
-        cells and (all(map(_is_numeric, cells)) or len(set(cells)) < len(cells))
-        for cells in columns
-    )
+def _columns(names: list[str], later: list[list[str]]) -> list[list[str]]:
+    return [[row[c] for row in later if c < len(row) and row[c]] for c in range(len(names))]
 
 
-def check_distinct(names: dict[int, str]) -> None:
-    first: dict[str, int] = {}
-    for position, name in names.items():
-        if first.setdefault(name, position) != position:
-            raise InvalidInput(
-                f"Columns {first[name] + 1} and {position + 1} are both named {quote(name)}. "
-                "Rename one of them. If the header of a CSV or XLSX file is in another row, set "
-                "`header_row`.",
-                column=name,
-            )
+def _all_numeric(cells: list[str]) -> bool:
+    return bool(cells) and all(map(_is_numeric, cells))

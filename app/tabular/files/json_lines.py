@@ -4,7 +4,9 @@ The json module reads it, since Polars would force one type on each key and roun
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,58 +16,34 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text, quote
 from app.tabular.files.cells import Cells
 from app.tabular.files.reading import BATCH_CELLS, Reading
-from app.tabular.files.text import blocks
+from app.tabular.files.text import blocks, split_lines
 
 _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+_HALF = re.compile("[\\ud800-\\udfff]")
 
 # Objects come as tuples of pairs, in which a key that is given twice can still be seen.
 _decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_constant=_CONSTANTS.get)
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
-    cells = Cells(reading)
-    positions: dict[str, int] = {}
-    nested: set[str] = set()
-    for first_line, text in blocks(path, reading.options.encoding or "utf-8"):
-        for lines, rows in _batches(text, first_line, positions, reading):
-            columns = {}
-            for key, position in positions.items():
-                values = [row.get(key) for row in rows]
-                types = set(map(type, values))
-                if types & {list, tuple}:
-                    nested.add(key)
-                elif key not in nested:
-                    texts = values if types <= {str, type(None)} else list(map(as_text, values))
-                    columns[position] = _series(texts, key, lines)
-            cells.add(len(rows), columns, pl.Series(lines))
-    for key, position in positions.items():
-        if key in nested:
-            reading.warn("nested_column", f"Column {quote(key)} is nested, and was left out.")
-        else:
-            cells.names[position] = as_text(key)
+    cells, positions, nested = Cells(reading), dict[str, int](), set[str]()
+    lines = enumerate(split_lines(blocks(path, reading.options.encoding or "utf-8")), start=1)
+    rows = ((line, _parse(text.strip(), line)) for line, text in lines if text.strip())
+    while batch := dict(islice(rows, 1 + BATCH_CELLS // (len(positions) or BATCH_CELLS))):
+        columns = {}
+        for key in {key: None for row in batch.values() for key in row}:
+            position = positions.setdefault(key, len(positions))
+            reading.check_shape(0, len(positions))
+            values = [row.get(key) for row in batch.values()]
+            if not {list, tuple}.isdisjoint(map(type, values)):
+                nested.add(key)
+            elif key not in nested:
+                columns[position] = pl.Series(list(map(as_text, values)), dtype=pl.String)
+        cells.add(len(batch), columns, pl.Series(list(batch)))
+    for key in sorted(nested):
+        reading.warn("nested_column", f"Column {quote(key)} is nested, and was left out.")
+    cells.names = {place: as_text(key) for key, place in positions.items() if key not in nested}
     return cells
-
-
-def _batches(
-    text: str, first_line: int, positions: dict[str, int], reading: Reading
-) -> Iterator[tuple[list[int], list[dict[str, Any]]]]:
-    """Line numbers and rows. New keys are added to `positions`."""
-    lines: list[int] = []
-    rows: list[dict[str, Any]] = []
-    for line, source in enumerate(text.split("\n"), start=first_line):
-        if source := source.strip():
-            lines.append(line)
-            rows.append(row := _parse(source, line))
-            if not row.keys() <= positions.keys():
-                for key in row:
-                    _series([key], "a key", [line])
-                    positions.setdefault(key, len(positions))
-                    reading.check_shape(0, len(positions))
-            if len(rows) * len(positions) > BATCH_CELLS:
-                yield lines, rows
-                lines, rows = [], []
-    if rows:
-        yield lines, rows
 
 
 def _parse(source: str, line: int) -> dict[str, Any]:
@@ -79,21 +57,11 @@ def _parse(source: str, line: int) -> dict[str, Any]:
             "on each line, with no brackets around them and no commas between them.",
             line=line,
         )
-    row = dict(pairs)
-    if len(row) < len(pairs):
-        seen: dict[str, int] = {}
-        twice = next(key for i, (key, _) in enumerate(pairs) if seen.setdefault(key, i) != i)
+    if len(row := dict(pairs)) < len(pairs):
+        ((twice, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise InvalidInput(f"Line {line} has the key {json.dumps(twice[:60])} twice.", line=line)
+    # JSON can spell half of a surrogate pair, which is not a character.
+    if "\\u" in source and (half := _HALF.search(json.dumps(pairs, ensure_ascii=False))):
+        detail = f"Line {line} has {json.dumps(half[0])}, which is half of a character."
+        raise InvalidInput(detail, line=line)
     return row
-
-
-def _series(texts: list[Any], key: str, lines: list[int]) -> pl.Series:
-    """JSON can spell half of a surrogate pair, which is not a character."""
-    try:
-        "".join(filter(None, texts)).encode()
-    except UnicodeEncodeError as error:
-        half = error.object[error.start]
-        line = next(line for line, text in zip(lines, texts, strict=True) if half in (text or ""))
-        detail = f"Line {line} has {json.dumps(half)}, half of a character, in {quote(key)}."
-        raise InvalidInput(detail, line=line) from None
-    return pl.Series(texts, dtype=pl.String)

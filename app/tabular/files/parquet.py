@@ -1,71 +1,87 @@
-"""Parquet as cells. Its footer gives the sizes, so limits are checked before anything is read."""
+"""Parquet as cells.
 
+PyArrow reads the file. Polars does not show the sizes in the footer, which limits are checked
+against before anything is unpacked. It also fails on a time zone such as +05:30 and on decimals of
+over 38 digits, and it moves INT96 dates beyond 2262 to that year.
+"""
+
+import re
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-from pyarrow.parquet import read_metadata  # type: ignore[import-untyped]
+import pyarrow as pa  # type: ignore[import-untyped]
+from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
 
-from app.core.errors import InvalidInput
 from app.core.text import as_text, quote
 from app.tabular.files.cells import Cells
 from app.tabular.files.reading import BATCH_CELLS, Reading
 
-_READABLE = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null, pl.Binary)
-
 
 def read_cells(path: Path, reading: Reading) -> Cells:
     cells = Cells(reading)
-    with path.open("rb") as file:
-        # Polars does not show the sizes in the footer.
-        footer = read_metadata(file)
+    with path.open("rb") as raw, ParquetFile(raw, coerce_int96_timestamp_unit="us") as file:
+        footer = file.metadata
         groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
         reading.check_shape(footer.num_rows, footer.num_columns)
         reading.check_bytes(
             sum(g.column(c).total_uncompressed_size for g in groups for c in range(g.num_columns))
         )
-        uuids = {leaf.path for leaf in footer.schema if leaf.logical_type.type == "UUID"}
-        file.seek(0)
-        frame = pl.scan_parquet(file)
-        schema = frame.collect_schema()
-        for position, (name, dtype) in enumerate(schema.items()):
-            if dtype.is_numeric() or dtype.is_temporal() or isinstance(dtype, _READABLE):
-                cells.names[position] = as_text(name)
+        for position, field in enumerate(file.schema_arrow):
+            if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):
+                message = f"Column {quote(field.name)} is nested, and was left out."
+                reading.warn("nested_column", message)
             else:
-                reading.warn("nested_column", f"Column {quote(name)} is nested, and was left out.")
-        rows = max(1, 4 * BATCH_CELLS // max(1, len(schema)))
-        for batch in frame.collect_batches(chunk_size=rows):
-            columns = {p: _texts(batch.to_series(p), uuids).alias("cells") for p in cells.names}
-            cells.add(batch.height, columns, None)
+                cells.names[position] = as_text(field.name)
+        for batch in file.iter_batches(max(1, 4 * BATCH_CELLS // max(1, footer.num_columns))):
+            columns = {}
+            for position, name in list(cells.names.items()):
+                try:
+                    columns[position] = _texts(batch.column(position))
+                except (pa.ArrowException, pl.exceptions.PolarsError):
+                    del cells.names[position]
+                    reading.warn(
+                        "unreadable_column",
+                        f"Column {quote(name)} holds {str(batch.column(position).type)[:60]} "
+                        "that cannot be read as text, and was left out. If a job needs it, save "
+                        "it as text.",
+                    )
+            cells.add(batch.num_rows, columns, None)
     return cells
 
 
-def _texts(column: pl.Series, uuids: set[str]) -> pl.Series:
-    if column.dtype == pl.Binary:
-        return _binary_texts(column, is_uuid=column.name in uuids)
-    dtype, column = column.dtype, column.alias("cells")
-    if dtype.is_float():
+def _texts(array: Any) -> pl.Series:
+    if isinstance(array, pa.UuidArray):
+        # As databases print it, so that it is the same id as in a CSV export.
+        digits = pl.Series(array.storage).bin.encode("hex")
+        return digits.str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+    array = array.storage if isinstance(array, pa.ExtensionArray) else array
+    array = array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+    if pa.types.is_decimal(array.type):
+        if array.type.precision > 38:
+            digits = pl.Series(
+                [x if x is None else f"{x:f}" for x in array.to_pylist()], dtype=pl.String
+            )
+        else:
+            digits = pl.Series(array.cast(pa.decimal128(38, array.type.scale))).cast(pl.String)
+        return digits.str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
+    if pa.types.is_timestamp(array.type):
+        return _moments(pl.Series(array.cast(pa.timestamp(array.type.unit))), array.type.tz)
+    column = pl.Series(array)
+    if column.dtype.is_float():
         return _float_texts(column.fill_nan(None))
-    if dtype.is_decimal():
-        return column.cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
-    if isinstance(dtype, pl.Duration):
-        return column.dt.to_string("iso")
-    if isinstance(dtype, pl.Datetime | pl.Time):
-        day = "%F " if isinstance(dtype, pl.Datetime) else ""
-        zone = "%:z" if getattr(dtype, "time_zone", None) else ""
-        return column.dt.to_string(f"{day}%T%.f{zone}").str.strip_suffix(" 00:00:00")
+    if isinstance(column.dtype, pl.Duration | pl.Time):
+        return column.dt.to_string("iso" if column.dtype == pl.Duration else "%T%.f")
     return column.cast(pl.String)
 
 
-def _binary_texts(column: pl.Series, *, is_uuid: bool) -> pl.Series:
-    """A UUID is written as databases print it, so that it is the same id as in a CSV export."""
-    name, column = column.name, column.alias("cells")
-    if is_uuid:
-        return column.bin.encode("hex").str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
-    try:
-        return column.cast(pl.String)
-    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        detail = f"Column {quote(name)} holds bytes that are not UTF-8 text."
-        raise InvalidInput(f"{detail} Save it as text, or leave it out.", column=name) from None
+def _moments(utc: pl.Series, zone: str | None) -> pl.Series:
+    if zone is None:
+        return utc.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
+    if offset := re.fullmatch("([+-][0-9]{2}):?([0-9]{2})", zone):
+        local = utc.dt.offset_by(f"{offset[1]}h{offset[2]}m".removeprefix("+"))
+        return local.dt.to_string(f"%F %T%.f{offset[1]}:{offset[2]}")
+    return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.to_string("%F %T%.f%:z")
 
 
 def _float_texts(column: pl.Series) -> pl.Series:

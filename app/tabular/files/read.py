@@ -1,5 +1,7 @@
 """The way from a file of any format to its columns."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,29 +9,32 @@ from pathlib import Path
 import polars as pl
 
 from app.core.errors import EvenhandError, InvalidInput, TooLarge
-from app.core.text import quote
+from app.core.text import quote, quote_all
 from app.tabular.files import delimited, json_lines
 from app.tabular.files.cells import Cells
 from app.tabular.files.columns import FileColumn, finish_columns
-from app.tabular.files.formats import check_options_apply, detect_format
 from app.tabular.files.grid import read_grid
-from app.tabular.files.header import check_distinct
-from app.tabular.files.reading import Reading
-from app.tabular.files.text import check_encoding
+from app.tabular.files.reading import Format, Reading
+from app.tabular.files.text import blocks
+
+_UNREAD = {
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|x[\x9c\xda]": (
+        "is compressed. Unpack it first"
+    ),
+    rb"\xd0\xcf\x11\xe0": "is an XLS workbook or has a password. Save it as XLSX without one",
+    rb"%PDF-": "is a PDF document",
+    rb"(?i)\s*<(\?xml|!doctype|html|table)": "is HTML or XML",
+}
 
 
 def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
-    """Each column, in no fixed order. The file is only known to be sound after the last one.
-
-    By then `reading.options` holds the options that were used.
-    """
+    """Each column, in no fixed order. After the last, `reading.options` holds what was used."""
     options = reading.options
     if path.stat().st_size > (limit := reading.limits.max_file_bytes):
         raise TooLarge(f"The file is larger than {limit:,} bytes (EVENHAND_MAX_FILE_BYTES).")
     encoding = options.encoding or "utf-8"
-    check_encoding(encoding)
-    options.format = options.format or detect_format(path, encoding)
-    check_options_apply(options)
+    options.format = options.format or _detect_format(path, encoding)
+    options.check_apply()
     if options.format in ("csv", "jsonl"):
         options.encoding = encoding
     cells = _read_cells(path, reading)
@@ -37,6 +42,24 @@ def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
         raise InvalidInput("The file has no rows of data.")
     _name_columns(cells, reading)
     yield from finish_columns(cells, reading)
+
+
+def _detect_format(path: Path, encoding: str) -> Format:
+    """By the content, since names and content types are so often wrong."""
+    with path.open("rb") as file:
+        start = file.read(64)
+    if start.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if re.match(rb"PAR1[^ -~\t\r\n]", start):
+        return "parquet"
+    for signature, problem in _UNREAD.items():
+        if re.match(signature, start):
+            raise InvalidInput(
+                f"The file {problem}. The formats are CSV, TSV, XLSX, Parquet and JSON Lines."
+            )
+    # An object in the second or third line counts too, so that a stray line is what gets named.
+    objects = r'\s*(?:(\[\s*)?\{\s*["}]|(.*\n){1,2}[ \t]*\{".*\}[ \t]*\n)'
+    return "jsonl" if re.match(objects, next(blocks(path, encoding), "")) else "csv"
 
 
 def _read_cells(path: Path, reading: Reading) -> Cells:
@@ -72,14 +95,22 @@ def _refusing_damage(what: str) -> Iterator[None]:
 
 
 def _name_columns(cells: Cells, reading: Reading) -> None:
-    cells.names = dict(sorted(cells.names.items()))
-    taken = set(cells.names.values())
-    for position, name in cells.names.items():
-        if not name:
-            name = f"column_{position + 1}"
-            while name in taken:
+    """Give a name of its own to each column that has none, or that shares one."""
+    written = dict(sorted(cells.names.items()))
+    uses, cells.names = Counter(written.values()), {}
+    for position, name in written.items():
+        if not name or uses[name] > 1:
+            name = f"{name} (column {position + 1})" if name else f"column_{position + 1}"
+            while name in uses:
                 name += "_"
-            cells.names[position] = name
+        cells.names[position] = name
+        if not written[position]:
             message = f"Column {position + 1} has no name, and was named {quote(name)}."
             reading.warn("unnamed_column", message)
-    check_distinct(cells.names)
+    for name in [name for name in uses if name and uses[name] > 1]:
+        given = [cells.names[position] for position in written if written[position] == name]
+        reading.warn(
+            "duplicate_column",
+            f"{len(given)} columns are named {quote(name)}. A job that needs one of them must say "
+            f"which: {quote_all(given)}.",
+        )

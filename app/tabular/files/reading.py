@@ -9,14 +9,23 @@ from app.tabular.groups import Warn
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]
 DecimalMark = Literal["point", "comma"]
+Row = tuple[int, list[str]]
+"""A line number or sheet row, and its cells, of which at least one holds something."""
 
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 
-BATCH_CELLS = 500_000
+BATCH_CELLS = 200_000
 """About how many cells a reader holds at once."""
 
 CELL_BYTES = 8
 """The least that a cell counts toward the decompressed size, so that empty ones are not free."""
+
+_APPLIES_TO = {
+    "encoding": ("csv", "jsonl"),
+    "sheet": ("xlsx",),
+    **dict.fromkeys(["separator", "ragged_rows"], ("csv",)),
+    **dict.fromkeys(["header_row", "skip_rows", "skip_footer"], ("csv", "xlsx")),
+}
 
 
 @dataclass
@@ -34,6 +43,15 @@ class Options:
     missing_values: list[str] = field(default_factory=list)
     ragged_rows: bool = False
     keep_totals: bool = False
+
+    def check_apply(self) -> None:
+        """An option that would do nothing means that the file is not what its sender thinks."""
+        for name, formats in _APPLIES_TO.items():
+            if self.format not in formats and getattr(self, name) != getattr(Options, name):
+                raise InvalidInput(
+                    f"`{name}` applies to {' and '.join(formats)} files, and this one is "
+                    f"{self.format}. Leave it out."
+                )
 
 
 @dataclass(frozen=True)

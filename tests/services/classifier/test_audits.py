@@ -197,7 +197,7 @@ def test_a_thousand_groups(run):
     assert len(result["warnings"]) < 20
 
 
-@pytest.mark.parametrize("pair", [["north", "north."], ["7", "7.0"], ["F", "F\u200b"]])
+@pytest.mark.parametrize("pair", [["north", "north."], ["7", "7."], ["F", "F\u200b"]])
 def test_groups_that_nearly_match_are_pointed_out(run, pair):
     data = {"columns": {"g": pair, "p": [1, 0]}}
     result = run("audit", {"data": data, "group_columns": ["g"], "prediction_column": "p"})

@@ -167,7 +167,7 @@ def test_a_rule_fitted_with_a_threshold_takes_scores(run, decide):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        ("format_version", 2, "upgrade the program"),
+        ("format_version", 3, "upgrade the program"),
         ("format_version", True, "/format_version"),
         ("salt", "abc", "/salt"),
         ("surprise", 1, "no such field"),

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.fitting import is_predictive
@@ -176,13 +175,13 @@ class TestAwkwardInputs:
         assert ("one_group" in warnings(result)) == (criterion != "none")
 
     def test_costs_cannot_both_be_zero(self, run):
-        with pytest.raises(ValidationError, match="at least one of the costs"):
+        with pytest.raises(InvalidInput, match="at least one of the costs"):
             run("fit", request(costs={"false_positive": 0, "false_negative": 0}))
 
 
-def test_a_widened_gap_is_a_warning_and_a_harmless_rule_has_none(run):
+def test_a_widened_gap_is_a_warning_and_a_loose_rule_widens_none(run):
     assert "predictive parity from" in warnings(run("fit", request()))["other_gap_widened"]
-    assert run("fit", request(tolerance=1))["warnings"] == []
+    assert list(warnings(run("fit", request(tolerance=1)))) == ["uses_protected_group"]
 
 
 class TestValidation:

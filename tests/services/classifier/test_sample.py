@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from app.core.errors import InvalidInput
 from app.schemas.classifier.common import ClassifierRequest
 from app.schemas.common import Data
-from app.services.classifier.sample import read_sample
+from app.services.classifier.sample import read_more, read_sample
 
 COLUMNS = {"g": ["a", "a", "b", "b"], "y": [0, 1, 0, 1], "p": [0, 1, 1, 0]}
 
@@ -149,5 +149,7 @@ def test_an_error_in_other_data_says_which(run):
     other = Data(columns=COLUMNS | {"y": [0, None, 0, 1]})
     parsed = ClassifierRequest.model_validate(request())
     with pytest.raises(InvalidInput, match='In validation_data: Column "y", row 2') as caught:
-        read_sample(parsed, run.context(), data=other, pointer="/validation_data")
+        read_more(
+            parsed, other, "validation_data", read_sample(parsed, run.context()), run.context()
+        )
     assert caught.value.pointer == "/validation_data"

@@ -4,7 +4,6 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from pydantic import ValidationError
 from scipy.special import expit
 
 from app.core.errors import InvalidInput
@@ -358,7 +357,7 @@ def test_bad_input_is_named(run, change, pointer, words):
     ],
 )
 def test_malformed_requests_are_refused(run, change):
-    with pytest.raises(ValidationError):
+    with pytest.raises(InvalidInput):
         run("evaluation", {**FOUR_PEOPLE, **policy("egalitarian"), **change})
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from pydantic import ValidationError
 
 from app.core.errors import Infeasible, InvalidInput
 from app.services.catalog import job_kinds
@@ -161,7 +160,7 @@ def test_exact_parity_among_whole_people_points_to_the_linear_family(run):
     request |= {"group_columns": ["team"], "constraints": {"parity": 0}}
     result = run("optimization", request)
     assert result["selected"] == []
-    assert codes(result) == ["parity_needs_lottery"]
+    assert codes(result) == ["nobody_selected", "parity_needs_lottery"]
 
 
 def test_the_time_limit_gives_the_best_so_far_with_its_gap(run, applicants):
@@ -185,7 +184,7 @@ def test_offset_zero_works_where_the_answer_is_finite(run, applicants, name):
         ({"constraints": {"include": ["A01", "nobody"]}}, "/constraints/include/1"),
         ({"constraints": {"parity": 0.1}, "group_columns": []}, "/constraints/parity"),
         (
-            {"constraints": {"quotas": [{"column": "region", "value": "moon", "max": 1}]}},
+            {"constraints": {"quotas": [{"column": "region", "value": "moon", "min": 1}]}},
             "/constraints/quotas/0/value",
         ),
         ({"constraints": {"budget": {"column": "region", "max": 1}}}, "/constraints/budget/column"),
@@ -207,7 +206,7 @@ def test_a_fault_in_the_request_is_pointed_at(run, applicants, change, pointer):
     ],
 )
 def test_options_that_do_not_fit_the_family_are_refused(run, applicants, change):
-    with pytest.raises(ValidationError, match="threshold family"):
+    with pytest.raises(InvalidInput, match="threshold family"):
         run("optimization", {**applicants, **change})
 
 

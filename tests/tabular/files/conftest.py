@@ -22,6 +22,9 @@ def read(tmp_path_factory):
         columns = sorted(read_file(path, reading), key=lambda column: column.position)
         return SimpleNamespace(
             columns={column.name: column.texts.to_list() for column in columns},
+            numbers={
+                c.name: c.texts.replace_strict(c.values, c.numbers).to_list() for c in columns
+            },
             types={column.name: column.type for column in columns},
             options=reading.options,
             warnings=warnings,

@@ -11,67 +11,75 @@ def table(*cells, separator=";"):
 @pytest.mark.parametrize(
     ("written", "meant"),
     [
-        (["1,5", "-2,25", "3", "", "1,5E-03"], ["1.5", "-2.25", "3", "", "1.5E-03"]),
-        (["1.234,5", "1.234", "1,234"], ["1234.5", "1234", "1.234"]),
-        (["1,234.5", "1.234", "1,234"], ["1234.5", "1.234", "1234"]),
-        (["1,234,567", "12,34,567", "1,234"], ["1234567", "1234567", "1234"]),
-        (["1\u00a0234,5", "12 345"], ["1234.5", "12345"]),
-        (["1'000", "500"], ["1000", "500"]),
-        (["0,123", "1,234"], ["0.123", "1.234"]),
-        (["1.0", "0.0", "", "-12.00"], ["1", "0", "", "-12"]),
-        (["1,5", "n/a"], ["1.5", "n/a"]),
+        (["1,5", "-2,25", "3", "", "1,5E-03"], [1.5, -2.25, 3, None, 1.5e-3]),
+        (["1.234,5", "1.234", "1,234"], [1234.5, 1234, 1.234]),
+        (["1,234.5", "1.234", "1,234"], [1234.5, 1.234, 1234]),
+        (["1,234,567", "12,34,567", "1,234"], [1234567, 1234567, 1234]),
+        (["1.234.567", "12.345.678"], [1234567, 12345678]),
+        (["1\u00a0234,5", "12 345"], [1234.5, 12345]),
+        (["1'000", "500"], [1000, 500]),
+        (["0,123", "1,234"], [0.123, 1.234]),
+        (["1.0", "0.0", "", "-12.00"], [1, 0, None, -12]),
+        (["1,5", "n/a"], [1.5, None]),
     ],
 )
-def test_numbers_that_leave_no_doubt(read, monkeypatch, written, meant, most_distinct):
+def test_numbers_are_read_and_their_cells_stay(read, monkeypatch, written, meant, most_distinct):
     monkeypatch.setattr(stored, "MAX_DISTINCT", most_distinct)
-    assert read(table(*written)).columns["x"] == meant
+    file = read(table(*written))
+    assert (file.columns["x"], file.numbers["x"]) == (written, meant)
+    assert "ambiguous_number" not in file.warnings
 
 
 @pytest.mark.parametrize(
     "cells",
     [
-        ["007", "12345678901234567890"],
-        ["1.0", "1.1", "1.10"],
         ["123 456 789", "987 654 321"],
         ["12.345.678", "23.456.789"],
         ["01.02.2024", "10.0.0.1"],
         ["Lee, Ann", "1,5", "Bo", "Cy"],
-        ["1,5", "2.5"],
         ["12%", "$5"],
     ],
 )
-def test_anything_else_stays_as_written(read, cells):
-    assert read(table(*cells)).columns["x"] == cells
+def test_codes_and_words_are_no_numbers(read, cells):
+    file = read(table(*cells))
+    assert (file.columns["x"], file.numbers["x"]) == (cells, [None] * len(cells))
+
+
+def test_a_column_with_both_marks_is_not_guessed_at(read):
+    file = read(table("1,5", "2.5"))
+    assert file.numbers["x"] == [None, 2.5]
+    assert "`decimal=" in file.warnings["text_among_numbers"]
 
 
 def test_a_comma_before_three_digits_needs_decimal(read):
     content = table("900", "1,234", separator=",")
     file = read(content)
-    assert file.types["x"] == "text"
-    doubt = file.warnings["ambiguous_number"]
-    assert 'Column "x", row 2 (line 3): "1,234" could be 1.234 or 1234' in doubt
-    assert read(content, decimal="point").columns["x"] == ["900", "1234"]
-    assert read(content, decimal="comma").columns["x"] == ["900", "1.234"]
+    assert (file.types["x"], file.numbers["x"]) == ("text", [900, None])
+    warning = file.warnings["ambiguous_number"]
+    assert 'Column "x", row 2 (line 3): "1,234" could be 1.234 or 1234' in warning
+    assert read(content, decimal="point").numbers["x"] == [900, 1234]
+    assert read(content, decimal="comma").numbers["x"] == [900, 1.234]
 
 
-def test_a_point_before_three_digits_is_in_doubt_beside_semicolons(read, refusal):
+def test_a_point_before_three_digits_is_no_number_beside_semicolons(read):
     content = table("900", "1.234")
-    assert '"1.234" could be 1.234 or 1234. Set `decimal=point`' in refusal(content)
-    assert read(content, decimal="comma").columns["x"] == ["900", "1234"]
-    assert read(content, decimal="point").columns["x"] == ["900", "1.234"]
+    assert read(content).numbers["x"] == [900, None]
+    assert "`decimal=point`" in read(content).warnings["ambiguous_number"]
+    assert read(content, decimal="comma").numbers["x"] == [900, 1234]
+    assert read(content, decimal="point").numbers["x"] == [900, 1.234]
     for separator in ",\t":
-        assert read(table("900", "1.234", separator=separator)).columns["x"] == ["900", "1.234"]
+        assert read(table("900", "1.234", separator=separator)).numbers["x"] == [900, 1.234]
 
 
-def test_other_columns_settle_the_decimal_mark(read, refusal):
+def test_other_columns_settle_the_decimal_mark(read):
     file = read("pay;score\n1.234;0,5\n")
-    assert file.columns == {"pay": ["1234"], "score": ["0.5"]}
+    assert file.numbers == {"pay": [1234], "score": [0.5]}
     assert file.options.decimal == "comma"
-    assert '"1.234" was read as 1234' in file.warnings["numbers_rewritten"]
-    assert read("pay;score\n1.234;0.5\n").columns["pay"] == ["1.234"]
-    assert "`decimal=" in refusal("pay;a;b\n1.234;0.5;0,5\n")
-    assert "`decimal=" in refusal("gpa\tchoices\n1.234\t1,2\n")
-    assert read('gpa,choices\n1.234,"1,2"\n').columns["gpa"] == ["1.234"]
+    assert "it is read as 1234" in file.warnings["ambiguous_number"]
+    assert read("pay;score\n1.234;0.5\n").numbers["pay"] == [1.234]
+    assert read("pay;a;b\n1.234;0.5;0,5\n").numbers["pay"] == [None]
+    assert read("gpa\tchoices\n1.234\t1,2\n").numbers["gpa"] == [None]
+    assert read('gpa,choices\n1.234,"1,2"\n').numbers["gpa"] == [1.234]
 
 
 def test_only_listed_texts_are_missing(read):
@@ -98,20 +106,23 @@ PEOPLE = "id,sex,score\n" + "".join(f"r{i},{'FM'[i % 2]},{i}.5\n" for i in range
         ("Total,,32", 1),
         ("TOTAL:,all,32", 1),
         (",,32", 1),
+        ("Suma,,32", 1),
         ("Mean,all,4", 1),
         ("Total,,32\nNote,,", 2),
     ],
 )
-def test_a_totals_row_is_refused_until_it_is_settled(read, refusal, footer, rows):
-    message = refusal(PEOPLE + footer)
-    assert "row 9 (line 10)" in message
-    assert f"`skip_footer={rows}`" in message
+def test_a_totals_row_is_a_warning_until_it_is_settled(read, footer, rows):
+    file = read(PEOPLE + footer)
+    assert len(file.columns["id"]) == 8 + rows
+    assert "row 9 (line 10)" in file.warnings["possible_totals"]
+    assert f"`skip_footer={rows}`" in file.warnings["possible_totals"]
     assert read(PEOPLE + footer, skip_footer=rows).columns == read(PEOPLE).columns
-    assert len(read(PEOPLE + footer, keep_totals=True).columns["id"]) == 8 + rows
+    assert not read(PEOPLE + footer, keep_totals=True).warnings
 
 
-def test_totals_above_the_data(refusal):
-    assert "`skip_rows=1`" in refusal(PEOPLE.replace("\n", "\nTotal,all,32\n", 1))
+def test_totals_above_the_data(read):
+    file = read(PEOPLE.replace("\n", "\nTotal,all,32\n", 1))
+    assert "`skip_rows=1`" in file.warnings["possible_totals"]
 
 
 def test_total_is_also_an_ordinary_value(read):
@@ -122,11 +133,6 @@ def test_total_is_also_an_ordinary_value(read):
     assert list(file.warnings) == ["possible_totals"]
 
 
-def test_thousands_points_beside_semicolons_are_reported(read):
-    doubt = read(table("1.234.567", "12.345.678")).warnings["numbers_rewritten"]
-    assert '"1.234.567" was read as 1234567' in doubt
-    assert not read(table("1.234,5", "2,5")).warnings
-
-
-def test_the_remedy_for_totals_says_what_else_it_would_drop(refusal):
-    assert "the last 2 rows, if none is data" in refusal(PEOPLE + "Subtotal,,32\nr8,F,1")
+def test_the_remedy_for_totals_says_what_else_it_would_drop(read):
+    file = read(PEOPLE + "Subtotal,,32\nr8,F,1")
+    assert "leaves out the last 2 rows" in file.warnings["possible_totals"]

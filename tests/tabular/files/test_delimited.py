@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.text import as_text
-from app.tabular.files import delimited, text
+from app.tabular.files import grid, text
 
 CLEAN = "id,région,score,hired\n007,Québec,0.5,yes\n008,NA,12.25,no\n009,None,,no\n"
 COLUMNS = {
@@ -41,10 +41,15 @@ SAVED_AS = {
 }
 
 
+def assert_clean(file):
+    assert file.columns | {"score": COLUMNS["score"]} == COLUMNS
+    assert file.numbers["score"] == [0.5, 12.25, None]
+
+
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_is_the_clean_file(read, form):
     file = read(SAVED_AS[form])
-    assert file.columns == COLUMNS
+    assert_clean(file)
     assert file.types == {"id": "integer", "région": "text", "score": "number", "hired": "boolean"}
     assert not file.warnings
 
@@ -61,15 +66,16 @@ def test_a_file_as_people_save_it_is_the_clean_file(read, form):
 )
 def test_a_title_is_left_out_with_a_warning(read, content):
     file = read(content)
-    assert file.columns == COLUMNS
+    assert_clean(file)
     assert list(file.warnings) == ["title_skipped"]
     assert file.options.header_row == content.count("\n") - 3
 
 
 def test_a_header_that_could_be_data_needs_header_row(read, refusal):
     content = "Results\nid,2023,2024\nA,1,2\n"
-    assert "`header_row`" in refusal(content)
-    assert read(content, header_row=2).columns == {"id": ["A"], "2023": ["1"], "2024": ["2"]}
+    assert "`header_row=2`" in read(content).warnings["header_like_data"]
+    file = read(content, header_row=2)
+    assert (file.columns, file.warnings) == ({"id": ["A"], "2023": ["1"], "2024": ["2"]}, {})
     assert "line 9 is empty" in refusal(content, header_row=9)
 
 
@@ -100,13 +106,12 @@ def test_one_column(read, refusal):
     assert file.columns == {"name": ["Ann Lee", "Bo; Jr", "Cy"]}
     assert "blank_rows" in file.warnings
     assert "`separator`" in refusal("score\n1,5\n2,5\n")
-    assert read("score\n1,5\n2,5\n", separator="semicolon").columns == {"score": ["1.5", "2.5"]}
+    assert read("score\n1,5\n2,5\n", separator="semicolon").numbers == {"score": [1.5, 2.5]}
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("a,b, a\n1,2,3\n", 'Columns 1 and 3 are both named "a"'),
         ("a,b,c\n1,2,3\n\n4,5\n", 'Line 4 ends before column "c"'),
         ("id,pay\nA,900\nB,1,200\n", 'Line 3 runs past the last column, "pay"'),
         ("id,pay,note\nA,900,\nB,1,200,\nC,5,x\n", "Line 3 runs past"),
@@ -149,7 +154,7 @@ def test_text_is_utf8_unless_encoding_says_otherwise(read, refusal):
 
 def test_lines_are_counted_across_blocks(read, refusal, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 40)
-    monkeypatch.setattr(delimited, "BLOCK", 40)
+    monkeypatch.setattr(grid, "BATCH_CELLS", 10)
     content = "id,note\n" + "".join(f'r{i},"x\ny"\n\ns{i},z\n' for i in range(60))
     assert read(content, skip_footer=20).columns["note"] == ["x\ny", "z"] * 50
     assert "Line 242 ends" in refusal(content + "cut")
@@ -182,7 +187,7 @@ def test_two_separators_that_both_fit_are_pointed_out(read):
     content = "name, first;score, raw\nLee, Ann;1,5\nKim, Bo;2,5\n"
     assert "`separator=semicolon`" in read(content).warnings["ambiguous_separator"]
     file = read(content, separator="semicolon")
-    assert (file.columns["score, raw"], file.warnings) == (["1.5", "2.5"], {})
+    assert (file.numbers["score, raw"], file.warnings) == ([1.5, 2.5], {})
 
 
 def test_a_file_marked_as_utf8_is_not_read_as_anything_else(read, refusal):

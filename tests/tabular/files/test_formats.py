@@ -4,7 +4,7 @@ import json
 import uuid
 import zipfile
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, time
 from decimal import Decimal
 
 import numpy as np
@@ -138,8 +138,9 @@ def test_error_cells_are_not_empty_ones(read):
 
 def test_numbers_typed_as_text_do_not_change_a_sheets_own(read):
     content = workbook(Data=[["x", "y", "day"], [1.234, 0.5, datetime(2024, 5, 1)], ["2,5", 1]])
-    expected = {"x": ["1.234", "2.5"], "y": ["0.5", "1"], "day": ["2024-05-01", ""]}
-    assert read(content).columns == read(content, decimal="comma").columns == expected
+    expected = {"x": [1.234, 2.5], "y": [0.5, 1], "day": [None, None]}
+    assert read(content).numbers == read(content, decimal="comma").numbers == expected
+    assert read(content).columns["day"] == ["2024-05-01", ""]
     assert "ambiguous_number" in read(workbook(Data=[["x"], [0.5], ["1,234"]])).warnings
 
 
@@ -193,6 +194,41 @@ def test_parquet_uuids_are_their_usual_text(read):
     assert read(buffer.getvalue()).columns["id"] == [str(id_), ""]
 
 
-def test_parquet_bytes_are_text_or_named(read, refusal):
-    assert read(parquet({"name": ["é".encode()]})).columns == {"name": ["é"]}
-    assert 'Column "photo" holds bytes' in refusal(parquet({"photo": [b"\xff"]}))
+def test_parquet_bytes_are_text_or_left_out(read):
+    file = read(parquet({"name": ["é".encode()], "photo": [b"\xff"]}))
+    assert file.columns == {"name": ["é"]}
+    assert 'Column "photo" holds' in file.warnings["unreadable_column"]
+
+
+@pytest.mark.parametrize(
+    ("array", "text"),
+    [
+        (pa.array([0], pa.timestamp("ms", "-03:30")), "1969-12-31 20:30:00-03:30"),
+        (pa.array([0], pa.timestamp("ms", "Asia/Tokyo")), "1970-01-01 09:00:00+09:00"),
+        (pa.array([1], pa.timestamp("ns", "UTC")), "1970-01-01 00:00:00.000000001+00:00"),
+        (pa.array([Decimal("1" * 45)], pa.decimal256(50, 2)), "1" * 45),
+        (pa.array([Decimal("1.50")], pa.decimal256(10, 2)), "1.5"),
+        (pa.array([Decimal("1E-10")], pa.decimal256(50, 12)), "0.0000000001"),
+        (pa.array([Decimal(0)], pa.decimal256(50, 12)), "0"),
+        (pa.array([time(9, 30)]), "09:30:00"),
+        (pa.array([None]), ""),
+        (pa.array([0], pa.timestamp("ms", "Mars/Olympus")), None),
+    ],
+)
+def test_one_parquet_column_never_spoils_the_file(read, array, text):
+    pq.write_table(pa.table({"x": array, "n": [1]}), buffer := io.BytesIO())
+    file = read(buffer.getvalue())
+    assert file.columns == {"n": ["1"]} | ({} if text is None else {"x": [text]})
+    assert ("unreadable_column" in file.warnings) == (text is None)
+
+
+def test_a_formulas_zero_is_kept_where_its_column_has_real_results(read):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["id", "passed"])
+        for row, result in enumerate([1, 0], start=1):
+            sheet.write_number(row, 0, row)
+            sheet.write_formula(row, 1, f"=IF(A{row + 1}=1,1,0)", None, result)
+    file = read(buffer.getvalue())
+    assert file.columns == {"id": ["1", "2"], "passed": ["1", "0"]}
+    assert "may be 0" in file.warnings["uncalculated_formulas"]

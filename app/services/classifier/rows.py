@@ -1,0 +1,150 @@
+"""Which of a request's rows count, how much each weighs, and what the classifier said of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.text import quote, quote_all
+from app.core.types import Bools, Floats
+from app.schemas.classifier.common import PredictionsRequest
+from app.services.context import Context
+from app.tabular.table import Table
+from app.tabular.yes_no import Coding, read_yes_no
+
+# Within these, whole counts are exact in floating point and no ratio of rates overflows.
+SMALLEST_WEIGHT = 1e-100
+LARGEST_TOTAL_WEIGHT = 1e15
+
+LIST_AS_UNKNOWN = "list it in `unknown_values`"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that count, and their weights, which are positive.
+
+    `read` also includes rows of weight zero. `dropped` had a missing value.
+    """
+
+    table: Table
+    weights: Floats | None
+    read: int
+    dropped: int
+
+    @cached_property
+    def size(self) -> float:
+        return self.table.rows if self.weights is None else float(self.weights.sum())
+
+
+class Needed(NamedTuple):
+    """A column that every row must fill. A row that does not is dropped, or else refused."""
+
+    pointer: str
+    name: str
+    drop: bool
+    advice: str = 'To leave such rows out, set missing to "drop".'
+
+
+class Output(NamedTuple):
+    """At least one of `scores` and `predictions` is there. Higher `scores` always mean yes."""
+
+    scores: Floats | None
+    predictions: Bools | None
+    negatives: list[str] | None = None
+
+
+def find_unknown(request: PredictionsRequest, table: Table, *, warn: bool = True) -> list[Bools]:
+    """For each group column, which rows have one of `unknown_values`."""
+    found = [
+        table.matches(name, request.unknown_values, f"/group_columns/{k}")
+        for k, name in enumerate(request.group_columns)
+    ]
+    unused = [v for v in found[0][1] if all(v in absent for _, absent in found)]
+    if unused and warn:
+        message = f"No group column has the unknown_values {quote_all(unused)}."
+        table.warn("unused_unknown_values", message)
+    return [rows for rows, _ in found]
+
+
+def read_rows(
+    request: PredictionsRequest, table: Table, context: Context, also_needed: list[Needed]
+) -> Rows:
+    """Apply `missing`, and read the weights."""
+    needed = list(also_needed)
+    for field in ("prediction_column", "score_column", "weight_column"):
+        if (name := getattr(request, field)) is not None:
+            needed.append(Needed(f"/{field}", name, request.missing == "drop"))
+    complete = _complete_rows(table, needed)
+    if dropped := table.rows - complete.rows:
+        table.warn(
+            "dropped_rows",
+            f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}. "
+            "If they differ from the others, the rates are biased.",
+        )
+    if request.weight_column is None:
+        return Rows(complete, None, complete.rows, dropped)
+    weights = _read_weights(complete, request.weight_column)
+    context.warn(
+        "weights_are_frequencies",
+        f"Column {quote(request.weight_column)} counts as frequencies: a row of weight 3 is three "
+        "people. With survey or importance weights the rates are right, but the intervals are not.",
+    )
+    # A row of weight zero is nobody, so it must not bring a group into being.
+    counted = weights > 0
+    return Rows(complete.take(counted), weights[counted], complete.rows, dropped)
+
+
+def _complete_rows(table: Table, needed: list[Needed]) -> Table:
+    keep = np.ones(table.rows, dtype=np.bool_)
+    for pointer, name, drop, advice in needed:
+        if not table.column(name, pointer).blank().any():
+            continue
+        missing = table.missing(name)
+        if not drop:
+            try:
+                table.refuse(name, missing, "is missing", pointer)
+            except InvalidInput as error:
+                detail = f"{error.detail} {advice}"
+                raise InvalidInput(detail, pointer=pointer, **error.members) from None
+        keep &= ~missing
+        if not keep.any():
+            detail = f"No row is left after dropping those that lack a value in {quote(name)}."
+            raise InvalidInput(detail, pointer=pointer)
+    return table.take(keep)
+
+
+def _read_weights(table: Table, name: str) -> Floats:
+    pointer = "/weight_column"
+    weights = table.numbers(name, pointer)
+    if (negative := weights < 0).any():
+        table.refuse(name, negative, "is a negative weight", pointer)
+    if (tiny := (weights > 0) & (weights < SMALLEST_WEIGHT)).any():
+        table.refuse(name, tiny, f"is a weight between 0 and {SMALLEST_WEIGHT:g}", pointer)
+    if not 0 < (total := weights.sum()) <= LARGEST_TOTAL_WEIGHT:
+        raise InvalidInput(
+            f"The weights in column {quote(name)} add up to {total:g}. "
+            f"The total must be above 0 and at most {LARGEST_TOTAL_WEIGHT:g}.",
+            pointer=pointer,
+        )
+    return weights
+
+
+def read_output(request: PredictionsRequest, table: Table, no: list[str] | None = None) -> Output:
+    """`no` holds the predictions to those that meant no in earlier data."""
+    if request.score_column is not None:
+        scores, sign = table.numbers(request.score_column, "/score_column"), request.score_sign
+        scores = scores if sign > 0 else -scores
+        threshold = request.threshold
+        return Output(scores, None if threshold is None else scores >= sign * threshold)
+    assert request.prediction_column is not None
+    predictions, negatives = read_yes_no(
+        table,
+        request.prediction_column,
+        "/prediction_column",
+        Coding(request.positive_prediction, no),
+        advice="If these are scores, give the column as score_column. Otherwise name the value "
+        "that means yes in positive_prediction, or give a list to read every other value as no.",
+    )
+    return Output(None, predictions, negatives)

@@ -1,0 +1,101 @@
+"""Warnings about a file's values. None blocks the upload, since the file may be meant as it is."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from app.core.text import quote
+from app.tabular.files.cells import Cells, RawColumn
+from app.tabular.files.numbers import SET_DECIMAL, Numbers, mostly_numbers, under_mark
+from app.tabular.files.reading import Reading
+from app.tabular.groups import lookalikes
+
+MOST_CATEGORIES = 1_000
+LAST_ROWS = 5
+
+_ERROR_CELL = r"^#(?:N/A|NV|(?:DIV/0|VALUE|WERT|REF|NUM|NULL|SPILL|CALC)!|NAME\?|#+)$"
+_is_totals_label = re.compile(
+    r"(?:sub-?|grand )?(?:totals?|sum|average|mean|summe|gesamt\w*)(?: \(.*\))?:?", re.IGNORECASE
+).fullmatch
+
+
+def check_column(column: RawColumn, read: Numbers, reading: Reading) -> None:
+    others = column.values.filter(read.numbers.is_null() & (column.values != ""))
+    if read.warning:
+        reading.warn("ambiguous_number", read.warning)
+    elif others.is_empty():
+        if not read.numbers.count():
+            reading.warn("empty_column", f"Column {quote(column.name)} has no values.")
+    elif len(errors := others.filter(others.str.contains(_ERROR_CELL))):
+        finding = f"{column.locate(errors[0])} is a spreadsheet error."
+        reading.warn("error_cell", f"{finding} {_remedy(column, errors[0], reading)}")
+    elif mostly_numbers(column.values, read.numbers):
+        finding = f"{column.locate(others[0])} is text among numbers."
+        reading.warn("text_among_numbers", f"{finding} {_remedy(column, others[0], reading)}")
+    elif len(others) <= MOST_CATEGORIES and (pair := lookalikes(others.to_list())):
+        reading.warn(
+            "similar_values",
+            f"{column.locate(pair[1])} is nearly {quote(pair[0])}, but counts as another value. "
+            "If they are the same, correct the file.",
+        )
+
+
+def _remedy(column: RawColumn, value: str, reading: Reading) -> str:
+    if any(under_mark(pl.Series([value]), mark).count() for mark in ("point", "comma")):
+        return f"If it is a number, {SET_DECIMAL}."
+    remedy = "If it means that there is no value, list it in `missing_values`."
+    if column.texts[0] == value and reading.options.header_row is not None:
+        return f"{remedy} If its row holds units or notes, set `skip_rows=1`."
+    return remedy
+
+
+class TotalsCheck:
+    """A row of totals would pass for a person with the best marks of all.
+
+    The first row and the last few are suspected where they have a label such as "Total", or where
+    a number is the sum of its column and a second sum or an empty cell speaks for it too.
+    """
+
+    def __init__(self, cells: Cells, reading: Reading) -> None:
+        self._cells, self._reading = cells, reading
+        watched = cells.rows > 2 and not reading.options.keep_totals
+        self._rows = sorted({0, *range(cells.rows)[-LAST_ROWS:]}) if watched else []
+        self._labelled: set[int] = set()
+        self._gaps: set[int] = set()
+        self._sums: Counter[int] = Counter()
+
+    def observe(self, column: RawColumn, numbers: pl.Series) -> None:
+        texts = column.texts
+        for row in self._rows:
+            if _is_totals_label(texts[row]) and (texts == texts[row]).sum() == 1:
+                self._labelled.add(row)
+            if not texts[row] and (texts == "").sum() < LAST_ROWS:
+                self._gaps.add(row)
+        if not (self._rows and numbers.count()):
+            return
+        by_row = numbers if texts is column.values else texts.replace_strict(column.values, numbers)
+        floats = np.nan_to_num(by_row.to_numpy(), posinf=0, neginf=0).clip(-1e100, 1e100)
+        for row in self._rows:
+            others = floats[:row] if row else floats[1:]
+            # Among a few small numbers, one is often the sum of the others by chance.
+            if len(others) > 5 and np.count_nonzero(others) > 2 and floats[row]:
+                self._sums[row] += bool(np.isclose(others.sum(), floats[row], rtol=1e-4))
+
+    def warn(self) -> None:
+        options = self._reading.options
+        for row in self._rows:
+            if row in self._labelled or self._sums[row] + (row in self._gaps) > 1:
+                count = self._cells.rows - row
+                remedy = f"upload the file with `skip_footer={options.skip_footer + count}`"
+                if count > 1:
+                    remedy += f", which leaves out the last {count} rows"
+                if row == 0:
+                    remedy = f"upload the file with `skip_rows={options.skip_rows + 1}`"
+                self._reading.warn(
+                    "possible_totals",
+                    f"The file's {self._cells.row(row)} looks like totals, but was kept as data. "
+                    f"If it is totals, {'remove it' if options.header_row is None else remedy}. "
+                    "If it is not, `keep_totals=true` says so.",
+                )

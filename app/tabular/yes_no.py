@@ -1,0 +1,87 @@
+"""A column as yes and no, in the standard spellings or in the caller's own words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.text import as_text, quote, quote_all, yes_no_key
+from app.core.types import Bools
+from app.tabular.column import Column, absent
+from app.tabular.table import Table
+
+MOST_VALUES = 1_000
+"""A column with more different values than this holds scores or ids, and not outcomes."""
+
+
+class Coding(NamedTuple):
+    """Which values mean yes.
+
+    `yes` is None for 1, true or yes. One value allows one other, which means no. With a list, every
+    other value means no. `no` holds the values that meant no in earlier data, such as a fit's.
+    """
+
+    yes: str | list[str] | None = None
+    no: list[str] | None = None
+
+    @property
+    def listed(self) -> list[str]:
+        return self.yes if isinstance(self.yes, list) else [self.yes or "yes"]
+
+
+def read_yes_no(
+    table: Table, name: str, pointer: str, coding: Coding, *, advice: str = ""
+) -> tuple[Bools, list[str]]:
+    """Which rows say yes, and the values that were read as no.
+
+    `advice` ends the error where the values do not fit the coding, such as which field to set.
+    """
+    column, yes = table.complete(name, pointer), coding.listed
+    if len(column.distinct(MOST_VALUES + 1)) > MOST_VALUES:
+        detail = f"Column {quote(column.name)} has over {MOST_VALUES:,} different values."
+        raise InvalidInput(f"{detail} {advice}".strip(), pointer=pointer, column=column.name)
+    found = column.find([*yes, *(coding.no or ())], yes_no_key)
+    is_yes = (found >= 0) & (found < len(yes))
+    negatives = _meanings(column, ~is_yes)
+    if coding.no is None:
+        if not isinstance(coding.yes, list):
+            _require_two_values(table, column, coding.yes, is_yes, pointer, advice)
+        lacking = absent(yes, np.where(is_yes, found, -1), yes_no_key)
+        # Among 0s and 1s, that nobody has a 1 is no sign of a typing error.
+        if lacking and not all(isinstance(k, bool) for k in [*negatives, *map(yes_no_key, yes)]):
+            effect = "" if is_yes.any() else " Every row was therefore read as no."
+            table.warn("absent_value", f"{table.no_row_has(name, lacking)}{effect}")
+    elif (strange := found < 0).any():
+        known = quote_all([*yes, *coding.no], 12)
+        if not isinstance(coding.yes, list):
+            reason = f"is not one of the rule's values: {known}"
+            table.refuse(name, column.spread(strange), reason, pointer)
+        table.warn(
+            "unseen_value",
+            f"Column {quote(column.name)} has {quote_all(_meanings(column, strange).values())}, "
+            f"which the fit never saw and which was read as no. The fit saw {known}.",
+        )
+    return column.spread(is_yes), sorted(negatives.values())
+
+
+def _meanings(column: Column, chosen: Bools) -> dict[bool | str, str]:
+    """The first spelling of each different value among the chosen ones, in order of appearance."""
+    local, meanings = column.local_numbers(), dict[bool | str, str]()
+    for text in dict.fromkeys(column.pick(np.flatnonzero(chosen))):
+        meanings.setdefault(yes_no_key(as_text(local.get(text, text))), text)
+    return meanings
+
+
+def _require_two_values(
+    table: Table, column: Column, yes: str | None, is_yes: Bools, pointer: str, advice: str
+) -> None:
+    meanings = _meanings(column, np.ones_like(is_yes))
+    if len(meanings) > 2:
+        third = column.find([list(meanings.values())[2]]) == 0
+        reason = f"is a third value in a yes/no column, which has {column.listing()}. {advice}"
+        table.refuse(column.name, column.spread(third), reason.rstrip(". "), pointer)
+    standard = all(isinstance(meaning, bool) for meaning in meanings)
+    if not standard if yes is None else len(meanings) == 2 and not is_yes.any():
+        expected = "1, true or yes and 0, false or no" if yes is None else quote(yes)
+        detail = f"Column {quote(column.name)} has {column.listing()}, not {expected}."
+        raise InvalidInput(f"{detail} {advice}".strip(), pointer=pointer, column=column.name)
