@@ -177,8 +177,9 @@ class Finding:
         if below := sorted((impact.ratios[g] or 0, g) for g in judged if impact.flagged[g]):
             listed = (f"{self._names[g]} ({words.ratio(ratio, below=True)})" for ratio, g in below)
             text = (
-                f"The share with the good outcome is below four fifths of that of {reference} for "
-                f"{words.listing(listed)}. That screen does not allow for chance."
+                f"Against {reference}, the impact ratio is below four fifths for "
+                f"{words.listing(listed)}. That ratio compares the share with the good outcome, "
+                "and does not allow for chance."
             )
         if small := len(self._names) - 1 - len(judged):
             text += f" This leaves out {words.counted(small, 'small group')}, listed in the tables."

@@ -31,6 +31,7 @@ _MOST_OVERLAID = 4
 def finding(result: AuditResult, direction: str) -> tuple[str, list[str]]:
     """For a score without a threshold, which makes no decisions."""
     details = ["No threshold was given, so this describes the score and audits no decisions."]
+    large = large_enough(np.array([each.size for each in result.groups]))
     if summary := result.threshold_summary:
         best = summary.most_accurate
         text = (
@@ -38,19 +39,19 @@ def finding(result: AuditResult, direction: str) -> tuple[str, list[str]]:
             f"the most accurate is {words.exact(best.threshold)}, which is wrong for "
             f"{words.percent(best.loss)} of people."
         )
-        if (gap := best.gaps.get("equalized_odds")) is not None:
+        if (gap := best.gaps.get("equalized_odds")) is not None and large.all():
             text += (
                 f" Its error rates differ between groups by up to {words.points(gap)} percentage "
                 "points in this data. Audit that threshold to learn how much of it may be chance."
             )
         details.append(text)
-    large = large_enough(np.array([each.size for each in result.groups]))
-    scored = [each for each in compress(result.groups, large) if each.auc is not None]
+    rarer = large_enough(np.array([_rarer_outcome(each) for each in result.groups]))
+    scored = [each for each in compress(result.groups, rarer) if each.auc is not None]
     if ranked := sorted(scored, key=lambda each: each.auc or 0):
         ends = ranked if len(ranked) == 1 else [ranked[0], ranked[-1]]
         where = "each group"
         if len(ranked) < len(result.groups):
-            where += " that has both outcomes and enough people"
+            where += " that has enough people with each outcome"
         share = " to ".join(words.percent(each.auc) for each in ends)
         values = words.listing(_auc(each, result) for each in ends)
         meaning = (
@@ -72,6 +73,12 @@ def finding(result: AuditResult, direction: str) -> tuple[str, list[str]]:
             f"{words.points(max(known))} percentage points."
         ), [*details, "That figure has no interval, and part of it may be chance."]
     return "There is only one group, so there is nothing to compare.", details
+
+
+def _rarer_outcome(each: GroupAudit) -> float:
+    bands = each.calibration or []
+    positives = sum(band.size * (band.base_rate.value or 0) for band in bands)
+    return round(min(positives, sum(band.size for band in bands) - positives), 6)
 
 
 def _auc(each: GroupAudit, result: AuditResult) -> str:

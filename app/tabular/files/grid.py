@@ -2,8 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
-from typing import NoReturn
+from itertools import chain, islice
+from typing import NoReturn, cast
 
 import polars as pl
 
@@ -23,18 +23,20 @@ def read_grid(rows: Iterator[Row], reading: Reading) -> Cells:
     head = list(islice((row for row in rows if row[0] >= (options.header_row or 0)), HEAD_ROWS))
     line, names = find_header(head, reading)
     options.header_row = last_line = line
+    body: Iterator[Row]
     body = islice(chain((row for row in head if row[0] > line), rows), options.skip_rows, None)
     named = max(position for position, name in enumerate(names) if name) + 1
     reading.check_shape(0, named)
     cells, first_of_width = Cells(reading), dict[int, Row]()
-    while batch := list(islice(body, 1 + BATCH_CELLS // len(names))):
-        lines, texts = zip(*batch, strict=True)
-        if options.format == "csv":
-            texts = tuple(_within(row, names, named, first_of_width, reading) for row in batch)
-        reading.check_shape(cells.rows + len(batch), max(map(len, texts)))
-        columns = [pl.Series(column, dtype=pl.String) for column in zip_longest(*texts)]
-        cells.add(len(batch), dict(enumerate(columns)), pl.Series(lines))
-        last_line = lines[-1]
+    if options.format == "csv":
+        body = _within(body, names, named, first_of_width, reading)
+    # Rows are held joined by NUL, which no file that is read contains.
+    while batch := {n: "\0".join(row) for n, row in islice(body, 1 + BATCH_CELLS // len(names))}:
+        texts = pl.Series(list(batch.values()), dtype=pl.String).str.split("\0").list
+        width, last_line = cast(int, texts.len().max()), max(batch)
+        reading.check_shape(cells.rows + len(batch), width)
+        columns = {position: texts.get(position, null_on_oob=True) for position in range(width)}
+        cells.add(len(batch), columns, pl.Series(list(batch)))
     cells.names = {position: "" for position, filled in cells.filled.items() if filled}
     cells.names |= {position: name for position, name in enumerate(names) if name}
     # A separator inside a cell looks like a stray one at the end if the last cell is empty.
@@ -56,17 +58,18 @@ def _without_last(rows: Iterator[Row], count: int) -> Iterator[Row]:
 
 
 def _within(
-    row: Row, names: list[str], named: int, first_of_width: dict[int, Row], reading: Reading
-) -> list[str]:
-    """A line's cells up to the header's end. One whose cells may have shifted is refused."""
-    cells = row[1]
-    first_of_width.setdefault(len(cells), row)
-    if len(cells) == named:
-        return cells
-    too_short = len(cells) < named and not reading.options.ragged_rows
-    if too_short or "".join(cells[len(names) :]).strip():
-        _refuse(row, names[:named], reading)
-    return cells[: min(len(names), reading.limits.max_columns)]
+    rows: Iterator[Row], names: list[str], named: int, widths: dict[int, Row], reading: Reading
+) -> Iterator[Row]:
+    """Refuses a line whose cells may have shifted, and notes the first line of each width."""
+    for row in rows:
+        line, cells = row
+        widths.setdefault(len(cells), row)
+        if len(cells) != named:
+            too_short = len(cells) < named and not reading.options.ragged_rows
+            if too_short or "".join(cells[len(names) :]).strip():
+                _refuse(row, names[:named], reading)
+            row = line, cells[: min(len(names), reading.limits.max_columns)]
+        yield row
 
 
 def _refuse(row: Row, names: list[str], reading: Reading) -> NoReturn:

@@ -33,11 +33,10 @@ def under_mark(values: pl.Series, mark: DecimalMark) -> pl.Series:
     grouped = f"[1-9][0-9]{{0,2}}(?:(?:[{thousands}][0-9]{{3}})+|(?:[{_GAPS}][0-9]{{3}})+)"
     in_lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "point" else ""
     digits = f"(?:[0-9]+|{grouped}{in_lakhs})(?:[{decimal}][0-9]+)?|[{decimal}][0-9]+"
-    text = pl.first()
-    bare = text.str.replace_all(f"[{thousands}{_GAPS}]", "").str.replace(",", ".", literal=True)
-    fits = text.str.contains(f"^[+-]?(?:{digits})(?:[eE][+-]?[0-9]+)?$")
-    number = pl.when(fits).then(bare.cast(pl.Float64, strict=False))
-    return values.to_frame().select(number).to_series()
+    fits = values.str.contains(f"^[+-]?(?:{digits})(?:[eE][+-]?[0-9]+)?$").arg_true()
+    bare = values.gather(fits).str.replace_all(f"[{thousands}{_GAPS}]", "")
+    numbers = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return pl.repeat(None, len(values), dtype=pl.Float64, eager=True).scatter(fits, numbers)
 
 
 def mostly_numbers(values: pl.Series, numbers: pl.Series) -> bool:
@@ -68,7 +67,12 @@ class NumberReader:
         if not is_csv:
             # A plain number was stored as a number, and says nothing of how people type them.
             values = values.set(plain.is_not_null(), "")
-        point, comma = under_mark(values, "point"), under_mark(values, "comma")
+        # This spares a large column of ordinary numbers a pass. "5." is a rank, with no mark.
+        all_plain = (
+            is_csv and (plain.is_not_null() & ~values.str.ends_with(".") | (values == "")).all()
+        )
+        point = plain if all_plain else under_mark(values, "point")
+        comma = under_mark(values, "comma")
         any_way = plain.fill_null(point).fill_null(comma)
         if not mostly_numbers(column.values, any_way) or (
             not given and _are_codes(values, any_way)

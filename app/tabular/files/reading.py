@@ -14,7 +14,7 @@ Row = tuple[int, list[str]]
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 
-BATCH_CELLS = 200_000
+BATCH_CELLS = 500_000
 """About how many cells a reader holds at once."""
 
 CELL_BYTES = 8
