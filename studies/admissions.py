@@ -2,7 +2,7 @@
 
     python studies/admissions.py FOLDER [--url http://127.0.0.1:8000]
 
-FOLDER holds dropout.csv and ufrgs.csv. The tables in docs/admissions-study.md come from here.
+FOLDER holds dropout.csv and ufrgs.csv. The tables in admissions.md come from here.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,8 @@ from app.api.problems import TYPES
 from app.settings import Settings
 from tests.service import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "studies").glob("*.md"))]
 INTERPRETERS = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
@@ -25,7 +27,8 @@ def script(page, language):
     [(page, language) for page in PAGES for language in INTERPRETERS if script(page, language)],
     ids=lambda value: getattr(value, "name", value),
 )
-def test_requests_work_as_pasted(service, tmp_path, page, language):
+def test_requests_work_as_pasted(service, require, tmp_path, page, language):
+    require(shutil.which("jq"), "jq is not installed")
     (tmp_path / "app").symlink_to(ROOT / "app")
     code = script(page, language).replace("http://127.0.0.1:8000", service.url)
     done = subprocess.run(
@@ -50,8 +53,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_page_setting_and_problem_is_listed():
-    for page in PAGES[1:]:
-        assert f"docs/{page.name}" in PAGES[0].read_text()
+    for page in MANUAL:
+        assert str(page.relative_to(ROOT)) in PAGES[0].read_text()
     for name in Settings.model_fields:
         assert f"`EVENHAND_{name.upper()}`" in (ROOT / "docs/operations.md").read_text()
     for code in TYPES:
