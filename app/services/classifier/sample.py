@@ -1,5 +1,6 @@
 """A request's rows as the arrays that audits and fits count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -100,29 +101,40 @@ class Sample:
         return replace(self, **arrays, table=table, rows=table.rows)
 
 
-def read_sample(request: ClassifierRequest, context: Context) -> Sample:
+def read_sample(
+    request: ClassifierRequest, context: Context, also_needed: Sequence[Needed] = ()
+) -> Sample:
     context.warn_of_unused_fields(request)
-    return _read(request, context.table(request.data), context, None)
+    return _read(request, context.table(request.data), context, None, also_needed)
 
 
 def read_more(
-    request: ClassifierRequest, data: Data, field: str, first: Sample, context: Context
+    request: ClassifierRequest,
+    data: Data,
+    field: str,
+    first: Sample,
+    context: Context,
+    also_needed: Sequence[Needed] = (),
 ) -> Sample:
     """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
     table = context.table(data, f"/{field}")
     table.warn = lambda code, message: context.warn(code, f"In {field}: {message}")
     try:
-        return _read(request, table, context, first)
+        return _read(request, table, context, first, also_needed)
     except InvalidInput as error:
         detail = f"In {field}: {error.detail}"
         raise InvalidInput(detail, pointer=f"/{field}", **error.members) from None
 
 
 def _read(
-    request: ClassifierRequest, all_: Table, context: Context, first: Sample | None
+    request: ClassifierRequest,
+    all_: Table,
+    context: Context,
+    first: Sample | None,
+    also_needed: Sequence[Needed],
 ) -> Sample:
     known = _known_rows(request, all_, warn=first is None)
-    rows = read_rows(request, known, context, _needed(request, known))
+    rows = read_rows(request, known, context, [*_needed(request, known), *also_needed])
     table, no_labels, no_predictions = rows.table, None, None
     if first is not None:
         no_labels = (request.positive_label and first.negative_labels) or None
