@@ -18,8 +18,10 @@ serve: install
 quick: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
+# A third process fills the time that tests of faults spend waiting. Files keep their order, as
+# the default would leave those with few, long tests until last.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(UV) lock --check

@@ -8,10 +8,29 @@ x-evenhand: &evenhand
     database:
       condition: service_healthy
 
-x-database-access: &database-access
+x-settings: &settings
   EVENHAND_DATABASE_URL: postgresql://evenhand@database/evenhand
-  # Apart from the URL, so that no character of it needs escaping.
+  # The password is kept out of the URL, so that no character of it needs escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+  # Each of these takes its value from the environment or .env, and otherwise keeps its default.
+  EVENHAND_ALLOW_ANONYMOUS:
+  EVENHAND_LOG_LEVEL:
+  EVENHAND_RETENTION_DAYS:
+  EVENHAND_MAX_FILE_BYTES:
+  EVENHAND_MAX_DECOMPRESSED_BYTES:
+  EVENHAND_MAX_JSON_BYTES:
+  EVENHAND_MAX_ROWS:
+  EVENHAND_MAX_COLUMNS:
+  EVENHAND_MAX_CANDIDATES:
+  EVENHAND_MAX_GROUPS:
+  EVENHAND_MAX_QUEUED_JOBS:
+  EVENHAND_MAX_WAIT_SECONDS:
+  EVENHAND_MAX_JOB_SECONDS:
+  EVENHAND_MAX_JOB_MEMORY_BYTES:
+  EVENHAND_MAX_OUTAGE_SECONDS:
+  EVENHAND_MAX_STALL_SECONDS:
+  EVENHAND_REPORT_CACHE_BYTES:
+  EVENHAND_SPARE_WORKERS:
 
 services:
   database:
@@ -31,7 +50,7 @@ services:
     <<: *evenhand
     command: ["serve", "--host", "0.0.0.0", "--workers", "0"]
     environment:
-      <<: *database-access
+      <<: *settings
       EVENHAND_API_KEYS: ${EVENHAND_API_KEYS:?set EVENHAND_API_KEYS to name:key}
     ports:
       - "127.0.0.1:8000:8000"
@@ -39,7 +58,7 @@ services:
   worker:
     <<: *evenhand
     command: ["worker", "--workers", "2"]
-    environment: *database-access
+    environment: *settings
     # A worker has no port to probe; the evenhand_workers metric counts the living ones.
     healthcheck:
       disable: true

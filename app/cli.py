@@ -5,12 +5,12 @@ and must not load the web server with it.
 """
 
 import os
-import sys
-import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+from app import logs
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+_DEFAULT_WORKERS = "one for each available core"
+
+
+def _usable_cores() -> int:
+    """The machine's cores, or fewer where a container's CPU quota or the affinity allows fewer."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 @cli.callback()
@@ -28,11 +35,18 @@ def main() -> None:
 
 @cli.command()
 def serve(
+    *,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     workers: Annotated[
-        int, typer.Option(min=0, help="Computing processes; 0 is API only.")
-    ] = CORES,
+        int,
+        typer.Option(
+            min=0,
+            default_factory=_usable_cores,
+            show_default=_DEFAULT_WORKERS,
+            help="Computing processes; 0 is API only.",
+        ),
+    ],
 ) -> None:
     """Migrate, then run the API with its computing processes."""
     from app import main
@@ -50,7 +64,15 @@ def serve(
 
 @cli.command()
 def worker(
-    workers: Annotated[int, typer.Option(min=1, help="Computing processes.")] = CORES,
+    workers: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            default_factory=_usable_cores,
+            show_default=_DEFAULT_WORKERS,
+            help="Computing processes.",
+        ),
+    ],
 ) -> None:
     """Migrate, then compute jobs. Start any number, on any machine that reaches the database."""
     from app import main
@@ -69,7 +91,6 @@ def migrate() -> None:
 def _settings() -> "Settings":
     from pydantic import ValidationError
 
-    from app import logs
     from app.settings import Settings
 
     try:
@@ -89,6 +110,7 @@ def _migrated(settings: "Settings") -> "Database":
 
     from app.jobs import queue
     from app.storage.database import Database
+    from app.storage.errors import DatabaseRefused, DatabaseUnavailable
     from app.storage.migrate import NewerDatabase
 
     try:
@@ -96,13 +118,19 @@ def _migrated(settings: "Settings") -> "Database":
         queue.migrate(database)
     except (ValueError, NewerDatabase) as error:
         _fail(str(error))
+    except (DatabaseRefused, DatabaseUnavailable) as error:
+        _fail_on_database(error.__cause__)
     except (sa.exc.ArgumentError, sa.exc.DatabaseError, OSError) as error:
-        _fail(f"cannot use the database of EVENHAND_DATABASE_URL: {getattr(error, 'orig', error)}")
+        _fail_on_database(error)
     return database
 
 
+def _fail_on_database(error: BaseException | None) -> NoReturn:
+    _fail(f"cannot use the database of EVENHAND_DATABASE_URL: {getattr(error, 'orig', error)}")
+
+
 def _run_and_exit(service: Callable[[], None]) -> NoReturn:
-    """Exit without joining the queue engine's threads, which wait out any database outage.
+    """Exit without joining DBOS's threads, which wait out any database outage.
 
     Jobs have been handed back by then, and computing processes exit with their parent.
     """
@@ -110,8 +138,8 @@ def _run_and_exit(service: Callable[[], None]) -> NoReturn:
     try:
         service()
         status = 0
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        logs.event("service_crashed", level="ERROR", **logs.describe(error))
     finally:
         os._exit(status)
 

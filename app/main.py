@@ -1,7 +1,9 @@
 """Wires the parts into an API server or a worker, and runs them until a signal comes."""
 
+import math
 import signal
 import socket
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,6 +19,7 @@ from app.api.access import AccessControl
 from app.api.caller import Runtime
 from app.api.metrics import Metrics
 from app.api.middleware import RequestMiddleware
+from app.api.report_cache import ReportCache
 from app.jobs.queue import Queue, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
@@ -31,6 +34,15 @@ DESCRIPTION = """Decisions about people that can be defended.
 **Selection** measures each candidate's merit and finds the best policy under constraints.
 **Classifiers** audits predictions for group fairness, fits the least costly fair rule, and serves
 its decisions. A job's route waits up to 30 s for its result, and otherwise answers 202."""
+
+# What heavy requests need, imported before the first one comes.
+_REQUEST_MODULES = (
+    "app.api.report_cache",
+    "app.reports.charts.plots",
+    "app.reports.charts.rows",
+    "app.reports.decisions",
+    "app.services.datasets",
+)
 
 
 def create_app(runtime: Runtime | None = None) -> FastAPI:
@@ -51,10 +63,11 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     app.state.runtime = runtime
     app.add_middleware(RequestMiddleware)
     routers = [
+        # Routes are tried in order, and decisions are by far the most frequent requests.
+        rules.router,
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
         *map(documents.router_for, document_kinds().values()),
-        rules.router,
         jobs.router,
         health.router,
         pages.router,
@@ -68,14 +81,16 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
 
 
 def _build_runtime(settings: Settings, database: Database) -> Runtime:
+    database.start_checkpoints()
     return Runtime(
         settings=settings,
         access=AccessControl(settings),
         database=database,
         queue=Queue(database, settings),
         waiters=Waiters(database),
-        request_pool=RequestPool(settings),
+        request_pool=RequestPool(settings, _REQUEST_MODULES),
         documents=DocumentCache(database),
+        reports=ReportCache(settings.report_cache_bytes),
         metrics=Metrics(database),
     )
 
@@ -131,6 +146,10 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
     )
     # Bound first, so that a port in use stops the service before it takes a job.
     listener = config.bind_socket()
+    if sys.platform == "linux":
+        # The kernel then closes any connection whose client has stopped reading for this long.
+        milliseconds = math.ceil(1000 * settings.max_stall_seconds)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     if worker is not None:
         runtime.queue.on_submit, worker.on_end = worker.wake, runtime.waiters.notify
         worker.start()

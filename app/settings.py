@@ -2,9 +2,9 @@
 
 import re
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
@@ -33,6 +33,9 @@ class Settings(BaseSettings):
     max_wait_seconds: PositiveFloat = 300
     max_job_seconds: PositiveFloat = 3_600
     max_job_memory_bytes: PositiveInt = 4 * GIB
+    max_outage_seconds: PositiveFloat = 3_600
+    max_stall_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
+    report_cache_bytes: NonNegativeInt = 64 * MIB
     spare_workers: NonNegativeInt = 4
 
     @cached_property

@@ -1,6 +1,7 @@
 import json
 import os
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,13 +21,13 @@ from app.storage.migrate import upgrade
 from app.storage.owned import new_id
 from tests.postgres import Cluster, find_programs
 from tests.props.jobs import PROGRAM
-from tests.service import Service
+from tests.service import CALLERS, MOST_OPEN_JOBS, Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 # Every fixture that starts a process is one of these, or depends on one.
-PROCESS_FIXTURES = {"service", "start", "start_for_module", "postgres", "browser"}
+PROCESS_FIXTURES = {"service", "keyed_service", "start", "start_for_module", "postgres", "browser"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -130,11 +131,21 @@ def postgres(require):
 @pytest.fixture(
     scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
 )
-def new_database(request, tmp_path_factory):
+def engine(request):
+    """Runs a test once on SQLite and once on PostgreSQL."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def new_database(engine, request):
     """Makes the URL of an empty database, once with each engine."""
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgres").new_database
-    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/test.db"
+    return lambda: empty_database(engine, request)
+
+
+def empty_database(engine, request):
+    if engine == "postgresql":
+        return request.getfixturevalue("postgres").new_database()
+    return f"sqlite:///{request.getfixturevalue('tmp_path_factory').mktemp('database')}/test.db"
 
 
 @contextmanager
@@ -165,3 +176,21 @@ def start_for_module(tmp_path_factory):
     """As `start`, for a service that the tests of one file share."""
     with launcher(tmp_path_factory.mktemp("module")) as launch:
         yield launch
+
+
+@pytest.fixture(scope="session")
+def keyed_service(request, tmp_path_factory):
+    """`keyed_service("sqlite")` is a shared service with API keys and one computing process.
+
+    Each name in `CALLERS` has the key "key-" and the name. A file uses names that no other does,
+    so that it sees only what it stored.
+    """
+    keys = ", ".join([*(f"{name}:key-{name}" for name in CALLERS), "owner:next:key"])
+    with launcher(tmp_path_factory.mktemp("keyed")) as launch:
+
+        @cache
+        def on(engine):
+            url = empty_database(engine, request)
+            return launch(url, api_keys=keys, max_queued_jobs=MOST_OPEN_JOBS).ready()
+
+        yield on

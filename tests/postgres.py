@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 
-from tests.service import free_port
+from tests.service import free_port, until
 
 
 def find_programs():
@@ -54,6 +55,27 @@ class Cluster:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
+
+    @contextmanager
+    def read_only(self):
+        """Refuses all writes for a while, as a primary does once it has become a standby."""
+        address = f"postgresql://evenhand@127.0.0.1:{self._port}/postgres"
+
+        def switch(value):
+            def has_switched():
+                with psycopg.connect(address) as new:
+                    return new.execute("SHOW default_transaction_read_only").fetchone() == (value,)
+
+            with psycopg.connect(address, autocommit=True) as connection:
+                connection.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+                connection.execute("SELECT pg_reload_conf()")
+            until(has_switched)
+
+        switch("on")
+        try:
+            yield
+        finally:
+            switch("off")
 
     def remove(self):
         self.stop()

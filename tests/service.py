@@ -16,6 +16,10 @@ import psutil
 ROOT = Path(__file__).parents[1]
 EVENHAND = str(Path(sys.executable).with_name("evenhand"))
 
+# The settings of the `keyed_service` fixture.
+CALLERS = ("one", "two", "owner", "stranger", "ana", "ben", "busy", "idle")
+MOST_OPEN_JOBS = 4
+
 
 def free_port():
     with socket.socket() as probe:
@@ -42,6 +46,7 @@ class Service:
     """`evenhand serve` or `evenhand worker` in a process group of its own."""
 
     def __init__(self, folder, url, command="serve", *, workers=1, program=(EVENHAND,), **settings):
+        self.database_url = url
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"{command}-{self.port}.log"

@@ -1,5 +1,6 @@
 """The parts of the running service, and how a route uses them on behalf of one caller."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +9,12 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 from anyio import to_thread
 from fastapi import Depends, Request
+from starlette.types import Message
 
 from app.api.access import AccessControl
 from app.api.metrics import Metrics
-from app.core.errors import TooLarge
+from app.api.report_cache import ReportCache
+from app.core.errors import EvenhandError, TooLarge
 from app.jobs.queue import Queue
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
@@ -27,6 +30,12 @@ SMALL_BODY = 256 * 1024
 """Larger bodies are parsed in another process, because parsing holds the interpreter's lock."""
 
 
+class Stalled(EvenhandError):
+    """The client stopped sending its body."""
+
+    code = "request-timeout"
+
+
 @dataclass(frozen=True)
 class Runtime:
     """The parts that all requests share."""
@@ -38,6 +47,7 @@ class Runtime:
     waiters: Waiters
     request_pool: RequestPool
     documents: DocumentCache
+    reports: ReportCache
     metrics: Metrics
 
 
@@ -96,12 +106,22 @@ class Caller:
         size = int(self.request.headers.get("content-length", 0))
         if size <= limit:
             size = 0
-            async for chunk in self.request.stream():
+            async for chunk in Request(self.request.scope, self._receive_in_time).stream():
                 if (size := size + len(chunk)) > limit:
                     break
                 yield chunk
         if size > limit:
             raise TooLarge(f"The body exceeds {limit:,} bytes (EVENHAND_{setting.upper()}).")
+
+    async def _receive_in_time(self) -> Message:
+        seconds = self.runtime.settings.max_stall_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.request.receive()
+        except TimeoutError:
+            raise Stalled(
+                f"No more of the body arrived for {seconds:g} s (EVENHAND_MAX_STALL_SECONDS)."
+            ) from None
 
 
 async def _caller(request: Request) -> Caller:

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 
+from app.api import openapi
 from app.api.caller import Caller, Calling
-from app.api.openapi import problems
 from app.api.problems import problem
 from app.api.resources import Paged, StoredId, json_response, list_page, moment, remove
 from app.core.errors import Conflict
@@ -87,7 +87,9 @@ async def list_jobs(caller: Calling, paging: Paged) -> Response:
     return await list_page(caller, JOBS, paging, summarize)
 
 
-@router.get("/v1/jobs/{id}", summary="Read a job", response_model=AnyJob, responses=problems(404))
+@router.get(
+    "/v1/jobs/{id}", summary="Read a job", response_model=AnyJob, responses=openapi.problems(404)
+)
 async def read_job(caller: Calling, id: StoredId, prefer: Prefer = None) -> Response:
     """Answers 200 whatever the job's status. The result is that of the route that made the job."""
     job = await caller.query(load, id)
@@ -110,7 +112,7 @@ def _cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
     "/v1/jobs/{id}/cancel",
     summary="Cancel a job",
     response_model=AnyJob,
-    responses=problems(404, 409),
+    responses=openapi.problems(404, 409),
 )
 async def cancel_job(caller: Calling, id: StoredId) -> Response:
     """Stops the computation. Cancelling twice is the same as once."""
@@ -119,7 +121,9 @@ async def cancel_job(caller: Calling, id: StoredId) -> Response:
     return json_response(job)
 
 
-@router.delete("/v1/jobs/{id}", summary="Delete a job", status_code=204, responses=problems(404))
+@router.delete(
+    "/v1/jobs/{id}", summary="Delete a job", status_code=204, responses=openapi.problems(404)
+)
 async def delete_job(caller: Calling, id: StoredId) -> None:
     """Stops it, and removes its request, with any inline data, and its result."""
     await remove(caller, JOBS, id)
@@ -134,7 +138,7 @@ def _request(connection: sa.Connection, owner: str, id_: str) -> bytes:
     "/v1/jobs/{id}/request",
     summary="Read a job's request",
     response_model=dict[str, Any],
-    responses=problems(404),
+    responses=openapi.problems(404),
 )
 async def read_job_request(caller: Calling, id: StoredId) -> Response:
     """The body as it was sent."""
@@ -146,8 +150,11 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
     summary="Download a job's table",
     response_class=Response,
     responses={
-        200: {"content": {"text/csv": {"schema": {"type": "string"}}}},
-        **problems(404, 409),
+        200: {
+            "content": {"text/csv": {"schema": {"type": "string"}}},
+            "headers": openapi.headers("Content-Disposition"),
+        },
+        **openapi.problems(404, 409),
     },
 )
 async def read_job_table(caller: Calling, id: StoredId) -> Response:

@@ -14,7 +14,8 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from app.storage import jobs, workers
-from app.storage.database import UNAVAILABLE, Database
+from app.storage.database import Database
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row
 
 _REQUEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30)
@@ -53,7 +54,7 @@ class Metrics(Collector):
         yield total
         try:
             queue = list(self._queue())
-        except UNAVAILABLE:
+        except (DatabaseUnavailable, DatabaseRefused):
             queue = []
         yield GaugeMetricFamily("evenhand_database_up", "Whether it answered.", bool(queue))
         yield from queue

@@ -33,6 +33,9 @@ class RequestMiddleware:
 
     async def _handle(self, runtime: Runtime, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
+        if (method := scope["method"]) == "HEAD":
+            # The server keeps the original scope, and so it leaves the body out.
+            scope = {**scope, "method": "GET"}
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _is_request_id(request_id):
@@ -62,18 +65,18 @@ class RequestMiddleware:
             if not status:
                 detail = f"A fault in the service was logged as request {scope['request_id']}."
                 await respond(problem("internal-error", detail))(scope, receive, send_with_headers)
-        _record(runtime, scope, status, time.perf_counter() - started)
+        _record(runtime, scope, method, status, time.perf_counter() - started)
 
 
-def _record(runtime: Runtime, scope: Scope, status: int, seconds: float) -> None:
+def _record(runtime: Runtime, scope: Scope, method: str, status: int, seconds: float) -> None:
     """Log and count a request by its route's template, as a real path may hold personal data."""
     route = getattr(scope.get("route"), "path", "unmatched")
-    runtime.metrics.observe(scope["method"], route, status, seconds)
+    runtime.metrics.observe(method, route, status, seconds)
     logs.event(
         "request",
         request_id=scope["request_id"],
         caller=scope.get("owner"),
-        method=scope["method"],
+        method=method,
         route=route,
         status=status,
         seconds=round(seconds, 4),

@@ -13,11 +13,27 @@ _MEANINGS = {
     401: "No valid API key was sent.",
     403: "The request came from another site.",
     404: "Nothing of yours has that id.",
+    408: "The body stopped arriving.",
     409: "The job was cancelled, or its status does not allow this.",
     413: "The body exceeds a limit.",
     422: "The request or its data cannot be used, or nothing satisfies it.",
     429: "You have too many unfinished jobs. See `Retry-After`.",
-    503: "The database is unavailable. See `Retry-After`.",
+    503: "The database is unavailable, or it refused the work. See `Retry-After`.",
+}
+_HEADERS = {
+    "Content-Disposition": "With CSV, the name to save it under.",
+    "Evenhand-Warnings": "With CSV, the codes of any warnings, separated by commas.",
+    "Location": "The address of what was stored.",
+    "Retry-After": "How many seconds to wait before trying again.",
+    "WWW-Authenticate": "How to send a key.",
+    "X-Request-Id": "The request's id in the logs: the one that was sent, or a new one.",
+}
+_HEADER_OF_STATUS = {
+    "201": "Location",
+    "202": "Location",
+    "401": "WWW-Authenticate",
+    "429": "Retry-After",
+    "503": "Retry-After",
 }
 _TAGS = {"selection": "Selection", "classifier": "Classifiers"}
 # A model that is both sent and returned has two schemas, as defaults are optional only when sent.
@@ -34,6 +50,14 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """A route's problem responses, beyond the 401, 403, 422 and 503 that all have."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def headers(*names: str, required: bool = True) -> dict[str, Any]:
+    """The `headers` of a response."""
+    return {
+        name: {"description": _HEADERS[name], "required": required, "schema": {"type": "string"}}
+        for name in names
+    }
 
 
 def json_body(model: type[BaseModel], example: Any) -> dict[str, Any]:
@@ -59,8 +83,14 @@ def _say_where_ids_are(path: str, operation: dict[str, Any]) -> None:
             parameter["description"] += f" `GET {listing}` lists yours, newest first."
 
 
+def _add_headers(operation: dict[str, Any]) -> None:
+    for status, response in operation["responses"].items():
+        own = headers(_HEADER_OF_STATUS[status]) if status in _HEADER_OF_STATUS else {}
+        response["headers"] = response.get("headers", {}) | own | headers("X-Request-Id")
+
+
 def complete(app: FastAPI) -> dict[str, Any]:
-    """FastAPI's document, with request bodies, problem responses and the API key added."""
+    """FastAPI's document, with request bodies, problems, headers and the API key added."""
     if app.openapi_schema is not None:
         return app.openapi_schema
     document = FastAPI.openapi(app)
@@ -72,6 +102,9 @@ def complete(app: FastAPI) -> dict[str, Any]:
     )
     schemas |= {f"{name}-Input": schema for name, schema in bodies.get("$defs", {}).items()}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    # A reader meets the routes that use a rule after those that make one.
+    paths = sorted(document["paths"].items(), key=lambda item: "/rules" in item[0])
+    document["paths"] = dict(paths)
     for path, operations in document["paths"].items():
         for operation in operations.values():
             _add_example(operation)
@@ -80,4 +113,7 @@ def complete(app: FastAPI) -> dict[str, Any]:
                 operation["security"] = [{"key": []}, {}]
                 common = problems(401, 403, 422, 503)
                 operation["responses"] |= {str(status): body for status, body in common.items()}
+            if "requestBody" in operation:
+                operation["responses"]["408"] = problems(408)[408]
+            _add_headers(operation)
     return document

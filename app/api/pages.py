@@ -12,7 +12,6 @@ from app.api.caller import Calling
 from app.api.openapi import problems
 from app.api.resources import StoredId
 from app.reports.html import REPORT_POLICY, STATIC, render
-from app.reports.report import job_report
 
 router = APIRouter()
 static_files = StaticFiles(directory=STATIC, packages=[("fastapi_offline", "static")])
@@ -43,7 +42,7 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
 
     Open its address in a browser to read or print it. The job must have succeeded.
     """
-    return _page(await caller.in_process(job_report, id), REPORT_POLICY)
+    return _page(await caller.runtime.reports.get(caller, id), REPORT_POLICY)
 
 
 @router.get("/", include_in_schema=False)

@@ -7,19 +7,21 @@ from typing import Any
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from app.core.errors import EvenhandError, InvalidInput
-from app.storage.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
-RETRY_AFTER = {"Retry-After": "2"}
-HANDLED = (EvenhandError, RequestValidationError, HTTPException, *UNAVAILABLE)
+_RETRY_AFTER = {"Retry-After": "2"}
+_HEADERS = {408: {"Connection": "close"}, 429: _RETRY_AFTER, 503: _RETRY_AFTER}
+HANDLED = (EvenhandError, RequestValidationError, HTTPException)
 
 TYPES = {
     "unauthorized": (401, "A valid API key is needed"),
     "forbidden": (403, "The request comes from another site"),
     "not-found": (404, "Not found"),
+    "request-timeout": (408, "The body stopped arriving"),
     "conflict": (409, "The job's status does not allow this"),
     "cancelled": (409, "The job was cancelled"),
     "too-large": (413, "The upload is too large"),
@@ -30,6 +32,7 @@ TYPES = {
     "too-many-jobs": (429, "Too many unfinished jobs"),
     "internal-error": (500, "The service failed"),
     "verification-failed": (500, "The answer failed its own check"),
+    "database-refused": (503, "The database refused the work"),
     "unavailable": (503, "The database is unavailable"),
 }
 
@@ -47,7 +50,7 @@ def problem(code: str, detail: str, **members: Any) -> dict[str, Any]:
 def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
     status = body["status"]
     content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, status, RETRY_AFTER if status in (429, 503) else headers, MEDIA_TYPE)
+    return Response(content, status, _HEADERS.get(status, headers), MEDIA_TYPE)
 
 
 def to_response(request: Request, error: Exception) -> Response:
@@ -55,12 +58,24 @@ def to_response(request: Request, error: Exception) -> Response:
         error = _parameter_error(error)
     if isinstance(error, EvenhandError):
         return respond(problem(**error.record()))
-    if isinstance(error, HTTPException):
-        status = HTTPStatus(error.status_code)
-        detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
-        body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
-        return respond(body, error.headers)
-    return respond(problem("unavailable", "The database cannot be reached. Try again shortly."))
+    assert isinstance(error, HTTPException)
+    status = HTTPStatus(error.status_code)
+    detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
+    body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
+    if status == HTTPStatus.METHOD_NOT_ALLOWED:
+        return respond(body, {"Allow": _allowed_methods(request)})
+    return respond(body, error.headers)
+
+
+def _allowed_methods(request: Request) -> str:
+    """The methods of all routes at the request's path. FastAPI names only the first route's."""
+    methods = {
+        method
+        for route in iter_route_contexts(request.app.routes)
+        if route.methods and route.path_regex.match(request.scope["path"])
+        for method in route.methods
+    } or {"GET"}  # Static files have no route.
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
 def _parameter_error(error: RequestValidationError) -> InvalidInput:

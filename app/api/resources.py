@@ -30,7 +30,7 @@ Paged = Annotated[Paging, Depends()]
 
 
 def json_response(content: Any, status: int = 200, location: str | None = None) -> Response:
-    """`content` is JSON already where it is bytes."""
+    """A JSON response. Content that is bytes is taken to be JSON already."""
     body = content if isinstance(content, bytes) else orjson.dumps(content, option=orjson.OPT_UTC_Z)
     return Response(body, status, {"Location": location} if location else None, "application/json")
 
@@ -48,4 +48,5 @@ async def list_page(
 
 async def remove(caller: Caller, repository: Repository, id_: str) -> None:
     await caller.query(repository.delete, id_)
+    caller.runtime.reports.forget(id_)
     await to_thread.run_sync(caller.runtime.database.erase_log)

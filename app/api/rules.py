@@ -11,7 +11,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from app.api.caller import SMALL_BODY, Caller, Calling
-from app.api.openapi import json_body, problems, tag_of
+from app.api.openapi import headers, json_body, problems, tag_of
 from app.api.resources import StoredId, json_response
 from app.reports.decisions import save_decisions, write_decisions
 from app.schemas.classifier.rules import Decisions, DecisionsRequest, Rule
@@ -24,7 +24,10 @@ PATH = rules.DOCUMENTS.path
 router = APIRouter(tags=[tag_of(PATH)])
 
 _CSV = "text/csv; charset=utf-8"
-_CSV_CONTENT = {"text/csv": {"schema": {"type": "string"}}}
+_CSV_RESPONSE = {
+    "content": {"text/csv": {"schema": {"type": "string"}}},
+    "headers": headers("Content-Disposition", "Evenhand-Warnings", required=False),
+}
 _PEOPLE = {
     "data": {
         "rows": [
@@ -41,7 +44,7 @@ _DECISIONS = json_body(DecisionsRequest, _PEOPLE)
     f"{PATH}/{{id}}/decisions",
     summary="Decide with a rule",
     response_model=Decisions,
-    responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
+    responses={200: _CSV_RESPONSE, **problems(404, 413)},
     openapi_extra=_DECISIONS,
 )
 async def decide(caller: Calling, id: StoredId) -> Response:
@@ -55,7 +58,7 @@ async def decide(caller: Calling, id: StoredId) -> Response:
     f"{PATH}/{{id}}/decisions.csv",
     summary="Decide with a rule, as CSV",
     response_class=Response,
-    responses={200: {"content": _CSV_CONTENT}, **problems(404, 413)},
+    responses={200: _CSV_RESPONSE, **problems(404, 413)},
     openapi_extra=_DECISIONS,
 )
 async def decide_as_csv(caller: Calling, id: StoredId) -> Response:
@@ -99,8 +102,8 @@ async def _decide_in_process(caller: Caller, rule_id: str, body: bytes, *, csv: 
         path = Path(folder, "decisions")
         warnings = await caller.in_process(save_decisions, rule_id, body, path, csv=csv)
         # The open file outlives its name, so nothing is left on disk if the caller hangs up.
-        headers = _headers(warnings, path.stat().st_size, csv=csv)
-        return StreamingResponse(_chunks(path.open("rb")), headers=headers)
+        sent = _headers(warnings, path.stat().st_size, csv=csv)
+        return StreamingResponse(_chunks(path.open("rb")), headers=sent)
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
@@ -110,9 +113,9 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _headers(warnings: list[str], size: int, *, csv: bool) -> dict[str, str]:
-    headers = {"Content-Type": _CSV if csv else "application/json", "Content-Length": str(size)}
+    sent = {"Content-Type": _CSV if csv else "application/json", "Content-Length": str(size)}
     if csv:
-        headers["Content-Disposition"] = 'attachment; filename="decisions.csv"'
+        sent["Content-Disposition"] = 'attachment; filename="decisions.csv"'
     if csv and warnings:
-        headers["Evenhand-Warnings"] = ", ".join(dict.fromkeys(warnings))
-    return headers
+        sent["Evenhand-Warnings"] = ", ".join(dict.fromkeys(warnings))
+    return sent

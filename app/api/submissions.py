@@ -19,7 +19,7 @@ from app.schemas.jobs import Job
 from app.services.checks import check_request
 from app.services.kind import JobKind
 from app.storage import jobs
-from app.storage.database import UNAVAILABLE
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row
 
 DEFAULT_WAIT = 30
@@ -86,7 +86,7 @@ async def _answer(caller: Caller, row: Row, seconds: float) -> Response:
             job = await caller.query(load, row.id)
     except NotFound:
         job["status"] = "cancelled"
-    except UNAVAILABLE:
+    except (DatabaseUnavailable, DatabaseRefused):
         # The job is stored, and a 503 would tell the caller to send it again.
         if row.status not in jobs.OPEN:
             raise

@@ -7,11 +7,11 @@ import orjson
 
 from app import logs
 from app.core.errors import Crashed, EvenhandError
-from app.jobs.child import DatabaseUnavailable
 from app.jobs.compute import compute
 from app.jobs.pool import Pool
 from app.storage import jobs
-from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
+from app.storage.database import Database
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row
 
 CHECK_INTERVAL = 0.25
@@ -42,7 +42,7 @@ class Attempt:
         except EvenhandError as error:
             record = orjson.dumps(error.record(), option=orjson.OPT_SERIALIZE_NUMPY)
             outcome = (
-                error.code if retry_while_unavailable(lambda: self._fail(record)) else "overtaken"
+                error.code if self._database.retry(lambda: self._fail(record)) else "overtaken"
             )
         seconds = round(time.monotonic() - started, 3)
         logs.event("job_ended", **self._tags, outcome=outcome, seconds=seconds)
@@ -52,20 +52,23 @@ class Attempt:
         job = self._job
         if job.tries > MAX_TRIES:
             raise Crashed(f"The worker died each of the {MAX_TRIES} times that this job was tried.")
-        while True:
-            try:
-                arguments = (job.id, job.attempt, job.owner, job.kind)
-                return self._pool.run(compute, *arguments, tags=self._tags, watch=self._watch)
-            except DatabaseUnavailable:
-                time.sleep(1)
-                self._watch(None)
+        arguments = (job.id, job.attempt, job.owner, job.kind)
+
+        def try_once() -> bool:
+            self._watch(None)
+            return self._pool.run(compute, *arguments, tags=self._tags, watch=self._watch)
+
+        return self._database.retry(try_once)
 
     def _watch(self, share: float | None) -> None:
         if time.monotonic() < self._next_check:
             return
         job, held = self._job, True
         # Computing goes on through an outage; the result waits for the database.
-        with suppress(*UNAVAILABLE), self._database.transaction() as connection:
+        with (
+            suppress(DatabaseUnavailable, DatabaseRefused),
+            self._database.transaction() as connection,
+        ):
             if share is not None and share > self._shown:
                 self._shown = min(share, 0.99)
                 jobs.set_progress(connection, job.id, job.attempt, self._shown)

@@ -7,14 +7,14 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from app import logs
 from app.core.errors import Crashed, EvenhandError, OutOfMemory
 from app.core.types import Progress
 from app.settings import Settings
-from app.storage.database import UNAVAILABLE, Database
+from app.storage.database import Database
 
 PROGRESS_INTERVAL = 0.1
 
@@ -27,20 +27,19 @@ class Workspace(NamedTuple):
     progress: Progress
 
 
-class DatabaseUnavailable(EvenhandError):
-    code = "unavailable"
-
-
-def serve(pipe: multiprocessing.connection.Connection, settings: Settings) -> None:
-    """Sends ("ready", None), then for each task any ("progress", share) and one last message."""
-    # A signal to the process group is for the parent, which first hands the jobs back.
+def serve(
+    pipe: multiprocessing.connection.Connection, settings: Settings, preload: Sequence[str]
+) -> None:
+    """Send ("ready", None), then for each task any ("progress", share) and one last message."""
+    # A signal to the process group is meant for the parent, which first hands the jobs back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # On a busy machine, requests go ahead of computation.
     os.nice(5)
     logs.configure(settings.log_level)
-    importlib.import_module("app.jobs.compute")
+    for module in preload:
+        importlib.import_module(module)
     workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
     try:
         pipe.send(("ready", None))
@@ -59,9 +58,7 @@ def _perform(
         return "raised", error.with_traceback(None)
     except MemoryError:
         return "raised", OutOfMemory("The computation needs more memory than the machine has.")
-    except UNAVAILABLE:
-        return "raised", DatabaseUnavailable("The database cannot be reached.")
-    except BaseException as error:  # A panic in a Rust library is no Exception.
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
         logs.event("task_crashed", level="ERROR", **tags, **logs.describe(error))
         return "raised", Crashed("The computation hit a fault in the service. It has been logged.")
 

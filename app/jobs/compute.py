@@ -1,4 +1,4 @@
-"""One attempt at a job, inside a computing process: request row in, result row out."""
+"""One attempt at a job, inside a computing process: read its request, compute, store the result."""
 
 from app.jobs.child import Workspace
 from app.schemas.parsing import parse
@@ -6,11 +6,10 @@ from app.schemas.records import to_json_pieces
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.storage import documents, jobs
-from app.storage.database import retry_while_unavailable
 
 
 def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
-    """Says whether the result was stored, which it is not where the attempt was overtaken."""
+    """Returns whether the result was stored. It is not where this attempt no longer has the job."""
     database = workspace.database
     with database.transaction() as connection:
         body = jobs.request(connection, job_id)
@@ -34,4 +33,4 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
                 documents.add(connection, owner, document)
             return True
 
-    return retry_while_unavailable(store)
+    return database.retry(store)

@@ -9,7 +9,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import psutil
@@ -25,24 +26,31 @@ Watch = Callable[[float | None], None]
 TICK = 0.1
 # The allocator keeps much of what a large task used, so such a process is replaced.
 RETIRE_ABOVE = GIB
+# Starting a process takes seconds, so extra ones are kept for as long as a burst of work may last.
+RETIRE_AFTER = 30.0
 
 
 class Process:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, preload: Sequence[str]) -> None:
         # Processes run side by side, one to a core, so more threads in each would only compete.
         for library in ("OPENBLAS", "OMP", "MKL"):
             os.environ.setdefault(f"{library}_NUM_THREADS", "1")
         spawn = multiprocessing.get_context("spawn")
         self._settings = settings
         self._pipe, theirs = spawn.Pipe()
-        self._process = spawn.Process(target=child.serve, args=(theirs, settings))
+        self._process = spawn.Process(target=child.serve, args=(theirs, settings, preload))
         self._process.start()
         theirs.close()
         self._usage = psutil.Process(self._process.pid)
         self._ready = False
+        self.idle_since = time.monotonic()
 
     def is_alive(self) -> bool:
         return self._process.is_alive()
+
+    def is_ready(self) -> bool:
+        """Whether an idle process has finished its imports."""
+        return self._ready or self._pipe.poll()
 
     def memory(self) -> int:
         try:
@@ -62,7 +70,7 @@ class Process:
                 watch(None)
 
     def perform(self, message: tuple[Any, ...], watch: Watch) -> tuple[str, Any]:
-        """The task's last message. The time limit starts once the process has its imports."""
+        """Run a task and return its last message. The time limit does not count the start-up."""
         self.wait_until_ready(watch)
         try:
             self._pipe.send(message)
@@ -110,13 +118,21 @@ class Process:
 
 
 class Pool:
-    """Keeps `warm` processes, and starts more when more tasks than that run at once."""
+    """Keeps `warm` processes, and starts more when more tasks than that run at once.
 
-    def __init__(self, settings: Settings, warm: int) -> None:
+    Each process imports the modules in `preload` before it is ready. With `reserve`, one ready
+    process is kept back, and only an `urgent` task may take it.
+    """
+
+    def __init__(
+        self, settings: Settings, warm: int, preload: Sequence[str], *, reserve: bool = False
+    ) -> None:
         self._settings = settings
-        self._warm = warm
+        self._new_process = partial(Process, settings, preload)
+        self._reserved = int(reserve)
+        self._warm = warm + self._reserved
         self._lock = threading.Lock()
-        self._idle = [Process(settings) for _ in range(warm)]
+        self._idle = [self._new_process() for _ in range(self._warm)]
         self._busy = 0
 
     def wait_until_ready(self) -> None:
@@ -134,9 +150,10 @@ class Pool:
         *arguments: Any,
         tags: dict[str, str],
         watch: Watch = lambda _: None,
+        urgent: bool = False,
     ) -> Value:
-        """`task(workspace, *arguments)` in a process of its own. `tags` go into its log lines."""
-        process = self._take()
+        """Run `task(workspace, *arguments)` in a process. `tags` go into its log lines."""
+        process = self._take(urgent=urgent)
         reusable = False
         try:
             kind, value = process.perform((tags, task, arguments), watch)
@@ -148,20 +165,33 @@ class Pool:
         result: Value = value
         return result
 
-    def _take(self) -> Process:
+    def _take(self, *, urgent: bool) -> Process:
         with self._lock:
-            self._idle = [process for process in self._idle if process.is_alive()]
-            process = self._idle.pop() if self._idle else Process(self._settings)
+            living = [process for process in self._idle if process.is_alive()]
+            self._idle = sorted(living, key=Process.is_ready)
+            kept = 0 if urgent else self._reserved
+            if sum(process.is_ready() for process in self._idle) > kept:
+                process = self._idle.pop()
+            else:
+                process = self._idle.pop(0) if len(self._idle) > kept else self._new_process()
             self._busy += 1
+            self._refill()
             return process
 
     def _give_back(self, process: Process, *, reusable: bool) -> None:
         with self._lock:
             self._busy -= 1
-            # One beyond the warm ones stays, so that a second caller finds it ready next time.
-            if reusable and len(self._idle) <= self._warm:
+            if reusable:
+                process.idle_since = time.monotonic()
                 self._idle.append(process)
-                return
-            process.kill()
-            if len(self._idle) + self._busy < self._warm:
-                self._idle.insert(0, Process(self._settings))
+            else:
+                process.kill()
+            # One extra process stays, so that a second caller finds it ready next time.
+            unused_since = time.monotonic() - RETIRE_AFTER
+            while len(self._idle) > self._warm + 1 and self._idle[0].idle_since < unused_since:
+                self._idle.pop(0).kill()
+            self._refill()
+
+    def _refill(self) -> None:
+        while len(self._idle) < max(self._warm - self._busy, self._reserved):
+            self._idle.insert(0, self._new_process())

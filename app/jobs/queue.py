@@ -23,6 +23,7 @@ WORKFLOW = "run_job"
 
 def migrate(database: Database) -> None:
     """Bring our tables and those of DBOS up to date."""
+    database.warn_if_exposed()
     with migration_lock(database):
         upgrade(database)
         DBOS.migrate(database.url.render_as_string(hide_password=False))

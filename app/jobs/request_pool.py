@@ -4,12 +4,13 @@ It runs in a process of its own, under a job's time and memory limits, so that i
 other requests nor take the API down.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, Event, to_thread
 
+from app.jobs.capacity import Capacity
 from app.jobs.child import Workspace
 from app.jobs.pool import Pool
 from app.services.context import Context
@@ -22,9 +23,15 @@ AT_ONCE = 4
 
 
 class RequestPool:
-    def __init__(self, settings: Settings) -> None:
-        self.pool = Pool(settings, warm=1)
-        self._limiter = CapacityLimiter(AT_ONCE)
+    """Runs `AT_ONCE` tasks of anyone's, and beyond those one task for each further caller."""
+
+    def __init__(self, settings: Settings, preload: Sequence[str]) -> None:
+        several_callers = len({name for name, _ in settings.keys}) > 1
+        self.pool = Pool(settings, 1, preload, reserve=several_callers)
+        self._capacity = Capacity(AT_ONCE, settings.spare_workers)
+        self._task_ended = Event()
+        # Threads of its own, so that long tasks do not use up those that run queries.
+        self._threads = CapacityLimiter(AT_ONCE + settings.spare_workers)
 
     async def run(
         self,
@@ -34,10 +41,21 @@ class RequestPool:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Value:
-        """`task(context, ...)`, where `task` is a module's own function and the rest pickles."""
-        tags = {"request_id": request_id}
-        call = partial(self.pool.run, _in_context, owner, task, arguments, options, tags=tags)
-        value: Value = await to_thread.run_sync(call, limiter=self._limiter)
+        """Run `task(context, ...)`. The task and its arguments must be picklable."""
+        while not self._capacity.has_room(owner):
+            await self._task_ended.wait()
+        call = partial(self.pool.run, _in_context, owner, task, arguments, options)
+        # A caller's first task gets the reserved process, and so never waits for one to start.
+        urgent = not self._capacity.running[owner]
+        self._capacity.running[owner] += 1
+        try:
+            value: Value = await to_thread.run_sync(
+                partial(call, tags={"request_id": request_id}, urgent=urgent), limiter=self._threads
+            )
+        finally:
+            self._capacity.running[owner] -= 1
+            self._task_ended.set()
+            self._task_ended = Event()
         return value
 
 

@@ -1,4 +1,4 @@
-"""Waiting for jobs to end, at the cost of no thread and one query for all who wait."""
+"""Lets requests wait for jobs to end. They use no thread each, and one query polls for all."""
 
 import asyncio
 from contextlib import suppress
@@ -7,7 +7,8 @@ from itertools import islice
 from anyio import to_thread
 
 from app.storage import jobs
-from app.storage.database import UNAVAILABLE, Database
+from app.storage.database import Database
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 
 POLL_INTERVAL = 0.05
 _IDS_PER_QUERY = 5_000
@@ -38,7 +39,7 @@ class Waiters:
                 del self._waiting[job_id]
 
     def notify(self, job_id: str) -> None:
-        """From any thread: a job has ended in this process, so nobody need wait for a poll."""
+        """Release those who wait for a job that has ended in this process. Any thread may call."""
         if self._poller is not None and not self._closed:
             self._poller.get_loop().call_soon_threadsafe(self._release, job_id)
 
@@ -56,7 +57,7 @@ class Waiters:
             await asyncio.sleep(POLL_INTERVAL)
             if not self._waiting:
                 return
-            with suppress(*UNAVAILABLE):
+            with suppress(DatabaseUnavailable, DatabaseRefused):
                 for job_id in await to_thread.run_sync(self._ended, list(self._waiting)):
                     self._release(job_id)
 

@@ -14,7 +14,8 @@ from app.jobs.pool import Pool
 from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Entry, Queue
 from app.settings import Settings
 from app.storage import jobs, workers
-from app.storage.database import UNAVAILABLE, Database, retry_while_unavailable
+from app.storage.database import Database
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row, new_id
 
 POLL_INTERVAL = 0.05
@@ -28,7 +29,7 @@ class Worker:
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
-        self._pool = Pool(settings, processes)
+        self._pool = Pool(settings, processes, preload=["app.jobs.compute"])
         self._admission = Admission(processes, settings.spare_workers)
         self._maintenance = Maintenance(self._database, settings, self._id, processes)
         self._started: set[Entry] = set()
@@ -36,6 +37,7 @@ class Worker:
         self.on_end: Callable[[str], None] = lambda job_id: None
 
     def start(self) -> None:
+        self._database.start_checkpoints()
         self._pool.wait_until_ready()
         DBOS(
             config={
@@ -84,7 +86,7 @@ class Worker:
         self._admission.set_limit(limit)
 
     def _take(self, entry: Entry) -> None:
-        owner = retry_while_unavailable(lambda: self._owner(entry))
+        owner = self._database.retry(lambda: self._owner(entry))
         if owner is None:
             return
         if self._admission.enter(owner):
@@ -97,14 +99,14 @@ class Worker:
 
     def _decline(self, entry: Entry) -> bool:
         """Queue the job again. DBOS allows that only in a step, not in a workflow's own body."""
-        return retry_while_unavailable(lambda: self._queue.hand_back(entry, started=False))
+        return self._database.retry(lambda: self._queue.hand_back(entry, started=False))
 
     def _owner(self, entry: Entry) -> str | None:
         with self._database.transaction() as connection:
             return jobs.owner_if_due(connection, *entry)
 
     def _run(self, entry: Entry) -> None:
-        if (job := retry_while_unavailable(lambda: self._begin(entry))) is None:
+        if (job := self._database.retry(lambda: self._begin(entry))) is None:
             return
         self._started.add(entry)
         try:
@@ -131,7 +133,7 @@ class Worker:
 
     def _leave(self) -> None:
         DBOS.destroy()
-        with suppress(*UNAVAILABLE):
+        with suppress(DatabaseUnavailable, DatabaseRefused):
             for entry in self._queue.taken_by(self._id):
                 if self._queue.hand_back(entry, started=entry in self._started):
                     logs.event("job_handed_back", job_id=entry.job_id)

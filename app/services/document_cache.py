@@ -6,11 +6,11 @@ document, and a busy rule costs a few queries a second instead of one per decisi
 """
 
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from anyio import to_thread
+from cachetools import LRUCache
 
 from app.storage import documents
 from app.storage.database import Database
@@ -31,10 +31,10 @@ class DocumentCache:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._entries: OrderedDict[tuple[str, str, str], _Entry] = OrderedDict()
+        self._entries: LRUCache[tuple[str, str, str], _Entry] = LRUCache(MOST_ENTRIES)
 
     async def get(self, owner: str, kind: str, id_: str, build: Callable[[bytes], Value]) -> Value:
-        """What `build` makes of the document's JSON. Each kind has one `build`."""
+        """The result of `build` on the document's JSON. Use the same `build` for one kind."""
         key = (owner, kind, id_)
         entry = self._entries.get(key)
         if entry is None or time.monotonic() >= entry.expires:
@@ -43,8 +43,6 @@ class DocumentCache:
             finally:
                 self._entries.pop(key, None)
             self._entries[key] = entry
-            if len(self._entries) > MOST_ENTRIES:
-                self._entries.popitem(last=False)
         value: Value = entry.value
         return value
 

@@ -4,15 +4,11 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from app.storage import contents
 from app.storage.owned import DATASETS
 from app.storage.tables import dataset_parts, datasets
 
-_wanted = [dataset_parts.c[key] == sa.bindparam(key) for key in ("id", "position", "part")]
-_PART = (
-    sa.select(dataset_parts.c.content)
-    .select_from(datasets.outerjoin(dataset_parts, sa.and_(*_wanted)))
-    .where(datasets.c.id == sa.bindparam("id"))
-)
+_EXISTING = sa.select(datasets.c.id).where(datasets.c.id == sa.bindparam("id"))
 
 
 def add(
@@ -24,15 +20,19 @@ def add(
 ) -> None:
     DATASETS.add(connection, owner, id_, summary=summary)
     for position, parts in enumerate(columns):
-        for part, content in parts.items():
-            row = {"id": id_, "position": position, "part": part, "content": content}
-            connection.execute(sa.insert(dataset_parts), row)
+        for name, content in parts.items():
+            keys: dict[str, str | int] = {"id": id_, "position": position, "part": name}
+            contents.write(connection, dataset_parts, [content], **keys)
 
 
 def part(connection: sa.Connection, id_: str, position: int, name: str) -> bytes | None:
     """A column's part, or None where it has no such part. A deleted dataset is an error."""
-    row = connection.execute(_PART, {"id": id_, "position": position, "part": name}).first()
-    if row is None:
+    if pieces := contents.read(connection, dataset_parts, id=id_, position=position, part=name):
+        return b"".join(pieces)
+    if not exists(connection, id_):
         raise DATASETS.not_found(id_)
-    content: bytes | None = row.content
-    return content
+    return None
+
+
+def exists(connection: sa.Connection, id_: str) -> bool:
+    return connection.scalar(_EXISTING, {"id": id_}) is not None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.storage import contents
 from app.storage.owned import Repository
 from app.storage.tables import document_bodies, documents
 
@@ -23,9 +24,9 @@ def repository(kind: str) -> Repository:
 
 def add(connection: sa.Connection, owner: str, document: Document) -> None:
     repository(document.kind).add(connection, owner, document.id, summary=document.summary)
-    connection.execute(sa.insert(document_bodies), {"id": document.id, "content": document.body})
+    contents.write(connection, document_bodies, [document.body], id=document.id)
 
 
 def body(connection: sa.Connection, owner: str, kind: str, id_: str) -> bytes:
     repository(kind).get(connection, owner, id_)
-    return repository(kind).content(connection, document_bodies, id_)
+    return b"".join(repository(kind).pieces(connection, document_bodies, id_))

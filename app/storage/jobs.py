@@ -16,6 +16,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from app.storage import contents
 from app.storage.owned import JOBS, Row
 from app.storage.tables import job_durations, job_requests, job_results, jobs
 
@@ -36,18 +37,13 @@ _start = (
 )
 _end_held = sa.update(jobs).where(_held).returning(jobs.c.kind, jobs.c.started_at)
 _end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c.started_at)
-_pieces = (
-    sa.select(job_results.c.content)
-    .where(job_results.c.id == sa.bindparam("job"))
-    .order_by(job_results.c.position)
-)
 
 
 def add(
     connection: sa.Connection, owner: str, id_: str, kind: str, body: bytes, **keys: str | None
 ) -> None:
     JOBS.add(connection, owner, id_, kind=kind, status="queued", progress=0, attempt=0, **keys)
-    connection.execute(sa.insert(job_requests), {"id": id_, "content": body})
+    contents.write(connection, job_requests, [body], id=id_)
 
 
 def lock_owner(connection: sa.Connection, owner: str) -> None:
@@ -73,15 +69,12 @@ def still_open(connection: sa.Connection, ids: Collection[str]) -> set[str]:
 
 
 def request(connection: sa.Connection, id_: str) -> bytes:
-    return JOBS.content(connection, job_requests, id_)
+    return b"".join(JOBS.pieces(connection, job_requests, id_))
 
 
 def result(connection: sa.Connection, id_: str) -> Sequence[bytes]:
-    """The pieces of its JSON. One statement reads them, so a deletion leaves all or none."""
-    pieces: Sequence[bytes] = connection.scalars(_pieces, {"job": id_}).all()
-    if not pieces:
-        raise JOBS.not_found(id_)
-    return pieces
+    """The pieces of its JSON, which a route sends one by one so as never to copy it whole."""
+    return JOBS.pieces(connection, job_results, id_)
 
 
 def owner_if_due(connection: sa.Connection, id_: str, entry: int) -> str | None:
@@ -139,8 +132,7 @@ def end(
     if row is None:
         return False
     if result is not None:
-        rows = [{"id": id_, "position": i, "content": piece} for i, piece in enumerate(result)]
-        connection.execute(sa.insert(job_results), rows)
+        contents.write(connection, job_results, result, id=id_)
     _count_duration(connection, row.kind, status, max(now - (row.started_at or now), 0))
     return True
 

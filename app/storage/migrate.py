@@ -25,7 +25,9 @@ class NewerDatabase(Exception):
 def migration_lock(database: Database) -> Iterator[None]:
     """Held by one process at a time, and released when that process dies."""
     if database.is_sqlite:
-        with Path(f"{database.url.database}-lock").open("w") as file:
+        path = Path(f"{database.url.database}-lock")
+        path.touch(0o600)
+        with path.open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return

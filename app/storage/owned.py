@@ -9,14 +9,14 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
 from app.core.errors import NotFound
 from app.core.text import quote
-from app.storage import tables
+from app.storage import contents, tables
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 Row = sa.Row[*tuple[Any, ...]]
@@ -73,17 +73,11 @@ class Repository:
         self.get(connection, owner, id_)
         connection.execute(sa.delete(self.table).where(self.table.c.id == id_))
 
-    def content(self, connection: sa.Connection, table: sa.Table, id_: str) -> bytes:
+    def pieces(self, connection: sa.Connection, table: sa.Table, id_: str) -> Sequence[bytes]:
         """The large content of a row that `get` has shown to be the caller's."""
-        content = connection.scalar(_content_of(table), {"id": id_})
-        if content is None:
-            raise self.not_found(id_)
-        return bytes(content)
-
-
-@cache
-def _content_of(table: sa.Table) -> sa.Executable:
-    return sa.select(table.c.content).where(table.c.id == sa.bindparam("id"))
+        if pieces := contents.read(connection, table, id=id_):
+            return pieces
+        raise self.not_found(id_)
 
 
 DATASETS = Repository(tables.datasets, "dataset")

@@ -30,6 +30,7 @@ def _owned(name: str, *more: sa.schema.SchemaItem) -> sa.Table:
 
 
 def _content(name: str, parent: sa.Table, *keys: sa.schema.SchemaItem) -> sa.Table:
+    """A table for `storage.contents`. The last of `keys` numbers the pieces of a value."""
     return sa.Table(
         name,
         metadata,
@@ -39,12 +40,17 @@ def _content(name: str, parent: sa.Table, *keys: sa.schema.SchemaItem) -> sa.Tab
     )
 
 
+def _piece() -> sa.Column[int]:
+    return sa.Column("piece", sa.Integer, primary_key=True, server_default="0")
+
+
 datasets = _owned("datasets", sa.Column("summary", sa.LargeBinary, nullable=False))
 dataset_parts = _content(
     "dataset_parts",
     datasets,
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("part", sa.String(20), primary_key=True),
+    _piece(),
 )
 
 jobs = _owned(
@@ -64,16 +70,15 @@ jobs = _owned(
     sa.Index(None, "status", "owner"),
     sa.Index(None, "finished_at"),
 )
-job_requests = _content("job_requests", jobs)
+job_requests = _content("job_requests", jobs, _piece())
 job_results = _content("job_results", jobs, sa.Column("position", sa.Integer, primary_key=True))
-"""A result's JSON in pieces, so that a long one is never copied whole on its way to the caller."""
 
 documents = _owned(
     "documents",
     sa.Column("kind", sa.String(50), nullable=False),
     sa.Column("summary", sa.LargeBinary, nullable=False),
 )
-document_bodies = _content("document_bodies", documents)
+document_bodies = _content("document_bodies", documents, _piece())
 
 job_durations = sa.Table(
     "job_durations",

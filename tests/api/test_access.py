@@ -10,17 +10,16 @@ from tests.service import EVENHAND, environment
 CSV = "id,g,p,y\n1,a,1,1\n2,a,0,0\n3,b,1,0\n4,b,0,1\n"
 
 
-@pytest.fixture(scope="module")
-def guarded(new_database, start_for_module):
-    keys = "one:key-one, two:key-two, one:next:key"
-    return start_for_module(new_database(), api_keys=keys).ready()
+@pytest.fixture
+def guarded(engine, keyed_service):
+    return keyed_service(engine)
 
 
 def submit(client, kind, **changes):
     return client.post(job_kinds()[kind].path, json=job_kinds()[kind].example | changes)
 
 
-@pytest.mark.parametrize("key", [None, "wrong", "key-on", "one:key-one"])
+@pytest.mark.parametrize("key", [None, "wrong", "key-owne", "owner:key-owner"])
 def test_everything_but_health_and_docs_needs_a_key(guarded, key):
     client = guarded.client(key)
     for path in ("/v1/jobs", "/v1/datasets", "/metrics", "/", "/health/../v1/nothing"):
@@ -40,7 +39,7 @@ def test_a_browser_is_asked_for_the_key_as_a_password(guarded):
 
 
 def test_each_name_sees_only_its_own_things(guarded):
-    one, two = guarded.client("key-one"), guarded.client("key-two")
+    one, two = guarded.client("key-owner"), guarded.client("key-stranger")
     dataset = one.post("/v1/datasets", content=CSV).json()["id"]
     fit, best = submit(one, "fit").json(), submit(one, "optimization").json()
     model = submit(one, "outcome_model").json()["result"]["outcome_model_id"]
@@ -54,7 +53,7 @@ def test_each_name_sees_only_its_own_things(guarded):
         assert two.get(path.rpartition("/")[0]).json()["items"] == []
     assert two.post(f"{fit['links']['self']}/cancel").status_code == 404
     people = {"data": {"dataset_id": dataset}, "id_column": "id"}
-    assert one.post(f"{rule}/decisions", json=people).status_code != 404
+    assert "no column" in one.post(f"{rule}/decisions", json=people).json()["detail"]
     assert two.post(f"{rule}/decisions", json=people).status_code == 404
 
     optimized = {"kind": "optimized", "job_id": best["id"]}

@@ -6,7 +6,7 @@ from pathlib import Path
 def test_schemathesis_finds_no_500_and_no_response_outside_its_schema(start, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     options = {
-        "--checks": f"{checks},response_schema_conformance",
+        "--checks": f"{checks},response_headers_conformance,response_schema_conformance",
         "--phases": "examples,coverage,fuzzing",
         "--seed": "1",
         "--max-examples": "15",

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from app.services.catalog import job_kinds
 from tests.reports.cases import MARKUP, hostile
 
-KEYS = {"ana": "ana-0123456789abcdef0123456789", "ben": "ben-0123456789abcdef0123456789"}
+KEYS = {"ana": "key-ana", "ben": "key-ben"}
 PATIENCE_MS = 120_000
 EVALUATION = job_kinds()["evaluation"]
 
@@ -25,9 +25,8 @@ def browser(require):
 
 
 @pytest.fixture(scope="module")
-def keyed(start_for_module):
-    keys = ",".join(f"{name}:{key}" for name, key in KEYS.items())
-    return start_for_module("sqlite:///pages.db", api_keys=keys).ready()
+def keyed(keyed_service):
+    return keyed_service("sqlite")
 
 
 @pytest.fixture

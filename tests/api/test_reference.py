@@ -11,6 +11,7 @@ OPERATIONS = {
     for path, operations in DOCUMENT["paths"].items()
     for method, operation in operations.items()
 }
+HEADERS = ("Content-Disposition", "Evenhand-Warnings", "Location", "X-Request-Id")
 # What a reader runs first, to have an id for the routes under each list.
 STORED_BY = {
     "/v1/datasets": "/v1/datasets",
@@ -61,3 +62,6 @@ def test_every_example_succeeds(client, route):
         id_ = client.get(listing).json()["items"][0]["id"]
     response = try_it_out(client, route, id_)
     assert response.status_code in (200, 201, 204), response.text
+    documented = OPERATIONS[route]["responses"][str(response.status_code)]["headers"]
+    sent = {name for name in HEADERS if name in response.headers}
+    assert {name for name in documented if documented[name]["required"]} <= sent <= set(documented)

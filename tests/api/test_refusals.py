@@ -1,6 +1,12 @@
 """Bad requests and requests beyond a limit."""
 
+import socket
+import sys
+
+import psutil
 import pytest
+
+from tests.service import until
 
 AUDITS = "/v1/classifier/audits"
 AUDIT = {
@@ -89,9 +95,16 @@ def test_upload_options_may_be_form_fields_and_are_checked_there_too(client):
 
 
 @pytest.fixture(scope="module")
-def limited(start_for_module):
-    limits = {"max_json_bytes": 1000, "max_file_bytes": 1000, "max_rows": 5, "max_groups": 2}
-    return start_for_module("sqlite:///limits.db", max_candidates=2, **limits).ready().client()
+def limited_service(start_for_module):
+    sizes = {"max_json_bytes": 1000, "max_file_bytes": 1000, "max_rows": 5, "max_groups": 2}
+    others = {"max_candidates": 2, "max_stall_seconds": 1, "report_cache_bytes": 1000}
+    return start_for_module("sqlite:///limits.db", **sizes, **others).ready()
+
+
+@pytest.fixture
+def limited(limited_service):
+    with limited_service.client() as client:
+        yield client
 
 
 @pytest.mark.parametrize("path", [AUDITS, "/v1/datasets"])
@@ -114,3 +127,33 @@ def test_limits_on_rows_groups_and_candidates(limited):
         "policy": {"kind": "egalitarian"},
     }
     assert "limit" in refusal(limited.post("/v1/selection/evaluations", json=body))["detail"]
+
+
+def test_a_report_that_is_too_large_to_keep_is_still_served(limited):
+    report = limited.post(AUDITS, json=AUDIT).json()["links"]["report"]
+    assert len(limited.get(report).raise_for_status().content) > 1000
+
+
+@pytest.mark.parametrize("path", [AUDITS, "/v1/datasets"])
+def test_a_body_that_stops_arriving_gets_408_and_loses_its_connection(limited_service, path):
+    with socket.create_connection(("127.0.0.1", limited_service.port), timeout=60) as connection:
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 900\r\n\r\n"
+        connection.sendall(head.encode() + b"a,b\n")
+        answer = connection.makefile("rb").read()
+    assert answer.startswith(b"HTTP/1.1 408") and b"EVENHAND_MAX_STALL_SECONDS" in answer
+    open_files = psutil.Process(limited_service.process.pid).open_files()
+    assert not [file for file in open_files if file.path.endswith("/upload")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs TCP_USER_TIMEOUT")
+def test_a_client_that_stops_reading_loses_its_connection(limited_service):
+    server = psutil.Process(limited_service.process.pid)
+    with socket.socket() as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        connection.connect(("127.0.0.1", limited_service.port))
+        connection.sendall(b"GET /static/swagger-ui-bundle.js HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 200"
+        ours = connection.getsockname()
+        until(lambda: all(theirs.raddr != ours for theirs in server.net_connections()))
+        with pytest.raises(ConnectionResetError):
+            connection.makefile("rb").read()

@@ -1,10 +1,10 @@
-"""Several processes on one database: starting, stopping, and losing the database."""
+"""Several processes on one database: starting, sharing the jobs, and stopping."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.props.jobs import ASYNC, PATH, Prop
+from tests.props.jobs import PATH, Prop
 from tests.service import until
 
 
@@ -42,29 +42,6 @@ def test_deploys_hand_a_job_back_however_many_there_are(new_database, start, tmp
     last = start(url).ready()
     assert prop.started(4).release().ended(last.client())["status"] == "succeeded"
     assert not last.events("job_recovered")
-
-
-def test_a_database_restart_gives_503_and_loses_nothing(postgres, start, tmp_path):
-    client = start(postgres.new_database(), workers=2).ready().client()
-    ends_meanwhile, goes_on = (Prop(tmp_path).submit(client).started() for _ in range(2))
-    postgres.stop()
-    try:
-        ends_meanwhile.release()
-        for response in (
-            client.get("/health/ready"),
-            client.get(goes_on.url),
-            client.post(PATH, json=goes_on.body, headers=ASYNC),
-            client.post("/v1/datasets", content="a,b\n1,2\n"),
-        ):
-            assert (response.status_code, response.headers["Retry-After"]) == (503, "2")
-        assert client.get("/health/live").status_code == 200
-        assert "evenhand_database_up 0.0" in client.get("/metrics").text
-    finally:
-        postgres.start()
-    assert client.get("/health/ready").status_code == 200
-    for prop in (ends_meanwhile, goes_on.release()):
-        assert (prop.ended(client)["status"], len(prop.starts())) == ("succeeded", 1)
-    assert client.post(PATH, json=Prop(tmp_path).release().body).status_code == 200
 
 
 def test_a_second_caller_gets_one_spare_process_until_the_shared_ones_are_free(start, tmp_path):

@@ -6,15 +6,12 @@ import pytest
 
 from app.schemas.records import ROWS_PER_PIECE
 from tests.props.jobs import ASYNC, PATH, Prop, is_gone
-from tests.service import until
-
-MOST_OPEN = 4
+from tests.service import MOST_OPEN_JOBS, until
 
 
-@pytest.fixture(scope="module")
-def service(new_database, start_for_module):
-    keys = "one:key-one,two:key-two"
-    return start_for_module(new_database(), api_keys=keys, max_queued_jobs=MOST_OPEN).ready()
+@pytest.fixture
+def service(engine, keyed_service):
+    return keyed_service(engine)
 
 
 @pytest.fixture
@@ -109,7 +106,7 @@ def test_concurrent_retries_make_one_job(client, service, tmp_path):
 
 
 def test_a_full_queue_refuses_its_owner_and_does_not_starve_another(client, service, tmp_path):
-    props = [Prop(tmp_path).submit(client) for _ in range(MOST_OPEN)]
+    props = [Prop(tmp_path).submit(client) for _ in range(MOST_OPEN_JOBS)]
     props[0].started()
     refusal = client.post(PATH, json=props[0].body, headers=ASYNC)
     assert (refusal.status_code, "Retry-After" in refusal.headers) == (429, True)

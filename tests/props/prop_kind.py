@@ -5,6 +5,8 @@ import signal
 import time
 from pathlib import Path
 
+from pydantic import model_validator
+
 from app.schemas.common import JobRequest, Result
 from app.services.kind import JobKind
 
@@ -13,15 +15,29 @@ class PropRequest(JobRequest):
     folder: str
     action: str = "wait"
 
+    @model_validator(mode="after")
+    def wait_in_check(self):
+        """Keeps the process that checks the request busy, and then refuses the request."""
+        if self.action == "wait_in_check":
+            record_start(Path(self.folder))
+            while not Path(self.folder, "go").exists():
+                time.sleep(0.02)
+            raise ValueError("The wait is over.")
+        return self
+
 
 class PropResult(Result):
     pid: int
 
 
-def run(request, context):
-    folder = Path(request.folder)
+def record_start(folder):
     with (folder / "starts").open("a") as starts:
         starts.write(f"{os.getpid()}\n")
+
+
+def run(request, context):
+    folder = Path(request.folder)
+    record_start(folder)
     if request.action == "kill_worker":
         os.kill(os.getppid(), signal.SIGKILL)
     if request.action == "crash":
