@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import report
-from benchmarks.cases import classifier, cluster, latency, scaling, selection, study
+from benchmarks.cases import classifier, cluster, latency, reports, scaling, selection, study
 from benchmarks.harness import Bench
 from benchmarks.report import Finding, Row, Skipped
 
@@ -25,6 +25,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "decisions": latency.decisions,
     "tiny-job": latency.tiny_job,
     "busy": latency.busy,
+    "reports": reports.reports,
     "swaps": selection.swaps,
     "comparison": study.comparison,
     "workers": cluster.workers,

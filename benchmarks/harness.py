@@ -46,8 +46,8 @@ class Bench:
         return max(full * min(self.scale, 1), 0.5)
 
     @contextmanager
-    def start(self, command: str, url: str, workers: int) -> Iterator[Service]:
-        service = Service(self.folder, url, command, workers=workers)
+    def start(self, command: str, url: str, workers: int, **settings: Any) -> Iterator[Service]:
+        service = Service(self.folder, url, command, workers=workers, **settings)
         try:
             settle(service.ready())
             yield service
@@ -56,10 +56,15 @@ class Bench:
             service.kill()
 
     @contextmanager
-    def serve(self, *, workers: int = 1, url: str | None = None) -> Iterator["Api"]:
+    def serve(
+        self, *, workers: int = 1, url: str | None = None, **settings: Any
+    ) -> Iterator["Api"]:
         """A new `evenhand serve`, so that no case inherits another's memory or caches."""
         database = url or f"sqlite:///{self.folder}/bench.db"
-        with self.start("serve", database, workers) as service, service.client() as client:
+        with (
+            self.start("serve", database, workers, **settings) as service,
+            service.client() as client,
+        ):
             client.timeout = httpx.Timeout(600)
             yield Api(self, service, client, {} if url else self.uploads)
 
