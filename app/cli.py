@@ -49,7 +49,6 @@ def serve(
     ],
 ) -> None:
     """Migrate, then run the API with its computing processes."""
-    from app import main
     from app.api.access import is_loopback
 
     settings = _settings()
@@ -58,6 +57,8 @@ def serve(
             f"without API keys, anyone who reaches {host} could read every dataset. "
             "Set EVENHAND_API_KEYS, or EVENHAND_ALLOW_ANONYMOUS=true."
         )
+    from app import main
+
     database = _migrated(settings)
     _run_and_exit(lambda: main.serve(settings, database, host=host, port=port, processes=workers))
 
@@ -75,11 +76,11 @@ def worker(
     ],
 ) -> None:
     """Migrate, then compute jobs. Start any number, on any machine that reaches the database."""
-    from app import main
+    from app.jobs.worker import work
 
     settings = _settings()
     _migrated(settings).close()
-    _run_and_exit(lambda: main.work(settings, workers))
+    _run_and_exit(lambda: work(settings, workers))
 
 
 @cli.command()

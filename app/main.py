@@ -1,10 +1,8 @@
-"""Wires the parts into an API server or a worker, and runs them until a signal comes."""
+"""Wires the parts into an API server, and runs it until a signal comes."""
 
 import math
-import signal
 import socket
 import sys
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -23,7 +21,7 @@ from app.api.report_cache import ReportCache
 from app.jobs.queue import Queue, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
-from app.jobs.worker import Worker
+from app.jobs.worker import Worker, stop_signal
 from app.services.catalog import document_kinds, job_kinds
 from app.services.document_cache import DocumentCache
 from app.settings import Settings
@@ -121,7 +119,7 @@ class _Server(uvicorn.Server):
         logs.event("listening", url=f"http://{self.config.host}:{self.config.port}")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # Callers who wait get their 202 now, instead of holding the stop up.
+        # Callers who are waiting get their 202 now, so that they do not delay the stop.
         self._waiters.close()
         if self._worker is not None:
             await to_thread.run_sync(self._worker.stop)
@@ -155,20 +153,5 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
         worker.start()
     runtime.request_pool.pool.wait_until_ready()
     # Uvicorn raises the signal again once it has stopped, which must not look like a crash.
-    _stop_signal()
+    stop_signal()
     _Server(config, runtime.waiters, worker).run([listener])
-
-
-def work(settings: Settings, processes: int) -> None:
-    stop = _stop_signal()
-    worker = Worker(settings, processes)
-    worker.start()
-    stop.wait()
-    worker.stop()
-
-
-def _stop_signal() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop

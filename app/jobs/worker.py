@@ -1,5 +1,6 @@
 """Takes jobs from the queue and computes them. A process has at most one worker."""
 
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,7 +30,7 @@ class Worker:
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
-        self._pool = Pool(settings, processes, preload=["app.jobs.compute"])
+        self._pool = Pool(settings, processes, preload=["app.services.catalog"])
         self._admission = Admission(processes, settings.spare_workers)
         self._maintenance = Maintenance(self._database, settings, self._id, processes)
         self._started: set[Entry] = set()
@@ -140,3 +141,20 @@ class Worker:
                 self._queue.remove(entry)
             with self._database.transaction() as connection:
                 workers.leave(connection, self._id)
+
+
+def work(settings: Settings, processes: int) -> None:
+    """Run a worker without an API, until a signal comes."""
+    stop = stop_signal()
+    worker = Worker(settings, processes)
+    worker.start()
+    stop.wait()
+    worker.stop()
+
+
+def stop_signal() -> threading.Event:
+    """An event that SIGINT and SIGTERM set from now on, instead of ending the process."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop

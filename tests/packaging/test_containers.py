@@ -3,7 +3,8 @@
 import yaml
 from typer.testing import CliRunner
 
-from app import cli, main
+from app import cli
+from app.jobs import worker
 from app.settings import Settings
 from tests.service import ROOT
 
@@ -20,7 +21,7 @@ def test_the_default_number_of_workers_is_that_of_the_usable_cores(tmp_path, mon
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     monkeypatch.setenv("EVENHAND_DATABASE_URL", f"sqlite:///{tmp_path}/cores.db")
     sizes = []
-    monkeypatch.setattr(main, "work", lambda settings, processes: sizes.append(processes))
+    monkeypatch.setattr(worker, "work", lambda settings, processes: sizes.append(processes))
     monkeypatch.setattr(cli, "_run_and_exit", lambda service: service())
     monkeypatch.setattr(cli.logs, "configure", lambda level: None)
     assert CliRunner().invoke(cli.cli, ["worker"]).exit_code == 0
