@@ -114,7 +114,7 @@ async def list_datasets(caller: Calling, paging: Paged) -> Response:
     responses=problems(404),
 )
 async def read_dataset(caller: Calling, id: StoredId) -> Response:
-    """Its columns and how it was read."""
+    """Gives the dataset's columns, and shows how its file was read."""
     return json_response(to_json(await caller.in_thread(describe_dataset, id)))
 
 

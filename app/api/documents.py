@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from app.api.caller import Calling
 from app.api.openapi import problems, tag_of
-from app.api.resources import Paged, StoredId, json_response, list_page, moment, remove
+from app.api.resources import Paged, StoredId, json_response, list_page, remove, to_datetime
 from app.schemas.jobs import DocumentSummary, Page
 from app.services.document_cache import LEASE
 from app.services.documents import DocumentKind
@@ -17,7 +17,7 @@ from app.storage.owned import Row
 
 
 def _summary(row: Row) -> dict[str, Any]:
-    return {"id": row.id, **orjson.loads(row.summary), "created_at": moment(row.created_at)}
+    return {"id": row.id, **orjson.loads(row.summary), "created_at": to_datetime(row.created_at)}
 
 
 def router_for(kind: DocumentKind[Any]) -> APIRouter:
@@ -52,6 +52,7 @@ def router_for(kind: DocumentKind[Any]) -> APIRouter:
     )
     async def delete_document(caller: Calling, id: StoredId) -> None:
         await remove(caller, repository, id)
+        # Any replica may use its cached copy for this much longer.
         await asyncio.sleep(LEASE)
         caller.runtime.documents.forget(caller.owner, kind.name, id)
 

@@ -18,7 +18,7 @@ async def live() -> Health:
 
 @router.get("/health/ready", summary="Whether the database answers", responses=problems(503))
 async def ready(caller: Calling) -> Health:
-    """Workers are not needed: without them, jobs are still accepted and decisions served."""
+    """This does not check for workers, as jobs are accepted and decisions served without them."""
     await caller.query(lambda connection, _: connection.execute(sa.select(1)).all())
     return Health(status="ok")
 

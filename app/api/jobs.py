@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from app.api import openapi
 from app.api.caller import Caller, Calling
 from app.api.problems import problem
-from app.api.resources import Paged, StoredId, json_response, list_page, moment, remove
+from app.api.resources import Paged, StoredId, json_response, list_page, remove, to_datetime
 from app.core.errors import Conflict
 from app.reports.table import job_table
 from app.schemas.jobs import Job, JobSummary, Page
@@ -29,7 +29,7 @@ AnyJob = Job[dict[str, Any]]
 
 
 def seconds_to_wait(caller: Caller, prefer: list[str] | None, default: float) -> float:
-    """RFC 7240: the first `wait` counts, and what is not understood is ignored."""
+    """Read `Prefer` as RFC 7240 says: the first `wait` counts, and unknown parts are ignored."""
     text = ",".join(prefer or ()).lower()
     if wait := re.search(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+)', text):
         default = float(wait[1])
@@ -46,8 +46,8 @@ def summarize(row: Row) -> dict[str, Any]:
         "status": row.status,
         "progress": row.progress,
         "error": row.error and problem(**orjson.loads(row.error), job_id=row.id),
-        "created_at": moment(row.created_at),
-        "finished_at": moment(row.finished_at),
+        "created_at": to_datetime(row.created_at),
+        "finished_at": to_datetime(row.finished_at),
         "links": {
             "self": here,
             "request": f"{here}/request",
@@ -83,7 +83,7 @@ def job_response(job: dict[str, Any]) -> Response:
 
 @router.get("/v1/jobs", summary="List jobs", response_model=Page[JobSummary])
 async def list_jobs(caller: Calling, paging: Paged) -> Response:
-    """Without their results."""
+    """The jobs are listed without their results."""
     return await list_page(caller, JOBS, paging, summarize)
 
 
@@ -125,7 +125,7 @@ async def cancel_job(caller: Calling, id: StoredId) -> Response:
     "/v1/jobs/{id}", summary="Delete a job", status_code=204, responses=openapi.problems(404)
 )
 async def delete_job(caller: Calling, id: StoredId) -> None:
-    """Stops it, and removes its request, with any inline data, and its result."""
+    """Stops the job, and removes its request, with any inline data, and its result."""
     await remove(caller, JOBS, id)
     caller.request.scope["job_id"] = id
 
@@ -158,7 +158,7 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
     },
 )
 async def read_job_table(caller: Calling, id: StoredId) -> Response:
-    """Its candidates, groups or policies, one to a row."""
+    """The result's candidates, groups or policies, one to a row."""
     content = await caller.in_process(job_table, id)
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     return Response(content, headers=headers, media_type="text/csv")

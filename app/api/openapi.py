@@ -70,7 +70,7 @@ def json_body(model: type[BaseModel], example: Any) -> dict[str, Any]:
 
 
 def _add_example(operation: dict[str, Any]) -> None:
-    """Added last, because FastAPI drops the nulls from an example that passes through it."""
+    """Add the request's example now, because FastAPI would have dropped its nulls."""
     for media in operation.get("requestBody", {}).get("content", {}).values():
         if (reference := media["schema"].get("$ref")) in _examples:
             media["example"] = _examples[reference]

@@ -35,7 +35,7 @@ def json_response(content: Any, status: int = 200, location: str | None = None) 
     return Response(body, status, {"Location": location} if location else None, "application/json")
 
 
-def moment(seconds: float | None) -> datetime | None:
+def to_datetime(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 

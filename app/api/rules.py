@@ -101,7 +101,7 @@ async def _decide_in_process(caller: Caller, rule_id: str, body: bytes, *, csv: 
     with TemporaryDirectory(prefix="evenhand-", ignore_cleanup_errors=True) as folder:
         path = Path(folder, "decisions")
         warnings = await caller.in_process(save_decisions, rule_id, body, path, csv=csv)
-        # The open file outlives its name, so nothing is left on disk if the caller hangs up.
+        # The file is deleted while still open, so nothing stays on disk if the caller hangs up.
         sent = _headers(warnings, path.stat().st_size, csv=csv)
         return StreamingResponse(_chunks(path.open("rb")), headers=sent)
 

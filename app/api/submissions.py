@@ -1,4 +1,4 @@
-"""The route of each job kind: check, store, wait."""
+"""The route of each job kind, which checks the request, stores the job and waits for it."""
 
 import hashlib
 import json
@@ -61,7 +61,7 @@ async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
     idempotency = None
     if key:
         idempotency = Idempotency(key, await to_thread.run_sync(_fingerprint, kind, body))
-        # Before the checks: a retry gets its job even if the dataset has since been deleted.
+        # This comes before the checks, so that a retry gets its job even if its data is gone.
         if earlier := await to_thread.run_sync(queue.earlier, caller.owner, idempotency):
             return earlier
     perform = caller.in_thread if len(body) <= SMALL_BODY else caller.in_process
@@ -70,7 +70,7 @@ async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
 
 
 def _fingerprint(kind: str, body: bytes) -> str:
-    """Ignores spacing and the order of keys, except in large bodies, which are taken as sent."""
+    """A hash of the request. It ignores spacing and the order of keys, except in large bodies."""
     if len(body) <= SMALL_BODY:
         with suppress(ValueError, RecursionError):
             body = json.dumps(json.loads(body), sort_keys=True).encode()

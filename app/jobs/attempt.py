@@ -64,7 +64,7 @@ class Attempt:
         if time.monotonic() < self._next_check:
             return
         job, held = self._job, True
-        # Computing goes on through an outage; the result waits for the database.
+        # A database outage does not stop the computation, whose result can be stored later.
         with (
             suppress(DatabaseUnavailable, DatabaseRefused),
             self._database.transaction() as connection,

@@ -1,4 +1,4 @@
-"""What every worker does beside its jobs: heartbeat, failover, tidying up and retention."""
+"""A worker's periodic tasks: its heartbeat, failover, clearing the queue, and retention."""
 
 import threading
 import time

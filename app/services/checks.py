@@ -1,4 +1,4 @@
-"""What can be checked before a job is queued: its form, and that its ids and columns exist."""
+"""Checks a job's request before it is queued: its form, and that its ids and columns exist."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -23,7 +23,7 @@ class NewerDatabase(Exception):
 
 @contextmanager
 def migration_lock(database: Database) -> Iterator[None]:
-    """Held by one process at a time, and released when that process dies."""
+    """A lock that one process holds at a time. It is released if that process dies."""
     if database.is_sqlite:
         path = Path(f"{database.url.database}-lock")
         path.touch(0o600)
@@ -31,8 +31,8 @@ def migration_lock(database: Database) -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return
-    # Polled, outside any transaction: a session that waits inside one holds a snapshot, and the
-    # lock holder's CREATE INDEX CONCURRENTLY would wait for that snapshot forever.
+    # The lock is polled outside any transaction. A session that waits inside one holds a snapshot,
+    # and the lock holder's CREATE INDEX CONCURRENTLY would wait for that snapshot for ever.
     with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_ADVISORY_LOCK))):
             connection.execute(sa.select(sa.func.pg_sleep(0.05)))

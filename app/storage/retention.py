@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from app.storage.tables import datasets, jobs
 
-# Small batches keep each transaction short, which on SQLite is every writer's wait.
+# Small batches keep each transaction short. On SQLite, every other writer waits for it.
 BATCH = 50
 
 

@@ -1,4 +1,4 @@
-"""Heartbeats, by the database's clock so that machines need not agree on the time."""
+"""Workers' heartbeats. They use the database's clock, so machines need not agree on the time."""
 
 import sqlalchemy as sa
 
@@ -14,7 +14,7 @@ def _now(connection: sa.Connection) -> sa.ColumnElement[float]:
 
 
 def beat(connection: sa.Connection, id_: str, processes: int) -> None:
-    """A newcomer also clears away the rows of the dead."""
+    """Record that a worker is alive. A new worker also deletes the rows of expired ones."""
     now = _now(connection)
     seen = connection.execute(sa.update(workers).where(workers.c.id == id_).values(seen_at=now))
     if not seen.rowcount:

@@ -5,12 +5,15 @@ import asyncio
 import httpx
 import pytest
 
+from app import logs
 from app.main import create_app
 
 
 @pytest.fixture
 def app(tmp_path, monkeypatch):
     monkeypatch.setenv("EVENHAND_DATABASE_URL", f"sqlite:///{tmp_path}/bare.db")
+    # Logging belongs to the whole process, which here is pytest's.
+    monkeypatch.setattr(logs, "configure", lambda level: None)
     return create_app()
 
 

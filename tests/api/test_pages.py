@@ -63,7 +63,8 @@ def submit(service, caller, kind=EVALUATION, request=EVALUATION.example):
 
 
 @pytest.mark.parametrize(
-    ("half", "finding"), [("selection", "15 of 60 candidates"), ("classifier", "groups differ")]
+    ("half", "finding"),
+    [("selection", "15 of 60 candidates"), ("classifier", "43.9% against 60.1%")],
 )
 def test_one_click_leads_to_a_report(visit, half, finding):
     page = visit("/", "ana")

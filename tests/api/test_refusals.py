@@ -120,7 +120,7 @@ def test_limits_on_rows_groups_and_candidates(limited):
 
     assert "6 rows" in audit(["a"] * 6)
     assert "more than 2 different values" in audit(["a", "b", "c"])
-    refusal(limited.post("/v1/datasets", content="a\n" + "1\n" * 6))
+    assert "rows" in refusal(limited.post("/v1/datasets", content="a\n" + "1\n" * 6))["detail"]
     body = {
         "candidates": ["A", "B", "C"],
         "utility": {"kind": "table", "sets": [{"members": ["A"], "value": 1}]},

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from app.schemas.records import ROWS_PER_PIECE
@@ -121,6 +122,7 @@ def test_more_waiters_than_threads_or_connections_leave_the_service_answering(
     prop = Prop(tmp_path).submit(client).started()
     with ThreadPoolExecutor(90) as threads:
         waiters = [threads.submit(prop.ended, client) for _ in range(90)]
+        until(lambda: len(psutil.Process(service.process.pid).net_connections()) > 90)
         assert service.client("key-two").post(PATH, json=Prop(tmp_path).release().body).is_success
         assert not any(waiter.done() for waiter in waiters)
         prop.release()
