@@ -59,6 +59,7 @@ class Report:
     good_outcome: str
     minor_warnings: tuple[str, ...] = ()
     details: list[str]
+    facts: list[tuple[str, str]] = field(default_factory=list)
     figures: list[KeyFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)

@@ -40,7 +40,7 @@ def job_report(context: Context, job_id: str) -> bytes:
         "report.html",
         report=report,
         date=f"{job.finished_at.day} {job.finished_at:%B %Y}",
-        source=_source(context, getattr(request, "data", None)),
+        source=_source(context, getattr(request, "data", None), job.result.get("dataset_name")),
         warnings_beside=beside,
         warnings_below=below,
         settings=list(_settings(request)),
@@ -79,14 +79,14 @@ def _typed(schema: type[Result], stored: dict[str, Any]) -> Result:
     return schema.model_validate(stored)
 
 
-def _source(context: Context, data: Data | None) -> str:
+def _source(context: Context, data: Data | None, kept_name: str | None) -> str:
     if data is None or data.dataset_id is None:
         return "Data given in the request"
     try:
         with context.database.transaction() as connection:
             dataset = DATASETS.get(connection, context.owner, data.dataset_id)
     except NotFound:
-        return "Data since deleted"
+        return f"{words.name(kept_name)}, since deleted" if kept_name else "Data since deleted"
     return words.name(orjson.loads(dataset.summary)["name"])
 
 

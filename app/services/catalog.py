@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from app.services.classifier import audits, fits, frontiers, impact_ratios, rules
+from app.services.classifier import (
+    audits,
+    fits,
+    frontiers,
+    impact_ratios,
+    model_comparisons,
+    proxy_audits,
+    rules,
+    subgroup_searches,
+    value_audits,
+)
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
 from app.services.selection import (
@@ -25,6 +35,10 @@ JOB_KINDS: list[JobKind[Any, Any]] = [
     fits.KIND,
     frontiers.KIND,
     impact_ratios.KIND,
+    model_comparisons.KIND,
+    proxy_audits.KIND,
+    subgroup_searches.KIND,
+    value_audits.KIND,
 ]
 
 DOCUMENT_KINDS: list[DocumentKind[Any]] = [

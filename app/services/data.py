@@ -33,13 +33,14 @@ _REPEATED = (
 
 
 class Source(NamedTuple):
-    """A table's shape, and a way to load its columns. `sha256` is that of an uploaded file."""
+    """A table's shape, and a way to load its columns. The rest describes an uploaded file."""
 
     names: Collection[str]
     rows: int
     load: Callable[[str], Column]
     sha256: str | None = None
     upload_warnings: Callable[[], list[dict[str, str]]] = list
+    name: str | None = None
 
 
 def inline_source(data: Data, pointer: str) -> Source:
@@ -74,7 +75,9 @@ def stored_source(database: Database, owner: str, dataset_id: str) -> Source:
     def upload_warnings() -> list[dict[str, str]]:
         return list(orjson.loads(load_part(0, ACCOUNT) or b"{}").get("warnings", ()))
 
-    return Source(positions, summary["rows"], load, summary["sha256"], upload_warnings)
+    return Source(
+        positions, summary["rows"], load, summary["sha256"], upload_warnings, summary["name"]
+    )
 
 
 def check_size(source: Source, limits: Settings, pointer: str) -> None:

@@ -76,12 +76,32 @@ def scored(names, rows_each=40, column="group"):
     return {"data": {"columns": columns}, "group_columns": [column], "score_column": "score"}
 
 
+def hostile_audit(kind):
+    request = scored(NAMES, column=MARKUP)
+    columns, output = request["data"]["columns"], {"score_column": "score", "threshold": 0.5}
+    if kind == "subgroup_search":
+        columns["score"] = [float(name != MARKUP) for name in columns[MARKUP]]
+        return {"data": request["data"], "feature_columns": [MARKUP]} | output
+    if kind == "proxy_audit":
+        chances = {
+            f"p{k}": [int(x == name) for x in columns[MARKUP]] for k, name in enumerate(NAMES)
+        }
+        named = {"group_probabilities": dict(zip(NAMES, chances, strict=True))}
+        return {"data": {"columns": columns | chances}} | named | output
+    del request["score_column"]
+    if kind == "value_audit":
+        return request | {"value_column": "score"}
+    return request | {"label_column": "label", "models": [{"name": n} | output for n in NAMES]}
+
+
 def hostile(kind):
     """A request whose ids, groups, columns and names are all of the kinds in NAMES."""
     if kind in ("fit", "frontier"):
         return scored(NAMES, column=MARKUP) | {"label_column": "label"}
     if kind in ("audit", "impact_ratios"):
         return scored(NAMES, column=MARKUP) | {"threshold": 0.5}
+    if kind in ("value_audit", "model_comparison", "subgroup_search", "proxy_audit"):
+        return hostile_audit(kind)
     if kind == "outcome_model":
         columns = scored(NAMES)["data"]["columns"]
         columns[MARKUP], columns["$5 to $10"] = columns.pop("score"), list(range(40 * len(NAMES)))

@@ -1,6 +1,6 @@
 """Rows counted once, per group and per score. Everything else is derived from these counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -69,10 +69,14 @@ class Counts:
             self, unlabelled_selected=others.selected, unlabelled_rejected=others.rejected
         )
 
+    def map(self, change: Callable[[Floats], Floats]) -> "Counts":
+        """The counts with the same change to each array, such as a slice or a factor."""
+        cells = (np.broadcast_to(cell, self.tp.shape) for cell in vars(self).values())
+        return Counts(*map(change, cells))
+
     def pooled(self) -> "Counts":
         """Everyone as a single group: the first axis has length 1."""
-        cells = [np.broadcast_to(cell, self.tp.shape) for cell in vars(self).values()]
-        return Counts(*(cell.sum(axis=0, keepdims=True) for cell in cells))
+        return self.map(lambda cell: cell.sum(axis=0, keepdims=True))
 
     def loss(self, false_positive: float = 1.0, false_negative: float = 1.0) -> Floats:
         """Mean cost per unit of weight over all groups: the first axis is summed away."""
@@ -109,10 +113,25 @@ class ScoreCounts:
 
 
 def count_predictions(
-    groups: Ints, labels: Bools, predictions: Bools, weights: Floats | None, *, group_count: int
+    groups: Ints,
+    labels: Bools,
+    predictions: Bools | Floats,
+    weights: Floats | None,
+    *,
+    group_count: int,
 ) -> Counts:
-    """Confusion counts of shape (group_count,) from rows whose groups are 0 … group_count − 1."""
-    cell = _cells(groups, group_count, labels, predictions)
+    """Confusion counts of shape (group_count,) from rows whose groups are 0 … group_count − 1.
+
+    Where `predictions` are chances of a yes, the counts are expectations.
+    """
+    if predictions.dtype != np.bool_:
+        cell, weight = _cells(groups, group_count, labels), 1.0 if weights is None else weights
+        (fp, tp), (tn, fn) = (
+            np.bincount(cell, weight * chance, 2 * group_count).reshape(-1, 2).T.astype(np.float64)
+            for chance in (predictions, 1.0 - predictions)
+        )
+        return Counts(tp=tp, fp=fp, tn=tn, fn=fn)
+    cell = _cells(groups, group_count, labels, predictions.view(np.bool_))
     table = np.bincount(cell, weights, minlength=4 * group_count).astype(np.float64)
     tn, fp, fn, tp = table.reshape(group_count, 4).T
     return Counts(tp=tp, fp=fp, tn=tn, fn=fn)

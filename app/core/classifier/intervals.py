@@ -84,7 +84,7 @@ def pair_intervals(successes: Floats, trials: Floats, among: Ints, *, risk: floa
     """
     compared = max(int(np.count_nonzero(trials)), 2)
     tail = risk / (compared * (compared - 1))
-    return _differences(_clopper_pearson(successes[among], trials[among], tail=tail), slice(None))
+    return _differences(clopper_pearson(successes[among], trials[among], tail=tail), slice(None))
 
 
 def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: float) -> Intervals:
@@ -108,14 +108,14 @@ def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
     if len(defined) < 2:
         return None
     tail = risk / (len(defined) * (len(defined) - 1))
-    rates = _clopper_pearson(rate.numerator(counts)[defined], trials[defined], tail=tail)
+    rates = clopper_pearson(rate.numerator(counts)[defined], trials[defined], tail=tail)
     low, high = _largest_difference_bounds(rates)
     order = np.argsort(rates.value, kind="stable")
     value = float(rates.value[order[-1]] - rates.value[order[0]])
     return GapInterval(value, low, high, rate, int(defined[order[-1]]), int(defined[order[0]]))
 
 
-def _clopper_pearson(successes: Floats, trials: Floats, *, tail: float) -> Intervals:
+def clopper_pearson(successes: Floats, trials: Floats, *, tail: float) -> Intervals:
     """Exact binomial bounds, each wrong with probability at most `tail`.
 
     Wilson's would not do here: far out in the tails they are too narrow for small groups with rare

@@ -64,6 +64,16 @@ FALSE_OMISSION_RATE = Rate(
     "false_omission_rate", lambda c: c.fn, lambda c: c.rejected, _NONE_REJECTED
 )
 
+
+def lower_is_worse(rate: Rate, *, yes_is_good: bool) -> bool:
+    """Whether people are harmed where the rate is low, and not where it is high.
+
+    Where a yes is good, a high precision means that people had to be better to get one.
+    """
+    higher_harms = (FALSE_NEGATIVE_RATE, TRUE_NEGATIVE_RATE, PRECISION, FALSE_OMISSION_RATE)
+    return rate is ACCURACY or (rate in higher_harms) != yes_is_good
+
+
 RATES = {
     rate.name: rate
     for rate in (

@@ -5,8 +5,9 @@ from app.core.classifier.impact import Impact
 from app.core.classifier.rates import RATES
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
-from app.reports.classifier import rates, scores
+from app.reports.classifier import audit_parts, rates, scores
 from app.reports.classifier.disparities import Finding, measured
+from app.reports.classifier.questions import verdict_finding, verdict_table
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit
 from app.schemas.classifier.common import Gap, Gaps, Rates
@@ -25,6 +26,10 @@ def describe(request: AuditRequest, result: AuditResult) -> Report:
         finding, details = opening.headline(), opening.details()
         if opening.rests_on_many:
             minor = ("small_group", "undefined_rate")
+        finding = f"{finding} {audit_parts.among_alike(request, result, opening.worse_off)}".strip()
+        details = audit_parts.details(request, result) + details
+        if result.verdict:
+            finding, details, minor = verdict_finding(result.verdict), [finding, *details], ()
     report = Report(
         title="Classifier audit",
         finding=finding,
@@ -36,8 +41,13 @@ def describe(request: AuditRequest, result: AuditResult) -> Report:
     )
     if result.gaps is not None:
         ratios = opening.ratios()
+        report.charts += audit_parts.charts(request, result)
+        report.tables += (
+            [verdict_table(result.verdict, result.confidence)] if result.verdict else []
+        )
         report.charts += _rate_charts(result, ratios, labelled) + _gap_chart(result, result.gaps)
         report.tables += [_gap_table(result, result.gaps), *_group_tables(result, ratios, labelled)]
+        report.tables += audit_parts.tables(request, result)
     if request.score_column is not None:
         report.charts += scores.charts(result, request)
         report.tables += scores.tables(result)

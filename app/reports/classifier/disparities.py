@@ -13,7 +13,7 @@ from app.core.classifier.impact import Impact, impact_ratios
 from app.core.classifier.rates import RATES, SELECTION_RATE, Rate
 from app.reports import words
 from app.reports.classifier import rates
-from app.schemas.classifier.audits import AuditRequest, AuditResult
+from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit
 from app.schemas.classifier.common import Gap, Gaps
 
 _AMONG = {
@@ -57,6 +57,13 @@ class Finding:
         """Whether there is a headline gap, and no small group has a part in it."""
         people = [d.rate.denominator(self._counts)[[d.higher, d.lower]] for d in self.leading]
         return bool(people) and bool(np.min(people) >= SMALL_GROUP)
+
+    @property
+    def worse_off(self) -> GroupAudit | None:
+        """Of the headline's two groups, the one that gets the good outcome less often."""
+        pair = [g for each in self.leading[:1] for g in (each.higher, each.lower)]
+        pair.sort(key=lambda g: self._favored[g] / self._counts.everyone[g])
+        return self._result.groups[pair[0]] if pair else None
 
     def headline(self) -> str:
         if self.leading:

@@ -47,11 +47,25 @@ def describe(request: ImpactRatioRequest, result: ImpactRatioResult) -> Report:
         good_outcome=rates.good_outcome(request, median=True),
         minor_warnings=("small_group",) if many else (),
         details=details + rates.coding(request, result),
+        facts=_facts(request, result),
         figures=figures,
         charts=[_chart(table, result) for table in result.tables if table.groups],
         tables=[_table(table, request, result) for table in result.tables],
         method=_method(request, result),
     )
+
+
+def _facts(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[tuple[str, str]]:
+    day = request.audit_date
+    given = {
+        "Tool": request.tool_name,
+        "Employer": request.employer,
+        "Auditor": request.auditor,
+        "Date of the audit": day and f"{day.day} {day:%B} {day.year}",
+        "Source of the data": request.data_source,
+        "Dataset": result.dataset_name,
+    }
+    return [(label, words.name(str(text), 2_000)) for label, text in given.items() if text]
 
 
 def _tables(result: ImpactRatioResult) -> str:

@@ -11,12 +11,16 @@ from app.reports.charts.canvas import Look
 from app.reports.charts.rows import Series, Values
 from app.reports.parts import Cell, Columns
 from app.schemas.classifier.common import (
-    ClassifierRequest,
     ClassifierResult,
     Estimate,
-    PredictionsRequest,
+    Output,
+    OutputOrRule,
     PredictionsResult,
     Rates,
+    RowsRequest,
+    RowsResult,
+    WithLabels,
+    WithOutput,
 )
 
 Item = TypeVar("Item")
@@ -31,7 +35,7 @@ MEANINGS = {
 SELECTED = "“Selected” means predicted yes, whether that is good or bad for the person."
 FOUR_FIFTHS = (
     "An impact ratio below four fifths is a screen for adverse impact (29 CFR 1607.4D), not a "
-    "legal finding, and a higher one is no proof of fairness. Impact ratios have no intervals."
+    "legal finding, and a higher one is no proof of fairness."
 )
 
 
@@ -109,10 +113,13 @@ def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Serie
     ]
 
 
-def good_outcome(request: PredictionsRequest, *, median: bool = False) -> str:
+def good_outcome(request: WithOutput, *, median: bool = False) -> str:
     """Which prediction is the good one, and what “selected” stands for in this data."""
     score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
-    if request.prediction_column is not None:
+    if isinstance(request, OutputOrRule) and request.rule_id:
+        selected = f"where the stored rule {request.rule_id} decides 1"
+        selected += "" if request.id_column else ", counting each person by their chance of that"
+    elif request.prediction_column is not None:
         selected = f"where {_yes(request.prediction_column, request.positive_prediction)}"
     elif request.threshold is not None:
         bound = f"{'at most' if lower else 'at least'} {words.exact(request.threshold)}"
@@ -130,24 +137,31 @@ def good_outcome(request: PredictionsRequest, *, median: bool = False) -> str:
     return text
 
 
-def coding(request: PredictionsRequest, result: PredictionsResult) -> list[str]:
+def coding(request: RowsRequest, result: PredictionsResult) -> list[str]:
     """What else a reader must know about how the rows were read, and which were left out."""
     sentences = []
-    if isinstance(request.positive_prediction, list) and result.negative_predictions:
+    listed = isinstance(request, Output) and isinstance(request.positive_prediction, list)
+    if listed and result.negative_predictions:
         read_as_no = words.listing(map(words.quoted, result.negative_predictions))
         sentences.append(f"The predictions that were read as no are {read_as_no}.")
-    if isinstance(request, ClassifierRequest) and isinstance(result, ClassifierResult):
+    if isinstance(request, WithLabels) and isinstance(result, ClassifierResult):
         if request.label_column is not None:
             yes = _yes(request.label_column, request.positive_label)
             sentences.append(f"A person's real outcome counts as yes where {yes}.")
         if isinstance(request.positive_label, list) and result.negative_labels:
             read_as_no = words.listing(map(words.quoted, result.negative_labels))
             sentences.append(f"The outcomes that were read as no are {read_as_no}.")
-        if result.unlabelled_rows:
-            sentences.append(
-                f"The outcome is not known for {words.counted(result.unlabelled_rows, 'row')}. "
-                "Such rows count in selection rates and impact ratios, and in no other rate."
-            )
+    sentences += left_out(result)
+    return [" ".join(sentences)] if sentences else []
+
+
+def left_out(result: RowsResult) -> list[str]:
+    sentences = []
+    if result.unlabelled_rows:
+        sentences.append(
+            f"The outcome is not known for {words.counted(result.unlabelled_rows, 'row')}. Such "
+            "rows count only in the figures that need no outcome."
+        )
     if result.unknown_rows:
         rows = words.counted(result.unknown_rows, "row")
         sentences.append(f"The comparisons leave out {rows} whose group is not known.")

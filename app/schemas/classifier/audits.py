@@ -1,29 +1,46 @@
 """The request and result of a classifier audit."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from app.schemas.classifier.common import (
     ClassifierRequest,
     ClassifierResult,
-    Confidence,
     ConfusionCounts,
     Count,
     Estimate,
     Gaps,
+    OutputOrRule,
     Rates,
+)
+from app.schemas.classifier.questions import (
+    Adjusted,
+    Comparison,
+    Condition,
+    Questions,
+    Trend,
+    Verdict,
 )
 from app.schemas.common import Group, Label, Schema
 
 
-class AuditRequest(ClassifierRequest):
-    confidence: Confidence = 0.95
-    """The confidence level of every interval."""
+class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
     reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
-    """The group that impact ratios compare with. By default, the one favored most often."""
+    """The group that the others are compared with. By default, the one favored most often."""
+    control_bands: int | None = Field(default=None, ge=2, le=100)
+    """How many bands to cut each numeric control into. By default from 4 to 20, by the rows."""
+
+    @model_validator(mode="after")
+    def _questions_have_answers(self) -> Self:
+        self.require_answers(self, labelled=self.label_column is not None)
+        return self
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
-        if self.score_column is not None and self.threshold is None:
+        if not self.control_columns:
+            unused["control_bands"] = "there are no control_columns"
+        if not self.decides:
             reason = "a score without a threshold makes no decisions, and has no impact ratios"
             unused |= {"reference_group": reason, "favorable": reason}
             if self.label_column is None:
@@ -70,15 +87,49 @@ class Tally(Schema):
     """The share who got the `favorable` prediction."""
 
 
-class GroupAudit(Tally):
-    """What concerns a score is null without `score_column` and `label_column`."""
-
+class GroupTally(Tally):
     group: Group
     """The group."""
+
+
+class Stratum(Schema):
+    """People who are alike in every control column."""
+
+    conditions: list[Condition]
+    """What they have in common, by control column."""
+    size: Count
+    """Their number."""
+    groups: list[GroupTally]
+    """The groups that have someone in it."""
+
+
+class Period(Schema):
+    period: str
+    """Such as 2024-05-31, 2024-W22, 2024-05, 2024-Q2 or 2024. Weeks are those of ISO 8601."""
+    elapsed: int
+    """How many periods it is after the first."""
+    size: Count
+    """The people in it."""
+    groups: list[GroupTally]
+    """The groups that have someone in it."""
+    gaps: Gaps
+    """Each criterion's gap in it."""
+
+
+class GroupAudit(GroupTally):
+    """What concerns a score is null without `score_column` and `label_column`."""
+
     impact_ratio: float | None = None
     """Its `favorable_rate` over the reference group's. Null if that is 0."""
     below_four_fifths: bool | None = None
     """Whether the impact ratio is below 4/5, compared exactly. A screen, not a legal finding."""
+    versus_reference: dict[str, Comparison] | None = None
+    """Each of the nine rates, and `favorable_rate`, against the reference group's. Null for the
+    reference itself."""
+    adjusted: Adjusted | None = None
+    """With `control_columns`: its `favorable_rate` against the reference's, among people alike."""
+    trend: Trend | None = None
+    """With `period`: how its `favorable_rate` moves against the reference's."""
     auc: float | None = None
     """The chance that a positive is ranked nearer to yes than a negative, with ties as half."""
     auc_interval: Estimate | None = None
@@ -132,10 +183,6 @@ class RocCrossing(Schema):
 
 
 class AuditResult(ClassifierResult):
-    rows: int
-    """The rows audited, after `where` and without dropped and unknown rows."""
-    confidence: float
-    """The confidence level of the intervals."""
     overall: Tally
     """Everyone together."""
     groups: list[GroupAudit]
@@ -143,7 +190,17 @@ class AuditResult(ClassifierResult):
     gaps: Gaps | None = None
     """Each criterion's gap. Null for a score without a `threshold`."""
     reference_group: Group | None = None
-    """The group that the impact ratios compare with."""
+    """The group that the others are compared with."""
+    strata: list[Stratum] | None = None
+    """With `control_columns`: the strata, or the largest of them where there are many."""
+    strata_count: int | None = None
+    """How many strata there are. All of them count in `adjusted`."""
+    bands: list[Condition] | None = None
+    """The bands into which the numeric controls were cut."""
+    periods: list[Period] | None = None
+    """With `period`: each that has a row, oldest first."""
+    verdict: Verdict | None = None
+    """With `limits`: whether they are met."""
     shared_thresholds: list[SharedThreshold] | None = None
     """For a score: loss and gaps at ascending thresholds, the request's own among them."""
     threshold_summary: ThresholdSummary | None = None

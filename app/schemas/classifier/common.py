@@ -8,6 +8,7 @@ from app.schemas.common import (
     NOTHING_RANDOM,
     Data,
     Group,
+    Id,
     JobRequest,
     Label,
     Labels,
@@ -26,13 +27,31 @@ Count = Annotated[
 """A number of rows, or their total weight. A whole one is written without a decimal point."""
 
 
-class PredictionsRequest(JobRequest):
-    """A classifier's output, row by row, and each row's group."""
+class RowsRequest(JobRequest):
+    """People, row by row. Each job adds the parts below that it needs."""
 
     data: Data
     """The rows, one per person unless `weight_column` is given."""
+    weight_column: str | None = None
+    """How many people each row stands for. Weights count as frequencies, and may be fractional."""
+    missing: Literal["error", "drop"] = "error"
+    """Whether a row with a missing value is an error, or is dropped and counted."""
+
+    def without_effect(self) -> dict[str, str]:
+        return {"seed": NOTHING_RANDOM}
+
+
+class WithGroups(RowsRequest):
     group_columns: list[str] = Field(min_length=1, max_length=10)
     """The columns whose values form the groups. Several mean their intersections."""
+    unknown_values: list[Label | None] = Field(default=[], max_length=100)
+    """Group values that mean "not known", such as "Declined"; null stands for an empty cell. Those
+    rows join no comparison, and are counted in `unknown_rows`."""
+
+
+class Output(Schema):
+    """The column that holds a classifier's output, and how to read it."""
+
     prediction_column: str | None = None
     """The classifier's yes/no output. Give this or `score_column`."""
     score_column: str | None = None
@@ -45,56 +64,74 @@ class PredictionsRequest(JobRequest):
     positive_prediction: Labels | None = None
     """The value of `prediction_column` that means yes, where it is not 1, true or yes. With a
     list, each listed value is yes and any other is no."""
-    favorable: Favorable = "yes"
-    """Which prediction is good for the person. Impact ratios compare the share who got that one.
-    Other rates keep their meaning."""
-    unknown_values: list[Label | None] = Field(default=[], max_length=100)
-    """Group values that mean "not known", such as "Declined"; null stands for an empty cell. Those
-    rows join no comparison, and are counted in `unknown_rows`."""
-    weight_column: str | None = None
-    """How many people each row stands for. Weights count as frequencies, and may be fractional."""
-    missing: Literal["error", "drop"] = "error"
-    """Whether a row with a missing value is an error, or is dropped and counted."""
 
     @model_validator(mode="after")
     def _one_output(self) -> Self:
-        if (self.prediction_column is None) == (self.score_column is None):
-            raise ValueError("give exactly one of prediction_column and score_column")
+        self.require_one_output()
         if self.threshold is not None and self.score_column is None:
             raise ValueError("threshold needs score_column")
         if self.positive_prediction is not None and self.prediction_column is None:
             raise ValueError("positive_prediction needs prediction_column")
         return self
 
+    def require_one_output(self) -> None:
+        if (self.prediction_column is None) == (self.score_column is None):
+            raise ValueError("give exactly one of prediction_column and score_column")
+
+    @property
+    def decides(self) -> bool:
+        """Whether it says yes or no, which a score without a threshold does not."""
+        return self.score_column is None or self.threshold is not None
+
     @property
     def score_sign(self) -> float:
         """What to multiply a score by, so that higher means yes."""
         return -1.0 if self.score_direction == "lower" else 1.0
 
+
+class OutputOrRule(Output):
+    rule_id: Id | None = None
+    """A stored rule, whose decisions on these rows take the place of a prediction or threshold."""
+    id_column: str | None = None
+    """With `rule_id`: each person's id, which gives their real decision. Without it, the result is
+    the average over the rule's draws."""
+
+    def require_one_output(self) -> None:
+        if self.rule_id is None:
+            if self.id_column is not None:
+                raise ValueError("id_column needs rule_id")
+            super().require_one_output()
+        elif self.prediction_column is not None or self.threshold is not None:
+            raise ValueError("rule_id takes the place of prediction_column and threshold")
+
+    @property
+    def decides(self) -> bool:
+        return self.rule_id is not None or super().decides
+
+
+class WithOutput(Output, RowsRequest):
+    favorable: Favorable = "yes"
+    """Which prediction is good for the person. Impact ratios compare the share who got that one.
+    Other rates keep their meaning."""
+
     def without_effect(self) -> dict[str, str]:
-        unused = {"seed": NOTHING_RANDOM}
+        unused = super().without_effect()
         if self.score_column is None:
             unused["score_direction"] = "there is no score_column"
         return unused
 
 
-class ClassifierRequest(PredictionsRequest):
-    """A classifier's output beside what really happened."""
-
+class WithOutcomes(RowsRequest):
     label_column: str | None = None
     """The true yes/no outcome. Without it, only selection rates can be reported."""
-    positive_label: Labels | None = None
-    """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
-    each listed value is yes and any other is no."""
     missing_labels: Literal["error", "drop", "keep"] | None = None
     """What to do with a row that has no label; by default, what `missing` says. With keep, it
-    counts in selection rates and impact ratios, and not in rates that need a label."""
+    counts in every figure that needs no label, such as a selection rate or an impact ratio."""
 
-    @model_validator(mode="after")
-    def _label_is_named(self) -> Self:
-        if self.positive_label is not None and self.label_column is None:
-            raise ValueError("positive_label needs label_column")
-        return self
+    @property
+    def decided_by(self) -> Output | None:
+        """The output that was acted on, and that may therefore have decided who has a label."""
+        return self if isinstance(self, Output) else None
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
@@ -103,22 +140,49 @@ class ClassifierRequest(PredictionsRequest):
         return unused
 
 
-class PredictionsResult(Result):
+class WithLabels(WithOutcomes):
+    positive_label: Labels | None = None
+    """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
+    each listed value is yes and any other is no."""
+
+    @model_validator(mode="after")
+    def _label_is_named(self) -> Self:
+        if self.positive_label is not None and self.label_column is None:
+            raise ValueError("positive_label needs label_column")
+        return self
+
+
+class PredictionsRequest(WithOutput, WithGroups):
+    """A classifier's output, row by row, and each row's group."""
+
+
+class ClassifierRequest(WithLabels, PredictionsRequest):
+    """A classifier's output beside what really happened."""
+
+
+class RowsResult(Result):
     """How the rows were read."""
 
+    rows: int
+    """The rows used, after `where` and without dropped and unknown rows."""
     dropped_rows: int
     """The rows dropped for a missing value."""
-    favorable: Favorable = "yes"
-    """The prediction that was taken to be good for the person."""
     unknown_rows: int = 0
     """The rows whose group is not known in at least one column."""
+    unlabelled_rows: int = 0
+    """Of `rows`, those that have no label and were kept by `missing_labels`."""
+    confidence: float
+    """The confidence level of the intervals."""
+
+
+class PredictionsResult(RowsResult):
+    favorable: Favorable = "yes"
+    """The prediction that was taken to be good for the person."""
     negative_predictions: list[str] | None = None
     """The values of `prediction_column` that were read as no. Null for a score."""
 
 
 class ClassifierResult(PredictionsResult):
-    unlabelled_rows: int = 0
-    """Of `rows`, those that have no label and were kept by `missing_labels`."""
     negative_labels: list[str] | None = None
     """The values of `label_column` that were read as no. Null without labels."""
 
@@ -133,7 +197,7 @@ class Estimate(Schema):
     high: float | None = None
     """The upper end of the interval."""
     reason: str | None = None
-    """Why the value is null."""
+    """Why the value, or an end of its interval, is null."""
 
 
 class ConfusionCounts(Schema):

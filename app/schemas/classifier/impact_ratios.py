@@ -1,6 +1,7 @@
 """The request and result for the tables of a New York City Local Law 144 bias audit."""
 
-from typing import Literal
+from datetime import date
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -13,6 +14,8 @@ from app.schemas.classifier.common import (
 )
 from app.schemas.common import Group, Schema
 
+Statement = Annotated[str, Field(min_length=1, max_length=2_000)]
+
 
 class ImpactRatioRequest(PredictionsRequest):
     group_columns: list[str] = Field(min_length=1, max_length=10)
@@ -24,6 +27,16 @@ class ImpactRatioRequest(PredictionsRequest):
     """Leave categories with under 2% of the sample out of the impact ratios. They stay listed."""
     confidence: Confidence = 0.95
     """The confidence level of the rates' intervals."""
+    tool_name: Statement | None = None
+    """For the report: the tool that is audited."""
+    employer: Statement | None = None
+    """For the report: the employer or agency that uses it."""
+    auditor: Statement | None = None
+    """For the report: who made the audit."""
+    audit_date: date | None = None
+    """For the report: the date of the audit, such as 2025-03-31."""
+    data_source: Statement | None = None
+    """For the report: where the data came from, and which people and period it covers."""
 
 
 class Category(Schema):
@@ -62,7 +75,9 @@ class ImpactTable(Schema):
 
 class ImpactRatioResult(PredictionsResult):
     rows: int
-    """The rows read, after `where` and dropping."""
+    """The rows read, after `where` and dropping. They include those of unknown category."""
+    dataset_name: str | None = None
+    """The name of the uploaded dataset, which stays here after it is deleted."""
     size: Count
     """The people in the whole sample."""
     measure: Literal["selection_rate", "scoring_rate"]
@@ -70,8 +85,6 @@ class ImpactRatioResult(PredictionsResult):
     or below it where `score_direction` is lower."""
     median_score: float | None
     """The whole sample's median, for a scoring rate."""
-    confidence: float
-    """The confidence level of the intervals."""
     tables: list[ImpactTable]
     """One table per group column and, if there are several, one for their intersection."""
     groups: list[Category]

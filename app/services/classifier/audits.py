@@ -6,105 +6,88 @@ from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA
 from app.core.classifier.disparities import SMALL_GROUP
 from app.core.classifier.rates import RATES
-from app.core.errors import InvalidInput
-from app.core.text import name_group, name_groups, quote_all
+from app.core.text import name_group, name_groups
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupAudit, Tally
 from app.schemas.classifier.common import Gap, Gaps
 from app.schemas.common import Group
+from app.services.classifier.audit_parts import add_controls, add_periods
 from app.services.classifier.audit_scores import add_score_analysis
+from app.services.classifier.decisions import read_decisions
 from app.services.classifier.measures import (
-    describe_counts,
-    describe_favored,
     describe_gaps,
-    describe_rates,
+    describe_tallies,
     impact_of,
     warn_about_impact,
 )
-from app.services.classifier.sample import Sample, read_sample
+from app.services.classifier.people import find_reference
+from app.services.classifier.questions import CountedMeasures, judge, question_columns
+from app.services.classifier.reference import versus_reference
 from app.services.context import Context
 from app.services.kind import JobKind
-from app.tabular.names import resolve
 
 
 def audit(request: AuditRequest, context: Context) -> AuditResult:
-    sample = read_sample(request, context)
-    reference, labelled = _find_reference(request, sample), sample.has_labels
+    sample = read_decisions(request, context, question_columns(request, request))
+    chosen, labelled = find_reference(request.reference_group, sample), sample.has_labels
     context.progress(0.4)
     counts, by_score = sample.counts(), sample.score_counts()
     context.progress(0.7)
     if counts is not None:
-        overall = _tally(counts.pooled(), request, labelled)[0]
-        tallies = _tally(counts, request, labelled)
+        (overall,), tallies = (
+            describe_tallies(each, request.favorable, request.confidence, labelled=labelled)
+            for each in (counts.pooled(), counts)
+        )
     else:
-        tallies = [Tally(size=size) for size in np.bincount(sample.codes, sample.weights)]
-        overall = Tally(size=sum(tally.size for tally in tallies))
+        tallies = [{"size": size} for size in np.bincount(sample.codes, sample.weights)]
+        overall = {"size": sum(tally["size"] for tally in tallies)}
     result = AuditResult(
         **sample.summary(),
+        **sample.coding(),
         favorable=request.favorable,
-        negative_predictions=sample.negative_predictions,
-        negative_labels=sample.negative_labels,
         confidence=request.confidence,
-        overall=overall,
-        groups=[
-            GroupAudit(group=g, **vars(t)) for g, t in zip(sample.groups, tallies, strict=True)
-        ],
+        overall=Tally(**overall),
+        groups=[GroupAudit(group=g, **t) for g, t in zip(sample.groups, tallies, strict=True)],
         warnings=[],
         provenance=context.provenance(),
     )
     if len(sample.groups) == 1:
         context.warn("one_group", "There is only one group, so there is nothing to compare.")
     if counts is not None:
-        _add_comparisons(result, counts, reference, context)
+        reference = _add_comparisons(result, counts, chosen, context)
+        if request.control_columns or request.categorical_columns:
+            add_controls(result, request, sample, reference)
+        if request.period:
+            add_periods(result, request.period, sample, reference)
+        if request.limits:
+            measures = CountedMeasures(counts, request.favorable, chosen)
+            size = result.overall.size
+            result.verdict = judge(
+                request.limits, measures, sample.groups, size, request.confidence
+            )
     if by_score is not None:
         add_score_analysis(result, request, by_score, context)
     result.warnings = context.warnings
     return result
 
 
-def _find_reference(request: AuditRequest, sample: Sample) -> int | None:
-    if request.reference_group is None:
-        return None
-    pointer, columns = "/reference_group", request.group_columns
-    wanted = {resolve(name, columns, pointer): v for name, v in request.reference_group.items()}
-    if not len(wanted) == len(request.reference_group) == len(columns):
-        detail = f"reference_group needs one value for each of {quote_all(columns)}."
-        raise InvalidInput(detail, pointer=pointer)
-    if (members := sample.table.find_groups([wanted], pointer) == 0).any():
-        return int(sample.codes[members.argmax()])
-    raise InvalidInput(
-        f"There is no group {name_group(wanted)}. The groups are {name_groups(sample.groups, 10)}.",
-        pointer=pointer,
-    )
-
-
-def _tally(counts: Counts, request: AuditRequest, labelled: bool) -> list[Tally]:
-    rates = describe_rates(counts, confidence=request.confidence, labelled=labelled)
-    favored = describe_favored(counts, request.favorable, request.confidence)
-    sizes, selected = counts.everyone, counts.all_selected
-    return [
-        Tally(
-            size=sizes[g],
-            selected=selected[g],
-            counts=cells if labelled else None,
-            rates=rates[g],
-            favorable_rate=favored[g],
-        )
-        for g, cells in enumerate(describe_counts(counts))
-    ]
-
-
 def _add_comparisons(
-    result: AuditResult, counts: Counts, reference: int | None, context: Context
-) -> None:
-    """Fill in the gaps and impact ratios of `result`."""
+    result: AuditResult, counts: Counts, chosen: int | None, context: Context
+) -> int:
+    """Fill in the gaps, and each group's comparisons with the reference, which is returned."""
     groups, labelled = [group.group for group in result.groups], result.overall.counts is not None
     result.gaps = describe_gaps(counts, groups, confidence=result.confidence, labelled=labelled)
     _warn_about_gaps(result.gaps, counts, groups, context)
-    impact = impact_of(counts, result.favorable, reference=reference)
-    result.reference_group = None if impact.reference is None else groups[impact.reference]
-    for group, ratio, flagged in zip(result.groups, impact.ratios, impact.flagged, strict=True):
-        group.impact_ratio, group.below_four_fifths = ratio, flagged
+    impact = impact_of(counts, result.favorable, reference=chosen)
+    assert impact.reference is not None
+    result.reference_group = groups[impact.reference]
+    versus = versus_reference(
+        counts, impact.reference, result.favorable, result.confidence, labelled=labelled
+    )
+    for g, group in enumerate(result.groups):
+        group.impact_ratio, group.below_four_fifths = impact.ratios[g], impact.flagged[g]
+        group.versus_reference = versus[g]
     warn_about_impact(impact, counts.everyone, groups, context)
+    return impact.reference
 
 
 def _warn_about_gaps(gaps: Gaps, counts: Counts, groups: list[Group], context: Context) -> None:
@@ -137,7 +120,9 @@ KIND = JobKind(
     name="audit",
     path="/v1/classifier/audits",
     summary="Audit a classifier by group",
-    description="Rates, fairness gaps and impact ratios for each group, with confidence intervals. "
+    description="Rates, fairness gaps and impact ratios for each group, with confidence intervals "
+    "and tests against a reference group. It can also compare only people who are alike, follow "
+    "the gaps over time, give a verdict on limits, and audit a stored rule. "
     "A score also gets ROC curves, calibration, and the outcomes of one threshold for everyone.",
     request=AuditRequest,
     result=AuditResult,

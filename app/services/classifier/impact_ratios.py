@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.core.classifier.counts import Counts, count_predictions
+from app.core.classifier.counts import count_predictions
 from app.core.classifier.impact import above_median, small_categories
 from app.core.classifier.intervals import wilson
 from app.core.errors import InvalidInput
@@ -20,7 +20,14 @@ from app.services.classifier.measures import (
     impact_of,
     warn_about_impact,
 )
-from app.services.classifier.rows import LIST_AS_UNKNOWN, Rows, find_unknown, read_output, read_rows
+from app.services.classifier.rows import (
+    LIST_AS_UNKNOWN,
+    Rows,
+    find_unknown,
+    output_columns,
+    read_output,
+    read_rows,
+)
 from app.services.context import Context
 from app.services.kind import JobKind
 from app.tabular.groups import Categories, intersect, warn_of_placeholders
@@ -29,7 +36,9 @@ from app.tabular.table import Table
 
 def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
     context.warn_of_unused_fields(request)
-    rows = read_rows(request, context.table(request.data), context, [])
+    rows = read_rows(
+        request, context.table(request.data), context, output_columns(request, request)
+    )
     scores, selected, negatives = read_output(request, rows.table)
     median = None
     if selected is None:
@@ -47,6 +56,7 @@ def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult
         unknown_rows=int(np.logical_or.reduce(unknown).sum()),
         favorable=request.favorable,
         negative_predictions=negatives,
+        dataset_name=context.source(request.data).name,
         size=rows.size,
         measure="selection_rate" if median is None else "scoring_rate",
         median_score=None if median is None else request.score_sign * median + 0.0,
@@ -85,7 +95,7 @@ def _table(
     counts = count_predictions(codes, no_labels, chosen, rows.weights, group_count=len(labels))
     known = np.array([all(label.values()) for label in labels])
     groups = [labels[g] for g in np.flatnonzero(known)]
-    compared = Counts(counts.tp[known], counts.fp[known], counts.tn[known], counts.fn[known])
+    compared = counts.map(lambda cell: cell[known])
     size, selected = compared.size, compared.selected
     small = small_categories(size, rows.size)
     excluded = small & request.exclude_small_categories

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -27,11 +28,17 @@ def number_or_none(value: float) -> float | None:
 
 def describe_estimates(intervals: Intervals, undefined_when: str) -> list[Estimate]:
     reason = f"It is undefined, because {undefined_when}."
-    columns = (intervals.value.tolist(), intervals.low.tolist(), intervals.high.tolist())
-    return [
-        Estimate(reason=reason) if math.isnan(value) else Estimate(value=value, low=low, high=high)
-        for value, low, high in zip(*columns, strict=True)
-    ]
+    estimates = []
+    for value, low, high in zip(
+        *(a.ravel().tolist() for a in vars(intervals).values()), strict=True
+    ):
+        if math.isnan(value):
+            estimates.append(Estimate(reason=reason))
+        elif math.isfinite(low + high):
+            estimates.append(Estimate(value=value, low=low, high=high))
+        else:
+            estimates.append(Estimate(value=value, reason="Too few people give it an interval."))
+    return estimates
 
 
 def describe_counts(counts: Counts) -> list[ConfusionCounts]:
@@ -69,6 +76,18 @@ def impact_of(
 ) -> Impact:
     favored = counts.favored(yes_is_good=favorable == "yes")
     return impact_ratios(favored, counts.everyone, reference=reference, included=included)
+
+
+def describe_tallies(
+    counts: Counts, favorable: Favorable, confidence: float, *, labelled: bool
+) -> list[dict[str, Any]]:
+    """The fields of a `Tally` for each entry of the counts."""
+    rates = describe_rates(counts, confidence=confidence, labelled=labelled)
+    favored = describe_favored(counts, favorable, confidence)
+    cells = describe_counts(counts) if labelled else [None] * len(rates)
+    columns = counts.everyone.tolist(), counts.all_selected.tolist(), cells, rates, favored
+    names = ("size", "selected", "counts", "rates", "favorable_rate")
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def needs_labels(criterion: Criterion) -> bool:

@@ -1,5 +1,6 @@
 """Which of a request's rows count, how much each weighs, and what the classifier said of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import quote, quote_all
 from app.core.types import Bools, Floats
-from app.schemas.classifier.common import PredictionsRequest
+from app.schemas.classifier.common import Output, RowsRequest, WithGroups
 from app.services.context import Context
 from app.tabular.table import Table
 from app.tabular.yes_no import Coding, read_yes_no
@@ -47,15 +48,15 @@ class Needed(NamedTuple):
     advice: str = 'To leave such rows out, set missing to "drop".'
 
 
-class Output(NamedTuple):
-    """At least one of `scores` and `predictions` is there. Higher `scores` always mean yes."""
+class Said(NamedTuple):
+    """A classifier's output, row by row. Higher `scores` always mean yes."""
 
     scores: Floats | None
     predictions: Bools | None
     negatives: list[str] | None = None
 
 
-def find_unknown(request: PredictionsRequest, table: Table, *, warn: bool = True) -> list[Bools]:
+def find_unknown(request: WithGroups, table: Table, *, warn: bool = True) -> list[Bools]:
     """For each group column, which rows have one of `unknown_values`."""
     found = [
         table.matches(name, request.unknown_values, f"/group_columns/{k}")
@@ -68,14 +69,26 @@ def find_unknown(request: PredictionsRequest, table: Table, *, warn: bool = True
     return [rows for rows, _ in found]
 
 
+def required(request: RowsRequest, columns: dict[str, str | None]) -> list[Needed]:
+    """Those of some columns, by pointer, that are given. `missing` applies to each."""
+    drop = request.missing == "drop"
+    return [Needed(pointer, name, drop) for pointer, name in columns.items() if name is not None]
+
+
+def listed(pointer: str, names: Sequence[str]) -> dict[str, str | None]:
+    return {f"{pointer}/{k}": name for k, name in enumerate(names)}
+
+
+def output_columns(request: RowsRequest, output: Output, pointer: str = "") -> list[Needed]:
+    fields = ("prediction_column", "score_column")
+    return required(request, {f"{pointer}/{field}": getattr(output, field) for field in fields})
+
+
 def read_rows(
-    request: PredictionsRequest, table: Table, context: Context, also_needed: list[Needed]
+    request: RowsRequest, table: Table, context: Context, needed: Sequence[Needed]
 ) -> Rows:
     """Apply `missing`, and read the weights."""
-    needed = list(also_needed)
-    for field in ("prediction_column", "score_column", "weight_column"):
-        if (name := getattr(request, field)) is not None:
-            needed.append(Needed(f"/{field}", name, request.missing == "drop"))
+    needed = [*needed, *required(request, {"/weight_column": request.weight_column})]
     complete = _complete_rows(table, needed)
     if dropped := table.rows - complete.rows:
         table.warn(
@@ -131,20 +144,25 @@ def _read_weights(table: Table, name: str) -> Floats:
     return weights
 
 
-def read_output(request: PredictionsRequest, table: Table, no: list[str] | None = None) -> Output:
+def read_output(
+    output: Output, table: Table, no: list[str] | None = None, pointer: str = ""
+) -> Said:
     """`no` holds the predictions to those that meant no in earlier data."""
-    if request.score_column is not None:
-        scores, sign = table.numbers(request.score_column, "/score_column"), request.score_sign
+    if output.score_column is not None:
+        scores, sign = (
+            table.numbers(output.score_column, f"{pointer}/score_column"),
+            output.score_sign,
+        )
         scores = scores if sign > 0 else -scores
-        threshold = request.threshold
-        return Output(scores, None if threshold is None else scores >= sign * threshold)
-    assert request.prediction_column is not None
+        return Said(scores, None if output.threshold is None else scores >= sign * output.threshold)
+    if output.prediction_column is None:
+        return Said(None, None)
     predictions, negatives = read_yes_no(
         table,
-        request.prediction_column,
-        "/prediction_column",
-        Coding(request.positive_prediction, no),
+        output.prediction_column,
+        f"{pointer}/prediction_column",
+        Coding(output.positive_prediction, no),
         advice="If these are scores, give the column as score_column. Otherwise name the value "
         "that means yes in positive_prediction, or give a list to read every other value as no.",
     )
-    return Output(None, predictions, negatives)
+    return Said(None, predictions, negatives)

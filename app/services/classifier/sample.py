@@ -8,43 +8,29 @@ import numpy as np
 
 from app.core.classifier.counts import Counts, ScoreCounts, count_predictions, count_scores
 from app.core.errors import InvalidInput
-from app.core.text import name_groups, quote, yes_no_key
+from app.core.text import quote, yes_no_key
 from app.core.types import Bools, Floats, Ints
-from app.schemas.classifier.common import ClassifierRequest
-from app.schemas.common import Data, Group
-from app.services.classifier.missing_labels import warn_of_selective_labels
-from app.services.classifier.rows import (
-    LIST_AS_UNKNOWN,
-    Needed,
-    find_unknown,
-    read_output,
-    read_rows,
-)
+from app.schemas.classifier.common import ClassifierRequest, Output, WithLabels
+from app.schemas.common import Data
+from app.services.classifier.people import People, read_people
+from app.services.classifier.rows import Needed, Said, output_columns, read_output
 from app.services.context import Context
 from app.tabular.table import Table
 from app.tabular.yes_no import Coding, read_yes_no
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Row i of `table` is in `groups[codes[i]]`.
+class Sample(People):
+    """People with their labels and a classifier's output.
 
     `scores` is None for a yes/no column, and `predictions` for a score without a threshold. Higher
-    scores mean yes: they are negated where the request says that lower ones do. A label that is
-    not known is False, and `unlabelled` says which those are where only some are.
+    scores mean yes: they are negated where the request says that lower ones do. A rule's
+    `predictions` may be chances. A label that is not known is False.
     """
 
-    table: Table
-    groups: list[Group]
-    codes: Ints
     labels: Bools
-    unlabelled: Bools | None
     scores: Floats | None
-    predictions: Bools | None
-    weights: Floats | None
-    rows: int
-    dropped_rows: int
-    unknown_rows: int
+    predictions: Bools | Floats | None
     negative_predictions: list[str] | None
     negative_labels: list[str] | None
 
@@ -52,25 +38,32 @@ class Sample:
     def has_labels(self) -> bool:
         return self.negative_labels is not None
 
-    def summary(self) -> dict[str, Any]:
-        """The fields of a `ClassifierResult` that count rows."""
-        return {
-            "rows": self.rows,
-            "dropped_rows": self.dropped_rows,
-            "unknown_rows": self.unknown_rows,
-            "unlabelled_rows": 0 if self.unlabelled is None else int(self.unlabelled.sum()),
-        }
+    def coding(self) -> dict[str, Any]:
+        """The fields of a `ClassifierResult` that say what was read as no."""
+        return {name: getattr(self, name) for name in ("negative_predictions", "negative_labels")}
 
-    def counts(self) -> Counts | None:
+    def cells(self) -> Counts:
+        """Each row as counts of its own, for one person. Shape (N,)."""
+        assert self.predictions is not None
+        yes = self.predictions.astype(np.float64)
+        known = np.ones(len(yes), np.bool_) if self.unlabelled is None else ~self.unlabelled
+        positive, negative, no = self.labels, known & ~self.labels, 1 - yes
+        cells = yes * positive, yes * negative, no * negative, no * positive
+        return Counts(*cells, yes * ~known, no * ~known)
+
+    def counts(self, parts: Ints | None = None, part_count: int = 1) -> Counts | None:
+        """By group, of shape (G,). With each row's part, such as its month, (G, part_count)."""
         if self.predictions is None:
             return None
+        codes = self.codes if parts is None else self.codes * part_count + parts
         counts, *others = (
             count_predictions(
-                self.codes, self.labels, self.predictions, weights, group_count=len(self.groups)
+                codes, self.labels, self.predictions, w, group_count=len(self.groups) * part_count
             )
-            for weights in self._weights_by_label()
+            for w in self._weights_by_label()
         )
-        return counts.with_unlabelled(others[0]) if others else counts
+        counts = counts.with_unlabelled(others[0]) if others else counts
+        return counts if parts is None else counts.map(lambda cell: cell.reshape(-1, part_count))
 
     def score_counts(self) -> list[ScoreCounts] | None:
         if self.scores is None:
@@ -89,8 +82,7 @@ class Sample:
         """The weights of the rows that have a label and then, if any lack one, of those."""
         if self.unlabelled is None or not self.has_labels:
             return [self.weights]
-        weights = np.ones(len(self.codes)) if self.weights is None else self.weights
-        return [weights * ~self.unlabelled, weights * self.unlabelled]
+        return [self.frequencies * ~self.unlabelled, self.frequencies * self.unlabelled]
 
     def take(self, keep: Bools) -> "Sample":
         """The rows where `keep` is true, with the same list of groups: some may now be empty."""
@@ -102,7 +94,7 @@ class Sample:
 
 
 def read_sample(
-    request: ClassifierRequest, context: Context, also_needed: Sequence[Needed] = ()
+    request: WithLabels, context: Context, also_needed: Sequence[Needed] = ()
 ) -> Sample:
     context.warn_of_unused_fields(request)
     return _read(request, context.table(request.data), context, None, also_needed)
@@ -127,106 +119,54 @@ def read_more(
 
 
 def _read(
-    request: ClassifierRequest,
-    all_: Table,
+    request: WithLabels,
+    table: Table,
     context: Context,
     first: Sample | None,
     also_needed: Sequence[Needed],
 ) -> Sample:
-    known = _known_rows(request, all_, warn=first is None)
-    rows = read_rows(request, known, context, [*_needed(request, known), *also_needed])
-    table, no_labels, no_predictions = rows.table, None, None
-    if first is not None:
+    output = request if isinstance(request, Output) else None
+    needed = [*(output_columns(request, output) if output else ()), *also_needed]
+    people = read_people(request, table, context, needed, groups=first.groups if first else None)
+    no_labels = no_predictions = None
+    if first is not None and output is not None:
         no_labels = (request.positive_label and first.negative_labels) or None
-        no_predictions = (request.positive_prediction and first.negative_predictions) or None
-    labels, unlabelled, negative_labels = _read_labels(request, table, no_labels)
-    output = read_output(request, table, no_predictions)
-    _warn_about_codings(request, negative_labels, context)
-    if first is None:
-        columns = request.group_columns
-        codes, groups = table.groups(columns, "/group_columns", if_unknown=LIST_AS_UNKNOWN)
-    else:
-        codes, groups = _find_groups(table, first.groups), first.groups
+        no_predictions = (output.positive_prediction and first.negative_predictions) or None
+    labels, negative_labels = _read_labels(request, people, no_labels)
+    said = read_output(output, people.table, no_predictions) if output else Said(None, None)
+    if output is not None:
+        _warn_about_codings(output, negative_labels, context)
     return Sample(
-        table=table,
-        groups=groups,
-        codes=codes,
+        **vars(people),
         labels=labels,
-        unlabelled=unlabelled,
-        scores=output.scores,
-        predictions=output.predictions,
-        weights=rows.weights,
-        rows=rows.read,
-        dropped_rows=rows.dropped,
-        unknown_rows=all_.rows - known.rows,
-        negative_predictions=output.negatives,
+        scores=said.scores,
+        predictions=said.predictions,
+        negative_predictions=said.negatives,
         negative_labels=negative_labels,
     )
 
 
-def _known_rows(request: ClassifierRequest, table: Table, *, warn: bool) -> Table:
-    if not request.unknown_values:
-        return table
-    unknown = np.logical_or.reduce(find_unknown(request, table, warn=warn))
-    if unknown.all():
-        detail = "Every row has one of the unknown_values, so no group is left to compare."
-        raise InvalidInput(detail, pointer="/unknown_values")
-    return table.take(~unknown)
-
-
-def _needed(request: ClassifierRequest, table: Table) -> list[Needed]:
-    drop = request.missing == "drop"
-    needed = [Needed(f"/group_columns/{k}", c, drop) for k, c in enumerate(request.group_columns)]
-    name, choice = request.label_column, request.missing_labels or request.missing
-    if name is None or not table.column(name, "/label_column").blank().any():
-        return needed
-    if choice != "error":
-        warn_of_selective_labels(request, table, kept=choice == "keep")
-    if choice != "keep":
-        advice = (
-            'To count such rows in the selection rates, set missing_labels to "keep". To leave '
-            f'them out, set {"missing_labels" if request.missing_labels else "missing"} to "drop".'
-        )
-        needed.append(Needed("/label_column", name, choice == "drop", advice))
-    return needed
-
-
 def _read_labels(
-    request: ClassifierRequest, table: Table, no: list[str] | None
-) -> tuple[Bools, Bools | None, list[str] | None]:
-    """The labels, which rows have none, and the values that meant no: None if no row has one."""
-    name, labels = request.label_column, np.zeros(table.rows, dtype=np.bool_)
-    if name is None:
-        return labels, None, None
-    missing = table.missing(name) if table.column(name).blank().any() else None
-    if missing is not None and missing.all():
-        table.warn("no_labels", f"Column {quote(name)} is empty, so no error rate can be given.")
-        return labels, missing, None
+    request: WithLabels, people: People, no: list[str] | None
+) -> tuple[Bools, list[str] | None]:
+    """The labels, and the values that meant no: None if no row has a label."""
+    name, missing = request.label_column, people.unlabelled
+    labels = np.zeros(people.table.rows, dtype=np.bool_)
+    if name is None or (missing is not None and missing.all()):
+        return labels, None
     labels[slice(None) if missing is None else ~missing], negatives = read_yes_no(
-        table if missing is None else table.take(~missing),
+        people.table if missing is None else people.table.take(~missing),
         name,
         "/label_column",
         Coding(request.positive_label, no),
         advice="Name the value that means yes in positive_label, or give a list to read every "
         "other value as no.",
     )
-    return labels, missing, negatives
-
-
-def _find_groups(table: Table, groups: list[Group]) -> Ints:
-    codes = table.find_groups(groups)
-    if (codes < 0).any():
-        unseen = table.take(codes < 0).groups(list(groups[0])).labels
-        raise InvalidInput(
-            f"There are rows of {name_groups(unseen)}, and data has none, so the rule cannot "
-            "decide for them.",
-            groups=unseen[:20],
-        )
-    return codes
+    return labels, negatives
 
 
 def _warn_about_codings(
-    request: ClassifierRequest, negative_labels: list[str] | None, context: Context
+    request: Output, negative_labels: list[str] | None, context: Context
 ) -> None:
     if request.prediction_column is None or request.positive_prediction is not None:
         return
