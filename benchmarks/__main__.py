@@ -11,13 +11,24 @@ from typing import Annotated
 import typer
 
 from benchmarks import report
-from benchmarks.cases import classifier, cluster, latency, reports, scaling, selection, study
+from benchmarks.cases import (
+    audits,
+    classifier,
+    cluster,
+    latency,
+    reports,
+    scaling,
+    selection,
+    study,
+)
 from benchmarks.harness import Bench
 from benchmarks.report import Finding, Row, Skipped
 
 CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "fit": classifier.fit,
     "audit": classifier.audit,
+    "controls": audits.controls,
+    "subgroups": audits.subgroups,
     "shapley-table": selection.shapley_table,
     "shapley-log-linear": selection.shapley_log_linear,
     "emc": selection.emc,

@@ -9,6 +9,9 @@ from scipy.special import expit
 GROUPS = list("ABCDEFGH")
 OUTCOMES = ["math", "science", "language"]
 EXAMS = ["exam_1", "exam_2", "exam_3"]
+CATEGORIES = [f"category_{k}" for k in range(10)]
+AMOUNTS = [f"amount_{k}" for k in range(10)]
+PLANTED = (pl.col(CATEGORIES[0]) == "A") & (pl.col(AMOUNTS[0]) < 200)
 
 
 def loans(rows: int) -> pl.DataFrame:
@@ -27,6 +30,21 @@ def loans(rows: int) -> pl.DataFrame:
             "label": label.astype(np.int8),
         }
     )
+
+
+def loans_with_features(rows: int) -> pl.DataFrame:
+    """With 20 more columns. `PLANTED` is 5% of people, who are selected 15 points less often."""
+    rng = np.random.default_rng(5)
+    names = pl.Series(GROUPS, dtype=pl.Enum(GROUPS))
+    people = loans(rows).with_columns(
+        *(
+            names.gather(rng.integers(4 + k % 5, size=rows)).alias(name)
+            for k, name in enumerate(CATEGORIES)
+        ),
+        *(pl.Series(name, rng.uniform(0, 1000, rows).round(2)) for name in AMOUNTS),
+    )
+    refused = PLANTED & (pl.Series(rng.random(rows)) < 0.15 / pl.col("prediction").mean())
+    return people.with_columns(prediction=pl.when(refused).then(0).otherwise("prediction"))
 
 
 def loan_arrays(frame: pl.DataFrame) -> dict[str, Any]:

@@ -203,7 +203,7 @@ def cases() -> Iterator[tuple[str, Callable[[int], Shares], float]]:
         yield f"{shape} amounts, groups of {sizes}", partial(amounts, sizes=sizes, skewed=skewed), 1
     for people in (300, 5_000):
         yield (
-            f"Proxies, the smallest group of {people:,} people",
+            f"Proxies, the smallest group among {people:,} people",
             partial(proxies, people=people),
             1,
         )

@@ -28,6 +28,8 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"version": __version__, "report_style": _STYLE, "policy": REPORT_POLICY}
+# Compiled now, while the process starts, so that the first reader does not wait for it.
+_templates.get_template("report.html")
 
 
 def render(template: str, **values: Any) -> str:

@@ -14,7 +14,11 @@ from app.storage import documents
 from app.storage.owned import JOBS
 from app.tabular.names import resolve
 
-_REPOSITORIES = {"job_id": JOBS, "outcome_model_id": documents.repository("outcome_model")}
+_REPOSITORIES = {
+    "job_id": JOBS,
+    "outcome_model_id": documents.repository("outcome_model"),
+    "rule_id": documents.repository("rule"),
+}
 # Lists longer than this hold data, such as the sets of a table, and never name columns.
 _LONGEST_LIST_OF_OPTIONS = 1_000
 

@@ -118,6 +118,7 @@ def test_a_report_names_its_dataset_and_outlives_it(run):
     assert "since deleted" in Page(job_report(run.context(), run.job_id).decode()).sections[""]
 
 
+@pytest.mark.slow
 def test_no_process_imports_matplotlib_to_start():
     start = "import sys, app.main; app.main.create_app(); sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", start], check=True, cwd=ROOT)

@@ -140,4 +140,8 @@ class ProxyFit:
         # The delta method is too sure of a ratio whose divisor is itself uncertain.
         widening = np.sqrt(1 + 4 * below**2 @ scale**2)
         scores = scale * (above[:, None] - below[:, None] * raw) * widening
+        # Few people carry a small group's estimate, so it is widened as Student's t would be.
+        squares = scores**2
+        inverse_freedom = np.nan_to_num(share((squares**2).sum(axis=0), squares.sum(axis=0) ** 2))
+        scores *= 1 + 1.25 * inverse_freedom
         return ProxyRates(raw, scores.T @ scores, self.expected_size * bottom.clip(0, 1))

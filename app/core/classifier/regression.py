@@ -40,8 +40,9 @@ def adjusted_differences(
 
     A difference is a weighted sum Σ aᵢ yᵢ, so its variance is Σ aᵢ² eᵢ² / (1 − hᵢ)², for residuals
     e and leverages h. It has (Σ a²)² / Σ a⁴ − 1 degrees of freedom, which is about the size of the
-    smaller group. It is NaN where the controls alone tell the group from the reference, and it has
-    no interval where one person decides it.
+    smaller group, or Satterthwaite's for the variance's own terms if those are fewer. It is NaN
+    where the controls alone tell the group from the reference, and it has no interval where one
+    person decides it.
     """
     design = sparse.csr_array(sparse.hstack([membership, *controls]))
     groups, width = membership.shape[1], design.shape[1]
@@ -53,7 +54,7 @@ def adjusted_differences(
     coefficients = inverse @ (design.T @ (weights * values))
     contrasts = np.eye(width, groups) - np.eye(width)[:, [reference]]
     estimable = np.abs(gram @ inverse @ contrasts - contrasts).max(axis=0) < 1e-6
-    variance, second, fourth, alone = np.zeros((4, groups))
+    variance, noise, second, fourth, alone = np.zeros((5, groups))
     step = max(1, _CELLS_AT_ONCE // width)
     for start in range(0, len(values), step):
         rows, w = design[start : start + step], weights[start : start + step]
@@ -61,10 +62,12 @@ def adjusted_differences(
         free = 1 - np.asarray(rows.multiply(spread).sum(axis=1))
         squares = (spread[:, :groups] - spread[:, [reference]]) ** 2
         residuals = values[start : start + step] - rows @ coefficients
-        variance += (w * (residuals / np.where(free > _ROUNDING, free, np.inf)) ** 2) @ squares
+        errors = (residuals / np.where(free > _ROUNDING, free, np.inf)) ** 2
+        variance, noise = variance + (w * errors) @ squares, noise + (w * errors**2) @ squares**2
         second, fourth = second + w @ squares, fourth + w @ squares**2
         alone += (w * (free <= _ROUNDING)) @ squares
     value = np.where(estimable, coefficients @ contrasts, np.nan)
     error = np.where(estimable & (alone <= _ROUNDING * second), np.sqrt(variance), np.nan)
     value, error = (np.where(np.abs(each) < 1e-12, 0, each) * unit for each in (value, error))
-    return student(value, error, np.maximum(share(second**2, fourth) - 1, 1), confidence=confidence)
+    freedom = np.fmin(share(second**2, fourth) - 1, share(2 * variance**2, noise))
+    return student(value, error, np.maximum(freedom, 1), confidence=confidence)

@@ -115,11 +115,12 @@ def test_adjusted_differences_are_those_of_statsmodels_with_hc3():
     controls = [indicators(branch), as_term(years)]
     found = adjusted_differences(values, indicators(groups), controls, times * 1.0, 2, **LEVEL)
     assert found.intervals.value[:2] == pytest.approx(theirs.params[:2])
-    # Student's quantile is a little above the normal one that statsmodels uses.
-    widths = (found.intervals.high - found.intervals.low)[:2] / np.diff(
-        theirs.conf_int()[:2]
-    ).ravel()
-    assert ((widths > 1) & (widths < 1.01)).all()
+    squares = np.linalg.pinv(theirs.model.exog)[:2] ** 2
+    terms = squares * theirs.get_influence().resid_press ** 2
+    by_design = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1) - 1
+    freedom = np.minimum(by_design, 2 * terms.sum(axis=1) ** 2 / (terms**2).sum(axis=1))
+    margins = (found.intervals.high - found.intervals.value)[:2]
+    assert margins == pytest.approx(stats.t.ppf(0.975, freedom) * theirs.bse[:2])
 
 
 def test_proxy_rates_are_those_of_statsmodels_and_plain_rates_where_groups_are_known():
@@ -134,7 +135,9 @@ def test_proxy_rates_are_those_of_statsmodels_and_plain_rates_where_groups_are_k
         sm.OLS(selected, chances).fit(cov_type="HC3"),
     )
     assert found.raw == pytest.approx(theirs.params)
-    assert found.covariance == pytest.approx(theirs.cov_params())
+    terms = (np.linalg.pinv(chances) * theirs.get_influence().resid_press) ** 2
+    widening = 1 + 1.25 * (terms**2).sum(axis=1) / terms.sum(axis=1) ** 2
+    assert found.covariance == pytest.approx(theirs.cov_params() * np.outer(widening, widening))
     known, label = np.eye(3)[chances.argmax(axis=1)], rng.integers(0, 2, 400) * 1.0
     rates = ProxyFit(known, ones).rates(selected * label, label)
     assert rates.raw == pytest.approx((selected * label) @ known / (label @ known))
