@@ -7,7 +7,10 @@ import numpy as np
 
 from app.core.classifier.counts import Counts, ScoreCounts, merge_tallies, unlabelled_parts
 from app.core.classifier.criteria import CRITERIA, Criterion
+from app.core.classifier.cut_program import best_mixture
+from app.core.classifier.cuts import Cuts
 from app.core.classifier.goal import Goal
+from app.core.classifier.guarantee import Bands, gap_bound, impact_bound
 from app.core.classifier.hull import Region
 from app.core.classifier.linear_fit import linear_optima
 from app.core.classifier.mixture import Mixture, least_random_mixture
@@ -43,7 +46,10 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
     """One step function per group. Raises `GroupConflict` where no rule meets the goal.
 
     Every group must have weight, and the labels that a linear criterion's rates divide by.
+    A predictive criterion takes no capacity and no impact ratio.
     """
+    if goal.limits_selection:
+        return _fit_with_limits(regions, goal)
     if SELECTION_RATE in goal.criterion.rates and unlabelled_parts([r.tally for r in regions]):
         return _fit_with_unlabelled(regions, goal)
     optima: Iterable[Floats]
@@ -64,9 +70,48 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
     return replace(fit, lower_bound=max(fit.loss - unproven, 0.0))
 
 
+def fit_mixture(
+    tallies: Sequence[ScoreCounts],
+    goal: Goal,
+    *,
+    shared: bool,
+    yes_no: bool = False,
+    bands: Bands | None = None,
+    narrow: bool = False,
+) -> Fit:
+    """The best mixture of thresholds under linear limits: `shared` by all groups, or their own.
+
+    A group's own rule may go against a `yes_no` prediction. `bands` and `narrow` are those of
+    `best_mixture`.
+    """
+    groups = range(len(tallies))
+    blocks = [Cuts(tallies, groups)] if shared else []
+    blocks = blocks or [Cuts(tallies, [g], reversible=yes_no) for g in groups]
+    totals = count_everyone(tallies)
+    mixed = best_mixture(blocks, totals, goal, bands=bands, narrow=narrow)
+    fit = check_steps(mixed.rule, tallies, goal, _loss_of(totals, goal, mixed.regret), bands)
+    return replace(fit, lower_bound=min(_loss_of(totals, goal, mixed.least_regret), fit.loss))
+
+
+def count_everyone(tallies: Sequence[ScoreCounts]) -> Counts:
+    """Each group's counts where everybody is selected."""
+    return apply_rule([Steps(np.empty(0), np.ones(1))] * len(tallies), tallies).counts
+
+
 def check_rule(rule: list[Steps], regions: Sequence[Region], goal: Goal, solver_loss: float) -> Fit:
-    """Apply the steps to the counts. `VerificationFailed` unless gap and loss are as promised."""
-    outcome = apply_rule(rule, [region.tally for region in regions])
+    """`check_steps` on the regions' tallies."""
+    return check_steps(rule, [region.tally for region in regions], goal, solver_loss)
+
+
+def check_steps(
+    rule: list[Steps],
+    tallies: Sequence[ScoreCounts],
+    goal: Goal,
+    solver_loss: float,
+    bands: Bands | None = None,
+) -> Fit:
+    """Apply the steps to the counts. `VerificationFailed` unless all is as promised."""
+    outcome = apply_rule(rule, tallies)
     counts = outcome.counts
     loss = float(counts.loss(*goal.costs))
     # An undefined rate must fail the check, so NaN is not left out here as it is in an audit.
@@ -78,20 +123,47 @@ def check_rule(rule: list[Steps], regions: Sequence[Region], goal: Goal, solver_
     rarer = np.minimum(counts.selected, counts.rejected) / counts.size
     if is_predictive(goal.criterion) and rarer.min() < goal.min_selection_rate - CHECK_SLACK:
         raise VerificationFailed("The rule takes a selection rate past min_selection_rate.")
+    share, good = float(SELECTION_RATE(counts.pooled())[0]), goal.impact.values(counts)
+    if not goal.capacity[0] - CHECK_SLACK <= share <= goal.capacity[1] + CHECK_SLACK:
+        raise VerificationFailed(f"The rule selects a share of {share}, outside selection_rate.")
+    if not good.min() >= goal.min_impact_ratio * good.max() - CHECK_SLACK:
+        raise VerificationFailed("The rule has an impact ratio below min_impact_ratio.")
+    if bands is not None and not (
+        gap_bound(rule, goal, bands) <= goal.tolerance + CHECK_SLACK
+        and impact_bound(rule, goal, bands) >= goal.min_impact_ratio - CHECK_SLACK
+    ):
+        raise VerificationFailed("The rule's confidence bounds do not give the guarantee.")
     return Fit(rule, outcome, loss, gap, lower_bound=0.0)
 
 
 def constant_loss(counts: Counts, goal: Goal) -> float:
-    """The loss of the better of selecting nobody and selecting everybody."""
-    nobody = goal.false_negative_cost * counts.positives.sum()
-    everybody = goal.false_positive_cost * counts.negatives.sum()
-    return float(min(nobody, everybody) / counts.size.sum())
+    """The least loss of one chance for everyone: without a capacity, nobody or everybody."""
+    return _loss_of(counts, goal, goal.constant_regret(counts))
+
+
+def without_fairness(goal: Goal) -> Goal:
+    """The same costs and capacity, and nothing that compares groups."""
+    return replace(goal, criterion=CRITERIA["none"], min_impact_ratio=0.0)
 
 
 def common_steps(regions: Sequence[Region], goal: Goal) -> Steps:
     """The steps of least loss for all groups together, as if nobody's group were known."""
     everyone = regions[0].of(merge_tallies([region.tally for region in regions]))
-    return fit_rule([everyone], replace(goal, criterion=CRITERIA["none"])).rule[0]
+    return fit_rule([everyone], without_fairness(goal)).rule[0]
+
+
+def _fit_with_limits(regions: Sequence[Region], goal: Goal) -> Fit:
+    tallies = [region.tally for region in regions]
+    fit = fit_mixture(tallies, goal, shared=False, yes_no=len(regions[0].curves) > 1)
+    if not unlabelled_parts(tallies):
+        # A group's point then settles all its rates, so any mixture that reaches it will do.
+        points = np.column_stack((fit.outcome.counts.selected, fit.outcome.counts.tp))
+        rule = [
+            least_random_mixture(region, point, snap=_TIE).steps()
+            for region, point in zip(regions, points, strict=True)
+        ]
+        fit = check_steps(rule, tallies, goal, fit.loss)
+    return replace(fit, lower_bound=fit.loss)
 
 
 def _fit_with_unlabelled(regions: Sequence[Region], goal: Goal) -> Fit:
@@ -123,6 +195,11 @@ def _regret(regions: Sequence[Region], goal: Goal, points: Floats) -> float:
 def _loss(regions: Sequence[Region], goal: Goal, regret: float) -> float:
     base_rate = sum(r.positives for r in regions) / sum(r.size for r in regions)
     return goal.false_negative_cost * base_rate + sum(goal.costs) * regret
+
+
+def _loss_of(counts: Counts, goal: Goal, total_regret: float) -> float:
+    cost = goal.false_negative_cost * counts.positives.sum() + sum(goal.costs) * total_regret
+    return max(float(cost / counts.size.sum()), 0.0)
 
 
 def _least_random(

@@ -27,3 +27,10 @@ def hold_out_people(
     emptied = np.bincount(strata, frequencies - held) == 0
     held[emptied[strata]] = 0
     return held
+
+
+def halve(weights: Floats, *, rng: np.random.Generator) -> Floats:
+    """The weight that a fair coin sets aside: tossed for each person, or each row if fractional."""
+    if np.array_equal(weights, np.rint(weights)):
+        return rng.binomial(weights.astype(np.int64), 0.5).astype(np.float64)
+    return weights * rng.integers(0, 2, len(weights))

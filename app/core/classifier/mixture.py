@@ -39,7 +39,7 @@ class Mixture:
         probabilities = [1.0] if self.cuts[0] > 0 else []
         for index, cut in enumerate(self.cuts):
             if 0 < cut < len(scores):
-                thresholds.append(_between(*sorted(scores[cut - 1 : cut + 1].tolist())))
+                thresholds.append(between(*sorted(scores[cut - 1 : cut + 1].tolist())))
             if cut < len(scores):
                 probabilities.append(min(sum(self.weights[index + 1 :]), 1.0))
         order = -1 if scores[0] > scores[-1] else 1
@@ -135,7 +135,7 @@ def _triangle(
     return Mixture(curve, (first, first + apex, last), (1 - middle - end, middle, end))
 
 
-def _between(low: float, high: float) -> float:
+def between(low: float, high: float) -> float:
     """A short decimal near the middle of two neighboring scores, with low < it <= high.
 
     A threshold away from both survives a score that is rounded differently at decision time.
