@@ -1,5 +1,9 @@
-"""Decisions as JSON or CSV, written part by part so that millions are never in memory at once."""
+"""What a stored rule gives: its page, and its decisions as JSON or CSV.
 
+Decisions are written part by part, so that millions are never in memory at once.
+"""
+
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +13,20 @@ from app.reports.table import write_csv
 from app.schemas.classifier.rules import DecisionsRequest
 from app.schemas.parsing import parse
 from app.services.classifier.decider import Decider, load_decider
+from app.services.classifier.rules import DOCUMENTS, read_rule
 from app.services.context import Context
+from app.storage import documents
+
+
+def rule_report(context: Context, rule_id: str) -> bytes:
+    # Imported only now, so that matplotlib stays out of every process's start-up.
+    from app.reports.classifier.rule import page
+
+    with context.database.transaction() as connection:
+        row = documents.repository(DOCUMENTS.name).get(connection, context.owner, rule_id)
+        rule = read_rule(documents.body(connection, context.owner, DOCUMENTS.name, rule_id))
+    stored = datetime.fromtimestamp(row.created_at, UTC)
+    return page(rule, f"{stored.day} {stored:%B %Y}")
 
 
 def write_decisions(

@@ -1,8 +1,6 @@
 """The report of a fitted rule. It leaves out the rule's salt, with which one could pick an id."""
 
-import math
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,54 +8,88 @@ from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.disparities import large_enough
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Scale, small_multiples
-from app.reports.charts.rows import Panel, Series, row_chart
-from app.reports.classifier import rates
+from app.reports.charts.plots import Mark, small_multiples
+from app.reports.charts.rows import Panel, row_chart
+from app.reports.classifier import fit_findings, rates, steps
 from app.reports.classifier.loss import Loss, method, thresholded
 from app.reports.classifier.scores import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 from app.schemas.classifier.fits import FitRequest, FitResult, GroupFit
-from app.schemas.classifier.rules import Rule, Step
+from app.schemas.classifier.validation import Validation
 
 
 def describe(request: FitRequest, result: FitResult) -> Report:
-    loss = Loss(request.costs)
+    loss, rule = Loss(request.costs), result.rule
+    sizes = [each.size for each in result.groups]
+    blind = [] if rule.steps is None else [steps.inputs(rule)]
     return Report(
         title="Fitted decision rule",
-        finding=_finding(result, loss),
+        finding=_finding(request, result, loss),
         good_outcome=rates.good_outcome(request),
         details=[
-            _price(result, loss),
-            _validation(result, loss),
+            *(f"{text} {steps.INDEX}" if rule.index else text for text in blind),
+            *_guarantee(result, loss),
+            *fit_findings.limits(request),
+            _price(request, result, loss),
+            *fit_findings.single_threshold(request, result, loss),
+            *fit_findings.group_aware(result, loss),
+            *fit_findings.proxies(result.proxies if rule.index else None),
+            *_validation(request, result, loss),
             _chance(result),
             *_unknown(result),
             *thresholded(request),
             *_impact(result),
             *rates.coding(request, result),
         ],
-        figures=_figures(result, loss),
-        charts=[_rate_chart(result), *_region_chart(result), _step_chart(result)],
+        figures=_figures(request, result, loss),
+        charts=[_rate_chart(result), *_region_chart(result), steps.step_chart(rule, sizes)],
         tables=[
-            _step_table(result.rule, lower=request.score_direction == "lower"),
+            *fit_findings.comparison(request, result, loss),
+            steps.step_table(rule),
+            *fit_findings.proxy_table(result.proxies),
             _gap_table(result),
             _group_table(result),
             *_validation_table(result),
         ],
         method=[
             *method(request, result),
-            "The gap and the loss were recomputed from the stored rule. No such rule within the "
-            f"tolerance has a cost per person below {words.at_least(result.loss_lower_bound, 6)} "
-            f"on the fitted rows. The rule's id is {result.rule_id}.",
+            f"The gap and the loss were recomputed from the stored rule.{_optimality(result)} The "
+            f"rule's id is {result.rule_id}.",
         ],
     )
 
 
-def _finding(result: FitResult, loss: Loss) -> str:
+def _optimality(result: FitResult) -> str:
+    if result.guarantee is not None:
+        return ""
+    others = "such rule" if result.rule.index is None else "other steps on this index"
+    return (
+        f" No {others} within the limits can have a cost per person below "
+        f"{words.at_least(result.loss_lower_bound, 6)} on the fitted rows."
+    )
+
+
+def _guarantee(result: FitResult, loss: Loss) -> list[str]:
+    if result.guarantee is None:
+        return []
+    return [fit_findings.guarantee_cost(result.guarantee, result.expected_loss, loss)]
+
+
+def _finding(request: FitRequest, result: FitResult, loss: Loss) -> str:
+    fitted = _on_fitted_rows(request, result, loss)
+    if result.guarantee is None:
+        return fitted
+    return f"{fit_findings.promise(result.guarantee, result.criterion)} {fitted}"
+
+
+def _on_fitted_rows(request: FitRequest, result: FitResult, loss: Loss) -> str:
     price = f"fairness {loss.price(result.cost_of_fairness, result.extra_mistakes)}"
-    constrained = result.criterion != "none" and len(result.groups) > 1
+    limited = result.criterion != "none" or request.min_impact_ratio
+    constrained = limited and len(result.groups) > 1
     if any(notice.code == "no_better_than_constant" for notice in result.warnings):
+        same = "answer" if request.selection_rate is None else "chance"
         return (
-            "This rule does no better than giving everyone the same answer: on the rows it was "
+            f"This rule does no better than giving everyone the same {same}: on the rows it was "
             f"fitted to, the {loss.noun} is {loss(result.expected_loss)}."
         ) + (f" There, {price}." if constrained else "")
     cost = f"the {loss.noun} is {loss(result.expected_loss)}"
@@ -65,10 +97,13 @@ def _finding(result: FitResult, loss: Loss) -> str:
         cost = (
             f"the {loss.noun} goes from {loss(result.loss_before)} to {loss(result.expected_loss)}"
         )
-    if result.criterion == "none":
+    if not limited:
         return f"On the rows it was fitted to, with no fairness criterion, {cost}."
     if len(result.groups) == 1:
         return f"There is only one group, so there is no gap to close. On the fitted rows, {cost}."
+    if result.criterion == "none":
+        held = f"Every impact ratio is at least {words.exact(request.min_impact_ratio or 0)}"
+        return f"On the rows it was fitted to, {price}. {held}, and {cost}."
     before, after = result.gaps[result.criterion].before, words.points(result.gap)
     gap = f"the {CRITERIA[result.criterion].words} gap"
     change = f"holds {gap} at {after}"
@@ -95,23 +130,36 @@ def _impact(result: FitResult) -> list[str]:
     ]
 
 
-def _price(result: FitResult, loss: Loss) -> str:
-    constant = f"One decision for everyone would give {loss(result.constant_loss)}."
+def _price(request: FitRequest, result: FitResult, loss: Loss) -> str:
+    same = "decision" if request.selection_rate is None else "chance of selection"
+    constant = f"One {same} for everyone would give {loss(result.constant_loss)}."
     if result.criterion == "none":
         return constant
+    ignored = "it and the impact ratio" if request.min_impact_ratio else "it"
     return (
         f"The gap is the largest difference between two groups in the "
-        f"{rates.compares(result.criterion)}. The best rule that ignores it would have a "
+        f"{rates.compares(result.criterion)}. The best rule that ignores {ignored} would have a "
         f"{loss.noun} of {loss(result.unconstrained_loss)}. {constant}"
     )
 
 
-def _validation(result: FitResult, loss: Loss) -> str:
+def _validation(request: FitRequest, result: FitResult, loss: Loss) -> list[str]:
     if (held := result.validation) is None:
-        return (
-            "The rule has not been tested on other rows. Expect a wider gap and more mistakes on "
-            "new people than on those it was fitted to."
-        )
+        expected = "more mistakes" if result.guarantee else "a wider gap and more mistakes"
+        return [
+            f"The rule has not been tested on other rows. Expect {expected} on new people than on "
+            "those it was fitted to."
+        ]
+    sentences = [_validated_gap(held, result, loss)]
+    if request.selection_rate is not None and held.selection_rate is not None:
+        sentences.append(f"The rule selects {words.percent(held.selection_rate.value)} of them.")
+    if request.min_impact_ratio and held.min_impact_ratio is not None:
+        ratio = fit_findings.ratio(held.min_impact_ratio)
+        sentences.append(f"Their lowest impact ratio, in a group of any size, is {ratio}.")
+    return [" ".join(sentences)]
+
+
+def _validated_gap(held: Validation, result: FitResult, loss: Loss) -> str:
     confidence = f"{words.level(result.confidence)} interval"
     value, interval, _ = loss.cell(held.expected_loss)
     text = (
@@ -147,7 +195,7 @@ def _chance(result: FitResult) -> str:
     )
 
 
-def _figures(result: FitResult, loss: Loss) -> list[KeyFigure]:
+def _figures(request: FitRequest, result: FitResult, loss: Loss) -> list[KeyFigure]:
     groups = f"in {words.counted(len(result.groups), 'group')}"
     figures = [
         KeyFigure("Rows fitted", words.count(result.rows), groups),
@@ -157,6 +205,8 @@ def _figures(result: FitResult, loss: Loss) -> list[KeyFigure]:
     if result.criterion != "none":
         allowed = f"{words.number(100 * result.tolerance)} allowed"
         figures.insert(1, KeyFigure("Gap, in points", words.points(result.gap), allowed))
+    if request.selection_rate is not None:
+        figures.append(KeyFigure("Selected", words.percent(result.selection_rate)))
     return figures
 
 
@@ -217,81 +267,6 @@ def _region(each: GroupFit) -> list[Mark]:
             point = [at.false_positive_rate.value], [at.true_positive_rate.value]
             marks.append(Mark("points", *point, name, look))
     return marks
-
-
-def _step_chart(result: FitResult) -> Chart:
-    sizes = {tuple(each.group.values()): each.size for each in result.groups}
-    groups, remark = largest(result.rule.groups, lambda e: sizes[tuple(e.group.values())])
-    names = [words.group_text(each.group) for each in groups]
-    if result.rule.score_column is None:
-        panels = [
-            Panel(title, [Series([_at(e.steps, score) for e in groups], bars=True)], percent=True)
-            for score, title in enumerate(("Predicted no", "Predicted yes"))
-        ]
-        caption = f"The chance of selection, by the classifier's prediction.{remark}"
-        return Chart("The rule", caption, row_chart(names, panels))
-    cuts = [s.at_least for each in groups for s in each.steps if s.at_least is not None] or [0]
-    margin = (max(cuts) - min(cuts)) / 4 or abs(cuts[0]) / 4 or 1
-    start, end = min(cuts) - margin, max(cuts) + margin
-    marks = []
-    for each in groups:
-        x = [start, *(step.at_least for step in each.steps[1:]), end]
-        marks.append([Mark("steps", x, [s.probability for s in [*each.steps, each.steps[-1]]])])
-    return Chart(
-        "The rule",
-        "The chance of selection by score, around the scores where it changes. It stays level "
-        f"beyond both ends.{remark}",
-        small_multiples(names, marks, Scale("Score"), Scale("Chance of selection", "share")),
-    )
-
-
-def _at(steps: list[Step], score: float) -> float:
-    return [s.probability for s in steps if s.at_least is None or s.at_least <= score][-1]
-
-
-class _Band(NamedTuple):
-    group: str
-    who: str
-    probability: float
-
-
-def _bands(rule: Rule, *, lower: bool) -> list[_Band]:
-    bands = []
-    groups = [(words.group_name(each.group), each.steps) for each in rule.groups]
-    unknown = [("Group not known", rule.unknown_steps)] if rule.unknown_steps else []
-    for name, steps in groups + unknown:
-        if rule.score_column is None:
-            for score, who in enumerate(("Predicted no", "Predicted yes")):
-                bands.append(_Band(name, who, _at(steps, score)))
-            continue
-        cuts = [step.at_least for step in steps[1:] if step.at_least is not None]
-        start, end = "at least", "below"
-        if lower:
-            # Such a step starts at the first number above its threshold.
-            cuts, start, end = [math.nextafter(cut, -math.inf) for cut in cuts], "above", "at most"
-        for k, step in enumerate(steps):
-            limits = [f"{start} {words.exact(cuts[k - 1] + 0.0)}"] if k else []
-            limits += [f"{end} {words.exact(cut + 0.0)}" for cut in cuts[k : k + 1]]
-            who = f"Score {' and '.join(limits)}" if limits else "Any score"
-            bands.append(_Band(name, who, step.probability))
-    return bands
-
-
-def _step_table(rule: Rule, *, lower: bool) -> Table:
-    def decision(band: _Band) -> str:
-        sure = {0.0: "never", 1.0: "always"}
-        return sure.get(band.probability) or f"by a draw, {words.percent(band.probability)}"
-
-    return tabulate(
-        "The rule, step by step",
-        _bands(rule, lower=lower),
-        {
-            words.group_header(rule.groups[0].group): lambda band: band.group,
-            "Who": lambda band: band.who,
-            "Selected": decision,
-        },
-        text_columns=2,
-    )
 
 
 def _gap_table(result: FitResult) -> Table:

@@ -5,11 +5,13 @@ from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.charts.rows import Series
-from app.reports.classifier import rates
+from app.reports.classifier import fit_findings, rates
 from app.reports.classifier.loss import Loss, method, thresholded
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
 from app.schemas.classifier.common import Estimate
 from app.schemas.classifier.fits import FrontierPoint, FrontierRequest, FrontierResult
+
+_BLIND = "These rules decide from the score and any features, with the same steps for every group."
 
 
 def describe(request: FrontierRequest, result: FrontierResult) -> Report:
@@ -17,22 +19,24 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
     points = sorted({p.tolerance: p for p in result.points}.values(), key=lambda p: p.tolerance)
     found = [point for point in points if point.expected_loss is not None]
     tightest = found[0]
+    same = "decision" if request.selection_rate is None else "chance"
     figures = [
         KeyFigure("Rows fitted", words.count(result.rows)),
         KeyFigure("At the tightest tolerance", loss(tightest.expected_loss), loss.heading.lower()),
         KeyFigure("With no criterion", loss(result.unconstrained_loss), loss.heading.lower()),
-        KeyFigure("One decision for all", loss(result.constant_loss), loss.heading.lower()),
+        KeyFigure(f"One {same} for all", loss(result.constant_loss), loss.heading.lower()),
     ]
     return Report(
         title="The cost of fairness",
-        finding=_finding(result, tightest, loss),
+        finding=_finding(request, result, tightest, loss),
         good_outcome=rates.good_outcome(request),
         details=_details(result, tightest, loss)
+        + _beside(request, result, tightest, loss)
         + thresholded(request)
         + rates.coding(request, result),
         figures=figures,
         charts=[_chart(result, found, loss)],
-        tables=[_table(result, points, loss)],
+        tables=[_table(result, points, loss), *fit_findings.proxy_table(result.proxies)],
         method=[
             *method(request, result),
             "The best rule was fitted at each tolerance. No rule is stored.",
@@ -44,13 +48,19 @@ def _tolerance(tolerance: float) -> str:
     return words.number(100 * tolerance, 6)
 
 
-def _finding(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> str:
+def _finding(
+    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
+) -> str:
     free, held = loss(result.unconstrained_loss), loss(tightest.expected_loss)
     if result.criterion == "none":
-        return f"With no criterion, the {loss.noun} on the fitted rows is {free} at any tolerance."
+        return f"With no criterion, the {loss.noun} on the fitted rows is {held} at any tolerance."
     effect = f"leaves the {loss.noun} at about {free}"
     if free != held:
         effect = f"raises the {loss.noun} from {free} to {held}"
+    if tightest.guarantee is not None:
+        effect = f"with a guarantee {effect}"
+    if ratio := request.min_impact_ratio:
+        effect = f"and every impact ratio to at least {words.exact(ratio)} {effect}"
     extra_loss = (tightest.expected_loss or 0) - result.unconstrained_loss
     return (
         f"On the fitted rows, holding the {CRITERIA[result.criterion].words} gap to "
@@ -74,7 +84,8 @@ def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> lis
             f"{words.at_most(100 * result.smallest_tolerance)} points."
         )
     if tightest.validation_loss is None:
-        return [*details, "These rules were not tested on other rows, where gaps tend to be wider."]
+        worse = "losses tend to be higher" if tightest.guarantee else "gaps tend to be wider"
+        return [*details, f"These rules were not tested on other rows, where {worse}."]
     value, interval, _ = loss.cell(tightest.validation_loss)
     text = (
         f"On the validation rows, the tightest rule's {loss.noun} is {value} "
@@ -83,6 +94,22 @@ def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> lis
     if (gap := tightest.validation_gap) is not None and gap.value is not None:
         text += f" and its gap is {words.points(gap.value)} points ({rates.interval(gap)})"
     return [*details, f"{text}."]
+
+
+def _beside(
+    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
+) -> list[str]:
+    paragraphs = [
+        *([] if request.uses_group else [_BLIND]),
+        *fit_findings.limits(request),
+        *fit_findings.single_threshold(request, result, loss),
+        *fit_findings.proxies(result.proxies),
+    ]
+    if (guarantee := tightest.guarantee) is None:
+        return paragraphs
+    promise = fit_findings.promise(guarantee, result.criterion)
+    cost = fit_findings.guarantee_cost(guarantee, tightest.expected_loss or 0, loss)
+    return [f"{promise} That is for the tightest rule. {cost}", *paragraphs]
 
 
 def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Chart:
@@ -122,8 +149,12 @@ def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> T
         "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }
     if any(point.min_impact_ratio is not None for point in points):
-        columns["Lowest impact ratio"] = lambda p: words.ratio(
-            p.min_impact_ratio, below=(p.min_impact_ratio or 0) < 0.8 - words.ROUNDING
+        columns["Lowest impact ratio"] = lambda point: fit_findings.ratio(point.min_impact_ratio)
+    if any(point.selection_rate is not None for point in points):
+        columns["Selected"] = lambda point: words.percent(point.selection_rate)
+    if any(point.guarantee for point in points):
+        columns[f"{loss.heading} with no guarantee"] = lambda p: loss(
+            None if p.guarantee is None else (p.expected_loss or 0) - p.guarantee.cost
         )
     caption = "Tolerances and gaps are in percentage points."
     if any(point.validation_loss for point in points):

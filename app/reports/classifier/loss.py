@@ -12,6 +12,12 @@ from app.schemas.classifier.fits import TrainingRequest, TrainingResult
 from app.schemas.classifier.rules import Costs
 from app.services.law import GROUP_USE
 
+_GUARANTEE = (
+    "The guarantee comes from confidence bands around each group's rates, which hold at every "
+    "threshold at once. The limits are met by all rates within the bands. It does not cover the "
+    "loss, the share selected, or a population that has changed."
+)
+
 
 class Loss(NamedTuple):
     """Where each mistake costs 1, the loss is the share of wrong decisions, and is shown so."""
@@ -85,13 +91,21 @@ def method(request: TrainingRequest, result: TrainingResult) -> list[str]:
             f"{rates.compares(result.criterion)} by more than the tolerance. The largest such "
             f"difference is the gap. {rates.define(names)}"
         )
+    inputs = "their group and on their score or prediction"
+    searched = "With a score, the rules searched are all mixtures of thresholds."
+    if not request.uses_group:
+        inputs = f"their score or prediction{' and features' if request.feature_columns else ''}"
+        searched = "The rules searched are mixtures of thresholds that all groups share."
     return [
         f"{asks} {rates.SELECTED}",
-        "A rule gives each person a chance of selection that depends on their group and on their "
-        "score or prediction. It is fitted for the least cost of mistakes, where selecting someone "
+        f"A rule gives each person a chance of selection that depends on {inputs}. It is fitted "
+        "for the least cost of mistakes, where selecting someone "
         f"whose outcome was no costs {words.exact(request.costs.false_positive)} and passing over "
-        f"someone whose outcome was yes costs {words.exact(request.costs.false_negative)}. With a "
-        "score, the rules searched are all mixtures of thresholds. Rates are expectations over "
-        "the rule's draws, and the recorded outcomes are taken as true.",
-        f"A rule uses a person's group to decide about them. {GROUP_USE}",
+        f"someone whose outcome was yes costs {words.exact(request.costs.false_negative)}. "
+        f"{searched} Rates are expectations over the rule's draws, and the recorded outcomes are "
+        "taken as true.",
+        *([_GUARANTEE] if request.guarantee and (names or request.min_impact_ratio) else []),
+        f"A rule uses a person's group to decide about them. {GROUP_USE}"
+        if request.uses_group
+        else "The groups were used to fit the rule. That too can need legal advice.",
     ]

@@ -1,6 +1,6 @@
 """Requests and results of fits and frontiers."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -11,18 +11,44 @@ from app.schemas.classifier.common import (
     Count,
     Estimate,
     Gap,
-    Gaps,
     Rates,
 )
+from app.schemas.classifier.fit_findings import (
+    Alternative,
+    Guarantee,
+    ProxyStrength,
+    SingleThreshold,
+)
+from app.schemas.classifier.rule_index import MOST_FEATURES
 from app.schemas.classifier.rules import Costs, CriterionName, Rule, Share
-from app.schemas.common import Data, Group, Schema
+from app.schemas.classifier.validation import Validation
+from app.schemas.common import Data, Group, Id, Schema
 
 _NO_GAP = "the criterion none has no gap to limit"
+NO_PROOF = "guarantee needs a tolerance above 0: no sample proves a gap of 0"
+_PREDICTIVE = ("predictive_parity", "test_fairness")
+
+
+class Capacity(Schema):
+    """The share of all people that a rule selects, in expectation on the fitted rows."""
+
+    min: Share = 0
+    """The least share."""
+    max: Share = 1
+    """The greatest share."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min {self.min:g} is above max {self.max:g}: lower it, or raise max")
+        return self
 
 
 class TrainingRequest(ClassifierRequest):
     """What a fit and a frontier share."""
 
+    name: str | None = Field(default=None, min_length=1, max_length=200)
+    """What to call it. A fit's rule takes this name."""
     label_column: str
     """The true yes/no outcome."""
     criterion: CriterionName = "equalized_odds"
@@ -38,6 +64,46 @@ class TrainingRequest(ClassifierRequest):
     """The fraction of `data` to set aside for validation. The rule is not refitted on it."""
     confidence: Confidence = 0.95
     """The confidence level of the intervals."""
+    uses_group: bool = True
+    """With false, the rule decides from the score and `feature_columns` alone. Groups are needed
+    to fit it, and not to decide."""
+    feature_columns: list[str] = Field(default=[], max_length=MOST_FEATURES)
+    """What else a rule that does not use the group may decide from. Text is read as categories."""
+    categorical_columns: list[str] = Field(default=[], max_length=MOST_FEATURES)
+    """Those features whose numbers are codes for categories, and not amounts."""
+    selection_rate: Capacity | None = None
+    """Limits on the share of all people that the rule selects."""
+    min_impact_ratio: Share | None = None
+    """Every group's rate of the `favorable` decision is at least this share of the highest."""
+    guarantee: Confidence | None = None
+    """The probability with which `tolerance` and `min_impact_ratio` hold in the population that
+    the rows came from, and not only on the rows."""
+    salt_from: Id | None = None
+    """A rule whose salt the new one keeps, so that a refit changes only the decisions it must."""
+
+    @model_validator(mode="after")
+    def _can_be_served(self) -> Self:
+        asked = {
+            "uses_group false": not self.uses_group,
+            "selection_rate": self.selection_rate not in (None, Capacity()),
+            "min_impact_ratio": bool(self.min_impact_ratio),
+            "guarantee": self.guarantee is not None,
+        }
+        if self.criterion in _PREDICTIVE and any(asked.values()):
+            names = " or ".join(name for name, given in asked.items() if given)
+            raise ValueError(
+                f"the criterion {self.criterion} cannot be combined with {names}. Every criterion "
+                f"other than {' and '.join(_PREDICTIVE)} can"
+            )
+        if self.feature_columns and self.uses_group:
+            raise ValueError("feature_columns needs uses_group set to false")
+        if self.feature_columns and self.threshold is not None:
+            raise ValueError("feature_columns cannot be combined with threshold: leave it out")
+        if self.guarantee is not None and self.min_impact_ratio == 1:
+            raise ValueError(
+                "guarantee needs a min_impact_ratio below 1: no sample proves equality"
+            )
+        return self
 
     @model_validator(mode="after")
     def _one_validation(self) -> Self:
@@ -45,23 +111,39 @@ class TrainingRequest(ClassifierRequest):
             raise ValueError("give at most one of validation_data and holdout")
         return self
 
+    def lacks_room(self, tolerance: float) -> bool:
+        """Whether a gap of 0 would have to be guaranteed."""
+        return self.guarantee is not None and self.criterion != "none" and tolerance == 0
+
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
-        unused["seed"] = "only `holdout` is seeded. A rule's salt is always new"
-        if self.holdout is not None:
+        unused["seed"] = "only `holdout` and `feature_columns` use it, and never a rule's salt"
+        if self.holdout is not None or self.feature_columns:
             del unused["seed"]
-        if self.criterion not in ("predictive_parity", "test_fairness"):
+        if self.criterion not in _PREDICTIVE:
             unused["min_selection_rate"] = (
                 f"it applies to predictive_parity and test_fairness, and not to {self.criterion}"
             )
         if self.criterion == "none":
             unused["tolerance"] = _NO_GAP
+            if not self.min_impact_ratio:
+                unused["guarantee"] = f"{_NO_GAP}, and there is no min_impact_ratio"
+        if self.selection_rate == Capacity():
+            unused["selection_rate"] = "it allows every share"
+        if self.min_impact_ratio == 0:
+            unused["min_impact_ratio"] = "every rule has a ratio of 0 or more"
         return unused
 
 
 class FitRequest(TrainingRequest):
     tolerance: Share = 0
     """The largest difference allowed between two groups in each of the criterion's rates."""
+
+    @model_validator(mode="after")
+    def _room_for_a_guarantee(self) -> Self:
+        if self.lacks_room(self.tolerance):
+            raise ValueError(NO_PROOF)
+        return self
 
 
 class FrontierRequest(TrainingRequest):
@@ -76,6 +158,8 @@ class FrontierRequest(TrainingRequest):
     def _one_tolerance(self) -> Self:
         if self.tolerance is not None and "tolerances" not in self.model_fields_set:
             self.tolerances = [self.tolerance]
+        if self.lacks_room(max(self.tolerances)):
+            raise ValueError(NO_PROOF)
         return self
 
     def without_effect(self) -> dict[str, str]:
@@ -84,7 +168,8 @@ class FrontierRequest(TrainingRequest):
             unused["tolerance"] = "`tolerances` was given too"
             if self.criterion == "none":
                 unused["tolerances"] = _NO_GAP
-        if self.holdout is None and self.validation_data is None:
+        unused["salt_from"] = "a frontier stores no rule"
+        if self.holdout is None and self.validation_data is None and not self.feature_columns:
             unused["confidence"] = "only validation figures have intervals"
         return unused
 
@@ -111,7 +196,7 @@ class GroupFit(Schema):
     """The share of the group whose probability is strictly between 0 and 1."""
     region: list[ErrorRates] | None
     """The corners of what any rule can reach, thinned, clockwise from (0, 0). Null unless the
-    group has both labels."""
+    group has both labels and the rule uses the group."""
     point: ErrorRates | None
     """Where in the region the rule is."""
     impact_ratio: float | None = None
@@ -129,40 +214,6 @@ class GapChange(Schema):
     """Under the fitted rule."""
 
 
-class GroupValidation(Schema):
-    group: Group
-    """The group's value in each group column."""
-    size: Count
-    """Its validation rows, or their weight."""
-    rates: Rates
-    """The rule's expected rates on them."""
-
-
-class Validation(Schema):
-    """The rule on rows that it was not fitted to."""
-
-    source: Literal["validation_data", "holdout"]
-    """Where the rows came from."""
-    rows: int
-    """How many there are."""
-    dropped_rows: int
-    """The rows of `validation_data` dropped for a missing value."""
-    unknown_rows: int = 0
-    """The rows of `validation_data` left out because their group is not known."""
-    unlabelled_rows: int = 0
-    """Of `rows`, those that have no label."""
-    expected_loss: Estimate
-    """The mean cost per row that has a label."""
-    gap: Gap | None
-    """The gap of the fit's criterion. Null for `none`."""
-    gaps: Gaps
-    """The gap of every criterion."""
-    randomized_share: float
-    """The share of weight whose probability is strictly between 0 and 1."""
-    groups: list[GroupValidation]
-    """In the order of the fit's groups."""
-
-
 class TrainingResult(ClassifierResult):
     criterion: CriterionName
     """The criterion that was asked for."""
@@ -171,11 +222,17 @@ class TrainingResult(ClassifierResult):
     confidence: float
     """The confidence level of the intervals."""
     unconstrained_loss: float
-    """The least loss without a criterion, with each group at its own best threshold."""
+    """The least loss with no criterion and no impact ratio, of a rule that sees the same columns
+    and keeps to the same `selection_rate`."""
     constant_loss: float
-    """The loss of the better of selecting nobody and selecting everybody."""
+    """The least loss of one chance for everyone, within `selection_rate`. Without that, it is the
+    better of selecting nobody and selecting everybody."""
     loss_before: float | None
     """The loss of the yes/no prediction. Null for a score without a threshold."""
+    single_threshold: SingleThreshold | None = None
+    """The best one cut-off for everyone. Null for a `prediction_column`."""
+    proxies: ProxyStrength | None = None
+    """How far `feature_columns` stand in for the group. Null without them, or with too few rows."""
 
 
 class FitResult(TrainingResult):
@@ -188,7 +245,7 @@ class FitResult(TrainingResult):
     expected_loss: float
     """The rule's mean cost per row, or per unit of weight."""
     loss_lower_bound: float
-    """No rule within the tolerance has a lower loss."""
+    """No rule within the limits has a lower loss. With an `index`, no other steps on it do."""
     cost_of_fairness: float
     """`expected_loss` less `unconstrained_loss`."""
     extra_mistakes: float | None = None
@@ -204,6 +261,14 @@ class FitResult(TrainingResult):
     """Each group's rates before and after."""
     validation: Validation | None
     """Null without `validation_data` or `holdout`."""
+    selection_rate: float | None = None
+    """The share of all people that the rule selects."""
+    min_impact_ratio: float | None = None
+    """The lowest group's share of `favorable` decisions over the highest's. Null if that is 0."""
+    group_aware: Alternative | None = None
+    """Beside a blind rule: the best one on the score and the group, under the same request."""
+    guarantee: Guarantee | None = None
+    """Null unless one was asked for, and there is something to guarantee."""
 
 
 class FrontierPoint(Schema):
@@ -225,6 +290,10 @@ class FrontierPoint(Schema):
     """The loss on the validation rows, if there are any."""
     validation_gap: Gap | None = None
     """The gap on the validation rows, if there are any."""
+    selection_rate: float | None = None
+    """The share of all people that the rule selects."""
+    guarantee: Guarantee | None = None
+    """As in a fit."""
 
 
 class FrontierResult(TrainingResult):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from app.core.text import fold, quote_all
+from app.schemas.classifier.rule_index import RuleIndex
 from app.schemas.common import Data, Id, Label, Notice, Schema
 
 FORMAT_VERSION = 2
@@ -14,6 +15,9 @@ FORMAT_2_FIELDS = (
     "negative_predictions",
     "unknown_values",
     "unknown_steps",
+    "name",
+    "steps",
+    "index",
 )
 
 CriterionName = Literal[
@@ -86,6 +90,8 @@ class Rule(Schema):
     """Its id in this service. An import ignores it and assigns a new one."""
     format_version: int = Field(ge=1, le=FORMAT_VERSION)
     """The version of this document's format."""
+    name: str | None = _since_format_2(min_length=1, max_length=200)
+    """What people call it: the name of the fit that made it. Decisions do not depend on it."""
     criterion: CriterionName
     """What it was fitted for. Decisions do not depend on it."""
     tolerance: Share
@@ -104,16 +110,36 @@ class Rule(Schema):
     """In place of `positive_prediction`: the predictions that mean yes. Any other means no."""
     negative_predictions: list[Label] | None = _since_format_2(max_length=1_000)
     """The other predictions that the fit saw. One that is in neither list gives a warning."""
-    group_columns: list[str] = Field(min_length=1, max_length=10)
-    """The columns whose values say which group's steps apply."""
+    group_columns: list[str] = Field(max_length=10)
+    """The columns whose values say which group's steps apply. Empty in a blind rule."""
     salt: str = Field(pattern="^[0-9a-f]{64}$")
     """The key of the draws: 32 bytes in hexadecimal. Whoever has it can find a lucky id."""
-    groups: list[GroupSteps] = Field(min_length=1)
-    """Each group's step function from score to probability."""
+    groups: list[GroupSteps]
+    """Each group's step function from score to probability. Empty in a blind rule."""
     unknown_values: list[Label | None] | None = _since_format_2(min_length=1, max_length=100)
     """Group values that mean "not known". Null stands for an empty cell."""
     unknown_steps: StepList | None = _since_format_2()
     """The steps for a person who has one of `unknown_values` in any group column."""
+    steps: StepList | None = _since_format_2()
+    """Everyone's step function, in a rule that is blind to the group."""
+    index: RuleIndex | None = _since_format_2()
+    """In a blind rule with features: the number that `steps` apply to, in place of the score."""
+
+    @property
+    def output_column(self) -> str:
+        return self.score_column or self.prediction_column or ""
+
+    @property
+    def feature_columns(self) -> list[str]:
+        return [] if self.index is None else [term.column for term in self.index.features]
+
+    @model_validator(mode="after")
+    def _blind_or_by_group(self) -> Self:
+        if self.steps is not None and (self.groups or self.group_columns or self.unknown_values):
+            raise ValueError("a rule with steps has no groups, group_columns or unknown_values")
+        if self.index is not None and self.steps is None:
+            raise ValueError("index needs steps")
+        return self
 
     @model_validator(mode="after")
     def _one_input(self) -> Self:
@@ -156,7 +182,7 @@ class Rule(Schema):
 
 class DecisionsRequest(Schema):
     data: Data
-    """The people, with the rule's score or prediction column and its group columns."""
+    """The people, with the rule's score or prediction column, and its group or feature columns."""
     id_column: str
     """Each person's lasting id. It fixes their draw, so that they always get the same answer."""
 
@@ -165,11 +191,11 @@ class Decision(Schema):
     id: str
     """The person's id."""
     probability: float
-    """The chance of a 1 that the rule gives people of this group and score."""
+    """The chance of a 1 that the rule gives this person."""
     decision: Literal[0, 1]
     """1 to select this person, 0 not to."""
     step: int
-    """The step that applied: its position, from 0, in the steps of the person's group."""
+    """The step that applied: its position, from 0, in the steps that the person falls under."""
 
 
 class Decisions(Schema):

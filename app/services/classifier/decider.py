@@ -24,6 +24,7 @@ from app.core.text import (
 from app.core.types import Floats, Ints
 from app.schemas.classifier.rules import DecisionsRequest, Rule
 from app.schemas.common import Data
+from app.services.classifier.rule_features import read_index, read_values
 from app.services.classifier.rules import DOCUMENTS, prediction_coding, read_rule, read_steps
 from app.services.context import Context
 from app.storage import documents
@@ -36,18 +37,25 @@ _ROWS_PER_PART = 100_000
 
 
 class Decider:
-    """A rule with its lookups built. People of unknown group count as one more group, the last."""
+    """A rule with its lookups built.
+
+    People of unknown group count as one more group, the last. A blind rule has a single group,
+    which no column defines.
+    """
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
         self._columns = rule.group_columns
         self._groups = [{c: entry.group[c] for c in self._columns} for entry in rule.groups]
-        self._output = rule.score_column or rule.prediction_column or ""
+        self._output = rule.output_column
         self._lottery = Lottery(bytes.fromhex(rule.salt))
         self._coding = coding = prediction_coding(rule)
         self._scores = dict.fromkeys(map(yes_no_key, coding.no or ()), 0.0)
         self._scores |= dict.fromkeys(map(yes_no_key, coding.listed), 1.0)
         steps = [read_steps(entry.steps) for entry in rule.groups]
+        if rule.steps is not None:
+            self._groups, steps = [{}], [read_steps(rule.steps)]
+        self._model = None if rule.index is None else read_index(rule.index)
         unknown = [read_steps(rule.unknown_steps)] if rule.unknown_steps else []
         self._index = StepIndex(steps + unknown)
         self._by_spelling = {
@@ -58,7 +66,7 @@ class Decider:
     @property
     def columns(self) -> list[str]:
         """The columns that a decision needs."""
-        return [self._output, *self._columns]
+        return [self._output, *self._columns, *self._rule.feature_columns]
 
     @classmethod
     def from_json(cls, document: bytes) -> Self:
@@ -70,7 +78,7 @@ class Decider:
         None for anything else, including whatever needs an error or a warning: `decide` has those.
         """
         rows = _few_rows(request.data)
-        if rows is None:
+        if rows is None or self._model is not None:
             return None
         decisions, people = [], set()
         for row in rows:
@@ -104,7 +112,11 @@ class Decider:
         return self._index.probabilities[self._locate(table)]
 
     def _locate(self, table: Table) -> Ints:
-        return self._index.locate(self._read_groups(table), self._read_scores(table))
+        groups = self._read_groups(table) if self._columns else np.zeros(table.rows, dtype=np.intp)
+        scores = self._read_scores(table)
+        if self._model is not None and self._rule.index is not None:
+            scores = self._model([scores, *read_values(self._rule.index, table)])
+        return self._index.locate(groups, scores)
 
     def _score(self, text: str) -> float:
         """NaN where the text is not a score, or not one of the rule's predictions."""

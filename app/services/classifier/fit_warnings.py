@@ -1,30 +1,37 @@
 """What to know before deploying a rule."""
 
+import math
+from dataclasses import replace
 from itertools import compress
 
 from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.disparities import SMALL_GROUP
-from app.core.classifier.fitting import CHECK_SLACK, Fit
-from app.core.classifier.goal import Goal
+from app.core.classifier.fitter import Solution
+from app.core.classifier.fitting import CHECK_SLACK, Fit, is_predictive
+from app.core.classifier.goal import ANY_SHARE, Goal
 from app.core.classifier.rule import differs_by_group
 from app.core.classifier.small_groups import costly_small_groups, small_groups
 from app.core.text import name_groups, points
-from app.schemas.classifier.fits import GapChange
+from app.schemas.classifier.fits import FitRequest, GapChange
+from app.services.classifier.fit_findings import lowest_ratio
 from app.services.classifier.training import Training
 from app.services.context import Context
 from app.services.law import GROUP_USE
 
 # A gap that grows by less than this is not worth a reader's attention.
 NOTABLE_WIDENING = 0.01
+CONFLICT = 0.25
+"""Two limits conflict if together they leave this share of the gain that either leaves alone."""
 
 
 def warn_about_data(training: Training, context: Context) -> None:
     """Warnings that hold at every tolerance."""
     groups, regions = training.groups, training.regions
     output = "score" if training.fitted.counts is None else "prediction"
-    if len(groups) == 1 and training.goal.criterion.rates:
+    if len(groups) == 1 and training.goal.limits:
         context.warn("one_group", "There is only one group, so every rule meets the criterion.")
-    if constant := list(compress(groups, (len(r.tally.scores) == 1 for r in regions))):
+    constant = list(compress(groups, (len(r.tally.scores) == 1 for r in regions)))
+    if constant and not training.features:
         context.warn(
             f"constant_{output}",
             f"The {output} is the same for everyone with a label in {name_groups(constant)}, so "
@@ -34,6 +41,8 @@ def warn_about_data(training: Training, context: Context) -> None:
         remedy = "Check `score_direction`: the rule never goes against it."
         if output == "prediction":
             remedy = "Check how it is coded: the rule may do the opposite of it."
+        elif training.features:
+            remedy = "Check `score_direction`: a rule with features may go against it."
         context.warn(
             f"reversed_{output}",
             f"The {output} does worse than chance in {name_groups(backward)}. {remedy}",
@@ -46,18 +55,29 @@ def warn_about_data(training: Training, context: Context) -> None:
         )
 
 
-def warn_about_rule(fit: Fit, goal: Goal, training: Training, context: Context) -> None:
+def warn_about_rule(
+    solution: Solution, goal: Goal, training: Training, request: FitRequest, context: Context
+) -> None:
+    fit = solution.fit
     if fit.loss >= training.constant_loss * (1 - 1e-9):
         counts = fit.outcome.counts
         base_rate = counts.positives.sum() / counts.size.sum()
         whom = "everybody" if base_rate > goal.break_even else "nobody"
+        if goal.capacity != ANY_SHARE:
+            whom = "by lottery within `selection_rate`"
         context.warn(
             "no_better_than_constant",
             f"The rule's loss, {fit.loss:.4g}, is no better than that of selecting {whom}, "
             f"{training.constant_loss:.4g}.",
         )
-    warn_if_unproven(fit, goal, context)
-    warn_if_by_group(fit, context)
+    warn_about_search(solution, goal, training, context)
+    if training.features and solution.index is None:
+        context.warn(
+            "features_not_used",
+            "The features did not lower the loss, so the rule decides without them.",
+        )
+    if not request.uses_group or solution.bands is not None:
+        return
     if drivers := costly_small_groups(fit, training.unconstrained, training.regions, goal):
         context.warn(
             "small_group_drives_fit",
@@ -67,8 +87,13 @@ def warn_about_rule(fit: Fit, goal: Goal, training: Training, context: Context) 
         )
 
 
-def warn_if_by_group(fit: Fit, context: Context) -> None:
-    if differs_by_group(fit.rule):
+def warn_about_search(solution: Solution, goal: Goal, training: Training, context: Context) -> None:
+    """Warnings about one tolerance's rule that a frontier gives too."""
+    if is_predictive(goal.criterion):
+        _warn_if_unproven(solution.fit, goal, context)
+    if goal.criterion.rates and goal.min_impact_ratio:
+        _warn_if_limits_conflict(solution, goal, training, context)
+    if differs_by_group(solution.fit.rule):
         context.warn(
             "uses_protected_group",
             "The rule can give two people with the same score or prediction different chances "
@@ -76,7 +101,34 @@ def warn_if_by_group(fit: Fit, context: Context) -> None:
         )
 
 
-def warn_if_unproven(fit: Fit, goal: Goal, context: Context) -> None:
+def _warn_if_limits_conflict(
+    solution: Solution, goal: Goal, training: Training, context: Context
+) -> None:
+    """A lottery meets every limit, so limits that conflict leave a rule that is nearly one."""
+    gain = training.constant_loss - solution.fit.loss
+    if gain >= CONFLICT * (training.constant_loss - training.unconstrained.loss):
+        return
+    if solution.bands is not None:
+        gain = training.constant_loss - training.fitter.best(goal).fit.loss
+    by_gap = training.fitter.best(replace(goal, min_impact_ratio=0.0)).fit
+    by_ratio = training.fitter.best(replace(goal, criterion=CRITERIA["none"])).fit
+    alone = training.constant_loss - max(by_gap.loss, by_ratio.loss)
+    if alone <= CHECK_SLACK * sum(goal.costs) or gain >= CONFLICT * alone:
+        return
+    # Rounded outward, so that the numbers work as printed.
+    ratio = lowest_ratio(by_gap.outcome.counts, "yes" if goal.yes_is_good else "no") or 0
+    gap = float(goal.criterion.gap(by_ratio.outcome.counts))
+    context.warn(
+        "limits_conflict",
+        f"The {goal.criterion.words} tolerance of {points(goal.tolerance)} and the "
+        f"min_impact_ratio of {goal.min_impact_ratio:g} conflict: they hold together only in a "
+        f"rule that is little better than a lottery. A min_impact_ratio of "
+        f"{math.floor(ratio * 1000) / 1000:g} would give a loss of {by_gap.loss:.4g}, and a "
+        f"tolerance of {math.ceil(gap * 1000) / 1000:g} a loss of {by_ratio.loss:.4g}.",
+    )
+
+
+def _warn_if_unproven(fit: Fit, goal: Goal, context: Context) -> None:
     if fit.loss - fit.lower_bound > 10 * CHECK_SLACK * sum(goal.costs):
         context.warn(
             "optimum_not_proven",

@@ -6,7 +6,8 @@ import numpy as np
 
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import FAIRNESS_CRITERIA, Criterion
-from app.core.classifier.fitting import Fit, check_rule, common_steps, fit_rule
+from app.core.classifier.fitter import Solution
+from app.core.classifier.fitting import Fit, check_steps, common_steps
 from app.core.classifier.goal import Goal
 from app.core.classifier.hull import Region
 from app.core.classifier.predictive_fit import GroupConflict
@@ -15,7 +16,7 @@ from app.schemas.classifier.common import Rates
 from app.schemas.classifier.fits import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
 from app.schemas.classifier.rules import Rule
 from app.schemas.records import to_json
-from app.services.classifier import fit_warnings, rules
+from app.services.classifier import fit_findings, fit_warnings, rule_features, rules
 from app.services.classifier.measures import describe_rates, impact_of, number_or_none
 from app.services.classifier.training import EXAMPLE, Training, prepare
 from app.services.classifier.validation import validate
@@ -24,26 +25,27 @@ from app.services.kind import JobKind
 
 
 def fit(request: FitRequest, context: Context) -> FitResult:
+    salt = rules.choose_salt(request.salt_from, context)
     training = prepare(request, context)
     goal = replace(training.goal, tolerance=request.tolerance)
     try:
-        found = fit_rule(training.regions, goal, stage(context.progress, 0.3, 0.8))
+        progress = stage(context.progress, 0.3, 0.8)
+        solution, guarantee = fit_findings.solve(training, goal, request, context, progress)
     except GroupConflict as conflict:
         raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
     context.progress(0.8)
-    unknown = common_steps(training.regions, goal) if request.unknown_values else None
-    rule = rules.write_rule(
-        request, training.groups, found.rule, unknown, training.negative_predictions
-    )
-    rule = context.save(rules.DOCUMENTS, rule)
+    rule = context.save(rules.DOCUMENTS, _document(solution, salt, training, request))
     assert rule.id is not None
-    _check_document(rule, found, goal, training, request)
+    _check_document(rule, solution, goal, training, request)
 
+    found, proxies = solution.fit, fit_findings.proxies(training, request)
     gaps = {c.name: _gap_change(c, found, training) for c in FAIRNESS_CRITERIA}
-    fit_warnings.warn_about_rule(found, goal, training, context)
+    fit_warnings.warn_about_rule(solution, goal, training, request, context)
+    if solution.index is not None and len(training.groups) > 1:
+        fit_findings.warn_about_proxies(proxies, context)
     fit_warnings.warn_about_other_gaps(gaps, goal, context)
     fit_warnings.warn_about_data(training, context)
-    validation = validate(found.rule, training, request, context)
+    validation = validate(solution, training, request, context)
     return FitResult(
         **training.summary(request),
         rule_id=rule.id,
@@ -58,23 +60,44 @@ def fit(request: FitRequest, context: Context) -> FitResult:
         gaps=gaps,
         groups=_describe_groups(found, training, request),
         validation=validation,
+        selection_rate=fit_findings.selected_share(found.outcome.counts),
+        min_impact_ratio=fit_findings.lowest_ratio(found.outcome.counts, request.favorable),
+        single_threshold=fit_findings.single_threshold(training, request),
+        group_aware=fit_findings.group_aware(training, goal, request, guaranteed=bool(guarantee)),
+        guarantee=guarantee,
+        proxies=proxies,
         warnings=context.warnings,
         provenance=context.provenance(),
     )
 
 
+def _document(solution: Solution, salt: str, training: Training, request: FitRequest) -> Rule:
+    steps, unknown, index = solution.fit.rule, None, None
+    if request.unknown_values and request.uses_group:
+        unknown = common_steps(training.regions, training.goal)
+    if solution.index is not None:
+        index = rule_features.write_index(solution.index, training.features, training.groups)
+    negatives = training.negative_predictions
+    return rules.write_rule(request, training.groups, steps, unknown, negatives, index, salt)
+
+
 def _check_document(
-    rule: Rule, found: Fit, goal: Goal, training: Training, request: FitRequest
+    rule: Rule, solution: Solution, goal: Goal, training: Training, request: FitRequest
 ) -> None:
-    """Recompute gap and loss from the rule as it will be read back."""
-    stored = [rules.read_steps(entry.steps) for entry in rules.read_rule(to_json(rule)).groups]
-    if request.score_column is not None and request.score_direction == "lower":
+    """Recompute the loss and every limit from the rule as it will be read back."""
+    rule, tallies = rules.read_rule(to_json(rule)), training.fitted.tallies
+    stored = [rules.read_steps(entry.steps) for entry in rule.groups]
+    if rule.steps is not None:
+        stored = [rules.read_steps(rule.steps)] * len(training.groups)
+    if rule.index is not None and (people := training.fitted.people) is not None:
+        tallies = people.tallies(rule_features.read_index(rule.index)(people.features))
+    elif request.score_column is not None and request.score_direction == "lower":
         stored = [steps.mirrored() for steps in stored]
     if request.threshold is not None:
         # The tallies hold 1 for every score that the threshold selects, and 0 for the others.
         threshold = request.score_sign * request.threshold
         stored = [replace(s, thresholds=s.thresholds - threshold + 1) for s in stored]
-    check_rule(stored, training.regions, goal, found.loss)
+    check_steps(stored, tallies, goal, solution.fit.loss, solution.bands)
 
 
 def _gap_change(criterion: Criterion, found: Fit, training: Training) -> GapChange:
@@ -105,7 +128,7 @@ def _describe_groups(found: Fit, training: Training, request: FitRequest) -> lis
             before=None if before is None else before[g],
             after=after[g],
             randomized_share=min(found.outcome.randomized[g] / sizes[g], 1.0),
-            region=_describe_region(region, corners),
+            region=_describe_region(region, corners) if request.uses_group else None,
             point=_describe_point(after[g]),
             impact_ratio=impact.ratios[g],
         )
@@ -139,8 +162,9 @@ KIND = JobKind(
     path="/v1/classifier/fits",
     summary="Fit a fair decision rule",
     description="Finds the rule of least expected loss whose gap between groups is within the "
-    "tolerance, checks it, and stores it for decisions. Where no rule is, the problem names the "
-    "groups that conflict and the smallest tolerance that works.",
+    "tolerance, checks it, and stores it for decisions. It can be blind to the group, keep to a "
+    "capacity or an impact ratio, and be guaranteed on new people. Where no rule exists, the "
+    "problem names the groups that conflict and the smallest tolerance that works.",
     request=FitRequest,
     result=FitResult,
     run=fit,

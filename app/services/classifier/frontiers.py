@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from app.core.classifier.fitting import Fit, fit_rule
+from app.core.classifier.fitter import Solution
 from app.core.classifier.goal import Goal
 from app.core.classifier.predictive_fit import GroupConflict
-from app.core.classifier.rule import apply_rule
-from app.schemas.classifier.fits import FrontierPoint, FrontierRequest, FrontierResult
-from app.services.classifier.fit_warnings import warn_about_data, warn_if_by_group, warn_if_unproven
-from app.services.classifier.measures import describe_gap, impact_of
+from app.schemas.classifier.fits import NO_PROOF, FrontierPoint, FrontierRequest, FrontierResult
+from app.services.classifier import fit_findings, fit_warnings
+from app.services.classifier.measures import describe_gap
 from app.services.classifier.training import EXAMPLE, Training, prepare
 from app.services.classifier.validation import describe_loss
 from app.services.context import Context
@@ -19,11 +18,14 @@ def frontier(request: FrontierRequest, context: Context) -> FrontierResult:
     training = prepare(request, context)
     tolerances = sorted(set(request.tolerances), reverse=True)
     points: dict[float, FrontierPoint] = {}
-    smallest_tolerance = None
+    smallest_tolerance, uses_features = None, False
     for tolerance in tolerances:
+        if request.lacks_room(tolerance):
+            context.warn("infeasible_tolerance", f"A {NO_PROOF}.")
+            break
         goal = replace(training.goal, tolerance=tolerance)
         try:
-            found = fit_rule(training.regions, goal)
+            solution, guarantee = fit_findings.solve(training, goal, request, context)
         except GroupConflict as conflict:
             problem = training.infeasible(conflict, tolerance, "/tolerances")
             if not points:
@@ -31,34 +33,41 @@ def frontier(request: FrontierRequest, context: Context) -> FrontierResult:
             context.warn("infeasible_tolerance", problem.detail)
             smallest_tolerance = conflict.smallest_tolerance
             break  # The tolerances that remain are tighter still.
-        warn_if_unproven(found, goal, context)
-        warn_if_by_group(found, context)
-        points[tolerance] = _describe_point(found, goal, training, request)
+        fit_warnings.warn_about_search(solution, goal, training, context)
+        uses_features |= solution.index is not None
+        points[tolerance] = _describe_point(solution, goal, training, request)
+        points[tolerance].guarantee = guarantee
         context.progress(0.3 + 0.7 * len(points) / len(tolerances))
-    warn_about_data(training, context)
+    proxies = fit_findings.proxies(training, request)
+    if uses_features and len(training.groups) > 1:
+        fit_findings.warn_about_proxies(proxies, context)
+    fit_warnings.warn_about_data(training, context)
     return FrontierResult(
         **training.summary(request),
         points=[points.get(t) or FrontierPoint(tolerance=t) for t in request.tolerances],
         smallest_tolerance=smallest_tolerance,
+        single_threshold=fit_findings.single_threshold(training, request),
+        proxies=proxies,
         warnings=context.warnings,
         provenance=context.provenance(),
     )
 
 
 def _describe_point(
-    found: Fit, goal: Goal, training: Training, request: FrontierRequest
+    solution: Solution, goal: Goal, training: Training, request: FrontierRequest
 ) -> FrontierPoint:
-    confidence, impact = request.confidence, impact_of(found.outcome.counts, request.favorable)
+    found, confidence = solution.fit, request.confidence
     point = FrontierPoint(
         tolerance=goal.tolerance,
         expected_loss=found.loss,
         gap=found.gap,
         randomized_share=found.outcome.randomized_share,
         extra_mistakes=training.extra_mistakes(found),
-        min_impact_ratio=min((ratio for ratio in impact.ratios if ratio is not None), default=None),
+        min_impact_ratio=fit_findings.lowest_ratio(found.outcome.counts, request.favorable),
+        selection_rate=fit_findings.selected_share(found.outcome.counts),
     )
     if training.held is not None:
-        counts = apply_rule(found.rule, training.held.tallies).counts
+        counts = training.held.outcome(solution).counts
         point.validation_loss = describe_loss(counts, goal, confidence)
         if goal.criterion.rates:
             point.validation_gap = describe_gap(

@@ -9,8 +9,9 @@ import orjson
 
 from app.core.classifier.rule import Steps
 from app.core.errors import InvalidInput
-from app.core.text import quote_all, yes_no_key
+from app.core.text import quote, quote_all, yes_no_key
 from app.schemas.classifier.fits import FitRequest
+from app.schemas.classifier.rule_index import RuleIndex
 from app.schemas.classifier.rules import FORMAT_VERSION, GroupSteps, Rule, Step
 from app.schemas.common import Group
 from app.schemas.parsing import parse
@@ -44,21 +45,30 @@ EXAMPLE = {
 }
 
 
+def choose_salt(earlier_id: str | None, context: Context) -> str:
+    """An earlier rule's salt, or a new one that ignores the seed so that nobody can foresee it."""
+    if earlier_id is None:
+        return secrets.token_hex(32)
+    return context.document(DOCUMENTS, earlier_id, "/salt_from").salt
+
+
 def write_rule(
     request: FitRequest,
     groups: list[Group],
     rule: list[Steps],
     unknown: Steps | None,
     negatives: list[str] | None,
+    index: RuleIndex | None,
+    salt: str,
 ) -> Rule:
-    """The document of a fitted rule, in the oldest format that can express it.
-
-    Its salt ignores the seed, so that nobody can foresee it.
-    """
-    yes = request.positive_prediction
+    """The document of a fitted rule, in the oldest format that can express it."""
+    yes, blind = request.positive_prediction, not request.uses_group
     listed, single = (yes, None) if isinstance(yes, list) else (None, yes)
+    written = [_list_steps(own if index else _in_data_terms(own, request)) for own in rule]
+    pairs = [] if blind else zip(groups, written, strict=True)
     return Rule(
-        format_version=1 if listed is None and unknown is None else 2,
+        format_version=2 if listed or unknown or blind or request.name else 1,
+        name=request.name or None,
         criterion=request.criterion,
         tolerance=request.tolerance,
         costs=request.costs,
@@ -68,18 +78,17 @@ def write_rule(
         negative_prediction=negatives[0] if single and negatives else None,
         positive_predictions=listed,
         negative_predictions=negatives if listed else None,
-        group_columns=request.group_columns,
-        salt=secrets.token_hex(32),
-        groups=[
-            GroupSteps(group=group, steps=_write_steps(steps, request))
-            for group, steps in zip(groups, rule, strict=True)
-        ],
-        unknown_values=request.unknown_values or None,
-        unknown_steps=None if unknown is None else _write_steps(unknown, request),
+        group_columns=[] if blind else request.group_columns,
+        salt=salt,
+        groups=[GroupSteps(group=group, steps=steps) for group, steps in pairs],
+        unknown_values=None if unknown is None else request.unknown_values,
+        unknown_steps=None if unknown is None else _list_steps(_in_data_terms(unknown, request)),
+        steps=written[0] if blind else None,
+        index=index,
     )
 
 
-def _write_steps(steps: Steps, request: FitRequest) -> list[Step]:
+def _in_data_terms(steps: Steps, request: FitRequest) -> Steps:
     """From the scores that the fit saw to those in the data."""
     # A yes/no prediction is fitted as the scores 0 and 1, with at most one threshold between.
     if request.score_column is None:
@@ -89,6 +98,10 @@ def _write_steps(steps: Steps, request: FitRequest) -> list[Step]:
         steps = replace(steps, thresholds=np.full_like(steps.thresholds, threshold))
     if request.score_column is not None and request.score_direction == "lower":
         steps = steps.mirrored()
+    return steps
+
+
+def _list_steps(steps: Steps) -> list[Step]:
     pairs = zip([None, *steps.thresholds.tolist()], steps.probabilities, strict=True)
     return [Step(at_least=at_least, probability=probability) for at_least, probability in pairs]
 
@@ -100,6 +113,10 @@ def read_rule(document: bytes) -> Rule:
         # A newer format may differ anywhere, and then its other errors would only mislead.
         _refuse_newer_format(document)
         raise
+    for field in ("group_columns", "groups"):
+        if rule.steps is None and not getattr(rule, field):
+            detail = f"/{field} is empty, which it may be only in a blind rule, one with `steps`."
+            raise InvalidInput(detail, pointer=f"/{field}")
     coding = prediction_coding(rule)
     meanings = {yes_no_key(yes): yes for yes in coding.listed}
     for no in coding.no or ():
@@ -151,11 +168,11 @@ def import_rule(context: Context, body: bytes) -> tuple[str, bytes]:
 
 
 def _describe(rule: Rule) -> str:
-    output = quote_all([rule.score_column or rule.prediction_column or ""])
-    return (
-        f"{rule.criterion} within {rule.tolerance:g}, on {output} "
-        f"by {quote_all(rule.group_columns)} ({len(rule.groups):,} groups)"
-    )
+    named = f"{quote(rule.name)}: " if rule.name else ""
+    inputs = quote_all([rule.output_column, *rule.feature_columns])
+    by = f"by {quote_all(rule.group_columns)} ({len(rule.groups):,} groups)"
+    seen = by if rule.steps is None else "without the group"
+    return f"{named}{rule.criterion} within {rule.tolerance:g}, on {inputs} {seen}"
 
 
 DOCUMENTS = DocumentKind(name="rule", path="/v1/classifier/rules", schema=Rule, describe=_describe)

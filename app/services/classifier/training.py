@@ -6,20 +6,33 @@ from typing import Any
 
 import numpy as np
 
+from app.core.classifier.blind_index import People
 from app.core.classifier.counts import Counts, ScoreCounts
 from app.core.classifier.criteria import CRITERIA
-from app.core.classifier.fitting import Fit, constant_loss, fit_rule, is_predictive
-from app.core.classifier.goal import Goal
+from app.core.classifier.fitter import Fitter, Solution
+from app.core.classifier.fitting import (
+    Fit,
+    constant_loss,
+    count_everyone,
+    is_predictive,
+    without_fairness,
+)
+from app.core.classifier.goal import ANY_SHARE, Goal
 from app.core.classifier.holdout import hold_out_people, hold_out_rows
 from app.core.classifier.hull import Region, prediction_region, prediction_tallies, score_region
 from app.core.classifier.predictive_fit import GroupConflict
+from app.core.classifier.rule import Outcome, apply_rule
 from app.core.errors import Infeasible, InvalidInput
 from app.core.text import name_group, name_groups, points
-from app.schemas.classifier.fits import TrainingRequest
+from app.schemas.classifier.fits import Capacity, TrainingRequest
 from app.schemas.common import Group
+from app.schemas.selection.outcome_models import Feature
+from app.services.classifier import rule_features
 from app.services.classifier.sample import Sample, read_more, read_sample
 from app.services.context import Context
 
+MOST_GROUPS = 50
+"""For features or a guarantee, whose work grows faster than the number of groups."""
 # A label that is rarer than this in a group is lost in the rounding of the group's running total.
 RAREST = 1e-8
 
@@ -45,17 +58,27 @@ class Tallied:
     """Rows reduced to one tally per group of the fit.
 
     `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1. `summary`
-    has the fields of a result that count rows.
+    has the fields of a result that count rows. `scores` are the tallies of a score column, even
+    with a threshold. `people` are the rows themselves, where there are features.
     """
 
     tallies: list[ScoreCounts]
     counts: Counts | None
     summary: dict[str, Any]
+    scores: list[ScoreCounts] | None
+    people: People | None
+
+    def outcome(self, solution: Solution) -> Outcome:
+        """What a rule does to these rows."""
+        tallies = self.tallies
+        if solution.index is not None and self.people is not None:
+            tallies = self.people.tallies(solution.index(self.people.features))
+        return apply_rule(solution.fit.rule, tallies)
 
 
 @dataclass(frozen=True)
 class Training:
-    """`goal` has a tolerance of 0. `unconstrained` is the best rule under no criterion."""
+    """`goal` has a tolerance of 0. `unconstrained` is the best rule that compares no groups."""
 
     groups: list[Group]
     negative_predictions: list[str] | None
@@ -65,6 +88,8 @@ class Training:
     regions: list[Region]
     goal: Goal
     unconstrained: Fit
+    fitter: Fitter
+    features: list[Feature]
 
     @property
     def constant_loss(self) -> float:
@@ -114,9 +139,12 @@ class Training:
 
 def prepare(request: TrainingRequest, context: Context) -> Training:
     """Read, split and count the rows, and compute each group's hull."""
-    sample = read_sample(request, context)
+    sample = read_sample(request, context, rule_features.needed_features(request))
+    goal = _goal(request)
+    _require_support(request, goal, sample)
+    features = rule_features.learn(request, sample.table)
     groups, negatives = sample.groups, (sample.negative_predictions, sample.negative_labels)
-    fitted, held = _divide(sample, request, context)
+    fitted, held = _divide(sample, features, request, context)
     if lacking := list(compress(groups, (not len(tally.scores) for tally in fitted.tallies))):
         raise InvalidInput(
             f"No row of {name_groups(lacking)} has a label, so no rule can be fitted for it. "
@@ -128,47 +156,91 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     context.progress(0.2)
     build = score_region if fitted.counts is None else prediction_region
     regions = [build(tally) for tally in fitted.tallies]
-    goal = Goal(
+    if not is_predictive(goal.criterion):
+        _require_rates(goal, count_everyone(fitted.tallies), groups)
+    fitter = Fitter(regions, blind=not request.uses_group, people=fitted.people, seed=request.seed)
+    unconstrained = fitter.best(without_fairness(goal)).fit
+    context.progress(0.3)
+    return Training(
+        groups, *negatives, fitted, held, regions, goal, unconstrained, fitter, features
+    )
+
+
+def _goal(request: TrainingRequest) -> Goal:
+    capacity = request.selection_rate or Capacity()
+    return Goal(
         CRITERIA[request.criterion],
         false_positive_cost=request.costs.false_positive,
         false_negative_cost=request.costs.false_negative,
         min_selection_rate=request.min_selection_rate,
+        capacity=(capacity.min, capacity.max),
+        min_impact_ratio=request.min_impact_ratio or 0.0,
+        yes_is_good=request.favorable == "yes",
     )
-    unconstrained = fit_rule(regions, replace(goal, criterion=CRITERIA["none"]))
-    if not is_predictive(goal.criterion):
-        _require_rates(goal, unconstrained.outcome.counts, groups)
-    context.progress(0.3)
-    return Training(groups, *negatives, fitted, held, regions, goal, unconstrained)
+
+
+def _require_support(request: TrainingRequest, goal: Goal, sample: Sample) -> None:
+    """Refuse the fields that this data cannot serve."""
+    guaranteed = request.guarantee is not None and bool(goal.limits)
+    for field, asked in (("feature_columns", request.feature_columns), ("guarantee", guaranteed)):
+        if asked and len(sample.groups) > MOST_GROUPS:
+            raise InvalidInput(
+                f"`{field}` serves up to {MOST_GROUPS} groups, and there are "
+                f"{len(sample.groups):,}. Merge some, or leave them out with `where`.",
+                pointer=f"/{field}",
+            )
+    weights, column = sample.weights, request.weight_column or ""
+    if guaranteed and weights is not None and (fractional := weights != np.rint(weights)).any():
+        reason = "is not a whole number, and a `guarantee` needs weights that count people"
+        sample.table.refuse(column, fractional, reason, "/weight_column")
+    if goal.capacity != ANY_SHARE and sample.unknown_rows:
+        raise InvalidInput(
+            f"`selection_rate` counts all people, but `unknown_values` keeps "
+            f"{sample.unknown_rows:,} rows out of the fit. Leave those out with `where`, so that "
+            "the share is of the others, or make them a group by leaving out `unknown_values`.",
+            pointer="/selection_rate",
+        )
 
 
 def _divide(
-    sample: Sample, request: TrainingRequest, context: Context
+    sample: Sample, features: list[Feature], request: TrainingRequest, context: Context
 ) -> tuple[Tallied, Tallied | None]:
     """The rows to fit to, and those to validate on."""
     held = None
     if request.holdout is not None:
-        sample, held = _split(sample, request.holdout, request.seed, context)
+        sample, held = _split(sample, request.holdout, request, context)
     elif request.validation_data is not None:
-        held = read_more(request, request.validation_data, "validation_data", sample, context)
+        data, needed = request.validation_data, rule_features.needed_features(request)
+        held = read_more(request, data, "validation_data", sample, context, needed)
     for part, pointer in ((sample, "/label_column"), (held, "/validation_data")):
         if part is not None and not part.has_labels:
             raise InvalidInput("No row has a label, so no loss can be measured.", pointer=pointer)
-    return _tally(sample), None if held is None else _tally(held)
+    fitted = _tally(sample, features, request)
+    try:
+        return fitted, None if held is None else _tally(held, features, request)
+    except InvalidInput as error:
+        detail = f"In validation_data: {error.detail}"
+        raise InvalidInput(detail, pointer="/validation_data", **error.members) from None
 
 
-def _tally(sample: Sample) -> Tallied:
-    counts = sample.counts()
-    tallies = sample.score_counts() if counts is None else prediction_tallies(counts)
+def _tally(sample: Sample, features: list[Feature], request: TrainingRequest) -> Tallied:
+    counts, scores = sample.counts(), sample.score_counts()
+    tallies = scores if counts is None else prediction_tallies(counts)
     assert tallies is not None
-    return Tallied(tallies, counts, sample.summary())
+    people = rule_features.read_people(request, sample, features) if features else None
+    return Tallied(tallies, counts, sample.summary(), scores, people)
 
 
-def _split(sample: Sample, fraction: float, seed: int, context: Context) -> tuple[Sample, Sample]:
+def _split(
+    sample: Sample, fraction: float, request: TrainingRequest, context: Context
+) -> tuple[Sample, Sample]:
     """The rows to fit to and those held out, stratified by group and label."""
     strata, weights = 2 * sample.codes + sample.labels, sample.weights
     if sample.unlabelled is not None:
         strata = np.where(sample.unlabelled, 2 * len(sample.groups) + sample.codes, strata)
-    rng = np.random.default_rng(seed)
+    if request.guarantee is not None:
+        strata = sample.codes  # The proof needs each group's rows to be chosen blind to the label.
+    rng = np.random.default_rng(request.seed)
     if weights is not None and weights.max() > 1 and (weights == np.floor(weights)).all():
         people = hold_out_people(strata, weights, fraction, rng=rng)
         kept, held = (replace(sample, weights=w).take(w > 0) for w in (weights - people, people))

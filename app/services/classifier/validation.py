@@ -1,26 +1,30 @@
 """A rule's loss, rates and gaps on rows that it was not fitted to."""
 
 from app.core.classifier.counts import Counts
+from app.core.classifier.fitter import Solution
 from app.core.classifier.goal import Goal
-from app.core.classifier.intervals import loss_interval
-from app.core.classifier.rule import Steps, apply_rule
+from app.core.classifier.intervals import Intervals, loss_interval, rate_intervals
+from app.core.classifier.rates import SELECTION_RATE
 from app.core.text import name_groups, points
 from app.schemas.classifier.common import Estimate
-from app.schemas.classifier.fits import FitRequest, GroupValidation, Validation
+from app.schemas.classifier.fits import FitRequest
+from app.schemas.classifier.validation import GroupValidation, Validation
+from app.services.classifier.fit_findings import lowest_ratio
 from app.services.classifier.measures import describe_estimates, describe_gaps, describe_rates
 from app.services.classifier.training import Training
 from app.services.context import Context
 
 
 def validate(
-    rule: list[Steps], training: Training, request: FitRequest, context: Context
+    solution: Solution, training: Training, request: FitRequest, context: Context
 ) -> Validation | None:
     if training.held is None:
         return None
-    outcome = apply_rule(rule, training.held.tallies)
+    outcome = training.held.outcome(solution)
     counts, confidence = outcome.counts, request.confidence
     gaps = describe_gaps(counts, training.groups, confidence=confidence)
     rates = describe_rates(counts, confidence=confidence)
+    selected = rate_intervals(SELECTION_RATE, counts.pooled(), confidence=confidence)
     validation = Validation(
         source="validation_data" if request.holdout is None else "holdout",
         **training.held.summary,
@@ -32,7 +36,10 @@ def validate(
             GroupValidation(group=group, size=size, rates=own)
             for group, size, own in zip(training.groups, counts.everyone, rates, strict=True)
         ],
+        selection_rate=describe_estimates(selected, SELECTION_RATE.undefined_when)[0],
+        min_impact_ratio=lowest_ratio(counts, request.favorable),
     )
+    _warn_about_capacity(selected, training.goal, context)
     _warn(validation, request.tolerance, context)
     return validation
 
@@ -40,6 +47,16 @@ def validate(
 def describe_loss(counts: Counts, goal: Goal, confidence: float) -> Estimate:
     loss = loss_interval(counts, goal.costs, confidence=confidence)
     return describe_estimates(loss, "there are no rows with a label")[0]
+
+
+def _warn_about_capacity(selected: Intervals, goal: Goal, context: Context) -> None:
+    least, most = goal.capacity
+    if selected.low[0] > most or selected.high[0] < least:
+        context.warn(
+            "validation_selection_rate",
+            f"The rule selects {selected.value[0]:.1%} of the validation rows, which is outside "
+            "`selection_rate` by more than chance explains.",
+        )
 
 
 def _warn(validation: Validation, tolerance: float, context: Context) -> None:

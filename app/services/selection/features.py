@@ -1,4 +1,6 @@
-"""Columns as an outcome model's features: in training, and for new people."""
+"""Columns as a model's features: in training, and for new people."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from app.core.types import Floats
 from app.schemas.selection.outcome_models import Feature
 from app.services.context import Context
 from app.services.law import GROUP_USE
+from app.services.selection.population import distinct_columns
 from app.tabular.table import Table
 
 
@@ -27,6 +30,37 @@ def warn_if_features_are_groups(table: Table, features: list[str], groups: list[
     if used := [name for name in features if table.column(name).name in protected]:
         message = f"The features include the group column {quote_all(used)}. {GROUP_USE}"
         table.warn("uses_protected_group", message)
+
+
+def learn_features(
+    table: Table, columns: list[str], categorical: list[str], *, taken: Mapping[str, str], most: int
+) -> list[Feature]:
+    """`taken` has the columns that cannot be features, each with what it is instead.
+
+    `most` limits the number of numeric features plus categories.
+    """
+    names = distinct_columns(table, columns, "/feature_columns")
+    coded = distinct_columns(table, categorical, "/categorical_columns")
+    if leaked := [name for name in names if name in taken]:
+        roles = " or ".join(dict.fromkeys(taken[name] for name in leaked))
+        detail = f"{quote_all(leaked)} cannot be both a feature and {roles}."
+        raise InvalidInput(detail, pointer="/feature_columns")
+    if unused := [name for name in coded if name not in names]:
+        detail = f"{quote_all(unused)} must also be in `feature_columns`."
+        raise InvalidInput(detail, pointer="/categorical_columns")
+    features = [
+        learn_feature(table, name, f"/feature_columns/{k}", categorical=name in coded)
+        for k, name in enumerate(names)
+    ]
+    widths = {feature.column: len(feature.categories or [0]) for feature in features}
+    if sum(widths.values()) > most:
+        widest = max(widths, key=widths.__getitem__)
+        raise InvalidInput(
+            f"The features need {sum(widths.values()):,} coefficients, and the limit is "
+            f"{most:,}. {quote(widest)} alone has {widths[widest]:,} categories.",
+            pointer="/feature_columns",
+        )
+    return features
 
 
 def learn_feature(table: Table, column: str, pointer: str, *, categorical: bool) -> Feature:
@@ -74,15 +108,18 @@ def read_feature(feature: Feature, table: Table, context: Context, pointer: str)
     if feature.categories is not None:
         return _categories(feature.column, feature.categories, table, context, pointer)
     numbers = optional_numbers(table, feature.column, pointer)
-    low, high = feature.low or 0.0, feature.high or 0.0
+    warn_if_far(table, feature.column, numbers, feature.low or 0.0, feature.high or 0.0)
+    return Numbers(numbers)
+
+
+def warn_if_far(table: Table, column: str, numbers: Floats, low: float, high: float) -> None:
     # A little beyond the training range is normal. This far, a changed unit is the likelier cause.
     if far := int(((numbers < 2 * low - high) | (numbers > 2 * high - low)).sum()):
-        context.warn(
+        table.warn(
             "extrapolation",
-            f"Feature {name} is far outside its training range, {low:.6g} to {high:.6g}, in "
-            f"{far:,} of {table.rows:,} rows. Check its unit.",
+            f"Feature {quote(column)} is far outside its training range, {low:.6g} to {high:.6g}, "
+            f"in {far:,} of {table.rows:,} rows. Check its unit.",
         )
-    return Numbers(numbers)
 
 
 def _categories(

@@ -22,7 +22,7 @@ from app.services.context import Context
 from app.services.documents import DocumentKind
 from app.services.kind import JobKind
 from app.services.selection.features import (
-    learn_feature,
+    learn_features,
     optional_numbers,
     read_feature,
     warn_if_features_are_groups,
@@ -52,7 +52,13 @@ def learn(request: OutcomeModelRequest, context: Context) -> OutcomeModelResult:
     outcomes = _read_outcomes(everyone, request.outcome_columns, context)
     kept = np.logical_or.reduce([~np.isnan(outcome) for outcome in outcomes.values()])
     table = everyone.take(kept)
-    features = _learn_features(table, request, list(outcomes))
+    features = learn_features(
+        table,
+        request.feature_columns,
+        request.categorical_columns,
+        taken=dict.fromkeys(outcomes, "an outcome"),
+        most=MOST_COEFFICIENTS,
+    )
     values = [read_feature(feature, table, context, "/feature_columns") for feature in features]
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
@@ -122,32 +128,6 @@ def _read_outcomes(table: Table, columns: list[str], context: Context) -> dict[s
                 "were dropped from its fit. The model describes those whose outcome was observed.",
             )
     return outcomes
-
-
-def _learn_features(
-    table: Table, request: OutcomeModelRequest, outcomes: list[str]
-) -> list[Feature]:
-    names = distinct_columns(table, request.feature_columns, "/feature_columns")
-    coded = distinct_columns(table, request.categorical_columns, "/categorical_columns")
-    if leaked := [name for name in names if name in outcomes]:
-        detail = f"{quote_all(leaked)} cannot be both a feature and an outcome."
-        raise InvalidInput(detail, pointer="/feature_columns")
-    if unused := [name for name in coded if name not in names]:
-        detail = f"{quote_all(unused)} must also be in `feature_columns`."
-        raise InvalidInput(detail, pointer="/categorical_columns")
-    features = [
-        learn_feature(table, name, f"/feature_columns/{k}", categorical=name in coded)
-        for k, name in enumerate(names)
-    ]
-    widths = {feature.column: len(feature.categories or [0]) for feature in features}
-    if sum(widths.values()) > MOST_COEFFICIENTS:
-        widest = max(widths, key=widths.__getitem__)
-        raise InvalidInput(
-            f"The features need {sum(widths.values()):,} coefficients, and the limit is "
-            f"{MOST_COEFFICIENTS:,}. {quote(widest)} alone has {widths[widest]:,} categories.",
-            pointer="/feature_columns",
-        )
-    return features
 
 
 def _score(name: str, fit: Fit) -> Score:

@@ -30,3 +30,18 @@ def with_rows(columns, **added):
 
 def warnings(result):
     return {warning["code"]: warning["message"] for warning in result["warnings"]}
+
+
+def applicants(rows=1_200):
+    """A cohort with a number and a text that tell something of both the group and the label."""
+    columns, rng = cohort(rows), np.random.default_rng(1)
+    lean = np.array(columns["label"]) / 2 + (np.array(columns["group"]) == "Male")
+    income = 50.05 + (10 * (rng.normal(size=rows) + lean)).round(0)
+    region = np.array(["east", "north", "south"])[np.digitize(rng.normal(lean / 2), [0, 1])]
+    return columns | {"income": income.tolist(), "region": region.tolist()}
+
+
+def blind(columns=None, **fields):
+    goal = {"criterion": "demographic_parity", "tolerance": 0.05}
+    sort = {"uses_group": False, "feature_columns": ["income", "region"]}
+    return request(applicants() if columns is None else columns, **goal | sort | fields)

@@ -57,7 +57,7 @@ def by_the_manual(rule, person):
 
 def test_the_manuals_test_vector(decide):
     rule = json.loads(re.search(r"```json\n(.*?)```", FORMAT, re.S)[1])
-    vector = FORMAT.partition("## Test vector")[2]
+    vector = FORMAT.partition("## Test vector")[2].partition("\n## ")[0]
     rows = [re.split(r"[|` ]+", line)[1:-1] for line in vector.splitlines() if line[:3] == "| `"]
     assert len(rows) == 7
     for id_, gender, score, step, probability, first_bytes, decision in rows:
