@@ -9,8 +9,9 @@ from fastapi.staticfiles import StaticFiles
 
 from app import examples
 from app.api.caller import Calling
-from app.api.openapi import problems
+from app.api.openapi import problems, tag_of
 from app.api.resources import StoredId
+from app.reports.decisions import rule_report
 from app.reports.html import REPORT_POLICY, STATIC, render
 
 router = APIRouter()
@@ -43,6 +44,18 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
     Open its address in a browser to read or print it. The job must have succeeded.
     """
     return _page(await caller.runtime.reports.get(caller, id), REPORT_POLICY)
+
+
+@router.get(
+    "/v1/classifier/rules/{id}/report",
+    tags=[tag_of("/v1/classifier/rules")],
+    summary="Read a rule in plain words",
+    response_class=HTMLResponse,
+    responses=problems(404),
+)
+async def read_rule_report(caller: Calling, id: StoredId) -> Response:
+    """One HTML file that says whom the rule selects, and from what. It never shows the salt."""
+    return _page(await caller.in_process(rule_report, id), REPORT_POLICY)
 
 
 @router.get("/", include_in_schema=False)
