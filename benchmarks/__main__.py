@@ -17,6 +17,7 @@ from benchmarks.cases import (
     cluster,
     latency,
     reports,
+    rules,
     scaling,
     selection,
     study,
@@ -26,6 +27,7 @@ from benchmarks.report import Finding, Row, Skipped
 
 CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "fit": classifier.fit,
+    "blind-fit": rules.blind_fit,
     "audit": classifier.audit,
     "controls": audits.controls,
     "subgroups": audits.subgroups,
@@ -42,6 +44,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "workers": cluster.workers,
     "scale-audit": scaling.audit,
     "scale-fit": scaling.fit,
+    "scale-blind-fit": rules.large_blind_fit,
     "scale-evaluation": scaling.evaluation,
     "scale-optimization": scaling.optimum,
     "scale-upload": scaling.upload,
