@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtr
 
-from app.core.classifier.blind_index import People
+from app.core.classifier.blind_index import FeatureRows
 from app.core.classifier.counts import Counts, count_scores
 from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.fitter import Fitter, Solution
@@ -39,10 +39,10 @@ class Rows(NamedTuple):
         tallies = count_scores(self.group, self.label, self.score, None, group_count=2)
         return [score_region(tally) for tally in tallies]
 
-    def people(self) -> People:
+    def people(self) -> FeatureRows:
         assert self.features is not None
         columns, classes = [self.score, *self.features], 3 * self.group + ~self.label
-        return People(columns, [0] * len(columns), classes, np.ones(len(classes)), 2)
+        return FeatureRows(columns, [0] * len(columns), classes, np.ones(len(classes)), 2)
 
     def counts(self, found: Solution) -> Counts:
         people = self.people()

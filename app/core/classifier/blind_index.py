@@ -33,7 +33,7 @@ _NOISE = 1.3
 
 
 @dataclass(frozen=True)
-class People:
+class FeatureRows:
     """Rows with their features. Row i has the class 3 × group + POSITIVE, NEGATIVE or UNLABELLED.
 
     `categories` has each feature's number of them, and 0 for a number.
@@ -45,7 +45,7 @@ class People:
     weights: Floats
     groups: int
 
-    def weighted(self, weights: Floats) -> "People":
+    def weighted(self, weights: Floats) -> "FeatureRows":
         """The same people with other weights, and without those whose weight is 0."""
         rows = np.flatnonzero(weights)
         features = [values[rows] for values in self.features]
@@ -68,7 +68,7 @@ class People:
 
 @dataclass(frozen=True)
 class Index:
-    """Σ value × chance over the model's C classes. `classes` numbers them as `People` does."""
+    """Σ value × chance over the model's C classes. `classes` numbers them as `FeatureRows` does."""
 
     model: ClassModel
     values: Floats
@@ -86,7 +86,7 @@ def index_of(chances: Iterable[Floats], values: Floats) -> Floats:
 class IndexSearch:
     """A model of the classes of some people, and the index that it gives for any goal."""
 
-    def __init__(self, people: People) -> None:
+    def __init__(self, people: FeatureRows) -> None:
         self._people = people
         sizes = np.bincount(people.classes, people.weights, minlength=3 * people.groups)
         self._classes = np.flatnonzero(sizes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.core.classifier.blind_index import Index, IndexSearch, People
+from app.core.classifier.blind_index import FeatureRows, Index, IndexSearch
 from app.core.classifier.counts import ScoreCounts
 from app.core.classifier.fitting import Fit, fit_mixture, fit_rule
 from app.core.classifier.goal import Goal
@@ -36,7 +36,7 @@ class Fitter:
         regions: Sequence[Region],
         *,
         blind: bool = False,
-        people: People | None = None,
+        people: FeatureRows | None = None,
         seed: int = 0,
     ) -> None:
         self._regions, self._blind, self._people, self._seed = regions, blind, people, seed

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.core.classifier.blind_index import People
+from app.core.classifier.blind_index import FeatureRows
 from app.core.classifier.class_model import fit_classes, thin
 from app.core.classifier.counts import count_scores
 from app.core.classifier.curves import auc_intervals, roc_curve
@@ -30,7 +30,9 @@ class Proxies:
     alone: list[float]
 
 
-def find_proxies(people: People, *, confidence: float, rng: np.random.Generator) -> Proxies | None:
+def find_proxies(
+    people: FeatureRows, *, confidence: float, rng: np.random.Generator
+) -> Proxies | None:
     """Learn on a random half and measure on the other. None unless both have two groups to tell.
 
     The interval allows for the group having been picked as the best of several.
@@ -66,7 +68,7 @@ def find_proxies(people: People, *, confidence: float, rng: np.random.Generator)
     return Proxies(group, together, alone)
 
 
-def _member_shares(learned: People, tested: People, feature: int, group: int) -> Floats:
+def _member_shares(learned: FeatureRows, tested: FeatureRows, feature: int, group: int) -> Floats:
     """For each tested row, the group's share of the learned rows in its category or its tenth."""
     known, new = learned.features[feature], tested.features[feature]
     if not learned.categories[feature]:
@@ -79,7 +81,7 @@ def _member_shares(learned: People, tested: People, feature: int, group: int) ->
     return np.asarray((members / (np.bincount(known, learned.weights, bins) + 1))[new])
 
 
-def _auc(people: People, likeness: Floats, group: int) -> float:
+def _auc(people: FeatureRows, likeness: Floats, group: int) -> float:
     everyone, member = np.zeros_like(people.classes), people.classes == group
     (tally,) = count_scores(everyone, member, likeness, people.weights, group_count=1)
     roc = roc_curve(tally, max_points=2)

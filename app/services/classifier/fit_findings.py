@@ -103,8 +103,7 @@ def single_threshold(training: Training, request: TrainingRequest) -> SingleThre
     if (tallies := training.fitted.scores) is None:
         return None
     threshold = best_threshold(tallies, training.goal)
-    cells = vars(count_at_thresholds(tallies, np.array([threshold]))).values()
-    counts = Counts(*(np.squeeze(cell, axis=1) if np.ndim(cell) else cell for cell in cells))
+    counts = count_at_thresholds(tallies, np.array([threshold])).map(lambda cell: cell[:, 0])
     return SingleThreshold(
         **dict(_alternative(counts, training.goal, request.favorable)),
         threshold=None if math.isinf(threshold) else request.score_sign * threshold + 0.0,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.classifier.blind_index import NEGATIVE, POSITIVE, UNLABELLED, Index, People
+from app.core.classifier.blind_index import NEGATIVE, POSITIVE, UNLABELLED, FeatureRows, Index
 from app.core.classifier.class_model import ClassModel, Term
 from app.core.text import quote_all
 from app.schemas.classifier.fits import TrainingRequest
@@ -49,7 +49,9 @@ def learn(request: TrainingRequest, table: Table) -> list[Feature]:
     )
 
 
-def read_people(request: TrainingRequest, sample: Sample, features: list[Feature]) -> People:
+def read_feature_rows(
+    request: TrainingRequest, sample: Sample, features: list[Feature]
+) -> FeatureRows:
     """The sample's rows. The score comes first among their features, as the data has it."""
     if sample.scores is None:
         output = np.asarray(sample.predictions, dtype=np.float64)
@@ -62,11 +64,11 @@ def read_people(request: TrainingRequest, sample: Sample, features: list[Feature
     kinds = np.where(sample.labels, POSITIVE, NEGATIVE)
     if sample.unlabelled is not None:
         kinds[sample.unlabelled] = UNLABELLED
-    return People(
+    return FeatureRows(
         features=[output, *values],
         categories=[0, *(len(feature.categories or ()) for feature in features)],
         classes=3 * sample.codes + kinds,
-        weights=np.ones(len(output)) if sample.weights is None else sample.weights,
+        weights=sample.frequencies,
         groups=len(sample.groups),
     )
 

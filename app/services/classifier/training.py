@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.core.classifier.blind_index import People
+from app.core.classifier.blind_index import FeatureRows
 from app.core.classifier.counts import Counts, ScoreCounts
 from app.core.classifier.criteria import CRITERIA
 from app.core.classifier.fitter import Fitter, Solution
@@ -66,7 +66,7 @@ class Tallied:
     counts: Counts | None
     summary: dict[str, Any]
     scores: list[ScoreCounts] | None
-    people: People | None
+    people: FeatureRows | None
 
     def outcome(self, solution: Solution) -> Outcome:
         """What a rule does to these rows."""
@@ -227,7 +227,7 @@ def _tally(sample: Sample, features: list[Feature], request: TrainingRequest) ->
     counts, scores = sample.counts(), sample.score_counts()
     tallies = scores if counts is None else prediction_tallies(counts)
     assert tallies is not None
-    people = rule_features.read_people(request, sample, features) if features else None
+    people = rule_features.read_feature_rows(request, sample, features) if features else None
     return Tallied(tallies, counts, sample.summary(), scores, people)
 
 

@@ -105,6 +105,13 @@ def test_a_blind_rule_is_set_beside_the_rule_that_sees_the_group(run):
     assert (result["rule"]["format_version"], result["rule"]["groups"]) == (2, [])
 
 
+def test_an_audit_of_a_blind_rule_finds_the_gap_of_its_fit(run):
+    fit = run("fit", blind())
+    asked = {"data": {"columns": applicants()}, "group_columns": ["group"]}
+    audit = run("audit", asked | {"rule_id": fit["rule_id"]})
+    assert audit["gaps"]["demographic_parity"]["value"] == pytest.approx(fit["gap"])
+
+
 def test_a_group_column_among_the_features_is_called_out(run):
     result = run("fit", blind(feature_columns=["GROUP"]))
     assert "uses_protected_group" in warnings(result)
