@@ -10,7 +10,7 @@ from app.core.classifier.criteria import CRITERIA, Criterion
 from app.core.classifier.cut_program import best_mixture
 from app.core.classifier.cuts import Cuts
 from app.core.classifier.goal import Goal
-from app.core.classifier.guarantee import Bands, gap_bound, impact_bound
+from app.core.classifier.guarantee import Bands, excess
 from app.core.classifier.hull import Region
 from app.core.classifier.linear_fit import linear_optima
 from app.core.classifier.mixture import Mixture, least_random_mixture
@@ -128,10 +128,7 @@ def check_steps(
         raise VerificationFailed(f"The rule selects a share of {share}, outside selection_rate.")
     if not good.min() >= goal.min_impact_ratio * good.max() - CHECK_SLACK:
         raise VerificationFailed("The rule has an impact ratio below min_impact_ratio.")
-    if bands is not None and not (
-        gap_bound(rule, goal, bands) <= goal.tolerance + CHECK_SLACK
-        and impact_bound(rule, goal, bands) >= goal.min_impact_ratio - CHECK_SLACK
-    ):
+    if bands is not None and not excess(rule, goal, bands) <= CHECK_SLACK:
         raise VerificationFailed("The rule's confidence bounds do not give the guarantee.")
     return Fit(rule, outcome, loss, gap, lower_bound=0.0)
 

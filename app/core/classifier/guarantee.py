@@ -90,6 +90,15 @@ def band_risk(goal: Goal, groups: int, confidence: float) -> float:
     return (1 - confidence) / (2 * groups * len({limit.rate.name for limit in goal.limits}))
 
 
+def excess(rule: Sequence[Steps], goal: Goal, bands: Bands) -> float:
+    """The most by which rates within the bands can break one of the goal's limits."""
+    worst = []
+    for limit in goal.limits:
+        low, high = bands.worst_pair(limit, rule)
+        worst.append(limit.ratio * high - low - limit.tolerance)
+    return float(np.max(worst))
+
+
 def gap_bound(rule: Sequence[Steps], goal: Goal, bands: Bands) -> float:
     """The widest gap that the bands allow, for two groups or more. 0 without a criterion."""
     pairs = (bands.worst_pair(Limit(rate), rule) for rate in goal.criterion.rates)

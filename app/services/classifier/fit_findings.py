@@ -58,8 +58,11 @@ def solve(
         rows_needed=None,
     )
     gain = training.constant_loss - best.fit.loss
-    factor, group = shortfall(best.fit.outcome.counts, goal, bands)
-    if gain > 1e-9 * sum(goal.costs) and cost > DEAR_GUARANTEE * gain and factor > 1:
+    if gain > 1e-9 * sum(goal.costs) and cost > DEAR_GUARANTEE * gain:
+        factor, group = shortfall(best.fit.outcome.counts, goal, bands)
+        if factor <= 1 or not request.uses_group:
+            # Equal rates are then dear in themselves, and the cost falls with the bands' width.
+            factor = max(factor, (cost / (DEAR_GUARANTEE * gain)) ** 2)
         people = float(best.fit.outcome.counts.everyone.sum())
         guarantee.rows_needed = _round_up(people * min(factor, 1e18 / people))
         within = f" within {points(goal.tolerance)}" if goal.criterion.rates else ""

@@ -12,6 +12,7 @@ from app.schemas.classifier.rules import DecisionsRequest
 from app.schemas.common import Data
 from app.services.classifier.decider import Decider
 from app.services.classifier.rules import read_rule
+from tests.service import ROOT
 from tests.services.classifier.fit_requests import applicants, blind, cohort, request, warnings
 
 
@@ -224,6 +225,15 @@ def test_a_guarantee_says_what_it_cost_and_how_many_rows_would_do(run):
     assert f"About {guarantee['rows_needed']:,} " in warnings(result)["too_few_rows"]
     loose = run("fit", request(tolerance=0.25, guarantee=0.95))
     assert loose["guarantee"]["rows_needed"] is None
+
+
+def test_a_blind_rule_whose_guarantee_is_dear_is_told_of_its_few_rows(run):
+    loans = {"data": run.upload(ROOT / "app/examples/loans.csv"), "group_columns": ["gender"]}
+    columns = {"score_column": "score", "label_column": "repaid", "feature_columns": ["age_band"]}
+    goal = {"criterion": "none", "min_impact_ratio": 0.8, "guarantee": 0.95, "uses_group": False}
+    result = run("fit", loans | columns | goal)
+    assert result["guarantee"]["rows_needed"] > 2_000
+    assert "too_few_rows" in warnings(result)
 
 
 @pytest.mark.parametrize("fields", [request(), blind(tolerance=0)], ids=["aware", "features"])
