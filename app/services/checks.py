@@ -18,6 +18,7 @@ _REPOSITORIES = {
     "job_id": JOBS,
     "outcome_model_id": documents.repository("outcome_model"),
     "rule_id": documents.repository("rule"),
+    "salt_from": documents.repository("rule"),
 }
 # Lists longer than this hold data, such as the sets of a table, and never name columns.
 _LONGEST_LIST_OF_OPTIONS = 1_000
