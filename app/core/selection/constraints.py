@@ -7,6 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from app.core.errors import VerificationFailed
+from app.core.selection.cost_classes import CostClasses, cost_classes
+from app.core.selection.limits import Limit as Limit
+from app.core.selection.limits import Totals, split_by_columns
 from app.core.types import Bools, Floats, Ints
 
 # Relative allowances. A set gets only what rounding needs, so that 0.1 + 0.2 fits a budget of 0.3
@@ -23,39 +26,6 @@ class Violation:
 
     name: str
     message: str
-
-
-@dataclass(frozen=True)
-class Limit:
-    """low ≤ weights · p ≤ high. `subject` says in words what is totalled."""
-
-    name: str
-    subject: str
-    weights: Floats
-    low: float = -np.inf
-    high: float = np.inf
-
-    def describe(self) -> str:
-        ends = [("at least", self.low), ("at most", self.high)]
-        words = " and ".join(f"{side} {end:.15g}" for side, end in ends if np.isfinite(end))
-        return f"{self.subject} must be {words}"
-
-    def admits(self, totals: Floats, tolerance: float) -> Bools:
-        slack = tolerance * np.maximum(np.abs(totals), self._least)
-        return (totals >= self.low - slack) & (totals <= self.high + slack)
-
-    @cached_property
-    def unit(self) -> float:
-        """A typical weight, or the limit itself if that is smaller. Solvers count in these."""
-        sizes = np.abs(self.weights)
-        typical = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
-        return min(typical, self.high) if self.high > 0 else typical
-
-    @cached_property
-    def _least(self) -> float:
-        """The smallest weight that counts, so that one huge cost does not loosen a small budget."""
-        sizes = np.abs(self.weights)
-        return float(sizes[sizes > 0].min()) if sizes.any() else 1.0
 
 
 @dataclass(frozen=True)
@@ -134,8 +104,8 @@ def _nobody() -> Ints:
 class Constraints:
     """All that is asked of a selection among `count` candidates.
 
-    `counts` have weights of 0 or 1 (size and quotas); the `budget` has any weights and no lower
-    end. They hold exactly for a set and in expectation for a lottery.
+    `counts` have weights of 0 or 1, and `sums` have any weights. A `budget` is one more sum. They
+    hold exactly for a set and in expectation for a lottery.
     """
 
     count: int
@@ -144,10 +114,21 @@ class Constraints:
     budget: Limit | None = None
     include: Ints = field(default_factory=_nobody)
     exclude: Ints = field(default_factory=_nobody)
+    sums: tuple[Limit, ...] = ()
 
     @property
     def limits(self) -> tuple[Limit, ...]:
-        return (*self.counts, self.budget) if self.budget else self.counts
+        """The counts, and then the sums."""
+        return (*self.counts, *self.sums, *filter(None, [self.budget]))
+
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals(self.limits, self.count)
+
+    @property
+    def count_rows(self) -> int:
+        """How many of the rows of `totals` count people. They come first."""
+        return int(self.totals.starts[len(self.counts)])
 
     @property
     def couples_candidates(self) -> bool:
@@ -177,14 +158,16 @@ class Constraints:
             words["exclude"] = f"{len(self.exclude)} named must be left out"
         return words
 
-    def without(self, name: str) -> "Constraints":
+    def without(self, name: str, *more: str) -> "Constraints":
+        names = {name, *more}
         return Constraints(
             self.count,
-            None if name == "parity" else self.parity,
-            tuple(limit for limit in self.counts if limit.name != name),
-            None if self.budget and self.budget.name == name else self.budget,
-            _nobody() if name == "include" else self.include,
-            _nobody() if name == "exclude" else self.exclude,
+            None if "parity" in names else self.parity,
+            tuple(limit for limit in self.counts if limit.name not in names),
+            None if self.budget and self.budget.name in names else self.budget,
+            _nobody() if "include" in names else self.include,
+            _nobody() if "exclude" in names else self.exclude,
+            tuple(limit for limit in self.sums if limit.name not in names),
         )
 
     def with_size(self, low: float, high: float) -> "Constraints":
@@ -205,15 +188,12 @@ class Constraints:
             gap = self.parity.gaps(self.parity.counts(p))
             if not gap <= self.parity.tolerance + tolerance:
                 found["parity"] = f"they {differ} by {100 * gap:.6g} points"
-        for limit in self.limits:
-            total = (limit.weights * p).sum()
-            if not limit.admits(np.asarray(total), tolerance):
-                found[limit.name] = f"it {is_} {total:.12g}"
+        found |= {limit.name: fact for limit, fact in self.totals.broken(p, tolerance, is_)}
         if missing := np.count_nonzero(p[self.include] < 1 - tolerance):
             found["include"] = f"{missing} of them {are if missing > 1 else is_} left out{sure}"
         if present := np.count_nonzero(p[self.exclude] > tolerance):
             found["exclude"] = f"{present} of them {are if present > 1 else is_} selected{sure}"
-        words = self.descriptions()
+        words = self.descriptions() if found else {}
         return [Violation(name, f"{words[name]}, but {fact}") for name, fact in found.items()]
 
     def verify(self, selection: Floats | Bools) -> None:
@@ -228,9 +208,7 @@ class Constraints:
         if self.parity:
             gaps = self.parity.gaps((self.parity.membership @ sets.T).T)
             allowed &= gaps <= self.parity.tolerance + SET_TOLERANCE
-        for limit in self.limits:
-            allowed &= limit.admits(sets @ limit.weights, SET_TOLERANCE)
-        return np.asarray(allowed)
+        return np.asarray(allowed & self.totals.allows_sets(sets, SET_TOLERANCE))
 
     def allows_swaps(self, selection: Floats | Bools, leaving: Ints, joining: Ints) -> Bools:
         """(L, J): whether everything holds once leaving[l] and joining[j] exchange probabilities.
@@ -242,12 +220,7 @@ class Constraints:
         movable = np.append(self.free, True)
         allowed = movable[leaving, None] & movable[joining]
         amounts = np.append(p, 1.0)[leaving, None] - np.append(p, 0.0)[joining]
-        for limit in self.limits:
-            weights = np.append(limit.weights, 0.0)
-            totals = (limit.weights * p).sum() + amounts * (
-                weights[joining] - weights[leaving, None]
-            )
-            allowed &= limit.admits(totals, tolerance)
+        allowed &= self.totals.allows_swaps(p, leaving, joining, amounts, tolerance)
         if self.parity:
             gaps = _gaps_after_swaps(self.parity, p, leaving, joining, amounts)
             allowed &= gaps <= self.parity.tolerance + tolerance
@@ -255,32 +228,39 @@ class Constraints:
 
     @cached_property
     def classes(self) -> Ints:
-        """Codes 0..C−1 that are equal where no constraint but the budget tells candidates apart."""
+        """Codes 0..C−1 that are equal where neither parity nor a count tells candidates apart."""
         codes = self.parity.groups if self.parity else np.zeros(self.count, dtype=np.intp)
-        for limit in self.counts:
-            codes = 2 * codes + (limit.weights > 0)
-            codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-        return codes
+        return split_by_columns(codes, self.totals.matrix[: self.count_rows])
+
+    @cached_property
+    def units(self) -> Floats:
+        """What one unit of each row of `totals` is in `rows`: a person, or a typical amount."""
+        units = [limit.unit for limit in self.limits[len(self.counts) :]]
+        return np.concatenate([np.ones(len(self.counts)), units])[self.totals.owners]
 
     @cached_property
     def rows(self) -> Rows:
-        """Parity's rows, then one for each of `limits`."""
-        blocks = [sparse.csr_array((0, self.count), dtype=np.float64)]
-        level, low, high = [], [], []
-        if self.parity:
-            sizes = self.parity.sizes
-            blocks.append(self.parity.membership)
-            level, low, high = list(-sizes), list(0 * sizes), list(self.parity.tolerance * sizes)
-        for limit in self.limits:
-            unit = limit.unit if limit is self.budget else 1.0
-            blocks.append(sparse.csr_array(limit.weights[None] / unit))
-            level.append(0.0)
-            # An open end is closed beyond every reachable total, where it binds nothing.
-            reach = np.abs(limit.weights).sum() + unit
-            low.append(np.clip(limit.low, -reach, reach) / unit)
-            high.append(np.clip(limit.high, -reach, reach) / unit)
-        ends = (np.array(values, dtype=np.float64) for values in (level, low, high))
-        return Rows(sparse.vstack(blocks, format="csr"), *ends)
+        """Parity's rows, then those of `totals`."""
+        totals, units = self.totals, self.units
+        matrix = totals.matrix.copy()
+        matrix.data /= np.repeat(units, np.diff(matrix.indptr))
+        # An open end is closed beyond every reachable total, where it binds nothing.
+        reach = abs(totals.matrix).sum(axis=1) + units
+        low, high = (np.clip(end, -reach, reach) / units for end in (totals.low, totals.high))
+        if not self.parity:
+            return Rows(matrix, 0 * units, low, high)
+        sizes = self.parity.sizes
+        return Rows(
+            sparse.vstack([self.parity.membership, matrix], format="csr"),
+            np.r_[-sizes, 0 * units],
+            np.r_[0 * sizes, low],
+            np.r_[self.parity.tolerance * sizes, high],
+        )
+
+    @cached_property
+    def cost_classes(self) -> CostClasses:
+        """`classes`, split until the members of each differ in no more than one cost."""
+        return cost_classes(self.classes, self.totals, len(self.counts))
 
 
 def _tolerance(selection: Floats | Bools) -> float:

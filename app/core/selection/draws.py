@@ -1,11 +1,10 @@
 """One set from a policy that gives each candidate a probability."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy import sparse
 
-from app.core.selection.constraints import Constraints, Limit
+from app.core.selection.constraints import Constraints
+from app.core.selection.limits import Matrix, Totals
 from app.core.selection.rounding import round_within
 from app.core.types import Bools, Floats, Ints
 
@@ -14,8 +13,6 @@ from app.core.types import Bools, Floats, Ints
 _ONE = 2**40
 # An optimizer meets a limit only to about nine digits.
 _NEAR = 1e-6
-
-_Matrix: TypeAlias = "sparse.csr_array[np.float64]"
 
 
 def draw_independent(p: Floats, rng: np.random.Generator) -> Bools:
@@ -47,13 +44,14 @@ def draw_with_counts(
     People whom no count tells apart are one kind. `round_within` rounds each kind's expected number
     up or down, and systematic sampling then fills the kind's places. If counts overlap so that not
     all can be kept, `groups` give way first, then the quotas from last to first, then the groups of
-    a parity constraint. A budget is not a count, and is not kept.
+    a parity constraint. A budget or other sum is not a count, and is not kept.
     """
     parity = constraints.parity.groups if constraints.parity else groups
     partitions = [np.zeros(len(p), dtype=np.intp) if g is None else g for g in (parity, groups)]
-    quotas = [limit for limit in constraints.counts if 0 < limit.weights.sum() < len(p)]
+    held = np.diff(constraints.totals.matrix.indptr)[: constraints.count_rows]
+    quotas = np.flatnonzero((held > 0) & (held < len(p)))
     alike = np.array_equal(partitions[0], partitions[1])
-    if alike and all(_is_one_group(quota, partitions[1]) for quota in quotas):
+    if alike and _are_groups(constraints.totals.matrix[quotas], partitions[1]):
         return draw_balanced(p, groups, rng)
     drawn, people = p >= 1, rng.permutation(np.flatnonzero((p > 0) & (p < 1)))
     if not len(people):
@@ -69,7 +67,7 @@ def draw_with_counts(
     blocks = [
         _group_rows(np.zeros(len(p), dtype=np.intp), p, examples),
         *by_parity,
-        *(_quota_row(quota, p, examples) for quota in quotas),
+        _quota_rows(constraints.totals, quotas, p, examples),
         _group_rows(partitions[1], p, examples),
     ]
     sums = sparse.csc_array(sparse.vstack([rows for rows, _ in blocks]))
@@ -86,11 +84,15 @@ def draw_with_counts(
     return drawn
 
 
-def _is_one_group(quota: Limit, groups: Ints) -> bool:
-    return np.array_equal(quota.weights > 0, groups == groups[quota.weights.argmax()])
+def _are_groups(holders: Matrix, groups: Ints) -> bool:
+    """Whether each row, of which none is empty, holds exactly one of the groups."""
+    lengths, theirs = np.diff(holders.indptr), groups[holders.indices]
+    firsts = theirs[holders.indptr[:-1]]
+    whole = np.array_equal(np.bincount(groups)[firsts], lengths)
+    return whole and np.array_equal(theirs, np.repeat(firsts, lengths))
 
 
-def _group_rows(groups: Ints, p: Floats, examples: Ints) -> tuple[_Matrix, Floats]:
+def _group_rows(groups: Ints, p: Floats, examples: Ints) -> tuple[Matrix, Floats]:
     """Which kinds each group holds, and its expected count with that count's floor and ceiling."""
     expected = np.bincount(groups, p)
     places = groups[examples], np.arange(len(examples))
@@ -98,9 +100,9 @@ def _group_rows(groups: Ints, p: Floats, examples: Ints) -> tuple[_Matrix, Float
     return rows, np.array([expected, np.floor(expected + _NEAR), np.ceil(expected - _NEAR)])
 
 
-def _quota_row(quota: Limit, p: Floats, examples: Ints) -> tuple[_Matrix, Floats]:
-    """As `_group_rows`, with the quota's own bounds, widened if its expected count is outside."""
-    expected = quota.weights @ p
-    low = min(np.ceil(max(quota.low, 0)), np.floor(expected + _NEAR))
-    high = max(np.floor(min(quota.high, len(p))), np.ceil(expected - _NEAR))
-    return sparse.csr_array(quota.weights[None, examples]), np.array([[expected], [low], [high]])
+def _quota_rows(totals: Totals, rows: Ints, p: Floats, examples: Ints) -> tuple[Matrix, Floats]:
+    """As `_group_rows`, with each quota's own bounds, widened if its expected count is outside."""
+    expected = totals.of(p)[rows]
+    low = np.minimum(np.ceil(totals.low[rows].clip(min=0)), np.floor(expected + _NEAR))
+    high = np.maximum(np.floor(totals.high[rows].clip(max=len(p))), np.ceil(expected - _NEAR))
+    return totals.matrix[rows][:, examples], np.array([expected, low, high])

@@ -14,6 +14,8 @@ from app.core.selection.utilities import (
     LogLinear,
     Pairwise,
     SparseTable,
+    Targets,
+    WeightedSum,
 )
 from tests.core.selection.conformance.minimal import Bounded, Minimal
 
@@ -28,6 +30,9 @@ KINDS = [
     "predicted",
     "minimal",
     "bounded",
+    "targets",
+    "sum",
+    "quadratic_sum",
 ]
 
 
@@ -71,6 +76,16 @@ def random_case(kind, size, rng, sets=None):
         skills = np.clip(rng.uniform(-0.3, 1.3, (size, 2)), 0, 1)
         table = (1 - (1 - sets[:, :, None] * skills).prod(axis=1)) @ weights - costs
         return Coverage(skills, weights, cost=cost), table
+    if kind == "targets":
+        holders, counts, weights = rng.random((3, size)) < 0.6, rng.integers(0, 4, 3), rng.random(3)
+        table = np.minimum(sets @ holders.T.astype(int), counts) @ weights - costs
+        return Targets(holders, counts, weights, cost=cost), table
+    if kind in ("sum", "quadratic_sum"):
+        others = ["targets", "log_linear", "coverage"] if kind == "sum" else ["pairwise"] * 2
+        parts = [random_case(part, size, rng, sets) for part in ["additive", *others]]
+        (utilities, tables), weights = zip(*parts, strict=True), rng.random(len(parts))
+        weights[0] -= 0.5
+        return WeightedSum(utilities, weights), weights @ tables
     if kind in ("minimal", "bounded"):
         trios = [rng.choice(size, 3, replace=False) for _ in range(size if size >= 3 else 0)]
         trios, bonus = np.array(trios, dtype=int).reshape(-1, 3), rng.normal(size=len(trios))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.core.selection.constraints import SET_TOLERANCE, Constraints
-from app.core.selection.optimizers.feasibility import highest
+from app.core.selection.optimizers.headcounts import highest
 from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Progress, no_progress
 
@@ -36,20 +36,27 @@ def greedy(utility: Utility, constraints: Constraints, progress: Progress = no_p
 
 def _overshoots(constraints: Constraints, members: Bools, grown: Bools, gains: Floats) -> bool:
     """Whether the batch, taken together, passes a maximum or holds someone who adds nothing."""
-    if any(limit.weights @ grown > limit.high for limit in constraints.limits):
+    totals = constraints.totals
+    before, after = totals.of(members), totals.of(grown)
+    if (after > totals.high).any():
         return True
-    if unmet := [limit for limit in constraints.counts if limit.weights @ members < limit.low]:
-        return any(limit.weights @ grown > np.ceil(limit.low) for limit in unmet)
+    if (unmet := before < totals.low).any():
+        return bool((after > np.ceil(totals.low))[unmet].any())
     return bool((gains[grown & ~members] <= 0).any())
 
 
 def _grown(constraints: Constraints, members: Bools, gains: Floats, batch: int) -> Bools | None:
     """`members` and the best `batch` of those who may each be added; None if nobody may."""
-    fits, needs = constraints.free & ~members, np.zeros(len(members))
-    for limit in constraints.limits:
-        total = limit.weights @ members
-        fits &= total + limit.weights <= limit.high + SET_TOLERANCE * abs(limit.high)
-        needs += limit.weights * (total < limit.low)
+    totals, fits = constraints.totals, constraints.free & ~members
+    matrix, reached = totals.matrix, totals.of(members)
+    lengths = np.diff(matrix.indptr)
+    room = totals.high + SET_TOLERANCE * np.abs(totals.high) - reached
+    fits[matrix.indices[matrix.data > np.repeat(room, lengths)]] = False
+    # A total that is over its maximum already admits only those who bring it back.
+    for row in np.flatnonzero(room < 0):
+        fits &= matrix[[row]].toarray()[0] <= room[row]
+    helps = np.repeat(reached < totals.low, lengths) & (matrix.data > 0)
+    needs = np.bincount(matrix.indices[helps], minlength=len(members))
     most_needed = needs[fits].max(initial=0)
     eligible = np.flatnonzero(fits & (needs == most_needed if most_needed else gains > 0))
     if not len(eligible):

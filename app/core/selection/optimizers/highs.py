@@ -65,28 +65,36 @@ class Program:
             # Equal rates are multiples of 1 / gcd. Branching would take long to discover that.
             if whole and np.array_equal(high[:groups], rows.low[:groups]):
                 steps = int(np.gcd.reduce(parity.sizes))
-        if constraints.budget:
-            high[-1] -= margin
+        low = rows.low.copy()
+        sums = slice(len(low) - len(constraints.units) + constraints.count_rows, None)
+        inward = np.clip((high - low)[sums] / 2, 0, margin)
+        low[sums] += inward
+        high[sums] -= inward
         self.add_variables("level", 0, steps or 1, whole=steps > 0)
-        self.add_rows(rows.low, high, chosen=rows.matrix, level=rows.level[:, None] / (steps or 1))
+        self.add_rows(low, high, chosen=rows.matrix, level=rows.level[:, None] / (steps or 1))
 
     @property
     def entries(self) -> int:
         return sum(block.nnz for blocks, _, _ in self._rows for block in blocks.values())
 
-    def solve(self, *, seconds: float, nodes: int | None = None) -> Answer:
-        """Solve within `seconds` in all, however many attempts that takes."""
+    def solve(self, *, seconds: float, nodes: int | None = None, gap: float = 0.0) -> Answer:
+        """Solve within `seconds` in all, however many attempts that takes.
+
+        An answer within a share `gap` of the bound counts as optimal. With ∞, any answer does.
+        """
         deadline = Deadline(seconds)
         # HiGHS can "improve" an answer by 1e-6 through overstepping a row by as much, and then
         # fail its own check. With smaller gains that no longer counts as an improvement.
         for shrink in (1.0, 0.07, 0.003):
-            if answer := self._attempt(shrink, deadline.remaining, nodes):
+            if answer := self._attempt(shrink, deadline.remaining, nodes, gap):
                 return answer
         return Answer(None, np.inf, finished=False)
 
-    def _attempt(self, shrink: float, seconds: float, nodes: int | None) -> Answer | None:
+    def _attempt(
+        self, shrink: float, seconds: float, nodes: int | None, gap: float
+    ) -> Answer | None:
         lower, upper, gain, whole = np.hstack(list(self._columns.values()))
-        options: Any = {"time_limit": seconds, "node_limit": nodes, "mip_rel_gap": 0.0}
+        options: Any = {"time_limit": seconds, "node_limit": nodes, "mip_rel_gap": gap}
         found = optimize.milp(
             -shrink * gain,
             integrality=whole.astype(np.intp),

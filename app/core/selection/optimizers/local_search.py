@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers.deadline import Deadline
-from app.core.selection.optimizers.feasibility import highest
+from app.core.selection.optimizers.headcounts import highest
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats, Ints
@@ -14,6 +14,7 @@ from app.core.types import Bools, Floats, Ints
 _MAX_MOVES = 1000
 # How many swaps a step evaluates: few while one of them gains, then many to confirm that none does.
 _SHORT_LIST, _LONG_LIST = 10_000, 4_000_000
+_MOST_CLASSES = 300
 _TIES_TRIED = 4
 # For how many moves someone who has left stays out, and someone who has joined stays in.
 _TENURE_OUT, _TENURE_IN = 8, 2
@@ -156,8 +157,7 @@ def _prune_by_class(
     in cost. So if a class's costliest member may not be swapped for another class's cheapest
     outsider, no swap between those two classes is allowed.
     """
-    classes = constraints.classes
-    costs = constraints.budget.weights if constraints.budget else np.zeros(len(classes))
+    classes, costs, _ = constraints.cost_classes
     costliest, cheapest = (
         _argmin_by_class(members, -costs, classes),
         _argmin_by_class(outsiders, costs, classes),
@@ -186,10 +186,15 @@ def _argmin_by_class(people: Ints, values: Floats, classes: Ints) -> Ints:
 
 
 def _shortlist(people: Ints, scores: Floats, classes: Ints, length: int) -> Ints:
-    """About `length` of `people` with the highest scores, with at least one from each class."""
+    """About `length` of `people` with the highest scores, with at least one from each class.
+
+    Where that would make the list far too long, it has one each from the best classes.
+    """
     if len(people) <= length:
         return people
+    best = _argmin_by_class(people, -scores, classes)
+    if len(best) > length:
+        return best[highest(scores[best], max(length, _MOST_CLASSES))]
     people = people[np.argsort(classes[people], kind="stable")]
     parts = np.split(people, np.flatnonzero(np.diff(classes[people])) + 1)
-    each = max(length // len(parts), 1)
-    return np.concatenate([part[highest(scores[part], each)] for part in parts])
+    return np.concatenate([part[highest(scores[part], length // len(parts))] for part in parts])

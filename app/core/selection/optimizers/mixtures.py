@@ -9,11 +9,12 @@ Kelley's cutting planes find the best prices. The bound is computed from the pri
 """
 
 import numpy as np
+from scipy import sparse
 
 from app.core.selection.constraints import Constraints, Rows
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.enumeration import all_sets
-from app.core.selection.optimizers.feasibility import highest
+from app.core.selection.optimizers.headcounts import highest
 from app.core.selection.optimizers.highs import Program
 from app.core.selection.utilities import Utility
 from app.core.types import Floats
@@ -26,13 +27,13 @@ _HIGHEST_PRICE = 1e6
 def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline) -> float:
     """The bound, for a utility that has `listed_sets` or where all sets can be enumerated."""
     rows, listed = constraints.rows, utility.listed_sets()
-    values, loads = _listed(utility, constraints)
+    values, sets = _listed(utility, constraints)
     prices, bound, floor = np.zeros(len(rows.low)), np.inf, -np.inf
     base = float(values.max(initial=-np.inf)) if len(values) else 0.0
     cuts = np.empty((0, 1 + len(prices)))
     for _ in range(_MAX_ROUNDS):
-        best = highest(values - loads @ prices, _CUTS_PER_ROUND)
-        fresh = np.column_stack([values[best], loads[best]])
+        best = highest(values - sets @ rows.charge(prices), _CUTS_PER_ROUND)
+        fresh = np.column_stack([values[best], (sets[best] @ rows.matrix.T).toarray()])
         if listed is not None:
             # Valuing any set at the default covers the unlisted ones, and can only raise the bound.
             cheapest = np.where(rows.charge(prices) < 0, constraints.upper, constraints.lower)
@@ -49,16 +50,16 @@ def mixture_bound(utility: Utility, constraints: Constraints, deadline: Deadline
     return bound
 
 
-def _listed(utility: Utility, constraints: Constraints) -> tuple[Floats, Floats]:
-    """Each listed set's value (K,), and its load on each row (K, rows)."""
-    matrix = constraints.rows.matrix
+def _listed(utility: Utility, constraints: Constraints) -> tuple[Floats, sparse.csr_array]:
+    """Each listed set's value (K,), and its members (K, N)."""
     if (listed := utility.listed_sets()) is not None:
         has_all = listed.sets @ constraints.lower == constraints.lower.sum()
         kept = np.flatnonzero(has_all & (listed.sets @ (1 - constraints.upper) == 0))
-        return listed.values[kept], (listed.sets[kept] @ matrix.T).toarray()
-    blocks = [(utility.values(sets), (matrix @ sets.T).T) for sets in all_sets(constraints)]
-    values, loads = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    return values[np.isfinite(values)], loads[np.isfinite(values)]
+        return listed.values[kept], listed.sets[kept]
+    blocks = [(utility.values(sets), sparse.csr_array(sets)) for sets in all_sets(constraints)]
+    values = np.concatenate([block[0] for block in blocks])
+    kept = np.flatnonzero(np.isfinite(values))
+    return values[kept], sparse.vstack([block[1] for block in blocks], format="csr")[kept]
 
 
 def _best_prices(

@@ -11,7 +11,7 @@ from app.core.selection.optimizers.best_set import best_set
 from app.core.selection.optimizers.local_search import tied_move
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution, negligible
-from app.core.selection.optimizers.threshold import best_threshold
+from app.core.selection.optimizers.threshold import NoRuleFound, best_threshold
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 Family = Literal["set", "linear", "softmax", "threshold"]
@@ -46,6 +46,14 @@ class Optimizer:
         found = best_lottery(problem, self._set_if_any, progress, natural=family == "softmax")
         found = as_softmax(problem, found) if family == "softmax" else found
         return self._checked(found, whole=False)
+
+    def nearest_miss(self, features: Floats) -> Floats | None:
+        """The chances under the nearest threshold rule, or None if one meets the constraints."""
+        try:
+            self.optimize("threshold", features)
+        except NoRuleFound as error:
+            return error.nearest
+        return None
 
     def tied(self, family: Family, solution: Solution) -> Ints:
         """The candidates whom an equally good policy treats differently. Empty if none is found."""

@@ -10,39 +10,55 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import aslinearoperator, cg, splu
 
 from app.core.selection.constraints import Constraints, Rows
 from app.core.types import Floats
 
 _EXACT, _ACCEPTABLE = 1e-13, 1e-10
 _MAX_NEWTON_STEPS = 300
+# Many limits that cross each other fill in a factorization, so conjugate gradients take over.
+_MOST_FACTORED, _MAX_CG_STEPS = 500, 100
 _DENSE_ENTRIES = 200_000
 
 
 class Polytope:
-    """The feasible region. Each row of `totals` (k, N) adds a slack that equals row @ p."""
+    """The feasible region. Each row of `totals` (k, N) adds a slack that equals row @ p.
 
-    def __init__(self, constraints: Constraints, totals: Floats | None = None) -> None:
+    Such a slack stays within its entry of `caps`. Where that is finite, a further variable between
+    r and the slacks takes the rest of row @ p.
+    """
+
+    def __init__(
+        self, constraints: Constraints, totals: Floats | None = None, caps: Floats | None = None
+    ) -> None:
         self.constraints, self.count = constraints, constraints.count
         rows = constraints.rows if totals is None else _with_totals(constraints.rows, totals)
         self.rows = rows
-        blocks = [rows.matrix, sparse.csr_array(rows.level[:, None])]
-        matrix = sparse.hstack([*blocks, -sparse.eye_array(len(rows.low))], format="csc")
+        caps = np.empty(0) if caps is None else caps
+        self._caps = np.r_[np.full(len(rows.low) - len(caps), np.inf), caps]
+        self._capped = capped = np.flatnonzero(np.isfinite(self._caps))
+        slacks = -sparse.eye_array(len(rows.low), format="csc")
+        blocks = [rows.matrix, sparse.csr_array(rows.level[:, None]), slacks[:, capped], slacks]
+        matrix = sparse.hstack(blocks, format="csc")
         dense = np.prod(matrix.shape) <= max(_DENSE_ENTRIES, 3 * matrix.nnz)
         self._matrix = matrix.toarray(order="C") if dense else matrix
         self._magnitudes = abs(self._matrix)
-        self.lower = np.r_[constraints.lower, 0.0, rows.low]
-        self.upper = np.r_[constraints.upper, 1.0, rows.high]
+        self.lower = np.r_[constraints.lower, 0.0, np.zeros(len(capped)), rows.low]
+        self.upper = np.r_[
+            constraints.upper, 1.0, rows.high[capped], rows.high.clip(max=self._caps)
+        ]
         # Moving r or a slack should cost no more than moving the candidates whom it stands for.
-        self.metric = np.r_[np.ones(self.count), 1 / self.count, 1 + rows.matrix.power(2).sum(1)]
+        sizes: Floats = 1 + rows.matrix.power(2).sum(1)
+        self.metric = np.r_[np.ones(self.count), 1 / self.count, sizes[capped], sizes]
 
     def lift(self, p: Floats) -> Floats:
         """The point x = (p, r, slacks) that belongs to a lottery p."""
         parity = self.constraints.parity
         level = (parity.counts(p) / parity.sizes).min() if parity else 0.0
         slacks = self.rows.matrix @ p + self.rows.level * level
-        return np.asarray(np.clip(np.r_[p, level, slacks], self.lower, self.upper))
+        beyond = (slacks - self._caps)[self._capped]
+        return np.asarray(np.clip(np.r_[p, level, beyond, slacks], self.lower, self.upper))
 
     def pad(self, gradient: Floats) -> Floats:
         """A gradient in p as one in x, with zeros for r and the slacks."""
@@ -87,6 +103,11 @@ class Polytope:
         if isinstance(gram, np.ndarray):
             gram += np.outer(level, level) + np.diag(ridge)
             return np.asarray(np.linalg.solve(gram, residual), dtype=np.float64)
+        if len(self.constraints.units) > _MOST_FACTORED:
+            column = aslinearoperator(level[:, None])
+            system = aslinearoperator(gram + sparse.diags_array(ridge)) + column @ column.T
+            scaling: Any = sparse.diags_array(1 / (gram.diagonal() + ridge + level**2))
+            return np.asarray(cg(system, residual, rtol=1e-6, maxiter=_MAX_CG_STEPS, M=scaling)[0])
         border = sparse.csc_array(level[:, None])
         blocks: Any = [[gram + sparse.diags_array(ridge), border], [border.T, -sparse.eye_array(1)]]
         factors = splu(sparse.block_array(blocks, format="csc"), diag_pivot_thresh=0.0)

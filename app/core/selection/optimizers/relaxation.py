@@ -41,7 +41,7 @@ def relax(
     majorant: Majorant, constraints: Constraints, feasible: Floats, deadline: Deadline
 ) -> Relaxation:
     """Maximize `majorant` under the constraints. `feasible` is any p that satisfies them."""
-    polytope = Polytope(constraints, majorant.totals)
+    polytope = Polytope(constraints, majorant.totals, majorant.shapes[1])
     centre = polytope.project(polytope.lift(np.full(constraints.count, 0.5)), polytope.metric)
     x = centre[0] if centre else polytope.lift(feasible)
     prices = np.zeros(len(polytope.rows.low))
@@ -66,7 +66,7 @@ def _newton_step(
 ) -> tuple[Floats, Floats, bool] | None:
     """The next x and prices, and whether the quadratic model held for the whole step."""
     totals = slice(len(x) - len(majorant.weights), None)
-    heights, slopes, curvatures = majorant.curves(x[totals])
+    heights, slopes, curvatures = majorant.curves(np.minimum(x[totals], majorant.shapes[1]))
     steepest = np.abs(majorant.linear).max() + (slopes @ majorant.totals).max()
     weights = polytope.metric * (step_length / max(steepest, 1e-200))
     weights[totals] = 1 / (curvatures + 1 / weights[totals])
@@ -93,11 +93,19 @@ def _certify(
 ) -> tuple[Relaxation, float]:
     """The bound that these prices prove, and how far p is from it beyond rounding error."""
     rows, p = constraints.rows, x[: constraints.count]
-    prices = prices[: len(rows.low)]
-    value, slopes = majorant.gradient(p)
+    prices, term_prices = np.split(prices, [len(rows.low)])
+    z, caps = majorant.totals @ p, majorant.shapes[1]
+    heights, rates, _ = majorant.curves(z)
+    value = majorant.constant + majorant.linear @ p + heights.sum()
+    # Any line through the corner of w min(z, cap) with a slope from 0 to w lies above it.
+    capped = np.isfinite(caps)
+    rates[capped] = np.clip(-term_prices, 0, majorant.weights)[capped]
+    corners = (majorant.weights - rates)[capped] @ caps[capped]
+    slopes = majorant.linear + rates @ majorant.totals
     reduced = slopes - rows.charge(prices)
     most = np.where(reduced > 0, constraints.upper, constraints.lower)
     gap = rows.support(prices) - prices @ rows.loads(p) + reduced @ (most - p)
+    gap += corners + (rates * z - heights)[capped].sum()
     magnitude = abs(value - majorant.constant) + np.abs(majorant.linear) @ p
     excess_gap = gap - 1e-12 * (magnitude + np.abs(slopes).max())
     return Relaxation(majorant, p, reduced, float(value + gap)), float(excess_gap)

@@ -63,6 +63,10 @@ class TeamSearch:
         self.best, self.value = best, utility.value(best)
         included = len(constraints.include)
         self._needed, self._places = smallest - included, largest - included
+        matrix = constraints.totals.matrix
+        slack = SET_TOLERANCE * abs(matrix).sum(axis=1)
+        # Later members with negative costs can bring a total back under its maximum.
+        self._most_spent = constraints.totals.high + slack - matrix.minimum(0).sum(axis=1)
         free = np.flatnonzero(constraints.free)
         # With the strongest first, most branches hold only weak candidates and are pruned early.
         self._order = free[np.argsort(-most_added(utility, largest)[free], kind="stable")]
@@ -124,11 +128,9 @@ class TeamSearch:
         shares.sort(axis=1)
         gains = _best_total(shares[:, ::-1], max(self._needed - size, 1), self._places - size)
         promising = teams.values + gains > self._cutoff
-        for limit in self.constraints.limits:
-            negative_costs = np.minimum(limit.weights, 0).sum()
-            slack = SET_TOLERANCE * np.abs(limit.weights).sum()
-            spent = teams.members[promising] @ limit.weights
-            promising[promising] = spent + negative_costs <= limit.high + slack
+        totals = self.constraints.totals
+        spent = (totals.matrix @ teams.members[promising].T).T
+        promising[promising] = (spent <= self._most_spent).all(axis=1)
         return promising
 
 

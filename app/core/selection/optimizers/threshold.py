@@ -28,6 +28,13 @@ _RANDOM_STARTS = 3
 _STATIONARY = 1e-5
 
 
+class NoRuleFound(Infeasible):
+    """Some lottery meets the constraints, but no rule was found that does."""
+
+    nearest: Floats
+    """The probabilities under the rule that came nearest."""
+
+
 def best_threshold(
     problem: Problem, features: Floats, guide: Floats, progress: Progress = no_progress
 ) -> Solution:
@@ -150,13 +157,15 @@ class _Rule:
             return next(solution for solution in feasible if solution.value >= close)
         nearest = min(broken, key=len)
         ending = " before the time limit" if self.problem.deadline.cut_short else ""
-        raise Infeasible(
+        error = NoRuleFound(
             f"No threshold rule on these features was found{ending} that meets the constraints. "
-            f"In the nearest, {'; '.join(fault.message for fault in nearest)}. "
+            f"In the nearest, {'; '.join(fault.message for fault in nearest[:8])}. "
             "The linear family can meet them.",
             pointer="/constraints",
             conflict=[fault.name for fault in nearest],
         )
+        error.nearest = found[broken.index(nearest)].p
+        raise error
 
     def maximize(
         self, objective: Objective, start: Floats, cap: float

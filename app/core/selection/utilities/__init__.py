@@ -7,6 +7,8 @@ from app.core.selection.utilities.dense_table import DenseTable
 from app.core.selection.utilities.log_linear import LogLinear
 from app.core.selection.utilities.pairwise import Pairwise
 from app.core.selection.utilities.sparse_table import SparseTable
+from app.core.selection.utilities.targets import Targets
+from app.core.selection.utilities.weighted_sum import WeightedSum
 
 __all__ = [
     "Additive",
@@ -16,5 +18,7 @@ __all__ = [
     "LogLinear",
     "Pairwise",
     "SparseTable",
+    "Targets",
     "Utility",
+    "WeightedSum",
 ]

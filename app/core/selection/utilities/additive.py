@@ -9,12 +9,12 @@ from app.core.types import Bools, Floats, Progress, no_progress
 
 
 class Additive(Utility):
-    """`individual` has shape (N,). `net` is each value less the cost."""
+    """`individual` has shape (N,), and `name` is its column. `net` is each value less the cost."""
 
     majorant_fit = "exact"
 
-    def __init__(self, individual: Floats, *, cost: float = 0.0) -> None:
-        self.individual = individual
+    def __init__(self, individual: Floats, *, cost: float = 0.0, name: str | None = None) -> None:
+        self.individual, self.name = individual, name
         self.cost = cost
         self.net = individual - cost
         self.size = len(individual)
@@ -37,3 +37,9 @@ class Additive(Utility):
 
     def has_whole_values(self) -> bool:
         return not (self.net % 1).any()
+
+    def own_values(self) -> dict[str, Floats]:
+        return {self.name: self.individual} if self.name else {}
+
+    def rise_to_gain(self, members: Bools, candidate: int, column: str, gain: float) -> float:
+        return gain

@@ -144,6 +144,17 @@ class Utility(ABC):
         """A utility that ranks additions to a set as this one does, and is never −∞."""
         return self
 
+    def own_values(self) -> dict[str, Floats]:
+        """The columns, each (N,), in which a member's higher value never lowers a set's worth."""
+        return {}
+
+    def rise_to_gain(self, members: Bools, candidate: int, column: str, gain: float) -> float:
+        """How much higher one member's value must be for the set to be worth `gain` more.
+
+        `column` is one of `own_values`. The answer is ∞ where no value would do.
+        """
+        return np.inf
+
 
 def diagonal_rule(size: int) -> tuple[Floats, Floats]:
     """Nodes and weights on [0, 1] for D(s, …, s), a polynomial in s of degree below `size`."""

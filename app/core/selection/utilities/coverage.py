@@ -75,3 +75,11 @@ class Coverage(Utility):
         hazards = -np.log1p(-skills, out=np.full(skills.shape, -_LARGEST_HAZARD), where=skills < 1)
         costs = np.full(self.size, -self.cost, dtype=np.float64)
         return Majorant(0.0, costs, hazards, self.weights[used])
+
+    def own_values(self) -> dict[str, Floats]:
+        return dict(zip(self.names, self.skills.T, strict=True))
+
+    def rise_to_gain(self, members: Bools, candidate: int, column: str, gain: float) -> float:
+        k, others = self.names.index(column), members & (np.arange(self.size) != candidate)
+        rate = float(self.weights[k] * (1 - self.skills[others, k]).prod())
+        return gain / rate if gain < rate * (1 - self.skills[candidate, k]) else np.inf

@@ -148,6 +148,15 @@ class LogLinear(Utility):
         offset = 1e-12 * self.outcomes[self.outcomes > 0].min(initial=1.0)
         return LogLinear(self.outcomes, self.weights, offset=max(offset, 1e-100), cost=self.cost)
 
+    def own_values(self) -> dict[str, Floats]:
+        """Known outcomes only, because a prediction is not a value that the candidate has."""
+        return {} if self.uncertain else {self.names[j]: self.outcomes[:, j] for j in self._terms}
+
+    def rise_to_gain(self, members: Bools, candidate: int, column: str, gain: float) -> float:
+        j = self.names.index(column)
+        total, growth = self.offset + members @ self.outcomes[:, j], gain / float(self.weights[j])
+        return float(total * math.expm1(growth)) if total > 0 and growth < 100 else math.inf
+
     def _sure_contributors(self, p: Floats) -> dict[int, Ints]:
         """With offset 0, the candidates who are certain to add to each column's total."""
         if self.offset > 0:

@@ -17,9 +17,15 @@ class Pairwise(Utility):
     majorant_fit = "local"
 
     def __init__(
-        self, individual: Floats, pairs: Ints, pair_values: Floats, *, cost: float = 0.0
+        self,
+        individual: Floats,
+        pairs: Ints,
+        pair_values: Floats,
+        *,
+        cost: float = 0.0,
+        name: str | None = None,
     ) -> None:
-        self.individual = individual
+        self.individual, self.name = individual, name
         self.pairs = pairs
         self.pair_values = pair_values
         self.cost = cost
@@ -68,3 +74,9 @@ class Pairwise(Utility):
 
     def has_whole_values(self) -> bool:
         return not ((self.pair_values % 1).any() or (self.net % 1).any())
+
+    def own_values(self) -> dict[str, Floats]:
+        return {self.name: self.individual} if self.name else {}
+
+    def rise_to_gain(self, members: Bools, candidate: int, column: str, gain: float) -> float:
+        return gain

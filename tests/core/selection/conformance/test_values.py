@@ -9,7 +9,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import app.core
-from app.core.selection.utilities import Additive, Pairwise, Utility
+from app.core.selection.utilities import (
+    Additive,
+    Coverage,
+    LogLinear,
+    Pairwise,
+    Utility,
+    WeightedSum,
+)
 from tests.core.selection import brute_force as brute
 
 every_kind = pytest.mark.parametrize("kind", brute.KINDS)
@@ -131,3 +138,20 @@ def test_whole_values_are_claimed_where_every_set_has_one(own, cost, pair):
     values, pairs = np.full(3, float(own)), (np.array([[0, 1]]), np.array([float(pair)]))
     for utility in Additive(values, cost=cost), Pairwise(values, *pairs, cost=cost):
         assert utility.has_whole_values() == (utility.values(brute.all_sets(3)) % 1 == 0).all()
+
+
+@pytest.mark.parametrize("kind", ["additive", "pairwise", "coverage", "log_linear", "sum"])
+def test_a_rise_in_an_own_value_gains_what_it_claims(kind):
+    def built(own):
+        return {
+            "additive": Additive(own, name="1"),
+            "pairwise": Pairwise(own, np.array([[0, 1]]), np.ones(1), name="1"),
+            "coverage": Coverage(own[:, None], np.array([2.0])),
+            "log_linear": LogLinear(own[:, None], np.array([3.0]), offset=0.5),
+            "sum": WeightedSum([Additive(own, name="1"), Additive(np.ones(3))], np.array([4, 1])),
+        }[kind]
+
+    own, members = np.array([0.1, 0.3, 0.5]), np.array([True, True, False])
+    assert (built(own).own_values()["1"] == own).all()
+    raised = own + np.array([built(own).rise_to_gain(members, 0, "1", 0.2), 0, 0])
+    assert built(raised).value(members) - built(own).value(members) == pytest.approx(0.2)

@@ -1,5 +1,6 @@
 """Random constraints, and what they allow, worked out without the code under test."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -19,6 +20,35 @@ def budget(costs, most):
 
 def quota(index, holders, low=-np.inf, high=np.inf):
     return Limit(f"quotas/{index}", "the quota", np.asarray(holders, dtype=float), low, high)
+
+
+def dense_rows(limit, n):
+    """A limit's weights, with one row for each of its totals."""
+    rows = np.zeros((len(limit.labels) or 1, n))
+    members = range(n) if limit.members is None else limit.members
+    for k, (member, weight) in enumerate(zip(members, limit.weights, strict=True)):
+        rows[0 if limit.each is None else limit.each[k], member] = weight
+    return rows
+
+
+def random_limits(n, rng):
+    """Caps, floors and ranges on counts and on two columns, for some or for each of three clubs."""
+    columns = [np.ones(n), rng.integers(1, 9, n) * 250.0, rng.integers(-2, 6, n) / 10]
+    counts, sums = [], []
+    for k in range(rng.integers(1, 5)):
+        column, members = (
+            rng.choice([0, 1, 1, 2]),
+            np.flatnonzero(rng.random(n) < rng.choice([0.6, 1])),
+        )
+        clubs = rng.integers(0, 3, len(members)) if rng.random() < 0.4 else None
+        weights, labels = columns[column][members], () if clubs is None else "abc"
+        ends = np.sort(rng.uniform(0, 0.9, 2) * weights.sum() / (len(labels) or 1))
+        low, high = (
+            ends + [[-np.inf, 0], [-np.inf, 0], [0, np.inf], [0, 0]][rng.integers(4)]
+        ).round(column // 2)
+        limit = Limit(f"limits/{k}", "the total", weights, low, high, members, clubs, labels)
+        (sums if column else counts).append(limit)
+    return {"counts": tuple(counts), "sums": tuple(sums)}
 
 
 def random_constraints(n, rng):
@@ -51,9 +81,9 @@ def excesses(constraints, sets):
     columns += [1 - sets[:, i] for i in constraints.include]
     columns += [sets[:, i] for i in constraints.exclude]
     for limit in constraints.limits:
-        total = sets @ limit.weights
-        ends = [total - limit.high, limit.low - total]
-        columns += [end / max(limit.weights.max(), 1) for end in ends if np.isfinite(end[0])]
+        for weights in dense_rows(limit, constraints.count):
+            ends = [sets @ weights - limit.high, limit.low - sets @ weights]
+            columns += [end / max(weights.max(), 1) for end in ends if np.isfinite(end[0])]
     if parity := constraints.parity:
         rates = [sets[:, parity.groups == g].mean(axis=1) for g in set(parity.groups)]
         columns += [one - other - parity.tolerance for one, other in permutations(rates, 2)]
@@ -71,10 +101,11 @@ def best_mixture(constraints, sets, values):
     return -found.fun if found.success else None
 
 
-def feasible_constraints(n, rng):
+def feasible_constraints(n, rng, *, limits=False):
     """Random constraints that at least two sets meet, so that there is something to choose."""
     sets = all_sets(n)
     while True:
         constraints = random_constraints(n, rng)
+        constraints = replace(constraints, **random_limits(n, rng)) if limits else constraints
         if allowed(constraints, sets).sum() > 1:
             return constraints

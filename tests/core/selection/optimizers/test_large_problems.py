@@ -136,9 +136,9 @@ def test_with_no_time_the_answer_is_feasible_and_the_bound_valid():
 def test_rounding_among_many_groups_is_held_to_the_time_limit(monkeypatch):
     allowances, solve = [], highs.Program.solve
 
-    def timed(program, *, seconds, nodes=None):
+    def timed(program, *, seconds, **options):
         allowances.append(seconds)
-        return solve(program, seconds=seconds, nodes=nodes)
+        return solve(program, seconds=seconds, **options)
 
     monkeypatch.setattr(highs.Program, "solve", timed)
     constraints = Constraints(100, Parity(np.arange(100) % 9, 0.05), (cases.size(100, high=30),))
