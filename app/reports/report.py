@@ -11,11 +11,12 @@ from app.core.errors import NotFound
 from app.reports import words
 from app.reports.html import render
 from app.reports.parts import Report
+from app.reports.selection import infeasible
 from app.schemas.common import Data, JobRequest, Notice, Result
 from app.schemas.records import Records
 from app.services.catalog import job_kinds
 from app.services.context import Context
-from app.services.results import Finished, read_result
+from app.services.results import Finished, read_infeasible, read_result
 from app.storage.owned import DATASETS
 
 _MOST_LISTED = 12
@@ -30,12 +31,13 @@ _ROUTINE = (
 
 
 def job_report(context: Context, job_id: str) -> bytes:
-    job = read_result(context, job_id)
+    failed = read_infeasible(context, job_id)
+    job = failed or read_result(context, job_id)
     kind = job_kinds()[job.kind]
     request = kind.request.model_validate_json(job.request, strict=True)
-    result = _typed(kind.result, job.result)
-    report = describe(job.kind, request, result)
-    beside, below = _place_warnings(result.warnings, report)
+    result = None if failed else _typed(kind.result, job.result)
+    report = describe(job.kind, request, result) if result else infeasible.describe(job.result)
+    beside, below = _place_warnings(result.warnings if result else [], report)
     return render(
         "report.html",
         report=report,
@@ -118,10 +120,12 @@ def _more(length: int) -> list[str]:
     return [f"and {length - _MOST_LISTED:,} more"] if length > _MOST_LISTED else []
 
 
-def _provenance(job: Finished, result: Result) -> list[tuple[str, str]]:
+def _provenance(job: Finished, result: Result | None) -> list[tuple[str, str]]:
+    facts = [("Job", job.id), ("Finished", f"{job.finished_at:%Y-%m-%d %H:%M:%S} UTC")]
+    if result is None:
+        return facts
     return [
-        ("Job", job.id),
-        ("Finished", f"{job.finished_at:%Y-%m-%d %H:%M:%S} UTC"),
+        *facts,
         ("Data SHA-256", result.provenance.data_sha256),
         ("Request SHA-256", result.provenance.request_sha256),
         ("Seed", str(result.provenance.seed)),

@@ -34,16 +34,27 @@ def job_table(context: Context, job_id: str) -> bytes:
     job = read_result(context, job_id)
     name = job_kinds()[job.kind].table
     rows = [dict(_flatten(item, name)) for item in job.result[name]]
+    if name == "candidates":
+        _add_selected(rows, job.result)
     found = {column: None for row in rows for column in row}
     # An object that is null in some rows has its fields as columns already.
-    parents = {column.rpartition(".")[0] for column in found}
-    names = sorted(
-        (c for c in found if c not in parents), key=lambda column: not column.startswith("group.")
-    )
+    parents = {column.rpartition(".")[0] for column in found} | {"group"}
+    empty = {c for c in parents & found.keys() if all(row.get(c) is None for row in rows)}
+    names = [column for column in found if column not in empty]
+    if "id" not in found:
+        names.sort(key=lambda column: not column.startswith("group."))
     columns = [
         pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
     ]
     return write_csv(pl.DataFrame(columns))
+
+
+def _add_selected(rows: list[dict[str, Any]], result: dict[str, Any]) -> None:
+    """Who is in the result's `selected`. Without that list, it is empty where chance decides."""
+    selected = set(result["selected"]) if "selected" in result else None
+    for row in rows:
+        certain = {0: False, 1: True}.get(row.get("probability", -1))
+        row["selected"] = certain if selected is None else row["id"] in selected
 
 
 def _flatten(value: Any, name: str, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
 Row = TypeVar("Row", bound=BaseModel)
-Values = NDArray[Any] | Sequence[Any] | None
+Values = NDArray[Any] | Sequence[Any] | pl.Series | None
 
 # About a megabyte of JSON, so that each copy made to store or send it is small.
 ROWS_PER_PIECE = 8192
@@ -23,8 +23,8 @@ class Records(Generic[Row]):
     """A field that is `list[Row]` to callers and one array per field of `Row` inside.
 
     `Records(Merit, id=ids, emc=emc, shapley=None)` takes, for each field, an array, a list (which
-    may hold None) or None for a column of nulls. Rows are flat. Only `to_json` and
-    `to_json_pieces` can write a model that holds one.
+    may hold None) or None for a column of nulls. Rows are flat, but for a series of structs. Only
+    `to_json` and `to_json_pieces` can write a model that holds one.
     """
 
     def __init__(self, row: type[Row], /, **columns: Values) -> None:

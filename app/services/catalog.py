@@ -20,8 +20,10 @@ from app.services.selection import (
     draws,
     evaluations,
     explanations,
+    lotteries,
     optimizations,
     outcome_models,
+    waiting_lists,
 )
 
 JOB_KINDS: list[JobKind[Any, Any]] = [
@@ -29,8 +31,10 @@ JOB_KINDS: list[JobKind[Any, Any]] = [
     draws.KIND,
     evaluations.KIND,
     explanations.KIND,
+    lotteries.KIND,
     optimizations.KIND,
     outcome_models.KIND,
+    waiting_lists.KIND,
     audits.KIND,
     fits.KIND,
     frontiers.KIND,

@@ -59,7 +59,7 @@ class Context:
         self._body = body
         self._seed = seed
         self._data_sha256: str | None = None
-        self._earlier: dict[tuple[str, str], EarlierJob] = {}
+        self._earlier: dict[tuple[str, tuple[str, ...]], EarlierJob] = {}
 
     def warn(self, code: str, message: str) -> None:
         """Add a warning to the result, once however often it is raised."""
@@ -94,19 +94,19 @@ class Context:
             self._data_sha256 = source.sha256
         return to_table(source, data, self.limits, self.warn, pointer)
 
-    def job(self, job_id: str, kind: str, pointer: str) -> EarlierJob:
-        """An earlier job of the caller's, which must be of this kind and have succeeded."""
-        if (job_id, kind) not in self._earlier:
-            self._earlier[job_id, kind] = self._read_job(job_id, kind, pointer)
-        return self._earlier[job_id, kind]
+    def job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:
+        """An earlier job of the caller's, of one of these kinds, which must have succeeded."""
+        if (job_id, kinds) not in self._earlier:
+            self._earlier[job_id, kinds] = self._read_job(job_id, kinds, pointer)
+        return self._earlier[job_id, kinds]
 
-    def _read_job(self, job_id: str, kind: str, pointer: str) -> EarlierJob:
+    def _read_job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:
         with referred_to(pointer), self.database.transaction() as connection:
             row = JOBS.get(connection, self.owner, job_id)
-            if (row.kind, row.status) != (kind, "succeeded"):
+            if row.kind not in kinds or row.status != "succeeded":
                 raise InvalidInput(
                     f"Job {job_id} has the kind {row.kind} and the status {row.status}. "
-                    f"This needs one of the kind {kind} that has succeeded.",
+                    f"This needs one of the kind {' or '.join(kinds)} that has succeeded.",
                     pointer=pointer,
                 )
             result = orjson.loads(b"".join(jobs.result(connection, job_id)))

@@ -27,3 +27,15 @@ def read_result(context: Context, job_id: str) -> Finished:
         request, result = jobs.request(connection, job_id), jobs.result(connection, job_id)
     finished_at = datetime.fromtimestamp(row.finished_at, UTC)
     return Finished(job_id, row.kind, finished_at, request, orjson.loads(b"".join(result)))
+
+
+def read_infeasible(context: Context, job_id: str) -> Finished | None:
+    """A selection that failed on its constraints, with its problem as `result`. Else None."""
+    with context.database.transaction() as connection:
+        row = JOBS.get(connection, context.owner, job_id)
+        if not row.error or "relaxation" not in (problem := orjson.loads(row.error)):
+            return None
+        request = jobs.request(connection, job_id)
+    return Finished(
+        job_id, row.kind, datetime.fromtimestamp(row.finished_at, UTC), request, problem
+    )

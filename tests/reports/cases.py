@@ -110,15 +110,23 @@ def hostile(kind):
     columns = {"id": NAMES, MARKUP: NAMES, "$5 to $10": list(range(1, len(NAMES) + 1))}
     policy = {"kind": "linear", "probabilities": np.linspace(1, 0, len(NAMES)).tolist()}
     constraints = {"include": NAMES[-1:], "size": {"max": 3}}
-    return {
-        "data": {"columns": columns},
-        "id_column": "id",
-        "group_columns": [MARKUP],
-        "utility": {"kind": "log_linear", "outcome_columns": ["$5 to $10"]},
-    } | {
-        "evaluation": {"policy": policy, "shapley": True},
-        "optimization": {"constraints": constraints},
-        "draw": {"policy": policy, "constraints": constraints, "seed": 1},
-        "explanation": {"policy": policy, "constraints": constraints, "candidate": MARKUP},
-        "comparison": {"policies": [{"name": name, "policy": policy} for name in NAMES]},
-    }[kind]
+    pool = {"data": {"columns": columns}, "id_column": "id", "group_columns": [MARKUP]}
+    if kind == "lottery":
+        return pool | {"constraints": constraints | {"limits": [{"each": MARKUP, "max": 1}]}}
+    return (
+        pool
+        | {
+            "utility": {"kind": "log_linear", "outcome_columns": ["$5 to $10"]},
+        }
+        | {
+            "evaluation": {"policy": policy, "shapley": True},
+            "optimization": {"constraints": constraints},
+            "draw": {"policy": policy, "constraints": constraints, "seed": 1},
+            "explanation": {"policy": policy, "constraints": constraints, "candidate": MARKUP},
+            "waiting_list": {
+                "policy": {"kind": "set", "members": NAMES[-2:]},
+                "declined": NAMES[-1:],
+            },
+            "comparison": {"policies": [{"name": name, "policy": policy} for name in NAMES]},
+        }[kind]
+    )

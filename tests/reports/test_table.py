@@ -1,8 +1,13 @@
 import csv
 import io
 
+import pytest
+
 from app.reports.table import job_table
 from app.services.catalog import job_kinds
+
+VALUED = {"utility": {"kind": "additive", "value_column": "v"}}
+SECOND = {"policy": {"kind": "set", "members": [2]}}
 
 
 def table(run, kind, request):
@@ -27,3 +32,28 @@ def test_nested_fields_become_columns_once(run):
     assert "predicted.expected_utility" in columns
     assert any(name.startswith("predicted.price_of_parity.") for name in columns)
     assert "predicted.price_of_parity" not in columns
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "selected"),
+    [
+        ("optimization", VALUED | {"constraints": {"size": {"max": 1}}}, ["false", "true"]),
+        ("evaluation", VALUED | SECOND, ["false", "true"]),
+        ("evaluation", VALUED | {"policy": {"kind": "linear", "probabilities": 0.5}}, ["", ""]),
+        ("explanation", VALUED | SECOND | {"candidate": 1}, ["false", "true"]),
+        ("draw", SECOND, ["false", "true"]),
+        ("lottery", {"constraints": {"size": {"max": 1}}}, ["", ""]),
+        ("waiting_list", VALUED | SECOND | {"declined": [2]}, ["true", "false"]),
+    ],
+)
+def test_every_selection_has_who_was_selected_and_their_groups(run, kind, more, selected):
+    columns = {"v": [1, 2], "team": ["=a", "b"], "team.size": ["x", "y"]}
+    request = {"data": {"columns": columns}, "group_columns": ["team", "team.size"]}
+    rows = table(run, kind, request | more)
+    assert next(iter(rows[0])) == "id"
+    assert [row["selected"] for row in rows] == selected
+    assert [(row["group.team"], row["group.team.size"]) for row in rows] == [
+        ("'=a", "x"),
+        ("b", "y"),
+    ]
+    assert "group" not in table(run, kind, {"data": {"columns": columns}} | more)[0]

@@ -13,7 +13,8 @@ from app.schemas.selection.draws import DrawRequest, DrawResult
 _METHODS = {
     "balanced": "A balanced draw keeps each candidate's chance, and keeps the total and each "
     "group's count within one of what is expected. A draw from an optimization also keeps that "
-    "job's quotas, which come before the groups where they overlap too much to keep all.",
+    "job's quotas and limits on counts, which come before the groups where they overlap too "
+    "much to keep all.",
     "independent": "Each candidate was drawn independently with their own chance, so the total "
     "and each group's count vary from draw to draw.",
     "distribution": "One of the listed sets was drawn, each with its own chance.",
@@ -38,6 +39,9 @@ def describe(request: DrawRequest, result: DrawResult) -> Report:
     ]
     if result.selected_utility is not None:
         figures.append(KeyFigure("Utility of this set", words.number(result.selected_utility, 6)))
+    repeat = "The same request with this seed repeats the draw."
+    if result.seed_text is not None:
+        repeat = "The same seed text repeats the draw. The numeric seed below played no part."
     return Report(
         title="A draw",
         finding=f"{finding}.",
@@ -50,7 +54,7 @@ def describe(request: DrawRequest, result: DrawResult) -> Report:
             *_group_table(result),
             _candidate_table(people),
         ],
-        method=[_METHODS[result.method], "The same request with this seed repeats the draw."],
+        method=[_METHODS[result.method], repeat],
     )
 
 
@@ -59,9 +63,19 @@ def _details(request: DrawRequest, result: DrawResult) -> list[str]:
     details = [f"The service chose the seed, {seed}, at random, so nobody could foresee this draw."]
     if request.seed is not None:
         details = [f"The request gave the seed, {seed}. Whoever chose it could foresee this draw."]
+    if result.seed_text is not None:
+        details = [
+            f"The seed text {words.quoted(result.seed_text)} decided this draw. That is fair only "
+            "if nobody could know or choose the text when the chances were fixed."
+        ]
     details[0] += " This report cannot show whether other draws were made and discarded."
     if not candidates.leaves_to_chance(result.candidates.frame):
         details = ["The policy leaves nothing to chance, so every draw gives this set."]
+    elif result.ticket is not None:
+        details.append(
+            f"Anyone who has the list of sets can check it. The list's commitment is "
+            f"{result.commitment}, and the winning ticket is number {result.ticket}."
+        )
     if result.selected_utility is not None and result.expected_utility is not None:
         draws = "draws" if result.method == "distribution" else "independent draws"
         details.append(

@@ -99,7 +99,7 @@ def _parts_chart(result: ExplanationResult) -> Chart:
         return Chart("Their merit", "By each measure that was computed.", images)
     parts = sorted(result.by_outcome, key=lambda part: -part.contribution)[:MOST_CHARTED]
     names, values = [part.column for part in parts], [part.contribution for part in parts]
-    caption = "Their contribution by outcome or skill."
+    caption = "Their contribution by outcome, skill, target or part."
     if len(parts) < len(result.by_outcome):
         caption += f" Only the {len(parts)} largest parts are drawn."
     if result.cost:
@@ -122,6 +122,12 @@ def _tables(
 ) -> list[Table]:
     tables = [
         tabulate(
+            "A letter for this candidate",
+            result.letter.split("\n\n") if result.letter else [],
+            {"Text": words.visible},
+            "This text names nobody else, and can be sent. The rest of this report cannot.",
+        ),
+        tabulate(
             "What a change would do",
             changes,
             {
@@ -133,7 +139,7 @@ def _tables(
             text_columns=2,
         ),
         tabulate(
-            "By outcome or skill",
+            "By outcome, skill, target or part",
             result.by_outcome,
             {
                 "Column": lambda part: words.name(part.column),

@@ -1,8 +1,10 @@
 """Selection by group, and the list of those selected."""
 
+from typing import Any
+
 from app.reports import words
 from app.reports.charts.rows import Panel, Series, row_chart
-from app.reports.parts import Chart, KeyFigure, Table, largest, tabulate
+from app.reports.parts import Chart, Columns, KeyFigure, Table, largest, tabulate
 from app.schemas.selection.evaluations import GroupSelection
 
 _MOST_NAMED = 500
@@ -53,6 +55,13 @@ def table(groups: list[GroupSelection]) -> list[Table]:
         },
     )
     return [by_group]
+
+
+def column(rows: list[dict[str, Any]]) -> Columns[dict[str, Any]]:
+    """Each candidate's group, for a table of candidates. Nothing where they have none."""
+    if not rows or not rows[0]["group"]:
+        return {}
+    return {words.group_header(rows[0]["group"]): lambda row: words.group_name(row["group"])}
 
 
 def roll(title: str, ids: list[str], caption: str = "") -> list[Table]:

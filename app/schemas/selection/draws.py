@@ -12,11 +12,17 @@ from app.schemas.selection.population import PopulationRequest
 from app.schemas.selection.utilities import UtilitySpec
 
 Method = Literal["balanced", "independent"]
+ONE_OF_ITS_SETS = "a distribution draws one of its sets"
 
 
 class DrawRequest(PopulationRequest):
     seed: int | None = Field(default=None, ge=0, lt=2**53)  # type: ignore[assignment]
     """Repeats a draw. Without it the seed is random, and `provenance` gives it."""
+    seed_text: str | None = Field(default=None, max_length=10_000, pattern=r"\S")
+    """Text that nobody could foresee, such as the numbers of a public lottery, in place of `seed`.
+    With it, anyone can check a draw from a distribution, whatever the order of the rows."""
+    commitment: str | None = Field(default=None, pattern="^[0-9a-fA-F]{64}$")
+    """The commitment that was published. The draw is refused if the policy has another."""
     policy: PolicySpec
     """What to draw from. A distribution draws one of its sets; egalitarian is refused."""
     method: Method = "balanced"
@@ -29,11 +35,13 @@ class DrawRequest(PopulationRequest):
     draw that misses one is reported, not repeated."""
 
     def without_effect(self) -> dict[str, str]:
-        if self.policy.kind == "distribution":
-            return {"method": "a distribution draws one of its sets"}
         if self.policy.kind in ("set", "ranking"):
-            return dict.fromkeys(["method", "seed"], "this policy leaves nothing to chance")
-        return {}
+            reason = "this policy leaves nothing to chance"
+            return dict.fromkeys(["method", "seed", "seed_text"], reason)
+        unused = {} if self.seed_text is None else {"seed": "`seed_text` takes its place"}
+        if self.policy.kind == "distribution":
+            unused["method"] = ONE_OF_ITS_SETS
+        return unused
 
 
 class DrawnCandidate(Schema):
@@ -43,6 +51,8 @@ class DrawnCandidate(Schema):
     """Their chance before the draw."""
     selected: bool
     """Whether they were drawn."""
+    group: Group | None = None
+    """Their group. Null without groups."""
 
 
 class DrawnGroup(Schema):
@@ -65,6 +75,12 @@ class DrawResult(Result):
     """Its members, in the population's order."""
     method: Method | Literal["distribution"]
     """How it was drawn."""
+    commitment: str | None = None
+    """The SHA-256 of the distribution that was drawn from. Null for other policies."""
+    seed_text: str | None = None
+    """The text that decided the draw, if one did. The seed in `provenance` then played no part."""
+    ticket: int | None = None
+    """The winning ticket that `commitment` and `seed_text` give. Null without both."""
     size: int
     """How many were drawn."""
     expected_size: float

@@ -34,6 +34,8 @@ class CandidateMerit(Schema):
     """Expected utility with them, minus without them. It also speaks for those who are sure."""
     shapley: float | None
     """Their Shapley value, if it was asked for or the policy is egalitarian."""
+    group: Group | None = None
+    """Their group. Null without `group_columns`."""
 
 
 class Swap(Schema):

@@ -23,7 +23,7 @@ class ExplanationRequest(EvaluationRequest):
 
 class Part(Schema):
     column: str
-    """An outcome of a log_linear utility, or a skill of a coverage utility."""
+    """An outcome of log_linear, a skill of coverage, one of the targets, or a part of a sum."""
     emc: float
     """Its share of the EMC, before the cost."""
     contribution: float
@@ -50,6 +50,8 @@ class Named(Schema):
     """Expected utility with them, minus without them."""
     interaction: float | None
     """As in `complements`. Null for the person explained, and where it is infinite."""
+    group: Group | None = None
+    """Their group. Null without groups."""
 
 
 class Change(Schema):
@@ -67,8 +69,8 @@ class JudgedSwap(Swap):
 class ExplanationResult(Result, CandidateMerit):
     summary: str
     """The main figures in plain words."""
-    group: Group | None
-    """Their group. Null without `group_columns`."""
+    letter: str | None = None
+    """Text that can be sent to this person. Unlike the other fields, it names nobody else."""
     rank: int
     """Their place by contribution, from 1. Those who are level share a place."""
     tied_with: int
@@ -78,7 +80,7 @@ class ExplanationResult(Result, CandidateMerit):
     population_size: int
     """How many candidates there are."""
     by_outcome: list[Part]
-    """The split by outcome or skill column. Empty for other utilities."""
+    """The split by outcome, skill, target or part. Empty for other utilities."""
     cost: float
     """The cost of one member. The contributions in `by_outcome`, less this, sum to the whole."""
     complements: list[Partner]

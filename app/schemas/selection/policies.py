@@ -104,12 +104,12 @@ class EgalitarianPolicy(Schema):
 
 
 class OptimizedPolicy(Schema):
-    """The policy that an optimization found."""
+    """The policy that an optimization or a lottery job found."""
 
     kind: Literal["optimized"]
     """The sort of policy."""
     job_id: Id
-    """The optimization. Unless it found a threshold policy, the candidates must be the same."""
+    """The job. Unless it found a threshold policy, the candidates must be the same."""
 
 
 PolicySpec = Annotated[

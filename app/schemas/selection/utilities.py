@@ -45,6 +45,14 @@ class UtilitySchema(Schema):
         """
         return None
 
+    def category_columns(self) -> list[str]:
+        """The columns whose values it matches, and does not read as numbers."""
+        return []
+
+    def share_columns(self) -> list[str]:
+        """The columns whose numbers cannot exceed 1."""
+        return []
+
 
 class TableUtility(UtilitySchema):
     """Each set is worth what is listed for it."""
@@ -147,8 +155,71 @@ class CoverageUtility(CostedUtility):
     def with_columns(self, columns: list[str]) -> Self:
         return self.model_copy(update={"skill_columns": columns})
 
+    def share_columns(self) -> list[str]:
+        return self.skill_columns
 
-UtilitySpec = Annotated[
-    TableUtility | AdditiveUtility | PairwiseUtility | LogLinearUtility | CoverageUtility,
-    Field(discriminator="kind"),
-]
+
+class Target(Schema):
+    column: str
+    """The column that says who counts."""
+    value: Label
+    """Those with this value in it count, ignoring case."""
+    count: int = Field(ge=0, lt=2**53)
+    """How many of them are wanted. Any more add nothing."""
+    weight: float = Field(default=1, ge=0, le=1e100)
+    """What each of them adds, up to that count."""
+
+
+class TargetsUtility(CostedUtility):
+    """Σ weight × min(members with a target's value, its count) − cost × size."""
+
+    kind: Literal["targets"]
+    """The sort of utility."""
+    targets: list[Target] = Field(min_length=1, max_length=1000)
+    """The numbers to aim for. Unlike quotas, they can be traded against other merits."""
+
+    def category_columns(self) -> list[str]:
+        return [target.column for target in self.targets]
+
+
+SingleUtility = (
+    TableUtility
+    | AdditiveUtility
+    | PairwiseUtility
+    | LogLinearUtility
+    | CoverageUtility
+    | TargetsUtility
+)
+
+
+class WeightedUtility(Schema):
+    weight: float = Field(default=1, ge=-1e50, le=1e50)
+    """What its value is multiplied by. Only an additive utility may have a negative weight."""
+    utility: Annotated[SingleUtility, Field(discriminator="kind")]
+    """Any utility but another sum."""
+
+    @model_validator(mode="after")
+    def _keeps_a_bound(self) -> Self:
+        if self.weight < 0 and self.utility.kind != "additive":
+            raise ValueError(
+                f"only an additive part may have a negative weight, as {self.weight:g} is"
+            )
+        return self
+
+
+class SumUtility(UtilitySchema):
+    """The weighted sum of other utilities, such as merit plus a balanced cohort."""
+
+    kind: Literal["sum"]
+    """The sort of utility."""
+    parts: list[WeightedUtility] = Field(min_length=1, max_length=50)
+    """The utilities to add."""
+
+    def category_columns(self) -> list[str]:
+        return [name for part in self.parts for name in part.utility.category_columns()]
+
+    def share_columns(self) -> list[str]:
+        return [name for part in self.parts for name in part.utility.share_columns()]
+
+
+UtilitySpec = Annotated[SingleUtility | SumUtility, Field(discriminator="kind")]

@@ -1,11 +1,13 @@
 """Comparisons: given, baseline and optimized policies side by side, and the price of parity."""
 
 import math
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
 
 from app.core.errors import Infeasible, InvalidInput
+from app.core.selection.constraints import Constraints
 from app.core.selection.merit import measure
 from app.core.selection.optimizers.greedy import greedy
 from app.core.selection.optimizers.nested import at_least_as_good
@@ -15,7 +17,7 @@ from app.core.selection.optimizers.solution import Solution
 from app.core.selection.policies import Independent, Policy
 from app.core.selection.utilities import Utility
 from app.core.text import quote
-from app.core.types import Progress, stage
+from app.core.types import Floats, Progress, stage
 from app.schemas.selection.comparisons import (
     ComparedPolicy,
     ComparisonRequest,
@@ -25,11 +27,17 @@ from app.schemas.selection.comparisons import (
 )
 from app.services.context import Context
 from app.services.kind import JobKind
-from app.services.selection.constraints import build_constraints, build_parity, describe_violations
+from app.services.selection.constraints import (
+    MOST_WARNED,
+    build_constraints,
+    build_parity,
+    describe_violations,
+)
 from app.services.selection.evaluations import describe_groups, describe_stability
 from app.services.selection.optimizations import cautions, certificate, read_features, start_clock
 from app.services.selection.policies import build_policy
 from app.services.selection.population import read_population, require_distinct
+from app.services.selection.relaxations import offering_relaxation
 from app.services.selection.utilities import build_true_utility, build_utility
 
 Level = float | None
@@ -107,7 +115,7 @@ class _Comparison:
         row = self._row(k, None, policy)
         if policy.probabilities is not None:
             row.violations = describe_violations(self.constraints, policy.probabilities)
-        for violation in row.violations:
+        for violation in row.violations[:MOST_WARNED]:
             self.context.warn(
                 "misses_constraint",
                 f"{quote(entry.name)} is not held to the constraints, and misses "
@@ -129,7 +137,9 @@ class _Comparison:
         rows: dict[tuple[int, Level], ComparedPolicy] = {}
         best: dict[int, Solution] = {}
         for level in levels if self.features else []:
-            for k, found in self._search(level).items():
+            with self._offering_relaxation(levels[0]):
+                answers = self._search(level)
+            for k, found in answers.items():
                 self._next_step()
                 best[k] = at_least_as_good(self.utility, found, best[k]) if k in best else found
                 rows[k, level] = row = self._row(k, level, Independent(best[k].p))
@@ -143,10 +153,29 @@ class _Comparison:
             _set_price(row.true, loosest.true)
         return rows
 
-    def _search(self, level: Level) -> dict[int, Solution]:
-        constraints = replace(self.constraints, parity=self.parities[level])
+    def _offering_relaxation(self, tightest: Level) -> AbstractContextManager[None]:
+        """One change must serve every family at every level. The levels themselves stay."""
+
+        def misses(looser: Constraints) -> Floats | None:
+            rules = [features for features in self.features.values() if features is not None]
+            found = (
+                self._optimizer(looser, level).nearest_miss(features)
+                for level in self.parities
+                for features in rules
+            )
+            return next((p for p in found if p is not None), None)
+
+        whole = any(entry.family == "set" for entry in self.request.policies)
+        constraints = replace(self.constraints, parity=self.parities[tightest])
+        return offering_relaxation(constraints, whole=whole, keep_parity=True, misses=misses)
+
+    def _optimizer(self, constraints: Constraints, level: Level) -> Optimizer:
+        constraints = replace(constraints, parity=self.parities[level])
         deadline = start_clock(self.request.time_limit, self.context, parts=len(self.parities))
-        optimizer = Optimizer(Problem(self.utility, constraints, self.request.seed, deadline))
+        return Optimizer(Problem(self.utility, constraints, self.request.seed, deadline))
+
+    def _search(self, level: Level) -> dict[int, Solution]:
+        optimizer = self._optimizer(self.constraints, level)
         found = {}
         for k, features in self.features.items():
             entry = self.request.policies[k]

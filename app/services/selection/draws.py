@@ -8,12 +8,14 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
 from app.core.selection.draws import draw_independent, draw_with_counts
-from app.core.selection.policies import Distribution, Egalitarian, Mixture
+from app.core.selection.policies import Distribution, Egalitarian, Independent, Mixture
+from app.core.selection.public_draw import TicketList, text_to_number
 from app.core.selection.utilities import Utility
 from app.core.types import Bools, Floats
 from app.schemas.records import Records
 from app.schemas.selection.constraints import Violation
 from app.schemas.selection.draws import (
+    ONE_OF_ITS_SETS,
     DrawnCandidate,
     DrawnGroup,
     DrawRequest,
@@ -22,9 +24,9 @@ from app.schemas.selection.draws import (
 )
 from app.services.context import Context
 from app.services.kind import JobKind
-from app.services.selection.constraints import build_constraints, describe_violations
+from app.services.selection.constraints import MOST_WARNED, build_constraints, describe_violations
 from app.services.selection.inheritance import inherit
-from app.services.selection.policies import build_policy
+from app.services.selection.policies import as_listed, build_policy, ticket_list
 from app.services.selection.population import Population, read_population
 from app.services.selection.utilities import build_utility
 
@@ -41,12 +43,24 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
     inherited = inherit(request.policy, population, context)
     population = replace(population, groups=population.groups or inherited.groups)
     own = request.constraints and build_constraints(request.constraints, population)
-    seed = secrets.randbelow(2**53) if request.seed is None else request.seed
-    members = draw_members(policy, population, inherited.constraints, request.method, seed)
+    listed = as_listed(request.policy, context)
+    tickets = ticket_list(listed) if listed else None
+    _check_commitment(request.commitment, tickets)
+    if listed and request.method != "balanced":
+        context.warn("unused_field", f"`method` had no effect, because {ONE_OF_ITS_SETS}.")
+    seed, ticket = secrets.randbelow(2**53) if request.seed is None else request.seed, None
+    if request.seed_text is None:
+        members = draw_members(policy, population, inherited.constraints, request.method, seed)
+    elif listed and tickets:
+        seed, ticket = 0, tickets.ticket(request.seed_text)
+        members = population.mask(listed.sets[tickets.holder(ticket)].members, "/policy")
+    else:
+        seed, members = 0, _draw_by_id(request, policy.probabilities, population, context)
+    if request.seed_text is not None:
+        warn_if_numbered(population, context)
     violations = judge_draw(inherited.constraints, members, context)
-    violations += [
-        v for v in (judge_draw(own, members, context) if own else []) if v not in violations
-    ]
+    violations += judge_draw(own, members, context) if own else []
+    violations = list({(v.constraint, v.message): v for v in violations}.values())
     worth = expected = None
     if request.utility is not None:
         utility = build_utility(request.utility, population, context)
@@ -57,6 +71,9 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
     return DrawResult(
         selected=population.ids_of(members),
         method="distribution" if isinstance(policy, Distribution) else request.method,
+        commitment=tickets.commitment if tickets else None,
+        seed_text=request.seed_text,
+        ticket=ticket,
         size=int(members.sum()),
         expected_size=float(p.sum()),
         selected_utility=worth,
@@ -64,10 +81,52 @@ def draw(request: DrawRequest, context: Context) -> DrawResult:
         violations=violations,
         groups=groups,
         parity_gap=float(np.ptp([group.selection_rate for group in groups])) if groups else None,
-        candidates=Records(DrawnCandidate, id=population.ids, probability=p, selected=members),
+        candidates=Records(
+            DrawnCandidate,
+            id=population.ids,
+            probability=p,
+            selected=members,
+            group=population.group_of_each(),
+        ),
         warnings=context.warnings,
         provenance=context.provenance(seed=seed),
     )
+
+
+def _check_commitment(published: str | None, tickets: TicketList | None) -> None:
+    if published is None or (tickets and published.lower() == tickets.commitment):
+        return
+    detail = "Only a distribution or a lottery job has a commitment, and this policy is neither."
+    if tickets:
+        detail = (
+            f"This policy's commitment is {tickets.commitment}, so it is not the one published."
+        )
+    raise InvalidInput(detail, pointer="/commitment")
+
+
+def _draw_by_id(request: DrawRequest, p: Floats, population: Population, context: Context) -> Bools:
+    """An ordinary draw with the candidates in the order of their ids, seeded by `seed_text`."""
+    if (p * (1 - p)).any():
+        context.warn(
+            "draw_not_public",
+            "This policy lists no sets, so it has no commitment. This version of Evenhand repeats "
+            "the draw from `seed_text`, but nobody can check it without. For that, draw from a "
+            "lottery job.",
+        )
+    order = population.order_by_id()
+    pool, seed = population.pick(order), text_to_number(request.seed_text or "")
+    constraints = inherit(request.policy, pool, context).constraints
+    members = draw_members(Independent(p[order]), pool, constraints, request.method, seed)
+    return members[np.argsort(order)]
+
+
+def warn_if_numbered(population: Population, context: Context) -> None:
+    if population.numbered:
+        context.warn(
+            "row_numbers_as_ids",
+            "People are named by row number, so whoever reorders the rows changes who is drawn. "
+            "For a draw that others can check, give `id_column`.",
+        )
 
 
 def draw_members(
@@ -89,11 +148,11 @@ def draw_members(
 
 def judge_draw(constraints: Constraints, members: Bools, context: Context) -> list[Violation]:
     violations = describe_violations(constraints, members)
-    for violation in violations:
+    for violation in violations[:MOST_WARNED]:
         context.warn(
             "draw_misses_constraint",
             f"The set that was drawn misses {violation.constraint}: {violation.message}. Only the "
-            "`set` family guarantees constraints for the people selected.",
+            "`set` family and lottery jobs guarantee constraints for the people selected.",
         )
     return violations
 
@@ -138,7 +197,7 @@ KIND = JobKind(
         "total and each group's count within one of their expectations. A draw from an "
         "optimization takes over its groups and constraints: it keeps the quotas where it can, and "
         "lists what it misses. Without a `seed` the draw is unpredictable, and the seed in "
-        "`provenance` repeats it."
+        "`provenance` repeats it. With `seed_text`, anyone can check a draw from a lottery job."
     ),
     request=DrawRequest,
     result=DrawResult,

@@ -78,6 +78,7 @@ def evaluate_policy(
             emc=merit.emc,
             contribution=merit.contribution,
             shapley=values,
+            group=population.group_of_each(),
         ),
     )
 

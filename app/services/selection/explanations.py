@@ -1,5 +1,7 @@
 """Explanations: one candidate's merit, where it comes from, and what stands in their way."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.core.selection import explanation as core
@@ -22,9 +24,10 @@ from app.schemas.selection.explanations import (
 )
 from app.services.context import Context
 from app.services.kind import JobKind
-from app.services.selection.constraints import build_constraints, describe_violations
+from app.services.selection.constraints import MOST_WARNED, describe_violations
 from app.services.selection.evaluations import FOUR_PEOPLE, describe_swap
-from app.services.selection.inheritance import inherit
+from app.services.selection.inheritance import own_or_inherited
+from app.services.selection.letters import NO_SELECTION, Case, write_letter
 from app.services.selection.policies import build_policy
 from app.services.selection.population import Population, read_population
 from app.services.selection.utilities import build_utility
@@ -38,18 +41,23 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
     utility = build_utility(request.utility, population, context)
     policy = build_policy(request.policy, population, context)
     p, noise = policy.probabilities, NOISE * utility.scale
-    constraints = _constraints(request, population, p, context)
+    rules = own_or_inherited(request.policy, request.constraints, population, context)
+    population, constraints = replace(population, groups=rules.groups), rules.constraints
+    _warn_if_broken(constraints, p, context)
 
     merit = measure(utility, policy, stage(context.progress, 0, 0.4))
     emc, contribution = float(merit.emc[who]), float(merit.contribution[who])
     best = allowed = shapley = None
+    letter = NO_SELECTION
     if isinstance(policy, Egalitarian):
         shapley, interactions = emc, utility.shapley_interactions(who)
     else:
         gains = SwapGains(utility, policy, merit.contribution)
         interactions = gains.interactions(who)
-        if request.stability:
-            best, allowed = core.best_swaps(gains, who, constraints, noise=noise)
+        swaps = core.best_swaps(gains, who, constraints, noise=noise)
+        best, allowed = swaps if request.stability else (None, None)
+        case = Case(request, population, utility, rules, policy.probabilities, who, swaps)
+        letter = write_letter(case, context)
         if request.shapley:
             shapley = float(shapley_values(utility, stage(context.progress, 0.4, 1))[who])
     _warn_of_infinite(interactions, population, context)
@@ -58,6 +66,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
     result = ExplanationResult(
         id=population.ids[who],
         summary="",
+        letter=letter,
         group=groups.labels[groups.codes[who]] if groups else None,
         probability=None if p is None else float(p[who]),
         emc=emc + 0.0,
@@ -84,21 +93,13 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
     return result
 
 
-def _constraints(
-    request: ExplanationRequest, population: Population, p: Floats | None, context: Context
-) -> Constraints:
-    """The request's constraints, or else those of the job that found its policy."""
-    if request.constraints is None:
-        constraints = inherit(request.policy, population, context).constraints
-    else:
-        constraints = build_constraints(request.constraints, population)
+def _warn_if_broken(constraints: Constraints, p: Floats | None, context: Context) -> None:
     if p is not None and (broken := constraints.violations(core.selection_after(p, {}))):
         context.warn(
             "constraints_broken",
             "The policy breaks its constraints before any change: "
-            f"{'; '.join(violation.message for violation in broken)}.",
+            f"{'; '.join(violation.message for violation in broken[:MOST_WARNED])}.",
         )
-    return constraints
 
 
 def _parts(utility: Utility, policy: Policy, who: int) -> list[Part]:
@@ -134,7 +135,7 @@ def _named(
     ids = [result.id, *(partner.id for partner in result.complements + result.substitutes)]
     for swap in filter(None, (result.best_swap, result.best_allowed_swap)):
         ids += [swap.remove, swap.add]
-    named = []
+    named, groups = [], population.groups
     for id_ in dict.fromkeys(ids):
         i = population.position_of[id_]
         interacts = id_ != result.id and np.isfinite(interactions[i])
@@ -145,6 +146,7 @@ def _named(
                 emc=float(merit.emc[i]) + 0.0,
                 contribution=float(merit.contribution[i]),
                 interaction=float(interactions[i]) if interacts else None,
+                group=groups.labels[groups.codes[i]] if groups else None,
             )
         )
     return named
@@ -223,7 +225,7 @@ KIND = JobKind(
     description=(
         "For one candidate: their EMC, contribution and rank, the split by outcome, whom they "
         "complement, who substitutes for them, and their best swap in or out, with the "
-        "constraint that forbids it if one does."
+        "constraint that forbids it if one does. `letter` can be sent to them."
     ),
     request=ExplanationRequest,
     result=ExplanationResult,

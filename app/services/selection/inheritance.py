@@ -1,4 +1,4 @@
-"""What a job on an `optimized` policy takes over from the optimization: groups and constraints."""
+"""What a job on an `optimized` policy takes over from the earlier job: groups and constraints."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,37 +15,82 @@ from app.schemas.selection.constraints import Constraints as ConstraintsSpec
 from app.schemas.selection.policies import OptimizedPolicy, PolicySpec
 from app.services.context import Context
 from app.services.selection.constraints import build_constraints
+from app.services.selection.policies import earlier_job
 from app.services.selection.population import Population, population_of
 from app.tabular.groups import Groups
 
 _POINTER = "/policy/job_id"
 
 
-class Inherited(NamedTuple):
+class Rules(NamedTuple):
+    """`constraints` were built from `spec`."""
+
     groups: Groups | None
     constraints: Constraints
+    spec: ConstraintsSpec
 
 
-def inherit(policy: PolicySpec, population: Population, context: Context) -> Inherited:
-    """The optimization's groups and constraints for these candidates. Other policies have none."""
+def inherit(
+    policy: PolicySpec, population: Population, context: Context, *, strict: bool = False
+) -> Rules:
+    """The earlier job's groups and constraints for these candidates. Other policies have none.
+
+    Where their columns cannot be read, that is an error if `strict`, and otherwise a warning.
+    """
     if not isinstance(policy, OptimizedPolicy):
-        return Inherited(None, Constraints(population.size))
-    earlier = orjson.loads(context.job(policy.job_id, "optimization", _POINTER).request)
+        return Rules(None, Constraints(population.size), ConstraintsSpec())
+    earlier = orjson.loads(earlier_job(policy, context).request)
     spec = ConstraintsSpec.model_validate(earlier.get("constraints") or {})
     columns, faults = earlier.get("group_columns"), []
     for source in _with_columns(population, earlier, context):
         try:
             groups = source.table(_POINTER).groups(columns, _POINTER) if columns else None
-            return Inherited(groups, build_constraints(spec, replace(source, groups=groups)))
+            return Rules(groups, build_constraints(spec, replace(source, groups=groups)), spec)
         except InvalidInput as error:
             faults.append(error.detail)
+    reason = f"their columns cannot be read from this request's data or from its own. {faults[0]}"
+    if strict:
+        detail = f"The earlier job's groups and constraints cannot be kept, because {reason}"
+        raise InvalidInput(detail, pointer=_POINTER)
     context.warn(
         "constraints_not_inherited",
-        "The optimization's groups, parity, budget and quotas were not applied or checked, because "
-        f"their columns cannot be read from this request's data or from its own. {faults[0]}",
+        "The earlier job's groups, parity, budget, quotas and limits were not applied or checked, "
+        f"because {reason}",
     )
-    without_columns = spec.model_copy(update={"parity": None, "budget": None, "quotas": []})
-    return Inherited(None, build_constraints(without_columns, population))
+    spec = ConstraintsSpec(size=spec.size, include=spec.include, exclude=spec.exclude)
+    return Rules(None, build_constraints(spec, population), spec)
+
+
+def own_or_inherited(
+    policy: PolicySpec,
+    spec: ConstraintsSpec | None,
+    population: Population,
+    context: Context,
+    *,
+    strict: bool = False,
+) -> Rules:
+    """The request's constraints and groups, or else those of the job that found its policy."""
+    if spec is not None:
+        return Rules(population.groups, build_constraints(spec, population), spec)
+    rules = inherit(policy, population, context, strict=strict)
+    return rules._replace(groups=population.groups or rules.groups)
+
+
+def with_places(constraints: Constraints, policy: PolicySpec, places: int) -> Constraints:
+    """The constraints, with at most `places` selected if nothing else says how many there are.
+
+    An optimization chose the size itself, and a budget may buy several for the price of one.
+    """
+    capped = any(
+        np.isfinite(limit.high) and limit.each is None and len(limit.weights) == constraints.count
+        for limit in constraints.limits
+    )
+    if capped or isinstance(policy, OptimizedPolicy):
+        return constraints
+    least = max(
+        (limit.low for limit in constraints.counts if limit.name == "size"), default=-np.inf
+    )
+    return constraints.without("size").with_size(least, max(places, least))
 
 
 def _with_columns(

@@ -30,6 +30,7 @@ from app.services.selection.draws import draw_members, finite_or_none, judge_dra
 from app.services.selection.evaluations import FOUR_PEOPLE, evaluate_policy
 from app.services.selection.features import warn_if_features_are_groups
 from app.services.selection.population import Population, distinct_columns, read_population
+from app.services.selection.relaxations import offering_relaxation
 from app.services.selection.utilities import build_utility
 
 
@@ -40,7 +41,13 @@ def optimize(request: OptimizationRequest, context: Context) -> OptimizationResu
     features = read_features(request.feature_columns, population, "/feature_columns")
     deadline = start_clock(request.time_limit, context)
     optimizer = Optimizer(Problem(utility, constraints, request.seed, deadline))
-    found = optimizer.optimize(request.family, features, stage(context.progress, 0, 0.7))
+
+    def misses(looser: Constraints) -> Floats | None:
+        problem = Problem(utility, looser, request.seed, deadline)
+        return None if features is None else Optimizer(problem).nearest_miss(features)
+
+    with offering_relaxation(constraints, whole=request.family == "set", misses=misses):
+        found = optimizer.optimize(request.family, features, stage(context.progress, 0, 0.7))
     for code, message in cautions(found, request.family, optimizer, population):
         context.warn(code, message)
     policy = Independent(found.p)
@@ -171,9 +178,10 @@ KIND = JobKind(
     summary="Find the best policy",
     description=(
         "Searches a family of policies for the highest expected utility under parity, size, "
-        "budget, quota, include and exclude constraints. The answer is checked against them, "
-        "evaluated, and comes with an upper bound. Constraints that cannot hold together give an "
-        "`infeasible` problem whose `conflict` names them."
+        "budget, quota, limit, include and exclude constraints. The answer is checked against "
+        "them, evaluated, and comes with an upper bound. Constraints that cannot hold together "
+        "give an `infeasible` problem, whose `conflict` names them and whose `relaxation` is the "
+        "smallest change that would work."
     ),
     request=OptimizationRequest,
     result=OptimizationResult,

@@ -7,13 +7,22 @@ import orjson
 from scipy.special import expit
 
 from app.core.errors import InvalidInput
-from app.core.selection.policies import Distribution, Egalitarian, Independent, Policy, top_ranked
+from app.core.selection.policies import (
+    Distribution,
+    Egalitarian,
+    Independent,
+    Mixture,
+    Policy,
+    top_ranked,
+)
+from app.core.selection.public_draw import TicketList
 from app.core.text import quote, quote_all
 from app.core.types import Bools, Floats
 from app.schemas.common import Data
 from app.schemas.selection.policies import (
     DistributionPolicy,
     EgalitarianPolicy,
+    LikelySet,
     LinearPolicy,
     OptimizedPolicy,
     PolicySpec,
@@ -22,7 +31,7 @@ from app.schemas.selection.policies import (
     SoftmaxPolicy,
     ThresholdPolicy,
 )
-from app.services.context import Context
+from app.services.context import Context, EarlierJob
 from app.services.selection.population import Population, normalized
 from app.tabular.column import Column
 from app.tabular.yes_no import Coding, read_yes_no
@@ -48,8 +57,29 @@ def build_policy(
         case EgalitarianPolicy():
             return Egalitarian()
         case OptimizedPolicy():
-            return Independent(_optimized(spec, population, context, f"{pointer}/job_id"))
+            return _optimized(spec, population, context, f"{pointer}/job_id")
     assert_never(spec)
+
+
+def earlier_job(
+    spec: OptimizedPolicy, context: Context, pointer: str = "/policy/job_id"
+) -> EarlierJob:
+    return context.job(spec.job_id, ("optimization", "lottery"), pointer)
+
+
+def as_listed(spec: PolicySpec, context: Context) -> DistributionPolicy | None:
+    """The sets of a distribution or of a lottery job, as they were written. None for the rest."""
+    if not isinstance(spec, OptimizedPolicy):
+        return spec if isinstance(spec, DistributionPolicy) else None
+    stored = earlier_job(spec, context).result["policy"]
+    if stored["kind"] != "distribution":
+        return None
+    sets = [LikelySet.model_construct(**entry) for entry in stored["sets"]]
+    return DistributionPolicy.model_construct(kind="distribution", sets=sets)
+
+
+def ticket_list(spec: DistributionPolicy) -> TicketList:
+    return TicketList([s.members for s in spec.sets], [s.probability for s in spec.sets])
 
 
 def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
@@ -103,9 +133,9 @@ def _distribution(
 
 def _optimized(
     spec: OptimizedPolicy, population: Population, context: Context, pointer: str
-) -> Floats:
-    """The earlier job's probabilities, matched to this population by id."""
-    job = context.job(spec.job_id, "optimization", pointer)
+) -> Mixture:
+    """The earlier job's policy, matched to this population by id."""
+    job = earlier_job(spec, context, pointer)
     found = {row["id"]: population.find(row["id"]) for row in job.result["candidates"]}
     mismatch = _mismatch(found, orjson.loads(job.request), population, context, pointer)
     if job.result["policy"]["kind"] == "threshold":
@@ -115,13 +145,16 @@ def _optimized(
                 "The threshold policy was optimized for other candidates. It is applied to these "
                 "by their features, and the constraints that it met there may not hold here.",
             )
-        return _threshold(ThresholdPolicy.model_validate(job.result["policy"]), population, pointer)
+        rule = ThresholdPolicy.model_validate(job.result["policy"])
+        return Independent(_threshold(rule, population, pointer))
     if mismatch:
         detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
         raise InvalidInput(detail, pointer=pointer)
+    if listed := as_listed(spec, context):
+        return _distribution(listed, population, context, pointer)
     p = np.empty(population.size)
     p[list(found.values())] = [row["probability"] for row in job.result["candidates"]]
-    return p
+    return Independent(p)
 
 
 def _mismatch(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from app.core.errors import InvalidInput
@@ -105,6 +106,22 @@ class Population:
 
     def ids_of(self, members: Bools) -> list[str]:
         return [self.ids[position] for position in np.flatnonzero(members).tolist()]
+
+    def order_by_id(self) -> Ints:
+        """The positions in an order that does not depend on that of the rows."""
+        return np.array(sorted(range(self.size), key=self.ids.__getitem__), dtype=np.intp)
+
+    def pick(self, order: Ints) -> "Population":
+        """The same candidates in another order. Their columns have been read, and warn no more."""
+        data = self.data and self.data.pick(order)
+        if data:
+            data.warn = lambda code, message: None
+        groups = self.groups and Groups(self.groups.codes[order], self.groups.labels)
+        return replace(self, ids=[self.ids[i] for i in order.tolist()], data=data, groups=groups)
+
+    def group_of_each(self) -> pl.Series | None:
+        """Each candidate's group, as a column for `Records`."""
+        return pl.Series(self.groups.labels).gather(self.groups.codes) if self.groups else None
 
     def sets(self, listed: Sequence[Sequence[str]], pointer: str) -> sparse.csr_array:
         """Distinct sets as the rows of a matrix of ones. Set k is at `pointer`/k/members."""

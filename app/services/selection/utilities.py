@@ -1,5 +1,6 @@
 """A request's `utility` as a core utility."""
 
+from itertools import accumulate
 from typing import assert_never
 
 import numpy as np
@@ -12,7 +13,9 @@ from app.core.selection.utilities import (
     LogLinear,
     Pairwise,
     SparseTable,
+    Targets,
     Utility,
+    WeightedSum,
 )
 from app.core.selection.utilities.dense_table import MAX_CANDIDATES
 from app.core.types import Floats
@@ -22,11 +25,14 @@ from app.schemas.selection.utilities import (
     CoverageUtility,
     LogLinearUtility,
     PairwiseUtility,
+    SumUtility,
     TableUtility,
+    TargetsUtility,
     UtilitySpec,
     ValuedSet,
 )
 from app.services.context import Context
+from app.services.selection.lookup import Lookup
 from app.services.selection.outcome_models import predict_outcomes
 from app.services.selection.population import Population, distinct_columns, normalized
 
@@ -41,8 +47,8 @@ def build_utility(spec: UtilitySpec, population: Population, context: Context) -
         case TableUtility():
             return _listed_sets(spec, population, context)
         case AdditiveUtility():
-            individual = population.numbers(spec.value_column, "/utility/value_column")
-            return Additive(individual, cost=spec.cost)
+            individual, name = _own_values(spec.value_column, population)
+            return Additive(individual, cost=spec.cost, name=name)
         case PairwiseUtility():
             return _pairwise(spec, population)
         case LogLinearUtility(outcome_model_id=str(model_id)):
@@ -51,6 +57,10 @@ def build_utility(spec: UtilitySpec, population: Population, context: Context) -
             return _log_linear(spec, population)
         case CoverageUtility():
             return _coverage(spec, population)
+        case TargetsUtility():
+            return _targets(spec, population)
+        case SumUtility():
+            return _sum(spec, population, context)
     assert_never(spec)
 
 
@@ -64,21 +74,35 @@ def build_true_utility(
 ) -> Utility:
     """The utility of `spec`, reading the `columns` listed at `pointer` in the place of its own.
 
-    `predicted` is what `build_utility` made of the same `spec`.
+    `predicted` is what `build_utility` made of the same `spec`. The parts of a sum take the
+    columns in turn, and a part that reads none stays as it is.
     """
-    if (true_spec := spec.with_columns(columns)) is None:
-        detail = f"A {spec.kind} reads no columns, so it has no true outcomes."
+    specs, utilities = [spec], [predicted]
+    if isinstance(spec, SumUtility):
+        assert isinstance(predicted, WeightedSum)
+        specs, utilities = [part.utility for part in spec.parts], list(predicted.utilities)
+    needed = [
+        (len(utility.parts()) or 1) if own.with_columns(columns) else 0
+        for own, utility in zip(specs, utilities, strict=True)
+    ]
+    if not any(needed):
+        detail = f"A {spec.kind} reads no columns of outcomes, so it has no true outcomes."
         raise InvalidInput(detail, pointer=pointer)
-    if len(columns) != (needed := len(predicted.parts()) or 1):
-        detail = f"The utility reads {needed} columns, and {len(columns)} true ones are given."
+    if len(columns) != sum(needed):
+        detail = f"The utility reads {sum(needed)} columns, and {len(columns)} true ones are given."
         raise InvalidInput(f"{detail} Give one for each, in its order.", pointer=pointer)
-    try:
-        return build_utility(true_spec, population, context)
-    except InvalidInput as error:
-        # The rest of `spec` was accepted for `predicted`, so the fault is in one of the columns.
-        position = (error.pointer or "").rpartition("/")[2]
-        here = f"{pointer}/{position if position.isdigit() else 0}"
-        raise InvalidInput(error.detail, pointer=here, **error.members) from None
+    for k, first in enumerate(accumulate(needed[:-1], initial=0)):
+        if needed[k] and (true_spec := specs[k].with_columns(columns[first : first + needed[k]])):
+            try:
+                utilities[k] = build_utility(true_spec, population, context)
+            except InvalidInput as error:
+                # The rest of `spec` was accepted for `predicted`, so the fault is in a column.
+                position = (error.pointer or "").rpartition("/")[2]
+                here = f"{pointer}/{first + (int(position) if position.isdigit() else 0)}"
+                raise InvalidInput(error.detail, pointer=here, **error.members) from None
+    if isinstance(predicted, WeightedSum):
+        return WeightedSum(utilities, predicted.weights, names=predicted.names)
+    return utilities[0]
 
 
 def _log_linear(spec: LogLinearUtility, population: Population) -> LogLinear:
@@ -144,13 +168,11 @@ def _worth(entry: ValuedSet, position: int, context: Context) -> float:
 
 
 def _pairwise(spec: PairwiseUtility, population: Population) -> Pairwise:
-    individual = np.zeros(population.size)
-    if spec.value_column is not None:
-        individual = population.numbers(spec.value_column, "/utility/value_column")
+    individual, name = _own_values(spec.value_column, population)
     sets = population.sets([pair.members for pair in spec.pairs], "/utility/pairs")
     pairs = sets.indices.astype(np.intp).reshape(-1, 2)
     values = np.array([pair.value for pair in spec.pairs], dtype=np.float64)
-    return Pairwise(individual, pairs, values, cost=spec.cost)
+    return Pairwise(individual, pairs, values, cost=spec.cost, name=name)
 
 
 def _coverage(spec: CoverageUtility, population: Population) -> Coverage:
@@ -159,6 +181,45 @@ def _coverage(spec: CoverageUtility, population: Population) -> Coverage:
     skills = np.stack([population.shares(name, f"{pointer}/{k}") for k, name in enumerate(names)])
     weights = _weights(spec.weights, len(names), "skills")
     return Coverage(skills.T, weights, cost=spec.cost, names=names)
+
+
+def _targets(spec: TargetsUtility, population: Population) -> Targets:
+    lookup = Lookup(table := population.table("/utility/targets"))
+    holders, names = np.zeros((len(spec.targets), population.size), dtype=np.bool_), []
+    for t, target in enumerate(spec.targets):
+        pointer = f"/utility/targets/{t}"
+        if len(lookup.rows(target.column, [None], f"{pointer}/column")[0]):
+            table.complete(target.column, f"{pointer}/column")
+        rows, absent = lookup.rows(target.column, [target.value], f"{pointer}/value")
+        if absent:
+            nobody = table.no_row_has(target.column, absent)
+            table.warn("absent_value", f"{nobody} So targets/{t} adds nothing to any set.")
+        holders[t, rows] = True
+        names.append(f"{t + 1}. {target.column}: {target.value}")
+    counts = np.array([target.count for target in spec.targets], dtype=np.intp)
+    weights = np.array([target.weight for target in spec.targets], dtype=np.float64)
+    return Targets(holders, counts, weights, cost=spec.cost, names=names)
+
+
+def _sum(spec: SumUtility, population: Population, context: Context) -> WeightedSum:
+    utilities = []
+    for k, part in enumerate(spec.parts):
+        try:
+            utilities.append(build_utility(part.utility, population, context))
+        except InvalidInput as error:
+            pointer = f"/utility/parts/{k}{error.pointer or ''}"
+            raise InvalidInput(error.detail, pointer=pointer, **error.members) from None
+    names = [f"{k}. {part.utility.kind}" for k, part in enumerate(spec.parts, start=1)]
+    weights = np.array([part.weight for part in spec.parts], dtype=np.float64)
+    return WeightedSum(utilities, weights, names=names)
+
+
+def _own_values(column: str | None, population: Population) -> tuple[Floats, str | None]:
+    """A column of values and its name in the data, or zeros without one."""
+    if column is None:
+        return np.zeros(population.size), None
+    pointer = "/utility/value_column"
+    return population.numbers(column, pointer), population.table(pointer).column(column).name
 
 
 def _weights(weights: list[float] | None, count: int, what: str) -> Floats:

@@ -1,0 +1,50 @@
+"""Who is next in line for a set, and whose place each of them could take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.selection.constraints import Constraints
+from app.core.selection.utilities import Utility
+from app.core.types import Bools, Ints
+
+_BLOCK_CELLS = 2**20
+
+
+class Waiting(NamedTuple):
+    """`adds` is the most that the candidate would add in one of the places that they can take."""
+
+    candidate: int
+    adds: float
+    can_replace: Ints
+
+
+def waiting_list(
+    utility: Utility, constraints: Constraints, members: Bools, length: int
+) -> list[Waiting]:
+    """Up to `length` outsiders who can take some member's place, best first and then by row.
+
+    In the place of i, j adds U(a − i + j) − U(a − i) = D_j − H_ij. Any member may leave, even one
+    whom the constraints include.
+    """
+    rules, p = constraints.without("include"), members.astype(np.float64)
+    inside, outside = np.flatnonzero(members), np.flatnonzero(~members & rules.free)
+    if not len(inside) or not length:
+        return []
+    slopes, curvature = utility.gradient(p)[1], utility.curvature(p)
+    most = slopes + curvature.reach * curvature.reach[inside].max()
+    outside = outside[np.argsort(-most[outside], kind="stable")]
+    width = max(_BLOCK_CELLS // len(inside), 1)
+    found: list[Waiting] = []
+    for start in range(0, len(outside), width):
+        block = outside[start : start + width]
+        if len(found) == length and most[block[0]] < found[-1].adds:
+            break
+        allowed = rules.allows_swaps(members, inside, block)
+        adds = np.where(allowed, slopes[block] - curvature.block(inside, block), -np.inf).max(
+            axis=0
+        )
+        best = np.lexsort((block, -adds))[: min(length, allowed.any(axis=0).sum())]
+        found += [Waiting(int(block[j]), float(adds[j]), inside[allowed[:, j]]) for j in best]
+        found = sorted(found, key=lambda each: (-each.adds, each.candidate))[:length]
+    return found

@@ -1,0 +1,43 @@
+"""The report of a selection whose constraints cannot hold, from its `infeasible` problem."""
+
+from typing import Any
+
+from app.reports import words
+from app.reports.parts import Report, tabulate
+
+
+def describe(problem: dict[str, Any]) -> Report:
+    changes = problem["relaxation"] or []
+    finding = "Nothing was found that meets the constraints"
+    if changes:
+        finding += f", but changing {words.counted(len(changes), 'bound')} would work"
+    relaxation = tabulate(
+        "A change that would work",
+        changes,
+        {
+            "Constraint": lambda change: change["constraint"],
+            "Bound": lambda change: change["bound"],
+            "From": lambda change: words.exact(change["from"]),
+            "To": lambda change: words.exact(change["to"]),
+        },
+        "Make all of these changes together, and send the request again.",
+        text_columns=2,
+    )
+    conflict = tabulate(
+        "The constraints in conflict",
+        problem["conflict"],
+        {"Constraint": str},
+        "Each is named by its place in the request, counted from 0.",
+    )
+    return Report(
+        title="Constraints that cannot be met",
+        finding=f"{finding}.",
+        good_outcome="Nobody was selected, and no constraint was changed.",
+        details=[words.visible(problem["detail"])],
+        tables=[relaxation, conflict] if changes else [conflict],
+        method=[
+            "Bounds are moved outward by as little in all as is needed. A count moves in people, a "
+            "total in typical candidates' amounts, and parity in people of the largest group. "
+            "Another change may be just as small, and which rule should give way is your decision."
+        ],
+    )

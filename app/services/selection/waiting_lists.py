@@ -1,0 +1,170 @@
+"""Waiting lists: the places of those who decline are refilled, and nobody else loses theirs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.errors import Infeasible, InvalidInput
+from app.core.selection.constraints import Constraints
+from app.core.selection.optimizers.optimizer import Optimizer
+from app.core.selection.optimizers.problem import Problem
+from app.core.selection.waiting_list import waiting_list
+from app.core.text import quote_all
+from app.core.types import Bools, stage
+from app.schemas.records import Records
+from app.schemas.selection.waiting_lists import (
+    Standing,
+    Waiting,
+    WaitingListRequest,
+    WaitingListResult,
+)
+from app.services.context import Context
+from app.services.kind import JobKind
+from app.services.selection.draws import finite_or_none
+from app.services.selection.evaluations import describe_groups
+from app.services.selection.inheritance import own_or_inherited, with_places
+from app.services.selection.optimizations import cautions, certificate, start_clock
+from app.services.selection.policies import build_policy
+from app.services.selection.population import Population, read_population
+from app.services.selection.relaxations import offering_relaxation
+from app.services.selection.utilities import build_utility
+
+
+def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
+    population = read_population(request, context)
+    utility = build_utility(request.utility, population, context)
+    offered = _offered(request, population, context)
+    declined = population.mask(request.declined, "/declined")
+    rules = own_or_inherited(request.policy, request.constraints, population, context, strict=True)
+    population = replace(population, groups=rules.groups)
+    constraints = with_places(rules.constraints, request.policy, int(offered.sum()))
+    if constraints is not rules.constraints:
+        context.warn(
+            "size_assumed",
+            f"The constraints set no size or budget, so the places are taken to be the "
+            f"{offered.sum():,} that were offered.",
+        )
+    constraints = _keeping(constraints, offered, declined, population, context)
+    problem = Problem(utility, constraints, request.seed, start_clock(request.time_limit, context))
+    optimizer = Optimizer(problem)
+    with offering_relaxation(constraints, whole=True):
+        try:
+            found = optimizer.optimize("set", progress=stage(context.progress, 0, 0.8))
+        except Infeasible as error:
+            note = "Here `include` also holds those who keep a place, and `exclude` who declined."
+            raise Infeasible(
+                f"{error.detail} {note}", pointer=error.pointer, **error.members
+            ) from None
+    for code, message in cautions(found, "set", optimizer, population):
+        context.warn(code, message)
+    members = found.p > 0
+    waiting = waiting_list(utility, constraints, members, request.length)
+    places = {each.candidate: place for place, each in enumerate(waiting, start=1)}
+    status = np.select(
+        [members & offered, members, declined, np.isin(np.arange(population.size), list(places))],
+        ["kept", "added", "declined", "waiting"],
+        "not selected",
+    )
+    bound, gap = certificate(found, found.value)
+    groups, parity_gap = describe_groups(population, found.p, context)
+    return WaitingListResult(
+        selected=population.ids_of(members),
+        added=population.ids_of(members & ~offered),
+        vacated=population.ids_of(offered & declined),
+        waiting=[
+            Waiting(
+                id=population.ids[candidate],
+                can_replace=[population.ids[i] for i in can_replace.tolist()],
+                contribution=adds,
+            )
+            for candidate, adds, can_replace in waiting
+        ],
+        selected_utility=finite_or_none(found.value, context),
+        previous_utility=finite_or_none(utility.value(offered), context),
+        upper_bound=bound,
+        optimality_gap=gap,
+        groups=groups,
+        parity_gap=parity_gap,
+        candidates=Records(
+            Standing,
+            id=population.ids,
+            selected=members,
+            status=status.tolist(),
+            waiting_place=list(map(places.get, range(population.size))),
+            group=population.group_of_each(),
+        ),
+        warnings=context.warnings,
+        provenance=context.provenance(),
+    )
+
+
+def _offered(request: WaitingListRequest, population: Population, context: Context) -> Bools:
+    p = build_policy(request.policy, population, context).probabilities
+    if p is None or (p * (1 - p)).any():
+        raise InvalidInput(
+            "This policy is not one set, so it does not say who has an offer. Draw from it, and "
+            'send the draw\'s `selected` as {"kind": "set", "members": […]}.',
+            pointer="/policy",
+        )
+    return np.asarray(p == 1)
+
+
+def _keeping(
+    constraints: Constraints,
+    offered: Bools,
+    declined: Bools,
+    population: Population,
+    context: Context,
+) -> Constraints:
+    """The constraints, with everyone who keeps an offer included and all who declined excluded."""
+    if barred := population.ids_of(offered & ~declined & (constraints.upper == 0)):
+        raise InvalidInput(
+            f"`exclude` names {quote_all(barred)}, whose offer this job never takes away. If they "
+            "have no place any more, list them in `declined`.",
+            pointer="/constraints/exclude",
+        )
+    if released := population.ids_of(declined & (constraints.lower == 1)):
+        context.warn(
+            "included_declined",
+            f"The constraints include {quote_all(released)}, who declined and so are left out.",
+        )
+    if strangers := population.ids_of(declined & ~offered):
+        context.warn(
+            "declined_without_offer",
+            f"{quote_all(strangers)} had no offer in this set, so no place is freed. They get no "
+            "new offer, and are left off the waiting list.",
+        )
+    return replace(
+        constraints,
+        include=np.flatnonzero((offered | (constraints.lower == 1)) & ~declined),
+        exclude=np.flatnonzero(declined | (constraints.upper == 0)),
+    )
+
+
+KIND = JobKind(
+    name="waiting_list",
+    path="/v1/selection/waiting-lists",
+    summary="Refill declined places, and list who is next",
+    description=(
+        "Finds the best set under the constraints in which everyone who has not declined keeps "
+        "their place. The waiting list says whose place each person on it could take."
+    ),
+    request=WaitingListRequest,
+    result=WaitingListResult,
+    run=refill,
+    table="candidates",
+    example={
+        "data": {
+            "columns": {
+                "id": list("ABCDEF"),
+                "club": ["north", "south", "north", "east", "south", "east"],
+                "score": [95, 90, 85, 80, 75, 70],
+            }
+        },
+        "id_column": "id",
+        "utility": {"kind": "additive", "value_column": "score"},
+        "policy": {"kind": "set", "members": ["A", "B"]},
+        "constraints": {"size": {"max": 2}, "limits": [{"each": "club", "max": 1}]},
+        "declined": ["B"],
+    },
+)
