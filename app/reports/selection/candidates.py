@@ -40,10 +40,10 @@ def bars(people: pl.DataFrame, column: str, subsets: Sequence[Subset]) -> list[S
 
 
 def ranked_plot(
-    people: pl.DataFrame, column: str, subsets: Sequence[Subset], scale: Scale
+    people: pl.DataFrame, column: str, subsets: Sequence[Subset], scale: Scale, *beneath: Mark
 ) -> list[str]:
     """A dot each for people `in_order`. Where dots would hide each other, a curve per subset."""
-    dots, marks = len(people) <= _MOST_DOTS, []
+    dots, marks = len(people) <= _MOST_DOTS, list(beneath)
     for name, who, look in subsets:
         if not len(some := people.filter(who)):
             continue

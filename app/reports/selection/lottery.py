@@ -6,7 +6,7 @@ import polars as pl
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.plots import Scale
+from app.reports.charts.plots import Mark, Scale
 from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, tabulate
 from app.reports.selection import candidates, groups
@@ -43,7 +43,7 @@ def describe(request: LotteryRequest, result: LotteryResult) -> Report:
         details=[
             _how_equal(result, equal),
             *_reasons(limits, equal=lowest == highest),
-            f"Nobody has been drawn yet. Publish this commitment first: {result.commitment}",
+            f"This job draws nobody. Publish its commitment before the draw: {result.commitment}",
         ],
         figures=[
             KeyFigure("Candidates", words.count(len(people))),
@@ -101,14 +101,20 @@ def _reason(row: dict[str, Any]) -> str:
     return (
         f"With equal chances, {words.visible(row['subject'])} would average "
         f"{words.number(row['if_equal'])}, and it must be {side} "
-        f"{words.exact(row[row['binding']])}."
+        f"{words.number(row[row['binding']], 12)}."
     )
 
 
 def _chance_chart(people: pl.DataFrame, equal: float) -> Chart:
     label, caption = "Chance of selection", "Each candidate's chance of being in the set drawn."
     if len(people) > candidates.MOST_NAMED:
-        images = candidates.ranked_plot(people, "probability", _EVERYONE, Scale(label, "percent"))
+        # The level at 0 keeps the axis from making a small difference look large.
+        levels = [
+            Mark("level", [], [y], name, canvas.MUTED)
+            for y, name in ((0, ""), (equal, "Equal chances"))
+        ]
+        scale = Scale(label, "percent")
+        images = candidates.ranked_plot(people, "probability", _EVERYONE, scale, *levels)
     else:
         bars = Series(people["probability"].to_list(), bars=True)
         images = row_chart(people["id"].to_list(), [Panel(label, [bars], percent=True, line=equal)])
@@ -117,17 +123,14 @@ def _chance_chart(people: pl.DataFrame, equal: float) -> Chart:
 
 
 def _limit_table(limits: pl.DataFrame) -> Table:
-    def end(value: float | None) -> str:
-        return words.ABSENT if value is None else words.exact(value)
-
     return tabulate(
         "What each constraint does",
         limits.to_dicts(),
         {
             "Constraint": lambda row: row["constraint"],
             "What is totalled": lambda row: words.visible(row["subject"]),
-            "At least": lambda row: end(row["min"]),
-            "At most": lambda row: end(row["max"]),
+            "At least": lambda row: words.number(row["min"], 12),
+            "At most": lambda row: words.number(row["max"], 12),
             "If equal": lambda row: words.number(row["if_equal"]),
             "On average": lambda row: words.number(row["expected"]),
             "Mean chance": lambda row: _chance(row["mean_probability"]),

@@ -49,7 +49,8 @@ def _criteria(spec: utilities.UtilitySpec) -> str:
         case utilities.TargetsUtility():
             return f"how well it meets targets for {listing(map(quote, spec.category_columns()))}"
         case utilities.SumUtility():
-            return ", and by ".join(_criteria(part.utility) for part in spec.parts if part.weight)
+            parts = [_criteria(part.utility) for part in spec.parts if part.weight]
+            return ", and by ".join(parts) or "nothing that tells candidates apart"
     assert_never(spec)
 
 

@@ -4,6 +4,8 @@ A letter is built from the person's own values, from totals over everyone, and f
 bounds. It never quotes a value from a constraint or a target, because that could be somebody's id.
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +22,7 @@ from app.core.text import quote
 from app.core.types import Floats
 from app.schemas.selection.explanations import ExplanationRequest
 from app.schemas.selection.policies import OptimizedPolicy, RankingPolicy, ThresholdPolicy
+from app.schemas.selection.utilities import LogLinearUtility, SumUtility
 from app.services.context import Context
 from app.services.selection.inheritance import Rules, with_places
 from app.services.selection.letter_words import criteria, figure, listing, percent, rules_named
@@ -104,7 +107,7 @@ def _threshold(case: Case, policy: ThresholdPolicy) -> list[str]:
 
 def _selected(case: Case) -> list[str]:
     reasons, (best, allowed) = [criteria(case.request.utility)], case.swaps
-    if allowed and allowed.gain > 0:
+    if (allowed and allowed.gain > 0) or case.rules.constraints.violations(case.p == 1):
         return [f"{reasons[0]} They do not fully account for this selection."]
     if best and best.gain > 0 and (names := _in_the_way(case, best)):
         reasons.append(f"The rules also played a part in your place: {case.named(names)}.")
@@ -143,22 +146,26 @@ def _left_out(case: Case) -> list[str]:
             " You would have added more than someone who was selected, but taking you in their "
             f"place would have broken {case.named(names)}."
         )
-    # A higher value in a column that a rule reads as well could break that rule.
-    table, columns = case.population.data, case.utility.own_values()
-    others = [*case.rules.spec.columns(), *case.request.utility.category_columns()]
-    others += list(case.rules.groups.labels[0]) if case.rules.groups else []
-    read = {table.column(name).name for name in others if _has(case, name)} if table else set()
-    thresholds = {name: at for name, at in found.thresholds.items() if name not in read}
-    return [f"{basis} {verdict}", *_enough(case, thresholds, columns)]
+    thresholds = {name: found.thresholds[name] for name in _only_scores(case, found.thresholds)}
+    return [f"{basis} {verdict}", *_enough(case, thresholds, case.utility.own_values())]
 
 
-def _has(case: Case, column: str) -> bool:
-    """An optimization's constraints may name columns that this request's data lacks."""
-    try:
-        case.population.table("/data").column(column)
-    except InvalidInput:
-        return False
-    return True
+def _only_scores(case: Case, columns: Iterable[str]) -> list[str]:
+    """Those columns that no rule, target or model reads, so that more in them can only help."""
+    utility, table, groups = case.request.utility, case.population.data, case.rules.groups
+    parts = [part.utility for part in utility.parts] if isinstance(utility, SumUtility) else []
+    if table is None or any(isinstance(u, LogLinearUtility) and u.outcome_model_id for u in parts):
+        return []
+    read = set()
+    for name in (
+        *case.rules.spec.columns(),
+        *utility.category_columns(),
+        *(groups.labels[0] if groups else ()),
+    ):
+        # An optimization's constraints may name columns that this request's data lacks.
+        with suppress(InvalidInput):
+            read.add(table.column(name).name)
+    return [name for name in columns if name not in read]
 
 
 def _in_the_way(case: Case, swap: Swap) -> list[str]:

@@ -96,6 +96,11 @@ def test_a_letter_says_what_decided(run, who, more, words):
     assert words in letter(run, who, **more)
 
 
+def test_no_figure_is_promised_in_a_column_that_a_rule_also_reads(run):
+    rules = {"size": {"max": 3}, "limits": [{"sum": "score", "max": 264}]}
+    assert "would have been enough" not in letter(run, "Noor", rules=rules)
+
+
 def test_with_one_place_no_figure_points_at_the_winner(run):
     assert "would have been enough" not in letter(run, "Jamal", rules={"size": {"max": 1}})
 

@@ -169,6 +169,12 @@ def test_parity_a_budget_and_a_limit_for_each_value_can_each_give_way(run):
     assert change(limits=[{"each": "theme", "min": 3}]) == ("limits/0", "min", 3, 1)
 
 
+def test_one_more_place_is_offered_before_a_lower_minimum_for_every_region(run):
+    constraints = {"size": {"max": 5}, "limits": [{"each": "region", "min": 3}]}
+    changes = relaxed(run, "optimization", REGIONS | {"constraints": constraints})
+    assert changes == [{"constraint": "size", "bound": "max", "from": 5, "to": 6}]
+
+
 def test_no_bound_can_mend_including_and_excluding_one_person(run):
     with pytest.raises(Infeasible) as caught:
         run("optimization", PROJECTS | {"constraints": {"include": [1], "exclude": [1]}})

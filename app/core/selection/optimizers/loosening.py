@@ -85,8 +85,10 @@ def _add_elastic_rows(
     moves = sparse.csr_array((steps, places), shape=(len(steps), 1 + len(limits)))
     any_amount = np.full(len(limits), np.inf)
     program.add_variables("level", 0, 1)
-    program.add_variables("down", 0, np.r_[0, any_amount], gain=-1.0)
-    program.add_variables("up", 0, np.r_[0 if keep_parity else np.inf, any_amount], gain=-1.0)
+    # Between equal changes, one that moves a single total beats one that moves one for each value.
+    prices = np.array([100.0, *(100 + 1e-4 * (limit.height > 1) for limit in limits)])
+    program.add_variables("down", 0, np.r_[0, any_amount], gain=-prices)
+    program.add_variables("up", 0, np.r_[0 if keep_parity else np.inf, any_amount], gain=-prices)
     level = rows.level[:, None]
     program.add_rows(rows.low, np.inf, chosen=rows.matrix, level=level, down=moves)
     program.add_rows(-np.inf, rows.high, chosen=rows.matrix, level=level, up=-moves)
