@@ -17,6 +17,8 @@ from app.core.types import Floats
 
 _EXACT, _ACCEPTABLE = 1e-13, 1e-10
 _MAX_NEWTON_STEPS = 300
+# In a long row, rounding alone can keep the error just above _EXACT for any number of steps.
+_NEAR, _MAX_NEAR_STEPS = 1e-11, 5
 # Many limits that cross each other fill in a factorization, so conjugate gradients take over.
 _MOST_FACTORED, _MAX_CG_STEPS = 500, 100
 _DENSE_ENTRIES = 200_000
@@ -70,12 +72,17 @@ class Polytope:
 
     def project(self, point: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
         """The nearest x and its prices, or None where rounding error keeps it from being found."""
-        prices = np.zeros(len(self.rows.low))
+        prices, near_steps = np.zeros(len(self.rows.low)), 0
         for steps_left in reversed(range(_MAX_NEWTON_STEPS)):
             x = np.clip(point, self.lower, self.upper)
             residual = self._matrix @ x
             error = np.abs(residual / (1 + self._magnitudes @ np.abs(x))).max(initial=0.0)
-            if error <= _EXACT or not steps_left:
+            near_steps += int(error <= _NEAR)
+            if (
+                error <= _EXACT
+                or not steps_left
+                or (error <= _NEAR and near_steps > _MAX_NEAR_STEPS)
+            ):
                 break
             direction = self._newton_direction(point, weights, residual)
             price_change = self.charge(direction)
