@@ -1,9 +1,12 @@
 """What the reports of lotteries, waiting lists and infeasible selections say."""
 
+import pytest
+
 from app.services.catalog import job_kinds
 from tests.reports.cases import MARKUP, Page, report
 
 
+@pytest.mark.slow
 def test_a_lottery_s_report_says_who_has_less_and_why(run):
     page = report(run, "lottery", job_kinds()["lottery"].example)
     assert page.lead == "Chances run from 25.0% to 50.0%."

@@ -108,11 +108,8 @@ def _reason(row: dict[str, Any]) -> str:
 def _chance_chart(people: pl.DataFrame, equal: float) -> Chart:
     label, caption = "Chance of selection", "Each candidate's chance of being in the set drawn."
     if len(people) > candidates.MOST_NAMED:
-        # The level at 0 keeps the axis from making a small difference look large.
-        levels = [
-            Mark("level", [], [y], name, canvas.MUTED)
-            for y, name in ((0, ""), (equal, "Equal chances"))
-        ]
+        # A line of one point draws nothing, but starts the axis at 0, which keeps ratios honest.
+        levels = Mark("line", [0], [0]), Mark("level", [], [equal], "Equal chances", canvas.MUTED)
         scale = Scale(label, "percent")
         images = candidates.ranked_plot(people, "probability", _EVERYONE, scale, *levels)
     else:

@@ -48,7 +48,7 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
     merit = measure(utility, policy, stage(context.progress, 0, 0.4))
     emc, contribution = float(merit.emc[who]), float(merit.contribution[who])
     best = allowed = shapley = None
-    letter = NO_SELECTION
+    letter: str | None = NO_SELECTION
     if isinstance(policy, Egalitarian):
         shapley, interactions = emc, utility.shapley_interactions(who)
     else:
@@ -57,7 +57,9 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
         swaps = core.best_swaps(gains, who, constraints, noise=noise)
         best, allowed = swaps if request.stability else (None, None)
         case = Case(request, population, utility, rules, policy.probabilities, who, swaps)
-        letter = write_letter(case, context)
+        # Without all the rules, a letter could say wrongly what decided.
+        lacking = any(notice.code == "constraints_not_inherited" for notice in context.warnings)
+        letter = None if lacking else write_letter(case, context)
         if request.shapley:
             shapley = float(shapley_values(utility, stage(context.progress, 0.4, 1))[who])
     _warn_of_infinite(interactions, population, context)

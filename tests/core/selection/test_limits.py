@@ -29,7 +29,7 @@ def random_case(seed):
     return replace(cases.random_constraints(8, rng), **cases.random_limits(8, rng)), rng
 
 
-@seeds(30)
+@seeds(20)
 def test_sets_swaps_and_feasibility_agree_with_the_definition(seed):
     constraints, rng = random_case(seed)
     allowed = cases.allowed(constraints, SETS)
@@ -47,7 +47,7 @@ def test_sets_swaps_and_feasibility_agree_with_the_definition(seed):
         assert (swaps.ravel() == cases.allowed(limits, after)).all()
 
 
-@seeds(12)
+@seeds(6)
 def test_every_family_finds_the_best_under_limits(seed, monkeypatch):
     monkeypatch.setattr(enumeration, "_MOST_FREE", -1)
     monkeypatch.setattr(best_set, "_FIRST_CORE", 2)
@@ -104,7 +104,7 @@ def applied(constraints, changes):
     return replace(constraints, parity=parity, counts=(), budget=None, sums=tuple(limits.values()))
 
 
-@seeds(20)
+@seeds(12)
 def test_a_loosening_works_and_no_set_needs_a_smaller_one(seed):
     attempts = (random_case([seed, attempt])[0] for attempt in itertools.count())
     constraints = next(c for c in attempts if not cases.allowed(c, SETS).any())

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from app.storage.owned import DATASETS
+
 PEOPLE = {
     "id": ["Ines", "Jamal", "Kofi", "Lena", "Mei", "Noor"],
     "club": ["Rovers", "Rovers", "Rovers", "United", "United", "Wanderers"],
@@ -113,3 +115,14 @@ def test_a_letter_from_a_lottery_gives_the_chance_and_the_rule_that_lowers_it(ru
     text = letter(run, "Kofi", {"kind": "optimized", "job_id": run.job_id})
     assert "selected is 33.3%" in text
     assert "too many of those who count as you do toward a limit on the number selected" in text
+
+
+def test_there_is_no_letter_where_the_rules_can_no_longer_be_read(run, tmp_path):
+    (path := tmp_path / "people.csv").write_text("id,club,score\nx,a,3\ny,a,2\nz,b,1\n")
+    data, request = run.upload(path), {"id_column": "id", "utility": SCORE}
+    run("optimization", request | {"data": data, "constraints": RULES})
+    request |= {"policy": {"kind": "optimized", "job_id": run.job_id}, "candidate": "z"}
+    with run.database.transaction() as connection:
+        DATASETS.delete(connection, "", data["dataset_id"])
+    request["data"] = {"columns": {"id": ["x", "y", "z"], "score": [3, 2, 1]}}
+    assert run("explanation", request)["letter"] is None

@@ -135,6 +135,7 @@ def relaxed(run, kind, request):
     return changes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "more"),
     [
