@@ -22,7 +22,7 @@ from app.core.classifier.comparisons import (
 )
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import CRITERIA
-from app.core.classifier.proxies import ProxyFit
+from app.core.classifier.proxies import ProxyFit, proxy_trends
 from app.core.classifier.regression import adjusted_differences, as_term, indicators
 from app.core.classifier.strata import mantel_haenszel, trends
 from app.core.classifier.subgroups import Feature, find_subgroups, members
@@ -112,10 +112,13 @@ def proxies(runs: int, people: int) -> Shares:
         selected = 1.0 * (rng.random(people) < np.where(label, found[groups], false[groups]))
         fit = ProxyFit(chances, np.ones(people))
         rates, errors = fit.rates(selected, np.ones(people)), fit.rates(selected * label, label)
+        thirds = np.array_split(np.arange(people), 3)
+        periods = [(ProxyFit(chances[rows], np.ones(len(rows))), selected[rows]) for rows in thirds]
         return {
             "selection rate": covers(rates.rates(**LEVEL), selection[2], 2),
             "impact ratio": covers(rates.ratios(0, **LEVEL), selection[2] / selection[0], 2),
             "true positive rate": covers(errors.rates(**LEVEL), found[2], 2),
+            "trend": covers(proxy_trends(periods, np.arange(3.0), 0, **LEVEL)[0], 0, 2),
         }
 
     return mean_of(trial, runs)

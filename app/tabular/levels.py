@@ -16,6 +16,7 @@ FEW_VALUES = 20
 
 _SAMPLE = 50_000
 _is_named_as_id = re.compile(r"(?i:(.*[\W_])?(id|uuid|key))|.*[a-z](Id|ID)").fullmatch
+_has_unit = re.compile(r"-?[$€£¥]\s*-?[0-9][0-9., ]*|-?[0-9][0-9.,\s]*[%$€£¥]").fullmatch
 
 
 class Levels(NamedTuple):
@@ -48,6 +49,13 @@ def read_amounts(table: Table, name: str, pointer: str, *, categorical: bool) ->
             "is not a number, and most other rows hold numbers. If it means that there is no "
             "value, upload the file with it in `missing_values`. If the numbers are codes, list "
             "the column in `categorical_columns`"
+        )
+        table.refuse(name, column.spread(text), reason, pointer)
+    some = column.distinct(FEW_VALUES + 1) if text.any() and not categorical else []
+    if len(some) > FEW_VALUES and sum(bool(_has_unit(value)) for value in some) > FEW_VALUES / 2:
+        reason = (
+            "is a number with a sign for its unit, so each amount would be a category of its own. "
+            "Save the column as plain numbers, or list it in `categorical_columns`"
         )
         table.refuse(name, column.spread(text), reason, pointer)
     if not is_amount:

@@ -16,6 +16,7 @@ from app.core.classifier.comparisons import (
 )
 from app.core.classifier.intervals import Intervals, normal_quantile, wilson
 from app.core.classifier.rates import share
+from app.core.classifier.strata import slopes
 from app.core.classifier.verdicts import Bounds
 from app.core.types import Floats, Ints
 
@@ -41,10 +42,14 @@ class ProxyRates:
         known = wilson(value * self.people, self.people, confidence=confidence)
         return _at_least(known, (self.raw - margin).clip(0, 1), (self.raw + margin).clip(0, 1))
 
+    def contrasts(self, reference: int) -> tuple[Floats, Floats]:
+        """Each raw rate less the reference's, and its variance."""
+        own, value = self.covariance.diagonal(), self.raw - self.raw[reference]
+        return value, np.maximum(own + own[reference] - 2 * self.covariance[reference], 0)
+
     def differences(self, reference: int, *, confidence: float) -> tuple[Intervals, Floats]:
         """Each rate less the reference's, and the p-values."""
-        own, value = self.covariance.diagonal(), self.raw - self.raw[reference]
-        variance = np.maximum(own + own[reference] - 2 * self.covariance[reference], 0)
+        value, variance = self.contrasts(reference)
         z = normal_quantile(confidence)
         known = difference_interval(*self._table(reference), confidence=confidence)
         margin = z * np.sqrt(variance)
@@ -142,6 +147,20 @@ class ProxyFit:
         scores = scale * (above[:, None] - below[:, None] * raw) * widening
         # Few people carry a small group's estimate, so it is widened as Student's t would be.
         squares = scores**2
-        inverse_freedom = np.nan_to_num(share((squares**2).sum(axis=0), squares.sum(axis=0) ** 2))
+        fourth = np.nan_to_num(share(np.ones(len(scores)), self._weights)) @ squares**2
+        inverse_freedom = np.nan_to_num(share(fourth, squares.sum(axis=0) ** 2))
         scores *= 1 + 1.25 * inverse_freedom
         return ProxyRates(raw, scores.T @ scores, self.expected_size * bottom.clip(0, 1))
+
+
+def proxy_trends(
+    periods: list[tuple[ProxyFit, Floats]], times: Floats, reference: int, *, confidence: float
+) -> tuple[Intervals, Floats]:
+    """As `trends`, from each period's fit and each of its people's chance of being favored."""
+    rates = [fit.rates(favored, np.ones_like(favored)) for fit, favored in periods]
+    values, variances = np.array([each.contrasts(reference) for each in rates]).swapaxes(0, 1)
+    sizes = np.array([fit.effective_size for fit, _ in periods])
+    weights = 1 / (1 / sizes + 1 / sizes[:, [reference]])
+    # A period in which everyone fared alike has no variance of its own.
+    variances = np.maximum(variances, 1 / (weights * (weights + 2)))
+    return slopes(values, variances, weights, times, confidence=confidence)

@@ -90,18 +90,25 @@ def trends(
     weights. NaN for a group that shares fewer than two strata with the reference.
     """
     n, m = people, people[:, [reference]]
-    weight = np.nan_to_num(share(n * m, n + m))
-    differences = np.nan_to_num(share(favored, n) - share(favored[:, [reference]], m))
-    centered = times[:, None] - np.nan_to_num(share(times @ weight, weight.sum(axis=0)))
-    spread = (weight * centered**2).sum(axis=0) * (np.count_nonzero(weight, axis=0) > 1)
-    parts = weight * centered / np.where(spread > 0, spread, np.nan)
+    differences = share(favored, n) - share(favored[:, [reference]], m)
     # A few people understate their own variance, so that of both groups together is its floor.
     own, both = (favored + 0.5) / (n + 1), (favored + favored[:, [reference]] + 0.5) / (n + m + 1)
     own, both = own * (1 - own), both * (1 - both)
     noise = share(np.maximum(own, both), n) + share(
         np.maximum(own[:, [reference]], both), m + 0 * n
     )
-    slope = (parts * differences).sum(axis=0)
-    variance = (parts**2 * np.nan_to_num(noise)).sum(axis=0)
+    return slopes(differences, noise, share(n * m, n + m), times, confidence=confidence)
+
+
+def slopes(
+    values: Floats, variances: Floats, weights: Floats, times: Floats, *, confidence: float
+) -> tuple[Intervals, Floats]:
+    """Each column's weighted slope over `times`, and p-values. A NaN value has no weight."""
+    weight = np.where(np.isnan(values), 0, np.nan_to_num(weights))
+    centered = times[:, None] - np.nan_to_num(share(times @ weight, weight.sum(axis=0)))
+    spread = (weight * centered**2).sum(axis=0) * (np.count_nonzero(weight, axis=0) > 1)
+    parts = weight * centered / np.where(spread > 0, spread, np.nan)
+    slope = (parts * np.nan_to_num(values)).sum(axis=0)
+    variance = (parts**2 * np.nan_to_num(variances)).sum(axis=0)
     margin = normal_quantile(confidence) * np.sqrt(variance)
     return Intervals(slope, slope - margin, slope + margin), normal_p_values(slope, variance)

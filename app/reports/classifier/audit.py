@@ -33,7 +33,7 @@ def describe(request: AuditRequest, result: AuditResult) -> Report:
     report = Report(
         title="Classifier audit",
         finding=finding,
-        good_outcome=rates.good_outcome(request),
+        good_outcome=rates.good_outcome(request, result),
         minor_warnings=minor,
         details=details + rates.coding(request, result),
         figures=_figures(result),

@@ -40,30 +40,24 @@ def among_alike(request: AuditRequest, result: AuditResult, lead: GroupAudit | N
     if chosen is None or chosen.adjusted is None:
         return ""
     who = f"{words.group_phrase(chosen.group)} against {_against(result)} in the good outcome"
-    return questions.among_alike(request, who, chosen.adjusted, estimates.points, " points")
+    text = questions.among_alike(request, who, chosen.adjusted, estimates.points, " points")
+    if 0 < (matched := chosen.adjusted.share_compared) < 0.95:
+        text += f" That covers the {words.percent(matched)} of the group who had a match."
+    return text
 
 
 def details(request: AuditRequest, result: AuditResult) -> list[str]:
     found = [questions.BIASED_CONTROL] if result.strata else []
     if not (request.period and result.periods):
         return found
-    tested = [(e, e.trend) for e in result.groups if e.trend and e.trend.p_value is not None]
-    # Several groups are tested, so they share the risk.
-    sure = [(e, t) for e, t in tested if (t.p_value or 0) * len(tested) <= 1 - result.confidence]
-    span = f"From {result.periods[0].period} to {result.periods[-1].period}"
-    for each, trend in sorted(sure, key=lambda pair: -pair[0].size)[:3]:
-        change = trend.change.value or 0
-        found.append(
-            f"{span}, {words.group_phrase(each.group)} {'gained' if change > 0 else 'lost'} ground "
-            f"against {_against(result)} in the good outcome, by "
-            f"{words.number(abs(100 * change), 2)} points a {request.period.every}. That is more "
-            "than chance explains."
-        )
-    if tested and not sure:
-        found.append(
-            f"{span}, no group shows a steady trend against {_against(result)} beyond chance."
-        )
-    return found
+    by_size = _largest(result, len(result.groups))
+    return found + questions.trend_findings(
+        [(words.group_phrase(each.group), each.trend) for each in by_size],
+        _against(result),
+        [period.period for period in result.periods],
+        request.period.every,
+        result.confidence,
+    )
 
 
 def charts(request: AuditRequest, result: AuditResult) -> list[Chart]:

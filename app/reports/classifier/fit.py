@@ -132,7 +132,7 @@ def _impact(result: FitResult) -> list[str]:
 
 def _price(request: FitRequest, result: FitResult, loss: Loss) -> str:
     same = "decision" if request.selection_rate is None else "chance of selection"
-    constant = f"One {same} for everyone would give {loss(result.constant_loss)}."
+    constant = f"One {same} for everyone would give a {loss.noun} of {loss(result.constant_loss)}."
     if result.criterion == "none":
         return constant
     ignored = "it and the impact ratio" if request.min_impact_ratio else "it"

@@ -42,6 +42,9 @@ def single_threshold(request: TrainingRequest, result: TrainingResult, loss: Los
     small = any(notice.code == "small_group" for notice in result.warnings)
     if result.criterion != "none" and single.gap is not None and not small:
         text += f" and a gap of {words.points(single.gap)} points"
+    if request.min_impact_ratio and single.min_impact_ratio is not None:
+        below = single.min_impact_ratio < request.min_impact_ratio - words.ROUNDING
+        text += f". It {'misses' if below else 'meets'} the limit on the impact ratio"
     return [f"{text}."]
 
 

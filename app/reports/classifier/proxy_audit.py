@@ -23,13 +23,21 @@ def describe(request: ProxyAuditRequest, result: ProxyAuditResult) -> Report:
     ]
     lead = min(others, key=lambda each: each.impact_ratio.high or np.inf, default=None)
     finding, details = _finding(request, result, lead, reference)
+    if request.period and result.periods:
+        details += questions.trend_findings(
+            [(f"the group {words.quoted(each.name)}", each.trend) for each in result.groups],
+            f"the group {words.quoted(reference.name)}",
+            [period.period for period in result.periods],
+            request.period.every,
+            result.confidence,
+        )
     if result.verdict:
         finding, details = questions.verdict_finding(result.verdict), [finding, *details]
     many = lead is not None and min(lead.effective_size, reference.effective_size) >= SMALL_GROUP
     return Report(
         title="Audit with estimated groups",
         finding=finding,
-        good_outcome=rates.good_outcome(request),
+        good_outcome=rates.good_outcome(request, result),
         minor_warnings=("small_group",) if many else (),
         details=[result.assumption, *details, *rates.coding(request, result)],
         figures=[

@@ -9,7 +9,13 @@ from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.classifier import estimates, rates
 from app.reports.parts import Cell, Chart, Table, tabulate
 from app.schemas.classifier.common import Estimate
-from app.schemas.classifier.questions import AdjustedDifference, Controls, LimitCheck, Verdict
+from app.schemas.classifier.questions import (
+    AdjustedDifference,
+    Controls,
+    LimitCheck,
+    Trend,
+    Verdict,
+)
 
 MOST_LINES = 6
 BIASED_CONTROL = (
@@ -40,6 +46,28 @@ def among_alike(
         f"{alike}, the difference for {who} is {show(difference.value)}{unit} "
         f"({estimates.span(difference, show)}), which is {chance}."
     )
+
+
+def trend_findings(
+    trends: Sequence[tuple[str, Trend | None]],
+    against: str,
+    periods: Sequence[str],
+    every: str,
+    confidence: float,
+) -> list[str]:
+    """The first three of the named trends that are beyond chance. The groups share the risk."""
+    tested = [(who, trend) for who, trend in trends if trend and trend.p_value is not None]
+    sure = [(who, t) for who, t in tested if (t.p_value or 0) * len(tested) <= 1 - confidence]
+    span = f"From {periods[0]} to {periods[-1]}"
+    if tested and not sure:
+        return [f"{span}, no group shows a steady trend against {against} beyond chance."]
+    changes = [(who, trend.change.value or 0) for who, trend in sure[:3]]
+    return [
+        f"{span}, {who} {'gained' if change > 0 else 'lost'} ground against {against} in the good "
+        f"outcome, by {words.number(abs(100 * change), 2)} points a {every}. That is more than "
+        "chance explains."
+        for who, change in changes
+    ]
 
 
 def verdict_finding(verdict: Verdict) -> str:

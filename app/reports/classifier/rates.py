@@ -113,8 +113,13 @@ def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Serie
     ]
 
 
-def good_outcome(request: WithOutput, *, median: bool = False) -> str:
-    """Which prediction is the good one, and what “selected” stands for in this data."""
+def good_outcome(
+    request: WithOutput, result: PredictionsResult | None = None, *, median: bool = False
+) -> str:
+    """Which prediction is the good one, and what “selected” stands for in this data.
+
+    The `result` says which where a stored rule may have settled it.
+    """
     score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
     if isinstance(request, OutputOrRule) and request.rule_id:
         selected = f"where the stored rule {request.rule_id} decides 1"
@@ -129,7 +134,7 @@ def good_outcome(request: WithOutput, *, median: bool = False) -> str:
     else:
         selected = f"for a {request.score_direction} {score}"
     text = f"A person is predicted yes, or “selected”, {selected}. "
-    if request.favorable == "no":
+    if (result or request).favorable == "no":
         return f"{text}That is taken to be bad for them, so the good outcome is a prediction of no."
     text += "That is taken to be the good outcome for them."
     if "favorable" not in request.model_fields_set:

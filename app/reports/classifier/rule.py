@@ -25,8 +25,12 @@ def page(rule: Rule, date: str) -> bytes:
     report = Report(
         title=f"Decision rule {words.quoted(rule.name)}" if rule.name else "Decision rule",
         finding=steps.inputs(rule),
-        good_outcome="To be selected is to get the decision 1. The rule does not record whether "
-        "that is good or bad for the person.",
+        good_outcome="To be selected is to get the decision 1. "
+        + (
+            "That is bad for the person."
+            if rule.favorable
+            else "The rule does not record whether that is good or bad for the person."
+        ),
         details=[
             *([steps.INDEX] if rule.index else []),
             *_in_words(rule),

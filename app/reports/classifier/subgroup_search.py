@@ -18,6 +18,7 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
         {
             "Subgroup": lambda row: f"{row[0]}. {estimates.conditions(row[1].conditions)}",
             "People": lambda row: words.count(row[1].size),
+            "Measured on": lambda row: words.count(row[1].tested),
             "Their rate": lambda row: rates.rate_cell(row[1].rate),
             "Everyone else's": lambda row: rates.rate_cell(row[1].rest),
             "p-value": lambda row: estimates.p_value(row[1].p_value),
@@ -40,7 +41,7 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
     return Report(
         title="Search for who is treated worst",
         finding=finding,
-        good_outcome=rates.good_outcome(request),
+        good_outcome=rates.good_outcome(request, result),
         details=details + rates.coding(request, result),
         figures=[
             KeyFigure("Rows", words.count(result.rows)),
@@ -79,7 +80,8 @@ def _finding(result: SubgroupSearchResult, rate: str) -> tuple[str, list[str]]:
         f"{words.percent(worst.rate.value)}, against {words.percent(worst.rest.value)} for "
         "everyone else. That was confirmed on rows that the search did not see."
     ), [
-        f"The subgroup has {words.counted(worst.size, 'person', 'people')}. The difference is "
+        f"The subgroup has {words.counted(worst.size, 'person', 'people')}, and its rate was "
+        f"measured on {words.count(worst.tested)} of them. The difference is "
         f"{estimates.span(worst.difference, estimates.points)} points, at "
         f"{words.level(result.confidence)} confidence.{more * (len(confirmed) > 1)}",
         "The search shows who is treated differently, and not whether that is justified. A feature "

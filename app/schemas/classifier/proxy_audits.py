@@ -12,7 +12,7 @@ from app.schemas.classifier.common import (
     WithLabels,
     WithOutput,
 )
-from app.schemas.classifier.questions import AdjustedDifference, Questions, Verdict
+from app.schemas.classifier.questions import AdjustedDifference, Questions, Trend, Verdict
 from app.schemas.common import Label, Schema
 
 
@@ -59,6 +59,8 @@ class ProxyGroup(ProxyGroupRate):
     """All nine rates, estimated in the same way. All but the first need labels."""
     adjusted: AdjustedDifference | None
     """With `control_columns`: the difference that least squares on them leaves unexplained."""
+    trend: Trend | None = None
+    """With `period`: how its difference from the reference changes."""
 
 
 class ProxyPeriod(Schema):

@@ -16,6 +16,7 @@ FORMAT_2_FIELDS = (
     "unknown_values",
     "unknown_steps",
     "name",
+    "favorable",
     "steps",
     "index",
 )
@@ -92,6 +93,8 @@ class Rule(Schema):
     """The version of this document's format."""
     name: str | None = _since_format_2(min_length=1, max_length=200)
     """What people call it: the name of the fit that made it. Decisions do not depend on it."""
+    favorable: Literal["no"] | None = _since_format_2()
+    """Present where the decision 1 is bad for the person. An audit of the rule follows it."""
     criterion: CriterionName
     """What it was fitted for. Decisions do not depend on it."""
     tolerance: Share

@@ -9,7 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.text import name_group, name_groups
 from app.core.types import Floats, Ints
 from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupTally, Period, Stratum
-from app.schemas.classifier.questions import Adjusted, PeriodSpec, Trend
+from app.schemas.classifier.questions import Adjusted, PeriodSpec
 from app.services.classifier.controls import (
     POINTER,
     describe_adjusted,
@@ -20,9 +20,8 @@ from app.services.classifier.measures import (
     describe_estimates,
     describe_gaps,
     describe_tallies,
-    number_or_none,
 )
-from app.services.classifier.questions import cut_into_periods
+from app.services.classifier.questions import cut_into_periods, describe_trends
 from app.services.classifier.sample import Sample
 from app.tabular.levels import Levels
 
@@ -99,11 +98,9 @@ def add_periods(result: AuditResult, spec: PeriodSpec, sample: Sample, reference
         )
         for k, groups in enumerate(_tallies(result, sample, counts))
     ]
-    slopes, p_values = trends(favored, people, times, reference, confidence=result.confidence)
-    changes = describe_estimates(slopes, "it shares fewer than two periods with the reference")
-    for g, group in enumerate(result.groups):
-        if g != reference:
-            group.trend = Trend(change=changes[g], p_value=number_or_none(p_values[g]))
+    found = trends(favored, people, times, reference, confidence=result.confidence)
+    for group, trend in zip(result.groups, describe_trends(*found, reference), strict=True):
+        group.trend = trend
 
 
 def _read_levels(request: AuditRequest, sample: Sample, people: float) -> list[Levels]:

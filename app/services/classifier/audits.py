@@ -20,7 +20,12 @@ from app.services.classifier.measures import (
     warn_about_impact,
 )
 from app.services.classifier.people import find_reference
-from app.services.classifier.questions import CountedMeasures, judge, question_columns
+from app.services.classifier.questions import (
+    CountedMeasures,
+    judge,
+    question_columns,
+    require_a_yes,
+)
 from app.services.classifier.reference import versus_reference
 from app.services.context import Context
 from app.services.kind import JobKind
@@ -59,6 +64,7 @@ def audit(request: AuditRequest, context: Context) -> AuditResult:
         if request.period:
             add_periods(result, request.period, sample, reference)
         if request.limits:
+            require_a_yes(request, sample)
             measures = CountedMeasures(counts, request.favorable, chosen)
             size = result.overall.size
             result.verdict = judge(

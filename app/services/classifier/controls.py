@@ -126,12 +126,18 @@ def describe_adjusted(
     # Two figures that are both next to nothing differ in sign by chance.
     turned = (value * raw < 0) & ~(abs(value - raw) < margin / 8)
     if reversed_ := [names[g] for g in others if turned[g]]:
+        sure = (found.intervals.low > 0) | (found.intervals.high < 0)
+        doubtful = [names[g] for g in others if turned[g] and not sure[g]]
+        doubt = (
+            f" For {_some(doubtful)} the adjusted difference is within chance, so the controls may "
+            "only remove the raw one."
+        )
         table.warn(
             "reversal",
             f"For {_some(reversed_)}, the difference from {names[reference]} among people who are "
             f"alike in {quote_all(controls.control_columns)} points the other way from the raw "
             "difference. The groups are spread differently over those columns, and neither figure "
-            "alone tells the story.",
+            f"alone tells the story.{doubt * bool(doubtful)}",
         )
     return [
         None if g == reference else AdjustedDifference(difference=each, p_value=number_or_none(p))

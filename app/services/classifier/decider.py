@@ -27,6 +27,7 @@ from app.schemas.common import Data
 from app.services.classifier.rule_features import read_index, read_values
 from app.services.classifier.rules import DOCUMENTS, prediction_coding, read_rule, read_steps
 from app.services.context import Context
+from app.services.selection.features import warn_if_far
 from app.storage import documents
 from app.tabular.column import Column
 from app.tabular.table import LARGEST, Table
@@ -45,6 +46,7 @@ class Decider:
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
+        self.favorable = rule.favorable
         self._columns = rule.group_columns
         self._groups = [{c: entry.group[c] for c in self._columns} for entry in rule.groups]
         self._output = rule.output_column
@@ -115,6 +117,9 @@ class Decider:
         groups = self._read_groups(table) if self._columns else np.zeros(table.rows, dtype=np.intp)
         scores = self._read_scores(table)
         if self._model is not None and self._rule.index is not None:
+            known = self._rule.index.score.knots
+            if self._rule.score_column is not None:
+                warn_if_far(table, self._output, scores, known[0], known[-1])
             scores = self._model([scores, *read_values(self._rule.index, table)])
         return self._index.locate(groups, scores)
 

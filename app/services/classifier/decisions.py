@@ -8,7 +8,8 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Bools, Floats
-from app.schemas.classifier.common import OutputOrRule, RowsRequest, WithLabels
+from app.schemas.classifier.common import OutputOrRule, RowsRequest, WithLabels, WithOutput
+from app.schemas.classifier.model_comparisons import ModelComparisonRequest
 from app.services.classifier.decider import load_decider
 from app.services.classifier.rows import Needed, required
 from app.services.classifier.sample import Sample, read_sample
@@ -23,6 +24,11 @@ class StoredRule:
         self._output, self._pointer = output, f"{pointer}/rule_id"
         with referred_to(self._pointer):
             self._decider = load_decider(context, output.rule_id or "")
+
+    def pass_on_favorable(self, request: WithOutput | ModelComparisonRequest) -> None:
+        """Where the request does not say which decision is good, the rule's word holds."""
+        if self._decider.favorable and "favorable" not in request.model_fields_set:
+            request.favorable = self._decider.favorable
 
     def needed(self, request: RowsRequest) -> list[Needed]:
         """The columns in which a gap drops a row. Otherwise the rule itself judges a gap."""
@@ -47,5 +53,7 @@ def read_decisions(request: WithLabels, context: Context, also_needed: Sequence[
     if not (isinstance(request, OutputOrRule) and request.rule_id):
         return read_sample(request, context, also_needed)
     rule = StoredRule(request, context)
+    assert isinstance(request, WithOutput)
+    rule.pass_on_favorable(request)
     sample = read_sample(request, context, [*also_needed, *rule.needed(request)])
     return replace(sample, predictions=rule.decide(sample.table))

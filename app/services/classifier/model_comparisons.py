@@ -36,6 +36,8 @@ _NOTABLE_MISMATCH = 0.005
 def compare_models(request: ModelComparisonRequest, context: Context) -> ModelComparisonResult:
     models = {f"/models/{k}": model for k, model in enumerate(request.models)}
     rules = {at: StoredRule(model, context, at) for at, model in models.items() if model.rule_id}
+    for rule in rules.values():
+        rule.pass_on_favorable(request)
     needed = [each for at, model in models.items() for each in output_columns(request, model, at)]
     needed += [each for rule in rules.values() for each in rule.needed(request)]
     sample = read_sample(request, context, needed)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from app.core.classifier.criteria import Criterion
 from app.core.classifier.disparities import SMALL_GROUP, large_enough
-from app.core.classifier.proxies import ProxyFit, ProxyRates
+from app.core.classifier.proxies import ProxyFit, ProxyRates, proxy_trends
 from app.core.classifier.rates import RATES, SELECTION_RATE
 from app.core.classifier.regression import adjusted_differences
 from app.core.classifier.verdicts import Bounds
@@ -22,11 +22,17 @@ from app.schemas.classifier.proxy_audits import (
     ProxyGroupRate,
     ProxyPeriod,
 )
-from app.schemas.classifier.questions import AdjustedDifference, PeriodSpec
+from app.schemas.classifier.questions import AdjustedDifference, PeriodSpec, Trend
 from app.services.classifier.controls import as_terms, describe_adjusted, read_controls
 from app.services.classifier.decisions import read_decisions
 from app.services.classifier.measures import NO_LABELS, describe_estimates, number_or_none
-from app.services.classifier.questions import cut_into_periods, judge, question_columns
+from app.services.classifier.questions import (
+    cut_into_periods,
+    describe_trends,
+    judge,
+    question_columns,
+    require_a_yes,
+)
 from app.services.classifier.reference import describe_p_values
 from app.services.classifier.rows import Needed
 from app.services.classifier.sample import Sample
@@ -126,8 +132,11 @@ def audit_by_proxy(request: ProxyAuditRequest, context: Context) -> ProxyAuditRe
     ]
     periods = verdict = None
     if request.period:
-        periods = _periods(request, request.period, sample, probabilities, reference)
+        periods, trends = _periods(request, request.period, sample, probabilities, reference)
+        for group, trend in zip(groups, trends, strict=True):
+            group.trend = trend
     if request.limits:
+        require_a_yes(request, sample)
         measures, named = _Measures(rates, favored, chosen), [{"name": name} for name in names]
         verdict = judge(request.limits, measures, named, float(weights.sum()), confidence)
     return ProxyAuditResult(
@@ -151,21 +160,24 @@ def _periods(
     sample: Sample,
     probabilities: Floats,
     reference: int,
-) -> list[ProxyPeriod]:
+) -> tuple[list[ProxyPeriod], list[Trend | None]]:
     codes, labels, times = cut_into_periods(spec, sample.table, probabilities.shape[1])
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     selected, weights = sample.cells().all_selected, sample.frequencies
-    return [
+    favored = selected if request.favorable == "yes" else 1 - selected
+    fits = [ProxyFit(probabilities[rows], weights[rows]) for rows in members]
+    periods = [
         ProxyPeriod(
             period=label,
             elapsed=int(time),
             size=weights[rows].sum(),
-            groups=_group_rates(
-                request, ProxyFit(probabilities[rows], weights[rows]), selected[rows], reference
-            ),
+            groups=_group_rates(request, fit, selected[rows], reference),
         )
-        for label, time, rows in zip(labels, times, members, strict=True)
+        for label, time, rows, fit in zip(labels, times, members, fits, strict=True)
     ]
+    parts = [(fit, favored[rows]) for fit, rows in zip(fits, members, strict=True)]
+    found = proxy_trends(parts, times, reference, confidence=request.confidence)
+    return periods, describe_trends(*found, reference)
 
 
 def _group_rates(

@@ -8,13 +8,24 @@ from typing import Protocol
 
 from app.core.classifier.counts import Counts
 from app.core.classifier.criteria import CRITERIA, Criterion
-from app.core.classifier.intervals import gap_interval
+from app.core.classifier.intervals import Intervals, gap_interval
 from app.core.classifier.verdicts import Bounds, Check, check, lowest_ratio, overall
 from app.core.errors import InvalidInput
-from app.schemas.classifier.common import Favorable, RowsRequest
-from app.schemas.classifier.questions import LimitCheck, Limits, PeriodSpec, Questions, Verdict
+from app.core.text import quote, quote_all
+from app.core.types import Floats
+from app.schemas.classifier.common import Favorable, RowsRequest, WithOutput
+from app.schemas.classifier.questions import (
+    LimitCheck,
+    Limits,
+    PeriodSpec,
+    Questions,
+    Trend,
+    Verdict,
+)
 from app.schemas.common import Group
+from app.services.classifier.measures import describe_estimates, number_or_none
 from app.services.classifier.rows import Needed, listed, required
+from app.services.classifier.sample import Sample
 from app.tabular.dates import Periods, read_periods
 from app.tabular.table import Table
 
@@ -36,6 +47,14 @@ def cut_into_periods(spec: PeriodSpec, table: Table, groups: int) -> Periods:
             pointer="/period/every",
         )
     return periods
+
+
+def describe_trends(slopes: Intervals, p_values: Floats, reference: int) -> list[Trend | None]:
+    changes = describe_estimates(slopes, "it shares fewer than two periods with the reference")
+    return [
+        None if g == reference else Trend(change=change, p_value=number_or_none(p_values[g]))
+        for g, change in enumerate(changes)
+    ]
 
 
 class Measures(Protocol):
@@ -62,6 +81,18 @@ class CountedMeasures:
             return None
         complete = all(rate.denominator(counts).all() for rate in criterion.rates)
         return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), complete)
+
+
+def require_a_yes(request: WithOutput, sample: Sample) -> None:
+    """A mistyped yes gives everyone the same decision, and that would pass every limit."""
+    named, decisions = request.positive_prediction, sample.predictions
+    if named is not None and decisions is not None and not decisions.any():
+        raise InvalidInput(
+            f"No row has {quote_all(named if isinstance(named, list) else [named])} in "
+            f"{quote(request.prediction_column or '')}, so everyone would count as a no, and any "
+            f"limit would be met. It has {quote_all(sample.negative_predictions or [], 12)}.",
+            pointer="/positive_prediction",
+        )
 
 
 def judge(

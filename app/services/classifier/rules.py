@@ -66,8 +66,10 @@ def write_rule(
     listed, single = (yes, None) if isinstance(yes, list) else (None, yes)
     written = [_list_steps(own if index else _in_data_terms(own, request)) for own in rule]
     pairs = [] if blind else zip(groups, written, strict=True)
+    harms = request.favorable == "no"
     return Rule(
-        format_version=2 if listed or unknown or blind or request.name else 1,
+        format_version=2 if listed or unknown or blind or harms or request.name else 1,
+        favorable="no" if harms else None,
         name=request.name or None,
         criterion=request.criterion,
         tolerance=request.tolerance,

@@ -10,7 +10,7 @@ from app.services.classifier.decider import load_decider
 from app.storage.owned import DATASETS
 from tests.reports.cases import Page, report
 from tests.reports.test_report import assert_sound
-from tests.services.classifier.fit_requests import cohort, request, warnings
+from tests.services.classifier.fit_requests import applicants, blind, cohort, request, warnings
 
 # Admitted and applied in six departments (Bickel, Hammel and O'Connell 1975).
 BERKELEY = {
@@ -213,3 +213,55 @@ def test_a_local_law_144_report_says_whose_it_is_and_keeps_its_datasets_name(run
     page = Page(job_report(run.context(), run.job_id).decode())
     assert all(text in page.sections["finding"] for text in [*facts.values(), "31 March 2025"])
     assert "upload, since deleted" in page.sections[""]
+
+
+def test_an_audit_of_a_rule_follows_its_word_on_what_is_favorable(run):
+    fit = run("fit", request(cohort(600), favorable="no"))
+    asked = request(cohort(600, seed=1), score_column=None, rule_id=fit["rule_id"])
+    page = report(run, "audit", asked)
+    assert page.result["groups"] == run("audit", asked | {"favorable": "no"})["groups"]
+    assert "bad for them" in page.sections["finding"]
+    assert run("audit", asked | {"favorable": "yes"})["favorable"] == "yes"
+
+
+def test_a_mistyped_yes_cannot_pass_a_gate(run):
+    columns = {"g": ["a", "b"] * 500, "p": ["Denied", "Approved"] * 500}
+    asked = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
+    gate = {"positive_prediction": ["Declined"], "limits": {"min_impact_ratio": 0.8}}
+    with pytest.raises(InvalidInput, match=r"No row has .Declined.*Approved"):
+        run("audit", asked | gate | {"favorable": "no"})
+
+
+@pytest.mark.parametrize("spelling", ["{}.5%", "${},000"])
+def test_a_control_with_a_unit_is_not_taken_for_categories(run, spelling):
+    rates = [spelling.format(k // 4) for k in range(200)]
+    columns = {"g": ["a", "b"] * 100, "p": [1, 0, 0, 1] * 50, "rate": rates}
+    asked = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
+    with pytest.raises(InvalidInput, match="sign for its unit"):
+        run("audit", asked | {"control_columns": ["rate"]})
+
+
+def test_certain_proxies_give_the_trend_of_known_groups(run):
+    years = ["2021", "2022", "2024"]
+    groups = {"a": [(500, 1000), (400, 900), (300, 1000)], "b": [(500, 1000)] * 3}
+    asked = tallied(groups, years, period={"column": "part", "every": "year"})
+    known = run("audit", asked | {"reference_group": {"g": "b"}})["groups"][0]["trend"]["change"]
+    for row in asked["data"]["rows"]:
+        row |= {name: int(row["g"] == name) for name in groups}
+    del asked["group_columns"]
+    proxies = {"group_probabilities": {"a": "a", "b": "b"}, "reference_group": "b"}
+    page = report(run, "proxy_audit", asked | proxies)
+    found = page.result["groups"][0]["trend"]["change"]
+    assert (
+        found["value"] == pytest.approx(known["value"])
+        and "lost ground" in page.sections["finding"]
+    )
+    assert found["low"] == pytest.approx(known["low"], abs=1e-3)
+
+
+def test_a_blind_rule_warns_of_a_score_in_another_unit(run):
+    people, fit = applicants(), run("fit", blind())
+    percent = people | {"score": [100 * score for score in people["score"]]}
+    for rows, warned in ((people, False), (percent, True)):
+        audit = run("audit", request(rows, score_column=None, rule_id=fit["rule_id"]))
+        assert ("extrapolation" in warnings(audit)) == warned
