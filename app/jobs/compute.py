@@ -25,6 +25,7 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
         seed=request.seed,
         progress=workspace.progress,
     )
+    context.warn_of_unused_fields(request)
     result = list(to_json_pieces(kind.run(request, context)))
 
     def store() -> bool:

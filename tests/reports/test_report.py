@@ -89,6 +89,7 @@ def test_awkward_results_have_reports(run, case):
     assert_sound(report(run, *AWKWARD[case]))
 
 
+@pytest.mark.slow
 def test_a_report_on_many_candidates_is_small_and_says_what_it_leaves_out(run):
     values = np.random.default_rng(0).random(100_000).round(5).tolist()
     policy = {"kind": "ranking", "column": "v", "size": 500}

@@ -138,6 +138,7 @@ def test_only_finite_decimals_are_numbers(table, text):
         table(x=[1, text]).numbers("x")
 
 
+@pytest.mark.slow
 def test_columns_with_many_distinct_values(table):
     values = np.random.default_rng(0).normal(size=80_000)
     people = table(x=values.tolist())

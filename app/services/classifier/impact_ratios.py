@@ -35,7 +35,6 @@ from app.tabular.table import Table
 
 
 def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
-    context.warn_of_unused_fields(request)
     rows = read_rows(
         request, context.table(request.data), context, output_columns(request, request)
     )

@@ -96,7 +96,6 @@ class Sample(People):
 def read_sample(
     request: WithLabels, context: Context, also_needed: Sequence[Needed] = ()
 ) -> Sample:
-    context.warn_of_unused_fields(request)
     return _read(request, context.table(request.data), context, None, also_needed)
 
 

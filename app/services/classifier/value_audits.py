@@ -27,7 +27,6 @@ from app.services.kind import JobKind
 
 
 def audit_values(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
-    context.warn_of_unused_fields(request)
     columns = listed("/control_columns", request.control_columns)
     needed = required(request, columns | {"/value_column": request.value_column})
     people = read_people(request, context.table(request.data), context, needed)

@@ -142,7 +142,6 @@ class Population:
 
 
 def read_population(request: PopulationRequest, context: Context) -> Population:
-    context.warn_of_unused_fields(request)
     if request.data is None:
         ids = request.candidates or []
         _require_within_limit(len(ids), context, "/candidates")

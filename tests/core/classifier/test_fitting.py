@@ -25,6 +25,7 @@ def random_goal(rng, criterion):
     return Goal(CRITERIA[criterion], rng.choice([0, 0, 0.02, 0.1, 0.3]), *costs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("yes_no", [True, False])
 @pytest.mark.parametrize("criterion", LINEAR)
 def test_loss_equals_a_plain_linear_programs_and_the_gap_is_within_tolerance(criterion, yes_no):
@@ -61,6 +62,7 @@ def least_randomized_share(tallies, goal, loss, *, yes_no):
     ).fun
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", LINEAR)
 def test_no_equally_good_rule_randomizes_less(criterion):
     rng = np.random.default_rng(2)

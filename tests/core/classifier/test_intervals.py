@@ -53,6 +53,7 @@ def test_gap_bounds_match_a_loop_over_pairs(group_count):
     assert gap.value == pytest.approx(rates[gap.highest][0] - rates[gap.lowest][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "tpr", "fpr", "runs"),
     [

@@ -43,6 +43,7 @@ def test_the_closed_form_within_a_band_equals_a_linear_program():
     assert reached > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("yes_no", [True, False])
 @pytest.mark.parametrize("criterion", PREDICTIVE)
 def test_never_worse_than_a_brute_force_grid(criterion, yes_no):

@@ -10,6 +10,7 @@ from tests.core.selection.brute_force import all_sets
 from tests.core.selection.optimizers import cases
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_sets_and_swaps_are_judged_as_plain_arithmetic_judges_them(seed):
     rng = np.random.default_rng(seed)

@@ -51,6 +51,7 @@ def with_quotas(rng, count, columns, *, parity=False):
     return p, groups, Constraints(count, Parity(groups, 1) if parity else None, tuple(limits))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [1, 2, 4])
 def test_everyone_keeps_their_probability_under_quotas(columns):
     rng, times = np.random.default_rng(columns), 500

@@ -176,6 +176,7 @@ def test_without_labels_only_selection_is_reported(run):
     assert not warnings(result, "undefined_rate")
 
 
+@pytest.mark.slow
 def test_a_thousand_groups(run):
     rng = np.random.default_rng(0)
     rows = 20_000

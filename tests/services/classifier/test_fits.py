@@ -85,6 +85,7 @@ def test_the_salt_is_new_whatever_the_seed(run):
     assert first["salt"] != second["salt"]
 
 
+@pytest.mark.slow
 def test_a_thousand_groups(run):
     columns = cohort(20_000)
     columns["group"] = [i % 1_000 for i in range(20_000)]

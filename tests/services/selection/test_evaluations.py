@@ -361,6 +361,7 @@ def test_malformed_requests_are_refused(run, change):
         run("evaluation", {**FOUR_PEOPLE, **policy("egalitarian"), **change})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [[1e100, 1e-320, 0], [0, 0, 0], [1e100] * 3, [5e-324] * 3, [3]])
 @pytest.mark.parametrize("offset", [1e-100, 1, 1e100])
 @pytest.mark.parametrize("chances", [[1, 0, 1], [1, 0.5, 1e-300]])

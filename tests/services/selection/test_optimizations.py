@@ -73,6 +73,7 @@ def test_hsb2_comes_within_a_thousandth_of_its_jensen_bound(run, shared_data, co
     assert result["converged"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("constraints", "bound"), [({}, 42.9700265), ({"parity": 0}, 42.9538820)])
 def test_ufrgs_reaches_its_jensen_bound(run, shared_data, constraints, bound):
     outcomes = ["math", "physics", "chemistry"]
@@ -89,6 +90,7 @@ def test_ufrgs_reaches_its_jensen_bound(run, shared_data, constraints, bound):
     assert result["upper_bound"] == pytest.approx(bound, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_policy_repeats_and_can_be_sent_back(run, applicants, name):
     constraints = {
@@ -136,6 +138,7 @@ def test_a_budget_is_money_and_not_a_count(run):
     assert run("optimization", request)["selected"] == ["2", "3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_quotas_that_cannot_all_hold_are_named_and_the_rest_is_not(run, applicants, name):
     quotas = [

@@ -160,6 +160,7 @@ def test_lines_are_counted_across_blocks(read, refusal, monkeypatch):
     assert "Line 242 ends" in refusal(content + "cut")
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(
     st.lists(

@@ -88,6 +88,7 @@ def test_limits(read, refusal, format):
         read(saved({"x": ["a" * 1000] * 200}, format), limits={"max_decompressed_bytes": 100_000})
 
 
+@pytest.mark.slow
 @FORMATS
 def test_a_damaged_file_is_read_or_refused_and_nothing_else(read, refusal, format):
     content, rng = saved(DATA, format), np.random.default_rng(1)
