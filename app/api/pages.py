@@ -41,7 +41,8 @@ def _page(content: str | bytes, policy: str = _PAGE_POLICY) -> Response:
 async def read_job_report(caller: Calling, id: StoredId) -> Response:
     """One HTML file with the finding, charts, tables, warnings, method and provenance.
 
-    Open its address in a browser to read or print it. The job must have succeeded.
+    Open its address in a browser to read or print it. The job must have succeeded, or have failed
+    because its constraints cannot be met.
     """
     return _page(await caller.runtime.reports.get(caller, id), REPORT_POLICY)
 

@@ -42,7 +42,7 @@ class Links(Schema):
     request: str
     """The request that made it."""
     report: str
-    """Its HTML report, once it has succeeded."""
+    """Its HTML report, once it has succeeded or its constraints have proved infeasible."""
     table: str
     """Its main list as CSV, once it has succeeded."""
 
