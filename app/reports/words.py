@@ -1,6 +1,7 @@
 """Numbers and users' text, as a reader should see them."""
 
 import re
+import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ ROUNDING = 1e-9
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_LONGEST_LABEL = 100
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -26,13 +28,15 @@ def visible(text: str) -> str:
 
 def name(text: str, most: int = 80) -> str:
     """A user's text, safe to put in a sentence. A long one loses its middle."""
-    text = visible(text)
-    if len(text) > most:
-        text = f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+    text = _shorten(visible(text), most)
     # Unless it is isolated, right-to-left text reorders the numbers and names beside it.
     if not text.isascii() and any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
         return f"\u2068{text}\u2069"
     return text
+
+
+def _shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
 def quoted(text: str) -> str:
@@ -63,11 +67,25 @@ def group_header(group: Group) -> str:
     return f"Group: {columns(group)}"
 
 
-def labels(texts: Sequence[str], most: int = 32) -> list[str]:
-    """Short names for a chart. Those that shortening makes equal get their position."""
-    short = [name(text, most * 2 // 3 if _is_wide(text) else most) for text in texts]
-    counts = Counter(short)
-    return [text if counts[text] == 1 else f"{text} ({n})" for n, text in enumerate(short, 1)]
+def labels(texts: Sequence[str], width: int = _LONGEST_LABEL) -> list[str]:
+    """Names for a chart, broken into lines of `width`, since a cut can drop a word such as "Not".
+
+    Only very long names are cut, and those that this makes equal get their position.
+    """
+    broken = [_in_lines(text, width) for text in texts]
+    counts = Counter(broken)
+    return [text if counts[text] == 1 else f"{text} ({n})" for n, text in enumerate(broken, 1)]
+
+
+def _in_lines(text: str, width: int) -> str:
+    share = 2 if _is_wide(text) else 1
+    whole = _shorten(visible(text), _LONGEST_LABEL // share)
+    return "\n".join(name(line, width) for line in textwrap.wrap(whole, max(width // share, 1)))
+
+
+def line_count(labels: Iterable[str]) -> int:
+    """The most lines that any of the labels has."""
+    return 1 + max((label.count("\n") for label in labels), default=0)
 
 
 def _is_wide(text: str) -> bool:

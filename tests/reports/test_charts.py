@@ -62,3 +62,17 @@ def test_a_plot_with_nothing_to_draw_still_has_its_axes(shape):
     marks = [Mark(shape, [], [], "nothing", low=[], high=[])]
     texts, _, _ = read(plot_chart(Plot(marks, Scale("x", "whole"), Scale("y", "percent"))))
     assert {("middle", "0"), ("end", "0%")} <= texts.keys()
+
+
+def test_long_names_keep_every_word():
+    names = [
+        f"Native Hawaiian or Other Pacific Islander × {origin} × {number}"
+        for origin in ("Not Hispanic or Latino", "Hispanic or Latino")
+        for number in range(15)
+    ]
+    panels = [Panel(title, [Series([0.5] * len(names))]) for title in "abc"]
+    marks = [[Mark("points", [0], [0])]] * len(names)
+    for images in (row_chart(names, panels), small_multiples(names, marks, Scale(""), Scale(""))):
+        text = " ".join(" ".join(ElementTree.fromstring(image).itertext()) for image in images)
+        assert len(images) > 1
+        assert [name for name in names if name not in text] == []

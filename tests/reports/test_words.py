@@ -46,7 +46,7 @@ def test_right_to_left_names_are_isolated():
 def test_labels_that_differ_only_in_what_is_cut_stay_distinct():
     labels = words.labels(["x" * 99 + middle + "x" * 99 for middle in "ab"], 20)
     assert len(set(labels)) == 2
-    assert max(map(len, labels)) < 25
+    assert max(len(line) for label in labels for line in label.splitlines()) < 25
 
 
 def test_a_code_is_named_with_its_column():

@@ -22,6 +22,8 @@ WIDTH = 7.4 * INCH
 PAD, LINE = 3.0, 12.5
 """The margin around a chart, and the height of a line of text."""
 LEGEND_PAD = 8.0
+LEADING = 10.0
+"""The distance between the lines of one label."""
 INK, GRAY, EDGE, RULE = "#1d2329", "#6b747d", "#aab2b9", "#e1e5e8"
 
 _FONT_SIZE = 8.5
@@ -89,7 +91,10 @@ class Canvas:
         bold: bool = False,
         upward: bool = False,
     ) -> None:
-        """Write one line whose baseline passes through (x, y). Empty text writes nothing."""
+        """Write text whose last baseline passes through (x, y). Empty text writes nothing."""
+        above, _, text = text.rpartition("\n")
+        if above:
+            self.text(x, y + LEADING, above, anchor=anchor, color=color, bold=bold)
         if not text:
             return
         place = {"x": f"{x:.2f}", "y": f"{self.height - y:.2f}"}
@@ -132,7 +137,8 @@ def drawing() -> Iterator[None]:
 
 def text_width(text: str) -> float:
     """The width in DejaVu Sans, which is wider than the fonts that browsers usually choose."""
-    return text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0]
+    measure = text_to_path.get_text_width_height_descent
+    return max(measure(line, FontProperties(), ismath=False)[0] for line in text.split("\n"))
 
 
 def legend_height(names: Iterable[str]) -> float:

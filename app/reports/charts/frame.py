@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import Bbox, BboxTransform, IdentityTransform
 from numpy.typing import ArrayLike
 
-from app.reports.charts.canvas import EDGE, INK, LINE, PAD, RULE, WIDTH, Canvas, text_width
+from app.reports.charts.canvas import EDGE, INK, LEADING, LINE, PAD, RULE, WIDTH, Canvas, text_width
 
 Unit = Literal["number", "whole", "percent", "share"]
 
@@ -115,7 +115,7 @@ class Frame:
         """Write the labels to the left of the box. `names` are darker than numbers."""
         y, box, color = self.y, self.box, INK if names else _TICK_COLOR
         for tick, label in zip(y.ticks, y.labels, strict=True):
-            baseline = box.y0 + box.height * y.share(tick) - 3.2
+            baseline = box.y0 + box.height * y.share(tick) - 3.2 - LEADING * label.count("\n") / 2
             self.canvas.text(box.x0 - _TICK_PAD, baseline, label, anchor="end", color=color)
         self.canvas.text(box.x0 - _TICK_PAD, box.y1 + 6, y.exponent, anchor="end", color=color)
 

@@ -99,6 +99,8 @@ def _sheet(plots: list[Plot], across: int, span: tuple[float, float]) -> str:
     down = -(-len(plots) // across)
     side, between = min(5.2 / across, 2.3) * INCH, 0.5 * INCH
     top, bottom, left = 0.28 * INCH, 0.72 * INCH, 0.085 * WIDTH
+    more_lines = canvas.LEADING * (words.line_count(plot.title for plot in plots) - 1)
+    top, between = top + more_lines, between + more_lines
     # The gap between two columns is a fifth of a column's width.
     width = (0.98 * WIDTH - left) / (1.2 * across - 0.2)
     with canvas.drawing():

@@ -1,5 +1,6 @@
 """Charts with one row per group, candidate or policy, and panels side by side."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from app.reports.charts.frame import (
 )
 
 Values = Sequence[float | None]
+
+_PAGE_HEIGHT = 7.8
+"""In inches: the most that the rows of one image take."""
 
 
 class Series(NamedTuple):
@@ -43,24 +47,34 @@ class Panel(NamedTuple):
 
 def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
     """`names` are users' text as it is. Every axis includes zero, and percents share one."""
+    labels = words.labels(names, 40 if len(panels) < 3 else 28)
+    lines = words.line_count(labels)
+    least_height = (lines * canvas.LEADING + 5) / INCH * (lines > 1)
+    count = math.ceil(len(labels) * least_height / _PAGE_HEIGHT) or 1
+    parts = np.array_split(np.arange(len(labels)), count)
+    return [_image(labels, panels, rows.tolist(), least_height) for rows in parts]
+
+
+def _image(names: list[str], panels: list[Panel], rows: list[int], least_height: float) -> str:
+    """Some of the rows, each at least `least_height` inches high, on the axes of them all."""
     every = [series for panel in panels for series in panel.series]
     drawn = [s for s in every if not s.bars or any(value is not None for value in s.values)]
     legend = canvas.legend_height(series.name for series in drawn)
     dots = max(sum(not series.bars for series in panel.series) for panel in panels)
-    rows_height = min((0.17 + 0.07 * max(dots, 1)) * len(names), 7.8)
-    labels = words.labels(names, 40 if len(panels) < 3 else 28)
-    y = Axis(len(names) - 0.5, -0.5, range(len(names)), labels)
-    stripes = range(1, len(names), 2) if len(names) > 4 or dots > 1 else ()
+    rows_height = min(max(0.17 + 0.07 * max(dots, 1), least_height) * len(rows), _PAGE_HEIGHT)
+    y = Axis(rows[-1] + 0.5, rows[0] - 0.5, rows, [names[row] for row in rows])
+    stripes = rows[1::2] if len(names) > 4 or dots > 1 else ()
     percents = [panel for panel in panels if panel.percent]
+    more_title = canvas.LEADING * (words.line_count(panel.title for panel in panels) - 1)
     with canvas.drawing():
-        image = Canvas((0.75 + rows_height) * INCH + legend)
+        image = Canvas((0.75 + rows_height) * INCH + legend + more_title)
         xs = [_axis(percents if p.percent else [p], 11 // len(panels) + p.percent) for p in panels]
         bottom = (
             TICKS_HEIGHT + LINE * any(x.exponent for x in xs) + legend + LEGEND_PAD * (legend > 0)
         )
         # Some glyphs are several letters wide, and names made of them must leave room for the data.
         margins = [min(y.labels_width(), 0.7 * canvas.WIDTH)] + [0.0] * (len(panels) - 1)
-        boxes = side_by_side(xs, margins, bottom, image.height - TITLE_HEIGHT)
+        boxes = side_by_side(xs, margins, bottom, image.height - TITLE_HEIGHT - more_title)
         entries: dict[str, Artist] = {}
         for panel, x, box in zip(panels, xs, boxes, strict=True):
             frame = Frame(image, box, x, y, panel.title)
@@ -71,7 +85,7 @@ def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
                 frame.polygons(bands, facecolor="#f4f6f7", linewidth=0, zorder=0)
             entries |= _draw(frame, panel)
         image.add_legend(entries)
-        return [image.to_svg()]
+        return image.to_svg()
 
 
 def _draw(frame: Frame, panel: Panel) -> dict[str, Artist]:
