@@ -17,7 +17,8 @@ from app.api.caller import Caller, Calling
 from app.api.openapi import problems
 from app.api.resources import Paged, StoredId, json_response, list_page, remove
 from app.core.errors import InvalidInput
-from app.schemas.datasets import MAX_NAME, Dataset, DatasetDetail, UploadParameters
+from app.schemas.common import MAX_NAME
+from app.schemas.datasets import Dataset, DatasetDetail, UploadParameters
 from app.schemas.jobs import Page
 from app.schemas.records import to_json
 from app.services.datasets import describe_dataset, store_dataset

@@ -71,6 +71,9 @@ Id = Annotated[str, Field(min_length=1, max_length=64)]
 """The id of something stored. Fields named dataset_id, job_id or outcome_model_id, and fields that
 name columns (column, *_column, *_columns), are checked before a job is queued."""
 
+MAX_NAME = 200
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+
 
 class Data(Schema):
     """A stored dataset, inline columns or inline rows: exactly one of the three."""
@@ -95,6 +98,9 @@ NOTHING_RANDOM = "nothing in this job is random"
 
 
 class JobRequest(Schema):
+    name: Name | None = None
+    """What to call the job in lists, its report and its downloads. A rule or a model that the job
+    makes takes this name too."""
     seed: int = Field(default=0, ge=0, lt=2**53)
     """Seeds whatever is random, so that the same request gives the same numbers."""
 

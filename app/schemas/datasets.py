@@ -5,9 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from app.schemas.common import Notice, Schema
-
-MAX_NAME = 200
+from app.schemas.common import MAX_NAME, Notice, Schema
 
 
 class ReadOptions(Schema):

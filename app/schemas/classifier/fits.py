@@ -47,8 +47,6 @@ class Capacity(Schema):
 class TrainingRequest(ClassifierRequest):
     """What a fit and a frontier share."""
 
-    name: str | None = Field(default=None, min_length=1, max_length=200)
-    """What to call it. A fit's rule takes this name."""
     label_column: str
     """The true yes/no outcome."""
     criterion: CriterionName = "equalized_odds"
