@@ -16,6 +16,7 @@ from benchmarks.cases import (
     classifier,
     cluster,
     committees,
+    files,
     latency,
     reports,
     rules,
@@ -27,6 +28,9 @@ from benchmarks.harness import Bench
 from benchmarks.report import Finding, Row, Skipped
 
 CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
+    "upload": files.upload,
+    "file-audit": files.audit,
+    "file-fit": files.fit,
     "fit": classifier.fit,
     "blind-fit": rules.blind_fit,
     "audit": classifier.audit,

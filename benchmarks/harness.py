@@ -88,6 +88,12 @@ class Api:
             seconds, response = timed(lambda: self.client.post("/v1/datasets", content=file))
         return Timed(seconds, read(response))
 
+    def upload_and_delete(self, path: Path) -> Timed[Json]:
+        """Only the upload is timed."""
+        stored = self.upload(path)
+        self.client.delete(f"/v1/datasets/{stored.answer['id']}").raise_for_status()
+        return stored
+
     def stored(self, name: str, frame: pl.DataFrame) -> Json:
         """`frame` as a request's `data`. It is uploaded as CSV, once in a run."""
         key = name, frame.height

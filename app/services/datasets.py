@@ -16,9 +16,9 @@ from app.services.data import ACCOUNT
 from app.storage import datasets
 from app.storage.owned import DATASETS, new_id
 from app.tabular.files.columns import FileColumn
+from app.tabular.files.parts import encode
 from app.tabular.files.read import read_file
 from app.tabular.files.reading import Options, Reading
-from app.tabular.stored import encode
 
 PREVIEW_ROWS = 5
 PREVIEW_CHARACTERS = 200
@@ -47,7 +47,7 @@ def store_dataset(
     reading = Reading(Options(**given), context.limits, warn)
     encoded, rows = {}, 0
     for column in read_file(path, reading):
-        encoded[column.position], rows = _encode(column), len(column.texts)
+        encoded[column.position], rows = _encode(column), column.cells.rows
         del column  # or it would stay in memory while the next one is read
     columns = [encoded[position] for position in sorted(encoded)]
     with path.open("rb") as file:
@@ -83,11 +83,10 @@ def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
 
 
 def _encode(column: FileColumn) -> _Encoded:
-    missing = int((column.texts == "").sum())
+    cells = column.cells
     first_values = [
         f"{text[:PREVIEW_CHARACTERS]}…" if len(text) > PREVIEW_CHARACTERS else text or None
-        for text in column.texts.head(PREVIEW_ROWS)
+        for text in map(cells.text_at, range(min(cells.rows, PREVIEW_ROWS)))
     ]
-    summary = ColumnSummary(name=column.name, type=column.type, missing=missing)
-    parts = encode(column.texts, column.values, column.numbers, column.number_warning)
-    return _Encoded(summary, first_values, parts)
+    summary = ColumnSummary(name=cells.name, type=column.type, missing=cells.count(""))
+    return _Encoded(summary, first_values, encode(column))

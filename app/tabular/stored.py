@@ -2,59 +2,42 @@
 
 `values` holds the text as it was written, and `numbers` what each value spells under its file's
 decimal mark (absent where none spells one). A column with few distinct values has each once, and
-`codes` for its rows. `number_warning` is there where the decimal mark was open to doubt.
+`codes` for its rows. `number_warning` is there where the decimal mark was open to doubt. A typed
+file's column of many numbers has `numbers` alone, and its texts are made when a job asks for them.
 """
 
-import io
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.core.text import NUMBER
+from app.core.text import NUMBER, as_text
 from app.core.types import Bools, Floats, Ints
 from app.tabular.column import Column
-
-MAX_DISTINCT = 2**16
-
-
-def encode(
-    cells: pl.Series, values: pl.Series, numbers: pl.Series, number_warning: str | None
-) -> dict[str, bytes]:
-    """The parts of a column of `cells`, from its `distinct_values` and the number of each."""
-    parts = {"values": _write(values, "zstd")}
-    if values is not cells:
-        parts["codes"] = _write(cells.cast(pl.Enum(values)).to_physical(), "lz4")
-    if numbers.null_count() < len(numbers):
-        parts["numbers"] = _write(numbers.fill_null(np.nan), "lz4")
-    if number_warning:
-        parts["number_warning"] = number_warning.encode()
-    return parts
-
-
-def distinct_values(cells: pl.Series) -> pl.Series:
-    """Each value once where there are few of them, and otherwise `cells` itself."""
-    few = cast(int, cells.approx_n_unique()) < MAX_DISTINCT
-    return cells.unique(maintain_order=True) if few else cells
 
 
 def to_numbers(texts: pl.Series) -> pl.Series:
     """`as_number` for a whole series, with null for NaN."""
-    text = pl.first()
-    number = pl.when(text.str.contains(f"^{NUMBER}$")).then(text.cast(pl.Float64, strict=False))
-    return texts.to_frame().select(number).to_series()
+    numbers = texts.cast(pl.Float64, strict=False)
+    # Polars reads the same spellings, and also the words for infinity and NaN.
+    if (odd := ~numbers.is_finite()).any():
+        return numbers.set(odd.fill_null(False) & ~texts.str.contains(f"^{NUMBER}$"), None)
+    return numbers
 
 
-def _write(series: pl.Series, compression: Literal["lz4", "zstd"]) -> bytes:
-    """As an IPC stream, which Polars reads at once. A file would go through its query engine."""
-    buffer = io.BytesIO()
-    series.to_frame("part").write_ipc_stream(
-        buffer, compression=compression, compat_level=pl.CompatLevel.oldest()
-    )
-    return buffer.getvalue()
+def to_texts(values: pl.Series) -> pl.Series:
+    """`as_text` for a whole series of floats. Texts stay as they are."""
+    if values.dtype == pl.String:
+        return values
+    texts = values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
+    # Polars writes the same digits, but very small and very large numbers in another form.
+    unlike = texts.str.contains(r"e|^-?0\.0000").arg_true()
+    if unlike.is_empty():
+        return texts
+    return texts.scatter(unlike, [as_text(float(text)) for text in texts.gather(unlike)])
 
 
 class StoredColumn(Column):
@@ -70,8 +53,12 @@ class StoredColumn(Column):
         return None if content is None else pl.read_ipc_stream(content).to_series()
 
     @cached_property
+    def _written(self) -> pl.Series | None:
+        return self._read("values")
+
+    @cached_property
     def _texts(self) -> pl.Series:
-        return cast(pl.Series, self._read("values"))
+        return to_texts(pl.Series(self._numbers)) if self._written is None else self._written
 
     @cached_property
     def _numbers(self) -> Floats:
@@ -91,6 +78,8 @@ class StoredColumn(Column):
         return self._numbers
 
     def local_numbers(self) -> dict[str, float]:
+        if self._written is None:
+            return {}
         numbers = pl.Series(self._numbers, nan_to_null=True)
         local = numbers.is_not_null() & numbers.ne_missing(to_numbers(self._texts))
         return dict(zip(self._texts.filter(local), numbers.filter(local), strict=True))
@@ -102,7 +91,9 @@ class StoredColumn(Column):
     def blank(self) -> Bools:
         if self._complete:
             return np.zeros(len(self._numbers), dtype=np.bool_)
-        return (self._texts == "").to_numpy()
+        return np.isnan(self._numbers) if self._written is None else (self._texts == "").to_numpy()
 
     def pick(self, positions: Ints) -> Sequence[str]:
+        if self._written is None:
+            return cast(Sequence[str], to_texts(pl.Series(self._numbers[positions])))
         return cast(Sequence[str], self._texts.gather(positions))

@@ -27,17 +27,13 @@ def fit(bench: Bench) -> Iterator[Finding]:
     arrays = data.loan_arrays(loans)
     with bench.serve() as api:
         seconds, result = api.job(FITS, {"data": api.stored("loans", loans), **SCORES})
-    loss, gap = result["expected_loss"], result["gap"]
     work, rule = (
         f"Equalized-odds fit, {loans.height:,} scores, 8 groups",
         check_rule(result, arrays),
     )
     for peer, target in ((Peer("error-parity"), 5), (Peer("fairlearn"), 50)):
-        theirs, (their_loss, their_gap) = peer.run("fit", bench.repeats, **arrays)
-        check = Check(
-            -1e-9 <= their_loss - loss <= PEER_EXCESS_LOSS,
-            f"loss {loss:.7f} against {their_loss:.7f}, gap {gap:.0e} against {their_gap:.0e}",
-        )
+        theirs, found = peer.run("fit", bench.repeats, **arrays)
+        check = check_loss(result, *found)
         yield faster(work, seconds, peer.title, theirs, target=target, check=check & rule)
 
 
@@ -49,9 +45,21 @@ def audit(bench: Bench) -> Iterator[Finding]:
     work = f"Audit with intervals, {loans.height:,} rows, 8 groups"
     for peer, target in ((Peer("aequitas"), 2), (Peer("fairlearn"), 200)):
         theirs, rates = peer.run("audit", bench.repeats, **data.loan_arrays(loans))
-        ours = [[group["rates"][name]["value"] for group in result["groups"]] for name in rates]
-        check = close(f"{len(rates)} rates per group", ours, list(rates.values()), 1e-12)
+        check = check_rates(result, rates)
         yield faster(work, seconds, peer.title, theirs, target=target, check=check)
+
+
+def check_loss(result: Json, their_loss: float, their_gap: float) -> Check:
+    loss, gap = result["expected_loss"], result["gap"]
+    return Check(
+        -1e-9 <= their_loss - loss <= PEER_EXCESS_LOSS,
+        f"loss {loss:.7f} against {their_loss:.7f}, gap {gap:.0e} against {their_gap:.0e}",
+    )
+
+
+def check_rates(result: Json, rates: Json) -> Check:
+    ours = [[group["rates"][name]["value"] for group in result["groups"]] for name in rates]
+    return close(f"{len(rates)} rates per group", ours, list(rates.values()), 1e-12)
 
 
 def check_rule(result: Json, arrays: Json) -> Check:

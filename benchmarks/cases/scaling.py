@@ -11,9 +11,8 @@ from benchmarks.cases.classifier import AUDITS, FITS, PREDICTIONS, SCORES, check
 from benchmarks.cases.selection import EVALUATIONS, OPTIMIZATIONS, column, optimization
 from benchmarks.harness import Api, Bench, Json
 from benchmarks.report import Check, Finding, Row, close, duration, megabytes, times
-from benchmarks.timing import Timed
 
-MOST_TIME, MOST_MEMORY, MOST_BYTES = 13, 10, 2e9
+MOST_TIME, MOST_MEMORY, MOST_BYTES, MOST_UPLOAD_BYTES = 13, 10, 2e9, 1e9
 
 
 class Source(NamedTuple):
@@ -42,19 +41,13 @@ def upload(bench: Bench) -> Iterator[Finding]:
     for source in (LOANS, CANDIDATES):
         with bench.serve(workers=0) as api, memory.watch(api.service) as peak:
             costs = [_upload(bench, api, frame, peak) for frame in source.frames(bench)]
-            yield from _rows("CSV upload", source.unit, *costs, api)
+            yield from _rows("CSV upload", source.unit, *costs, api, MOST_UPLOAD_BYTES)
 
 
 def _upload(bench: Bench, api: Api, frame: pl.DataFrame, peak: Callable[[], int]) -> Cost:
     path = bench.folder / "upload.csv"
     frame.write_csv(path)
-
-    def store_and_delete() -> Timed[Json]:
-        stored = api.upload(path)
-        api.client.delete(f"/v1/datasets/{stored.answer['id']}").raise_for_status()
-        return stored
-
-    seconds, dataset = api.median(store_and_delete)
+    seconds, dataset = api.median(lambda: api.upload_and_delete(path))
     return Cost(frame.height, seconds, peak(), close("rows", dataset["rows"], frame.height, 0))
 
 
@@ -147,7 +140,9 @@ def _grow(
         yield from _rows(work, source.unit, *costs, api)
 
 
-def _rows(work: str, unit: str, small: Cost, large: Cost, api: Api) -> Iterator[Row]:
+def _rows(
+    work: str, unit: str, small: Cost, large: Cost, api: Api, most: float = MOST_BYTES
+) -> Iterator[Row]:
     """The ratio of memory is that of the computing process. The ceiling holds for the API's too."""
     work, beside = f"{work}, {large.rows:,} {unit}", f"{small.rows:,} {unit}"
     check = large.check if small.check.agrees else small.check
@@ -168,6 +163,6 @@ def _rows(work: str, unit: str, small: Cost, large: Cost, api: Api) -> Iterator[
         Check(check.agrees, "as above"),
         against=f"{beside}: {megabytes(small.peak)}",
         ratio=times(larger),
-        target=f"≤ {MOST_MEMORY}×, < 2 GB",
-        met=larger <= MOST_MEMORY and max(large.peak, front) < MOST_BYTES,
+        target=f"≤ {MOST_MEMORY}×, < {most / 1e9:g} GB",
+        met=larger <= MOST_MEMORY and max(large.peak, front) < most,
     )

@@ -1,5 +1,6 @@
 """aequitas's table of rates by group."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from aequitas.group import Group
 from numpy.typing import NDArray
 
+from benchmarks.peers.pandas import read_frame
 from benchmarks.peers.protocol import answer
 from benchmarks.timing import Timed, median_call
 
@@ -29,10 +31,19 @@ def audit(repeats: int, group: Array, prediction: Array, label: Array, **_: Arra
     # It takes groups only as strings. Rows share one object per group, which pandas hashes once.
     names = np.array([str(number) for number in range(group.max() + 1)], dtype=object)
     frame = pd.DataFrame({"group": names[group], "score": prediction, "label_value": label})
-    seconds, (rates, _columns) = median_call(lambda: Group().get_crosstabs(frame), repeats)
+    return _crosstabs(lambda: frame, repeats)
+
+
+def audit_file(repeats: int, path: Array) -> Timed[Any]:
+    names = {"group": "group", "prediction": "score", "label": "label_value"}
+    return _crosstabs(lambda: read_frame(path)[list(names)].rename(columns=names), repeats)
+
+
+def _crosstabs(frame: Callable[[], pd.DataFrame], repeats: int) -> Timed[Any]:
+    seconds, (rates, _columns) = median_call(lambda: Group().get_crosstabs(frame()), repeats)
     rates = rates.sort_values("attribute_value")[list(OUR_NAMES)].rename(columns=OUR_NAMES)
     return Timed(seconds, rates.to_dict("list"))
 
 
 if __name__ == "__main__":
-    answer(audit)
+    answer(audit, audit_file)

@@ -26,7 +26,7 @@ class Peer:
         self.title = next(pin for pin in pins if pin.startswith(f"{package}==")).replace("==", " ")
 
     def run(self, task: str, repeats: int, **arrays: Any) -> Timed[Any]:
-        """The median time of the task's bare call. Imports and reading the data are not in it."""
+        """The median time of the task's bare call. Imports and loading `arrays` are not in it."""
         # A peer may use every core, whatever this shell allows.
         variables = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
         with TemporaryDirectory() as folder:

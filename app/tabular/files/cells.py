@@ -1,42 +1,56 @@
-"""A file's cells, gathered batch by batch and held compressed, so that memory holds one column."""
+"""A file's cells, gathered batch by batch as compact pieces, and given out column by column."""
 
-import io
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from app.core.text import as_text, quote
+from app.tabular.files.pieces import Codes, Piece, join, pack, tidy, to_arrow
 from app.tabular.files.reading import Reading
-from app.tabular.stored import distinct_values
-
-WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
-"""What `str.strip` removes, which is a little more than Polars does by default."""
-
-
-def tidy(texts: pl.Series) -> pl.Series:
-    """`as_text` for a whole series of text."""
-    texts = texts.fill_null("").str.strip_chars(WHITESPACE)
-    is_ascii = texts.str.len_bytes().equals(texts.str.len_chars())
-    return texts if is_ascii else texts.str.normalize("NFC")
-
-
-def text_bytes(texts: pl.Series) -> int:
-    return int(texts.str.len_bytes().cast(pl.Int64).sum())
+from app.tabular.stored import to_texts
 
 
 class RawColumn(NamedTuple):
-    """Work is done on `values`: each text once where there are few, else `texts` itself."""
+    """Work is done on `values`: each once where there are few, with `codes` for the rows.
+
+    They are texts, except that many numbers from a typed file stay numbers.
+    """
 
     name: str
-    texts: pl.Series
     values: pl.Series
+    codes: Codes | None
     name_row: Callable[[int], str]
+
+    @property
+    def rows(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    @property
+    def is_typed(self) -> bool:
+        return self.values.dtype != pl.String
+
+    def spread(self, per_value: NDArray[Any]) -> NDArray[Any]:
+        """One entry per row, from one per value."""
+        return per_value if self.codes is None else per_value.take(self.codes)
+
+    def text_at(self, row: int) -> str:
+        return as_text(self.values[row if self.codes is None else int(self.codes[row])])
+
+    def count(self, text: str) -> int:
+        """How many cells hold a text that is not a number."""
+        if self.is_typed:
+            return 0 if text else self.values.null_count()
+        found = self.values == text
+        return int(np.count_nonzero(self.spread(found.to_numpy()))) if found.any() else 0
 
     def locate(self, value: str) -> str:
         """The first cell that holds a value, for a message."""
-        row = self.name_row(self.texts.index_of(value) or 0)
-        return f"Column {quote(self.name)}, {row}: {quote(value)}"
+        row = int(self.spread((self.values == value).to_numpy()).argmax())
+        return f"Column {quote(self.name)}, {self.name_row(row)}: {quote(value)}"
 
 
 class Cells:
@@ -51,40 +65,46 @@ class Cells:
         self.filled: dict[int, int] = {}
         self._reading = reading
         self._missing = [as_text(text) for text in reading.options.missing_values]
-        self._batches: list[tuple[int, dict[int, bytes]]] = []
+        self._batches: list[tuple[int, dict[int, Piece]]] = []
         self._lines = pl.Series(dtype=pl.UInt32)
         self._bytes = 0
 
-    def add(self, rows: int, columns: Mapping[int, pl.Series], lines: pl.Series | None) -> None:
+    def add(self, rows: int, columns: Mapping[int, Piece], lines: pl.Series | None) -> None:
+        """A piece holds texts, or 64-bit floats with null for a missing value."""
         self.rows += rows
         self._reading.check_shape(self.rows, len(self.filled.keys() | columns.keys()))
-        self._bytes += sum(map(text_bytes, columns.values()))
-        self._reading.check_bytes(self._bytes)
-        packed = {position: self._pack(position, texts) for position, texts in columns.items()}
-        self._batches.append((rows, packed))
+        self._batches.append((rows, {k: self._clean(k, piece) for k, piece in columns.items()}))
         if lines is not None:
             self._lines.append(lines.cast(pl.UInt32))
 
-    def _pack(self, position: int, texts: pl.Series) -> bytes:
-        texts = tidy(texts)
+    def _clean(self, position: int, piece: Piece) -> Piece:
+        values = piece.values
+        if pa.types.is_floating(values.type):
+            if not self._missing:
+                self.filled.setdefault(position, 0)
+                self.filled[position] += piece.total(pl.Series(values.is_valid()))
+                return piece
+            piece = Piece(values := to_arrow(to_texts(pl.Series(values))), piece.codes)
+        self._bytes += piece.total(piece.lengths())
+        self._reading.check_bytes(self._bytes)
+        values = tidy(values)
         if self._missing:
-            texts = texts.replace(dict.fromkeys(self._missing, ""))
-        self.filled[position] = self.filled.get(position, 0) + int((texts != "").sum())
-        buffer = io.BytesIO()
-        texts.to_frame("cells").write_ipc(
-            buffer, compression="lz4", compat_level=pl.CompatLevel.oldest()
-        )
-        return buffer.getvalue()
+            values = to_arrow(pl.Series(values).replace(dict.fromkeys(self._missing, "")))
+        piece = Piece(values, piece.codes)
+        self.filled[position] = self.filled.get(position, 0) + piece.total(piece.lengths() > 0)
+        return piece
 
     def column(self, position: int) -> RawColumn:
         pieces = [
-            pl.read_ipc(packed[position]).to_series()
-            if position in packed
-            else pl.repeat("", rows, eager=True)
+            packed.get(position) or pack(pl.repeat("", rows, eager=True))
             for rows, packed in self._batches
         ]
-        texts = pl.concat([piece.alias("cells") for piece in pieces], rechunk=False)
-        return RawColumn(self.names[position], texts, distinct_values(texts), self.row)
+        if len({piece.values.type for piece in pieces}) > 1:
+            pieces = [Piece(to_arrow(to_texts(pl.Series(v))), codes) for v, codes in pieces]
+        values, codes = join(pieces)
+        if values.dtype != pl.String and (codes is not None or values.is_infinite().any()):
+            values = to_texts(values)
+        return RawColumn(self.names[position], values, codes, self.row)
 
     def release(self, position: int) -> None:
         for _, packed in self._batches:

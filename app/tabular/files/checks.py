@@ -11,6 +11,7 @@ from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.numbers import SET_DECIMAL, Numbers, mostly_numbers, under_mark
 from app.tabular.files.reading import Reading
 from app.tabular.groups import lookalikes
+from app.tabular.table import LARGEST
 
 MOST_CATEGORIES = 1_000
 LAST_ROWS = 5
@@ -22,6 +23,8 @@ _is_totals_label = re.compile(
 
 
 def check_column(column: RawColumn, read: Numbers, reading: Reading) -> None:
+    if column.is_typed:
+        return
     others = column.values.filter(read.numbers.is_null() & (column.values != ""))
     if read.warning:
         reading.warn("ambiguous_number", read.warning)
@@ -46,7 +49,7 @@ def _remedy(column: RawColumn, value: str, reading: Reading) -> str:
     if any(under_mark(pl.Series([value]), mark).count() for mark in ("point", "comma")):
         return f"If it is a number, {SET_DECIMAL}."
     remedy = "If it means that there is no value, list it in `missing_values`."
-    if column.texts[0] == value and reading.options.header_row is not None:
+    if column.text_at(0) == value and reading.options.header_row is not None:
         return f"{remedy} If its row holds units or notes, set `skip_rows=1`."
     return remedy
 
@@ -67,21 +70,23 @@ class TotalsCheck:
         self._sums: Counter[int] = Counter()
 
     def observe(self, column: RawColumn, numbers: pl.Series) -> None:
-        texts = column.texts
         for row in self._rows:
-            if _is_totals_label(texts[row]) and (texts == texts[row]).sum() == 1:
+            text = column.text_at(row)
+            if _is_totals_label(text) and column.count(text) == 1:
                 self._labelled.add(row)
-            if not texts[row] and (texts == "").sum() < LAST_ROWS:
+            if not text and column.count("") < LAST_ROWS:
                 self._gaps.add(row)
         if not (self._rows and numbers.count()):
             return
-        by_row = numbers if texts is column.values else texts.replace_strict(column.values, numbers)
-        floats = np.nan_to_num(by_row.to_numpy(), posinf=0, neginf=0).clip(-1e100, 1e100)
+        floats = numbers.fill_null(0).to_numpy()
+        if not -LARGEST <= floats.min() <= floats.max() <= LARGEST:
+            floats = np.nan_to_num(floats, posinf=0, neginf=0).clip(-LARGEST, LARGEST)
+        floats = column.spread(floats)
         for row in self._rows:
             others = floats[:row] if row else floats[1:]
-            # Among a few small numbers, one is often the sum of the others by chance.
-            if len(others) > 5 and np.count_nonzero(others) > 2 and floats[row]:
-                self._sums[row] += bool(np.isclose(others.sum(), floats[row], rtol=1e-4))
+            if floats[row] and np.isclose(others.sum(), floats[row], rtol=1e-4):
+                # Among a few small numbers, one is often the sum of the others by chance.
+                self._sums[row] += len(others) > 5 and int(np.count_nonzero(others)) > 2
 
     def warn(self) -> None:
         options = self._reading.options

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from app.core.text import YES_NO
-from app.tabular.files.cells import Cells
+from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.checks import TotalsCheck, check_column
 from app.tabular.files.numbers import NumberReader
 from app.tabular.files.reading import Reading
@@ -15,13 +15,11 @@ ColumnType = Literal["integer", "number", "boolean", "text"]
 
 
 class FileColumn(NamedTuple):
-    """`numbers` has one entry for each of `values`, which are the `distinct_values` of `texts`."""
+    """`numbers` has one entry for each of the values of `cells`."""
 
     position: int
-    name: str
     type: ColumnType
-    texts: pl.Series
-    values: pl.Series
+    cells: RawColumn
     numbers: pl.Series
     number_warning: str | None
 
@@ -38,18 +36,18 @@ def finish_columns(cells: Cells, reading: Reading) -> Iterator[FileColumn]:
         cells.release(position)
         check_column(column, read, reading)
         totals.observe(column, read.numbers)
-        type_ = _type(column.values, read.numbers)
-        yield FileColumn(position, column.name, type_, column.texts, column.values, *read)
+        yield FileColumn(position, _type(column, read.numbers), column, *read)
         del column, read  # or they would stay in memory while the next ones are made
     totals.warn()
     reading.options.decimal = reader.mark
 
 
-def _type(values: pl.Series, numbers: pl.Series) -> ColumnType:
-    filled = values != ""
-    if not filled.any():
+def _type(column: RawColumn, numbers: pl.Series) -> ColumnType:
+    values = column.values
+    if not (filled := numbers.count() if column.is_typed else (values != "").sum()):
         return "text"
-    if numbers.count() == filled.sum():
-        return "integer" if (numbers % 1 == 0).all() else "number"
+    if numbers.count() == filled:
+        whole = all((part - part.floor() == 0).all() for part in (numbers.head(), numbers))
+        return "integer" if whole else "number"
     spelling = f"(?i)^(?:{'|'.join(YES_NO)}|0|1|)$"
     return "boolean" if values.str.contains(spelling).all() else "text"

@@ -1,7 +1,8 @@
 """CSV and TSV as rows of cells.
 
-The csv module is slower than Polars' reader, but it knows the line of each row, and it notices a
-short row and a quote that is never closed.
+The csv module decides what a file means: it knows the line of each row, and it notices a short row
+and a quote that is never closed. PyArrow is many times as fast, and reads each block of lines that
+is so regular that the two must agree.
 """
 
 import csv
@@ -9,12 +10,18 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, tee
+from itertools import chain
 from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
-from app.tabular.files.reading import SEPARATORS, Reading, Row
+from app.tabular.files.pieces import WHITESPACE, to_arrow
+from app.tabular.files.reading import HEAD_ROWS, SEPARATORS, Reading, Row, Run
 from app.tabular.files.text import BLOCK, LONGEST_LINE, blocks, split_lines
 
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;|\t]*\n', re.IGNORECASE)
@@ -23,7 +30,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;|\t]*\n', re.IGNORECASE)
 csv.field_size_limit(BLOCK + LONGEST_LINE)
 
 
-def read_rows(path: Path, reading: Reading) -> Iterator[Row]:
+def read_rows(path: Path, reading: Reading) -> Iterator[Row | Run]:
     options = reading.options
     rest = blocks(path, options.encoding or "utf-8")
     start = next(rest, "\n")
@@ -31,7 +38,10 @@ def read_rows(path: Path, reading: Reading) -> Iterator[Row]:
         start = "\n" + start[hint.end() :]
         options.separator = options.separator or {v: k for k, v in SEPARATORS.items()}[hint[1]]
     options.separator = options.separator or _find_separator(start, reading)
-    return _parse(split_lines(chain([start], rest)), SEPARATORS[options.separator], reading)
+    # The head is read row by row, so the first block is cut in two a little below it.
+    *top, below = start.split("\n", 2 * HEAD_ROWS)
+    texts = filter(None, chain(["\n".join(top) + "\n", below], rest))
+    return _parse(texts, SEPARATORS[options.separator], reading)
 
 
 def _find_separator(text: str, reading: Reading) -> str:
@@ -76,20 +86,83 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int, int] | None:
     return split.total() - len(widths), rows - len(widths), width, rows
 
 
-def _parse(lines: Iterator[str], separator: str, reading: Reading) -> Iterator[Row]:
-    lines, copies = tee(lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    for opening in copies:
-        number = reader.line_num + 1
+def _parse(texts: Iterator[str], separator: str, reading: Reading) -> Iterator[Row | Run]:
+    options, line, width = reading.options, 0, 0
+    # A run is safe from `skip_rows` and from the search for a header, which take single rows.
+    singly = 1 + HEAD_ROWS + options.skip_rows
+    for text in texts:
+        if singly <= 0 and (run := _regular(text, line + 1, width, separator)):
+            line += run.cells.num_rows
+            if len((run := _without_blanks(run)).lines):
+                yield run
+            continue
+        for first, last, cells in _rows(text, texts, line, separator, reading):
+            line = last
+            if "".join(cells).strip():
+                singly, width = singly - (first >= (options.header_row or 0)), len(cells)
+                yield first, cells
+
+
+def _regular(text: str, line: int, width: int, separator: str) -> Run | None:
+    """None unless each line is empty or a row of `width` cells, with quotes only around cells."""
+    if separator == " " or text.startswith("\ufeff"):
+        return None
+    cell = f'(?:[^"{separator}\n]*|"(?:[^"\n]|"")*")'
+    if '"' in text and not pl.Series([text]).str.contains(f"^(?:{cell}[{separator}\n])*$")[0]:
+        return None
+    content, names = text.encode(), list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(content), use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    (cells,) = table.combine_chunks().to_batches()
+    return Run(pl.int_range(line, line + cells.num_rows, eager=True), cells)
+
+
+def _without_blanks(run: Run) -> Run:
+    blank = pl.repeat(True, len(run.lines), eager=True)
+    for column in run.cells.columns:
+        blank &= pl.Series(pc.binary_length(pc.utf8_ltrim(column, WHITESPACE))) == 0
+        if not blank.any():
+            return run
+    return Run(run.lines.filter(~blank), run.cells.filter(to_arrow(~blank)))
+
+
+def _rows(
+    text: str, rest: Iterator[str], line: int, separator: str, reading: Reading
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The first line, last line and cells of each row in the block that follows `line`.
+
+    A row that runs past the block's end brings in the next block of the `rest`.
+    """
+    waiting = deque(split_lines([text]))
+
+    def lines() -> Iterator[str]:
+        while True:
+            while waiting:
+                yield waiting.popleft()
+            if (more := next(rest, None)) is None:
+                return
+            waiting.extend(split_lines([more]))
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    while waiting:
+        opening, first = waiting[0], line + reader.line_num + 1
         try:
             cells = next(reader)
         except csv.Error:
-            cells = _without_padding(opening, number, separator, alone=reader.line_num == number)
-        if reader.line_num > number:
-            _check_line_breaks(cells, number, separator, reading)
-            deque(islice(copies, reader.line_num - number), maxlen=0)
-        if "".join(cells).strip():
-            yield number, cells
+            alone = line + reader.line_num == first
+            cells = _without_padding(opening, first, separator, alone=alone)
+        if (last := line + reader.line_num) > first:
+            _check_line_breaks(cells, first, separator, reading)
+        yield first, last, cells
 
 
 def _without_padding(text: str, line: int, separator: str, *, alone: bool) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import NoReturn, cast
 
 import polars as pl
@@ -11,32 +11,30 @@ from app.core.errors import InvalidInput
 from app.core.text import quote, quote_all
 from app.tabular.files.cells import Cells
 from app.tabular.files.header import find_header
-from app.tabular.files.reading import BATCH_CELLS, Reading, Row
+from app.tabular.files.pieces import Piece, pack
+from app.tabular.files.reading import BATCH_CELLS, HEAD_ROWS, Reading, Row, Run
 
-HEAD_ROWS = 100
-"""How many rows are searched for the header."""
+Rows = Iterator[Row | Run]
 
 
-def read_grid(rows: Iterator[Row], reading: Reading) -> Cells:
+def read_grid(rows: Rows, reading: Reading) -> Cells:
+    """Rows must come singly until those of the head and of `skip_rows` are past."""
     options = reading.options
     rows = _without_last(rows, options.skip_footer) if options.skip_footer else rows
-    head = list(islice((row for row in rows if row[0] >= (options.header_row or 0)), HEAD_ROWS))
+    singly = cast(Iterator[Row], rows)
+    head = list(islice((row for row in singly if row[0] >= (options.header_row or 0)), HEAD_ROWS))
     line, names = find_header(head, reading)
     options.header_row = last_line = line
-    body: Iterator[Row]
+    body: Rows
     body = islice(chain((row for row in head if row[0] > line), rows), options.skip_rows, None)
     named = max(position for position, name in enumerate(names) if name) + 1
     reading.check_shape(0, named)
     cells, first_of_width = Cells(reading), dict[int, Row]()
     if options.format == "csv":
         body = _within(body, names, named, first_of_width, reading)
-    # Rows are held joined by NUL, which no file that is read contains.
-    while batch := {n: "\0".join(row) for n, row in islice(body, 1 + BATCH_CELLS // len(names))}:
-        texts = pl.Series(list(batch.values()), dtype=pl.String).str.split("\0").list
-        width, last_line = cast(int, texts.len().max()), max(batch)
-        reading.check_shape(cells.rows + len(batch), width)
-        columns = {position: texts.get(position, null_on_oob=True) for position in range(width)}
-        cells.add(len(batch), columns, pl.Series(list(batch)))
+    for lines, columns in _batches(body, 1 + BATCH_CELLS // len(names), reading):
+        cells.add(len(lines), dict(enumerate(columns)), lines)
+        last_line = lines[-1]
     cells.names = {position: "" for position, filled in cells.filled.items() if filled}
     cells.names |= {position: name for position, name in enumerate(names) if name}
     # A separator inside a cell looks like a stray one at the end if the last cell is empty.
@@ -49,26 +47,58 @@ def read_grid(rows: Iterator[Row], reading: Reading) -> Cells:
     return cells
 
 
-def _without_last(rows: Iterator[Row], count: int) -> Iterator[Row]:
-    held: deque[Row] = deque()
-    for row in rows:
-        held.append(row)
-        if len(held) > count:
+def _batches(rows: Rows, size: int, reading: Reading) -> Iterator[tuple[pl.Series, list[Piece]]]:
+    """The line numbers and columns of each run, and of up to `size` single rows at a time."""
+    for kind, items in groupby(rows, type):
+        if kind is Run:
+            for run in cast(Iterator[Run], items):
+                yield run.lines, list(map(pack, run.cells.columns))
+            continue
+        singly = cast(Iterator[Row], items)
+        # Rows are held joined by NUL, which no file that is read contains.
+        while batch := {line: "\0".join(row) for line, row in islice(singly, size)}:
+            texts = pl.Series(list(batch.values()), dtype=pl.String).str.split("\0").list
+            reading.check_shape(len(batch), width := cast(int, texts.len().max()))
+            columns = [pack(texts.get(position, null_on_oob=True)) for position in range(width)]
+            yield pl.Series(list(batch)), columns
+
+
+def _without_last(rows: Rows, count: int) -> Rows:
+    held: deque[Row | Run] = deque()
+    spare = -count
+    for item in rows:
+        held.append(item)
+        spare += _size(item)
+        while _size(held[0]) <= spare:
+            spare -= _size(held[0])
             yield held.popleft()
+    if spare > 0:
+        yield cast(Run, held[0]).head(spare)
+
+
+def _size(item: Row | Run) -> int:
+    return len(item.lines) if isinstance(item, Run) else 1
 
 
 def _within(
-    rows: Iterator[Row], names: list[str], named: int, widths: dict[int, Row], reading: Reading
-) -> Iterator[Row]:
+    rows: Rows, names: list[str], named: int, widths: dict[int, Row], reading: Reading
+) -> Rows:
     """Refuses a line whose cells may have shifted, and notes the first line of each width."""
+    widest = min(len(names), reading.limits.max_columns)
     for row in rows:
+        if isinstance(row, Run):
+            if (width := row.cells.num_columns) in widths and named <= width <= widest:
+                yield row
+            else:
+                yield from _within(row.rows(), names, named, widths, reading)
+            continue
         line, cells = row
         widths.setdefault(len(cells), row)
         if len(cells) != named:
             too_short = len(cells) < named and not reading.options.ragged_rows
             if too_short or "".join(cells[len(names) :]).strip():
                 _refuse(row, names[:named], reading)
-            row = line, cells[: min(len(names), reading.limits.max_columns)]
+            row = line, cells[:widest]
         yield row
 
 

@@ -15,6 +15,7 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.text import as_text, quote
 from app.tabular.files.cells import Cells
+from app.tabular.files.pieces import pack
 from app.tabular.files.reading import BATCH_CELLS, Reading
 from app.tabular.files.text import blocks, split_lines
 
@@ -38,7 +39,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
             if not {list, tuple}.isdisjoint(map(type, values)):
                 nested.add(key)
             elif key not in nested:
-                columns[position] = pl.Series(list(map(as_text, values)), dtype=pl.String)
+                columns[position] = pack(pl.Series(list(map(as_text, values)), dtype=pl.String))
         cells.add(len(batch), columns, pl.Series(list(batch)))
     for key in sorted(nested):
         reading.warn("nested_column", f"Column {quote(key)} is nested, and was left out.")

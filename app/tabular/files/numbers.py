@@ -17,6 +17,7 @@ SET_DECIMAL = "upload the file with `decimal=point` (1,234.5) or `decimal=comma`
 
 _GAPS = " \u00a0\u202f\u2009'’"
 _THOUSANDS = {"point": ",", "comma": "."}
+_SAMPLE = 100
 _CODE = "^[0-9]+(?:(?:[.][0-9]{3}){2,}|(?: [0-9]{3})+)$"
 
 
@@ -60,18 +61,25 @@ class NumberReader:
     def read(self, column: RawColumn, *, may_wait: bool) -> Numbers | None:
         """None, if it `may_wait`, where the answer depends on columns that are still to come."""
         values, given, is_csv = column.values, self._options.decimal, self._options.format == "csv"
+        if column.is_typed:
+            return Numbers(values)
         plain = to_numbers(values)
         typed_by_hand = is_csv or self._options.format == "xlsx"
-        if not (typed_by_hand or given) or not values.str.contains(f"[.,{_GAPS}]").any():
+        if not (typed_by_hand or given):
+            return Numbers(plain)
+        # This spares a large column of ordinary numbers every other pass.
+        all_plain = plain.count() == (values != "").sum()
+        if all_plain and is_csv and _needs_point(values.head(_SAMPLE)):
+            self._seen.add("point")
+            return Numbers(plain)
+        if not values.str.contains(f"[.,{_GAPS}]").any():
             return Numbers(plain)
         if not is_csv:
             # A plain number was stored as a number, and says nothing of how people type them.
             values = values.set(plain.is_not_null(), "")
-        # This spares a large column of ordinary numbers a pass. "5." is a rank, with no mark.
-        all_plain = (
-            is_csv and (plain.is_not_null() & ~values.str.ends_with(".") | (values == "")).all()
-        )
-        point = plain if all_plain else under_mark(values, "point")
+        # "5." is a rank, with no mark.
+        as_written = all_plain and is_csv and not values.str.ends_with(".").any()
+        point = plain if as_written else under_mark(values, "point")
         comma = under_mark(values, "comma")
         any_way = plain.fill_null(point).fill_null(comma)
         if not mostly_numbers(column.values, any_way) or (
@@ -112,6 +120,11 @@ class NumberReader:
             return self.mark
         usual = is_plain and (separator == "comma" or not self._seen)
         return "point" if usual or self.mark == "point" else None
+
+
+def _needs_point(values: pl.Series) -> bool:
+    point = under_mark(values, "point")
+    return _only(point, point, under_mark(values, "comma"))
 
 
 def _only(own: pl.Series, point: pl.Series, comma: pl.Series) -> bool:

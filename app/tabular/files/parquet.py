@@ -7,27 +7,39 @@ over 38 digits, and it moves INT96 dates beyond 2262 to that year.
 
 import re
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-import pyarrow as pa  # type: ignore[import-untyped]
-from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile, read_metadata
 
 from app.core.text import as_text, quote
 from app.tabular.files.cells import Cells
+from app.tabular.files.pieces import Piece, pack, to_arrow
 from app.tabular.files.reading import BATCH_CELLS, Reading
+from app.tabular.stored import to_texts
+
+_EXACT = 2**53
+"""A float holds every whole number up to this."""
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
     cells = Cells(reading)
-    with path.open("rb") as raw, ParquetFile(raw, coerce_int96_timestamp_unit="us") as file:
-        footer = file.metadata
-        groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+    with path.open("rb") as raw:
+        footer = read_metadata(raw)
         reading.check_shape(footer.num_rows, footer.num_columns)
-        reading.check_bytes(
-            sum(g.column(c).total_uncompressed_size for g in groups for c in range(g.num_columns))
+        groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+        sizes = [
+            sum(group.column(leaf).total_uncompressed_size for group in groups)
+            for leaf in range(footer.num_columns)
+        ]
+        reading.check_bytes(sum(sizes))
+        # Texts that take so little room are stored as codes, and need not be spelled out.
+        coded = [leaf for leaf, size in enumerate(sizes) if size < 2 * footer.num_rows]
+        file = ParquetFile(
+            raw, metadata=footer, read_dictionary=coded, coerce_int96_timestamp_unit="us"
         )
-        for position, field in enumerate(file.schema_arrow):
+        schema = footer.schema.to_arrow_schema()
+        for position, field in enumerate(schema):
             if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):
                 message = f"Column {quote(field.name)} is nested, and was left out."
                 reading.warn("nested_column", message)
@@ -37,12 +49,12 @@ def read_cells(path: Path, reading: Reading) -> Cells:
             columns = {}
             for position, name in list(cells.names.items()):
                 try:
-                    columns[position] = _texts(batch.column(position))
+                    columns[position] = _piece(batch.column(position))
                 except (pa.ArrowException, pl.exceptions.PolarsError):
                     del cells.names[position]
                     reading.warn(
                         "unreadable_column",
-                        f"Column {quote(name)} holds {str(batch.column(position).type)[:60]} "
+                        f"Column {quote(name)} holds {str(schema.field(position).type)[:60]} "
                         "that cannot be read as text, and was left out. If a job needs it, save "
                         "it as text.",
                     )
@@ -50,13 +62,31 @@ def read_cells(path: Path, reading: Reading) -> Cells:
     return cells
 
 
-def _texts(array: Any) -> pl.Series:
+def _piece(array: pa.Array) -> Piece:
+    """Numbers stay numbers wherever their text can be made from them."""
+    is_number = pa.types.is_integer(array.type) or array.type in (pa.float32(), pa.float64())
+    is_text = pa.types.is_string(array.type) or pa.types.is_large_string(array.type)
+    repeats = pa.types.is_temporal(array.type) or pa.types.is_boolean(array.type)
+    if not (is_number or is_text or repeats or pa.types.is_dictionary(array.type)):
+        return pack(_texts(array))
+    values, codes = pack(array)
+    if is_number:
+        numbers = pl.Series(values)
+        if numbers.dtype == pl.Float32:
+            # 0.7 stays 0.7, as whoever wrote it saw it, and so still meets a threshold of 0.7.
+            numbers = numbers.cast(pl.String)
+        floats = numbers.cast(pl.Float64).fill_nan(None)
+        if not numbers.dtype.is_integer() or (floats.abs() < _EXACT).all():
+            return Piece(to_arrow(floats), codes)
+    return Piece(values.cast(pa.large_string()) if is_text else to_arrow(_texts(values)), codes)
+
+
+def _texts(array: pa.Array) -> pl.Series:
     if isinstance(array, pa.UuidArray):
         # As databases print it, so that it is the same id as in a CSV export.
         digits = pl.Series(array.storage).bin.encode("hex")
         return digits.str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
     array = array.storage if isinstance(array, pa.ExtensionArray) else array
-    array = array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
     if pa.types.is_decimal(array.type):
         if array.type.precision > 38:
             digits = pl.Series(
@@ -69,7 +99,7 @@ def _texts(array: Any) -> pl.Series:
         return _moments(pl.Series(array.cast(pa.timestamp(array.type.unit))), array.type.tz)
     column = pl.Series(array)
     if column.dtype.is_float():
-        return _float_texts(column.fill_nan(None))
+        return to_texts(column)
     if isinstance(column.dtype, pl.Duration | pl.Time):
         return column.dt.to_string("iso" if column.dtype == pl.Duration else "%T%.f")
     return column.cast(pl.String)
@@ -82,15 +112,3 @@ def _moments(utc: pl.Series, zone: str | None) -> pl.Series:
         local = utc.dt.offset_by(f"{offset[1]}h{offset[2]}m".removeprefix("+"))
         return local.dt.to_string(f"%F %T%.f{offset[1]}:{offset[2]}")
     return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.to_string("%F %T%.f%:z")
-
-
-def _float_texts(column: pl.Series) -> pl.Series:
-    """`as_text` of each. Polars writes the same digits, but small numbers in another form.
-
-    A 32-bit 0.7 is "0.7", as whoever wrote it saw it, so that it still meets a threshold of 0.7.
-    """
-    texts = column.cast(pl.String).str.strip_suffix(".0")
-    unlike = texts.str.contains(r"e|^-?0\.0000").arg_true()
-    if unlike.is_empty():
-        return texts
-    return texts.scatter(unlike, [as_text(float(text)) for text in texts.gather(unlike)])

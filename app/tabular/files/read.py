@@ -63,7 +63,7 @@ def _detect_format(path: Path, encoding: str) -> Format:
 
 
 def _read_cells(path: Path, reading: Reading) -> Cells:
-    """Every computing process imports this module, so the two heavy libraries load when needed."""
+    """Every API process imports this module, so the two heavy readers load when needed."""
     match reading.options.format:
         case "xlsx":
             from app.tabular.files import workbook

@@ -1,7 +1,11 @@
 """What every step of reading a file shares: the caller's options, the limits and the warnings."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import polars as pl
+import pyarrow as pa
 
 from app.core.errors import InvalidInput, TooLarge
 from app.settings import Settings
@@ -11,6 +15,24 @@ Format = Literal["csv", "xlsx", "parquet", "jsonl"]
 DecimalMark = Literal["point", "comma"]
 Row = tuple[int, list[str]]
 """A line number or sheet row, and its cells, of which at least one holds something."""
+
+
+class Run(NamedTuple):
+    """Many rows of one width, as columns of text, with each row's line number."""
+
+    lines: pl.Series
+    cells: pa.RecordBatch
+
+    def rows(self) -> Iterator[Row]:
+        columns = [column.to_pylist() for column in self.cells.columns]
+        return zip(self.lines, map(list, zip(*columns, strict=True)), strict=True)
+
+    def head(self, rows: int) -> "Run":
+        return Run(self.lines[:rows], self.cells[:rows])
+
+
+HEAD_ROWS = 100
+"""How many rows are searched for the header."""
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 

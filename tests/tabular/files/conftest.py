@@ -1,11 +1,14 @@
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from app.core.errors import InvalidInput
 from app.settings import Settings
+from app.tabular.files.parts import encode
 from app.tabular.files.read import read_file
 from app.tabular.files.reading import Options, Reading
+from app.tabular.stored import StoredColumn
 
 
 @pytest.fixture(scope="session")
@@ -20,12 +23,14 @@ def read(tmp_path_factory):
             Options(**options), settings.model_copy(update=limits), warnings.setdefault
         )
         columns = sorted(read_file(path, reading), key=lambda column: column.position)
+        stored = [StoredColumn(c.cells.name, encode(c).get, complete=False) for c in columns]
         return SimpleNamespace(
-            columns={column.name: column.texts.to_list() for column in columns},
+            columns={column.name: column.texts() for column in stored},
             numbers={
-                c.name: c.texts.replace_strict(c.values, c.numbers).to_list() for c in columns
+                c.name: pl.Series(c.spread(c.parse()), nan_to_null=True).to_list() for c in stored
             },
-            types={column.name: column.type for column in columns},
+            types={column.cells.name: column.type for column in columns},
+            stored={column.name: column for column in stored},
             options=reading.options,
             warnings=warnings,
         )

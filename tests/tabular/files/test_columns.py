@@ -1,13 +1,13 @@
 import pytest
 
-from app.tabular import stored
+from app.tabular.files import pieces
 
 
 def table(*cells, separator=";"):
     return f"id{separator}x\n" + "".join(f'r{i}{separator}"{c}"\n' for i, c in enumerate(cells))
 
 
-@pytest.mark.parametrize("most_distinct", [1, stored.MAX_DISTINCT])
+@pytest.mark.parametrize("most_distinct", [1, pieces.MAX_DISTINCT])
 @pytest.mark.parametrize(
     ("written", "meant"),
     [
@@ -24,7 +24,7 @@ def table(*cells, separator=";"):
     ],
 )
 def test_numbers_are_read_and_their_cells_stay(read, monkeypatch, written, meant, most_distinct):
-    monkeypatch.setattr(stored, "MAX_DISTINCT", most_distinct)
+    monkeypatch.setattr(pieces, "MAX_DISTINCT", most_distinct)
     file = read(table(*written))
     assert (file.columns["x"], file.numbers["x"]) == (written, meant)
     assert "ambiguous_number" not in file.warnings

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.core.errors import InvalidInput
 from app.core.text import as_text
-from app.tabular.files import grid, text
+from app.tabular.files import delimited, grid, text
 
 CLEAN = "id,région,score,hired\n007,Québec,0.5,yes\n008,NA,12.25,no\n009,None,,no\n"
 COLUMNS = {
@@ -206,3 +207,33 @@ def test_a_tab_at_the_end_of_a_quoted_name_is_no_separator(read, title):
 
 def test_an_unclosed_quote_does_not_hide_the_separator(refusal):
     assert "Line 2 has a quote" in refusal('id;name\n1;"Ann\n' + "2;Bo\n" * 9)
+
+
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        *((line, {}) for line in ("", ",,", " ,\x1f,", '"7","a,""b""",""', '7, "a,b",1')),
+        *((line, {}) for line in ('7,"a\nb",1', '7,"a" ,1', '7,"a"b,1', '7,5" disk,1', '7,"a,1')),
+        *((line, {}) for line in ("7,a", "7,a,1,", "7,a,1,2", "\ufeff7,e\u0301,n/a", "Total,,")),
+        ("7,a", {"ragged_rows": True}),
+        ("7,a,NA", {"missing_values": ["NA"], "skip_rows": 230}),
+        ("", {"skip_footer": 60}),
+    ],
+)
+def test_blocks_are_read_as_their_rows_would_be_one_by_one(read, monkeypatch, line, options):
+    rows = [f"{k},{'ab'[k % 2]},{k / 8}" for k in range(400)]
+    content = "\n".join(["id,group,score", *rows[:350], line, *rows[350:], line])
+    regular, runs = delimited._regular, []
+    monkeypatch.setattr(text, "BLOCK", 1_000)
+
+    def outcome(reader):
+        monkeypatch.setattr(delimited, "_regular", reader)
+        try:
+            file = read(content, **options)
+        except InvalidInput as error:
+            return error.detail
+        return file.columns, file.numbers, file.types, file.warnings
+
+    in_blocks = outcome(lambda *block: runs.append(regular(*block)) or runs[-1])
+    assert any(runs)
+    assert in_blocks == outcome(lambda *_: None)

@@ -16,7 +16,7 @@ import xlsxwriter
 
 from app.core.errors import InvalidInput, TooLarge
 from app.core.text import as_text
-from app.tabular.files import json_lines
+from app.tabular.files import json_lines, pieces
 
 DATA = {
     "id": ["007", "12345678901234567890", " 3 "],
@@ -233,3 +233,17 @@ def test_a_formulas_zero_is_kept_where_its_column_has_real_results(read):
     file = read(buffer.getvalue())
     assert file.columns == {"id": ["1", "2"], "passed": ["1", "0"]}
     assert "may be 0" in file.warnings["uncalculated_formulas"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[7.0, -0.0, 1 / 3, 1.5e-12, 1e16, None], [1, None, -3], [2**53 + 1, 1], [np.inf, 2.5]],
+)
+def test_numbers_that_stay_typed_have_the_texts_that_they_would_inline(read, monkeypatch, cells):
+    monkeypatch.setattr(pieces, "MAX_DISTINCT", 1)
+    buffer, texts = io.BytesIO(), list(map(as_text, cells))
+    pq.write_table(pa.table({"x": cells}), buffer)
+    column = read(buffer.getvalue()).stored["x"]
+    assert list(column.pick(np.array([1, 0]))) == [texts[1], texts[0]]
+    assert column.blank().tolist() == [cell is None for cell in cells]
+    assert (column.texts(), column.local_numbers()) == (texts, {})
