@@ -12,7 +12,18 @@ from anyio import to_thread
 from fastapi import FastAPI
 
 from app import __version__, logs
-from app.api import datasets, documents, health, jobs, openapi, pages, problems, rules, submissions
+from app.api import (
+    datasets,
+    documents,
+    health,
+    jobs,
+    monitors,
+    openapi,
+    pages,
+    problems,
+    rules,
+    submissions,
+)
 from app.api.access import AccessControl
 from app.api.caller import Runtime
 from app.api.metrics import Metrics
@@ -63,6 +74,7 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     routers = [
         # Routes are tried in order, and decisions are by far the most frequent requests.
         rules.router,
+        monitors.router,
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
         *map(documents.router_for, document_kinds().values()),

@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = 2_000
     max_candidates: PositiveInt = 1_000_000
     max_groups: PositiveInt = 10_000
+    max_events: PositiveInt = 250_000
     max_queued_jobs: PositiveInt = 200
     max_wait_seconds: PositiveFloat = 300
     max_job_seconds: PositiveFloat = 3_600

@@ -1,4 +1,4 @@
-"""Prometheus metrics: requests of this process, and the queue as the database shows it."""
+"""Prometheus metrics: requests of this process, and the queue and monitors in the database."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from app.storage import jobs, workers
+from app.storage import jobs, monitors, workers
 from app.storage.database import Database
 from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row
@@ -53,11 +53,24 @@ class Metrics(Collector):
                 total.add_metric(list(sample.labels.values()), sample.value)
         yield total
         try:
-            queue = list(self._queue())
+            queue = [*self._queue(), *self._monitors()]
         except (DatabaseUnavailable, DatabaseRefused):
             queue = []
         yield GaugeMetricFamily("evenhand_database_up", "Whether it answered.", bool(queue))
         yield from queue
+
+    def _monitors(self) -> Iterator[Metric]:
+        with self._database.transaction() as connection:
+            rows = monitors.statuses(connection)
+        for family, name, column, meaning in (
+            (GaugeMetricFamily, "alarm", "in_alarm", "1 while a monitor has an open alarm."),
+            (CounterMetricFamily, "events", "events", "Decisions that a monitor has recorded."),
+            (CounterMetricFamily, "labels", "labelled", "Labels that a monitor has recorded."),
+        ):
+            metric = family(f"evenhand_monitor_{name}", meaning, labels=["monitor"])
+            for row in rows:
+                metric.add_metric([row.id], float(getattr(row, column)))
+            yield metric
 
     def _queue(self) -> Iterator[Metric]:
         with self._database.transaction() as connection:

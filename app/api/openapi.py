@@ -89,6 +89,11 @@ def _add_headers(operation: dict[str, Any]) -> None:
         response["headers"] = response.get("headers", {}) | own | headers("X-Request-Id")
 
 
+def _place(item: tuple[str, Any]) -> tuple[bool, bool]:
+    """A reader meets the routes that make a rule, then those that use it, then monitors."""
+    return "/monitors" in item[0], "/rules" in item[0]
+
+
 def complete(app: FastAPI) -> dict[str, Any]:
     """FastAPI's document, with request bodies, problems, headers and the API key added."""
     if app.openapi_schema is not None:
@@ -102,8 +107,7 @@ def complete(app: FastAPI) -> dict[str, Any]:
     )
     schemas |= {f"{name}-Input": schema for name, schema in bodies.get("$defs", {}).items()}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    # A reader meets the routes that use a rule after those that make one.
-    paths = sorted(document["paths"].items(), key=lambda item: "/rules" in item[0])
+    paths = sorted(document["paths"].items(), key=_place)
     document["paths"] = dict(paths)
     for path, operations in document["paths"].items():
         for operation in operations.values():

@@ -11,7 +11,7 @@ from app import examples
 from app.api.caller import Calling
 from app.api.openapi import problems, tag_of
 from app.api.resources import StoredId
-from app.reports.decisions import rule_report
+from app.reports.decisions import monitor_report, rule_report
 from app.reports.html import REPORT_POLICY, STATIC, render
 
 router = APIRouter()
@@ -57,6 +57,18 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
 async def read_rule_report(caller: Calling, id: StoredId) -> Response:
     """One HTML file that says whom the rule selects, and from what. It never shows the salt."""
     return _page(await caller.in_process(rule_report, id), REPORT_POLICY)
+
+
+@router.get(
+    "/v1/classifier/monitors/{id}/report",
+    tags=[tag_of("/v1/classifier/monitors")],
+    summary="Read a monitor's report",
+    response_class=HTMLResponse,
+    responses=problems(404),
+)
+async def read_monitor_report(caller: Calling, id: StoredId) -> Response:
+    """One HTML file with the monitor's alarms, and each group's rate over time."""
+    return _page(await caller.in_process(monitor_report, id), REPORT_POLICY)
 
 
 @router.get("/", include_in_schema=False)

@@ -48,8 +48,8 @@ _DECISIONS = json_body(DecisionsRequest, _PEOPLE)
     openapi_extra=_DECISIONS,
 )
 async def decide(caller: Calling, id: StoredId) -> Response:
-    """Answers at once and stores nothing. A person gets the same decision on every call, alone or
-    in a batch. `Accept: text/csv` gives CSV."""
+    """Answers at once, and stores nothing unless `monitor_id` is given. A person gets the same
+    decision on every call, alone or in a batch. `Accept: text/csv` gives CSV."""
     csv = caller.request.headers.get("accept", "").startswith("text/csv")
     return await _decide(caller, id, csv=csv)
 

@@ -11,7 +11,7 @@ from app import logs
 from app.core.errors import Crashed
 from app.jobs.queue import Entry
 from app.settings import Settings
-from app.storage import jobs, retention, workers
+from app.storage import jobs, monitors, retention, workers
 from app.storage.database import Database
 
 INTERVAL = 2.0
@@ -31,7 +31,7 @@ class Maintenance:
         """Repeat the tasks of this class, and any `more`, every `INTERVAL` seconds."""
         others = [*more, self._recover_jobs, self._clear_ended_entries, self._delete_expired]
         # The heartbeat has a thread of its own, so that a slow deletion cannot look like a death.
-        for tasks in ([self.beat], others):
+        for tasks in ([self.beat], others, [self._clear_deleted_monitors]):
             threading.Thread(target=self._repeat, args=(tasks,), daemon=True).start()
 
     def stop(self) -> None:
@@ -90,6 +90,9 @@ class Maintenance:
             if jobs.owner_if_due(connection, *entry) is not None:
                 jobs.end(connection, entry.job_id, "failed", error=orjson.dumps(error.record()))
                 logs.event("job_ended", level="ERROR", job_id=entry.job_id, outcome="abandoned")
+
+    def _clear_deleted_monitors(self) -> None:
+        monitors.clear_disowned(self._database)
 
     def _delete_expired(self) -> None:
         if self._retention_days is None:

@@ -1,4 +1,4 @@
-"""What a stored rule gives: its page, and its decisions as JSON or CSV.
+"""The pages of rules and monitors, and a rule's decisions as JSON or CSV.
 
 Decisions are written part by part, so that millions are never in memory at once.
 """
@@ -13,6 +13,7 @@ from app.reports.table import write_csv
 from app.schemas.classifier.rules import DecisionsRequest
 from app.schemas.parsing import parse
 from app.services.classifier.decider import Decider, load_decider
+from app.services.classifier.monitors import read_monitor
 from app.services.classifier.rules import DOCUMENTS, read_rule
 from app.services.context import Context
 from app.storage import documents
@@ -27,6 +28,12 @@ def rule_report(context: Context, rule_id: str) -> bytes:
         rule = read_rule(documents.body(connection, context.owner, DOCUMENTS.name, rule_id))
     stored = datetime.fromtimestamp(row.created_at, UTC)
     return page(rule, f"{stored.day} {stored:%B %Y}")
+
+
+def monitor_report(context: Context, monitor_id: str) -> bytes:
+    from app.reports.classifier.monitor import page
+
+    return page(read_monitor(context, monitor_id))
 
 
 def write_decisions(

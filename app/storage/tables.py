@@ -80,6 +80,38 @@ documents = _owned(
 )
 document_bodies = _content("document_bodies", documents, _piece())
 
+monitors = _owned(
+    "monitors",
+    sa.Column("summary", sa.LargeBinary, nullable=False),
+    sa.Column("events", sa.BigInteger, nullable=False),
+    sa.Column("labelled", sa.BigInteger, nullable=False),
+    sa.Column("in_alarm", sa.Boolean, nullable=False),
+)
+monitor_states = _content("monitor_states", monitors)
+monitor_events = sa.Table(
+    "monitor_events",
+    metadata,
+    sa.Column("id", sa.ForeignKey(monitors.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("key", sa.LargeBinary, primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False),
+    sa.Column("group", sa.Integer, nullable=False),
+    sa.Column("cell", sa.Integer, nullable=False),
+    sa.Column("day", sa.Integer),
+    sa.Column("recorded_at", sa.Double, nullable=False),
+    sa.Index(None, "recorded_at"),
+    sqlite_with_rowid=False,
+)
+"""Events are kept to recognize repeats and to take labels. Every figure comes from counts."""
+monitor_days = sa.Table(
+    "monitor_days",
+    metadata,
+    sa.Column("id", sa.ForeignKey(monitors.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("day", sa.Integer, primary_key=True),
+    sa.Column("group", sa.Integer, primary_key=True),
+    sa.Column("cell", sa.Integer, primary_key=True),
+    sa.Column("events", sa.BigInteger, nullable=False),
+)
+
 job_durations = sa.Table(
     "job_durations",
     metadata,

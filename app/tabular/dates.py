@@ -1,5 +1,6 @@
 """A column of dates, as people save them, cut into days, weeks, months, quarters or years."""
 
+from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -55,8 +56,33 @@ class Periods(NamedTuple):
 def read_periods(
     table: Table, name: str, every: Every, order: Order | None, pointer: str
 ) -> Periods:
-    """A time of day and its zone are ignored, so a date is the one that was written."""
-    column, (step, label, days) = table.complete(name, f"{pointer}/column"), _UNITS[every]
+    pointers = f"{pointer}/column", f"{pointer}/date_order"
+    return cut_days(read_dates(table, name, every, order, *pointers), every)
+
+
+def cut_days(days: Ints, every: Every) -> Periods:
+    """The periods of some days, which count from 1970."""
+    step, label, length = _UNITS[every]
+    distinct = pl.Series(days, dtype=pl.Int32).unique().sort()
+    starts = distinct.cast(pl.Date).dt.truncate(step).unique(maintain_order=True)
+    periods = starts.cast(pl.Int32).to_numpy()
+    codes = np.searchsorted(periods, days, side="right") - 1
+    labels = starts.dt.strftime(label).to_list()
+    return Periods(codes, labels, np.rint((periods - periods[:1]) / length))
+
+
+def period_of(day: date, every: Every) -> str:
+    return cut_days(pl.Series([day]).cast(pl.Int64).to_numpy(), every).labels[0]
+
+
+def read_dates(
+    table: Table, name: str, every: Every, order: Order | None, pointer: str, order_pointer: str
+) -> Ints:
+    """The first day of each row's period, counted from 1970.
+
+    A time of day and its zone are ignored, so a date is the one that was written.
+    """
+    column, step = table.complete(name, pointer), _UNITS[every][0]
     written = pl.Series(column.values, dtype=pl.String).str.replace(_TIME, "")
     distinct = written.unique(maintain_order=True)
     places = column.spread(written.cast(pl.Enum(distinct)).to_physical().to_numpy())
@@ -78,22 +104,20 @@ def read_periods(
             else ""
         )
         reason = f"is not a date{as_} that gives the {every}. Write dates like 2024-05-31"
-        table.refuse(name, starts.is_null().to_numpy()[places], reason, f"{pointer}/column")
+        table.refuse(name, starts.is_null().to_numpy()[places], reason, pointer)
     for other, theirs in readings.items():
         if not theirs.has_nulls() and len(differing := (theirs != starts).arg_true()):
             row = int((places == differing[0]).argmax())
             raise InvalidInput(
                 f"Column {quote(column.name)}, row {table.row_number(row)}: "
                 f"{quote(column.text_at(row))} could have the {best.removesuffix('_first')} or the "
-                f"{other.removesuffix('_first')} first. Say which: set the period's date_order to "
+                f"{other.removesuffix('_first')} first. Say which: set date_order to "
                 f'"{best}" or "{other}".',
-                pointer=f"{pointer}/date_order",
+                pointer=order_pointer,
                 column=column.name,
                 row=table.row_number(row),
             )
-    periods, codes = np.unique(starts.cast(pl.Int32).to_numpy(), return_inverse=True)
-    labels = pl.Series(periods).cast(pl.Date).dt.strftime(label).to_list()
-    return Periods(codes[places], labels, np.rint((periods - periods[0]) / days))
+    return np.asarray(starts.cast(pl.Int64).to_numpy()[places])
 
 
 def _simplified(texts: pl.Series) -> pl.Series:

@@ -64,13 +64,17 @@ def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) ->
         )
     uses = _count_rows(column) if mixed else Counter()
     labels = [max(sorted(spellings[key]), key=uses.__getitem__) for key in order]
+    warn_of_lookalikes(column.name, labels, warn)
+    return Categories(codes, labels)
+
+
+def warn_of_lookalikes(name: str, labels: list[str], warn: Warn) -> None:
     if pair := lookalikes(labels):
         warn(
             "similar_values",
-            f"In column {quote(column.name)}, {quote(pair[1])} is nearly {quote(pair[0])}, but "
+            f"In column {quote(name)}, {quote(pair[1])} is nearly {quote(pair[0])}, but "
             "counts as another value. If they are the same, correct the data.",
         )
-    return Categories(codes, labels)
 
 
 def warn_of_placeholders(name: str, labels: list[str], warn: Warn, remedy: str) -> None:

@@ -8,18 +8,23 @@ from app.core.errors import InvalidInput
 from app.core.text import as_text, fold, quote, quote_all
 
 
-def resolve(name: str, names: Collection[str], pointer: str | None = None) -> str:
-    """The column called `name`: exactly, else ignoring case and padding."""
+def candidates(name: str, names: Collection[str]) -> list[str]:
+    """The columns that `name` could mean: exactly, else ignoring case and padding."""
     if name in names:
-        return name
+        return [name]
     key = _key(name)
-    matches = [other for other in names if _key(other) == key]
-    if len(matches) == 1:
+    if matches := [other for other in names if _key(other) == key]:
+        return matches
+    # An upload numbers the columns that share a name.
+    numbered = re.compile(rf"{re.escape(key)} \(column [0-9]+\)").fullmatch
+    return [other for other in names if numbered(_key(other))]
+
+
+def resolve(name: str, names: Collection[str], pointer: str | None = None) -> str:
+    """The one column called `name`."""
+    key, matches = _key(name), candidates(name, names)
+    if len(matches) == 1 and _key(matches[0]) == key:
         return matches[0]
-    if not matches:
-        # An upload numbers the columns that share a name.
-        numbered = re.compile(rf"{re.escape(key)} \(column [0-9]+\)").fullmatch
-        matches = [other for other in names if numbered(_key(other))]
     if matches:
         detail = f"{quote(name)} could mean {quote_all(matches)}. Write one of them exactly."
         raise InvalidInput(detail, pointer=pointer)

@@ -11,7 +11,7 @@ def test_the_answer_shows_how_the_file_was_read(client):
     assert dataset["sha256"] == hashlib.sha256(FILE).hexdigest()
     assert dataset["columns"][2] == {"name": "score", "type": "number", "missing": 1}
     assert dataset["preview"] == [
-        {"id": "007", "région": "NA", "score": "0.5"},
+        {"id": "007", "région": "NA", "score": "0,5"},
         {"id": "008", "région": "nord", "score": None},
     ]
     used = {"format": "csv", "separator": "semicolon", "decimal": "comma", "header_row": 3}

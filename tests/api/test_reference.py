@@ -17,6 +17,7 @@ STORED_BY = {
     "/v1/datasets": "/v1/datasets",
     "/v1/jobs": job_kinds()["evaluation"].path,
     "/v1/classifier/rules": job_kinds()["fit"].path,
+    "/v1/classifier/monitors": "/v1/classifier/monitors",
     "/v1/selection/outcome-models": job_kinds()["outcome_model"].path,
 }
 

@@ -11,6 +11,7 @@ from alembic import command
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import alembic_config
+from tests.api.test_monitors import create, events
 from tests.promises.freeze import KEYS, RELEASES
 
 
@@ -60,6 +61,9 @@ def test_a_released_database_and_rule_still_give_their_answers(
     for rule in (answers["rule"], imported.headers["Location"]):
         decisions = client.post(f"{rule}/decisions", json=answers["people"]).json()["decisions"]
         assert holds(decisions, answers["decisions"])
+
+    event = events({"id": ["a"], "g": ["F"], "p": [1]})
+    assert client.post(f"{create(client)}/events", json=event).json()["added"] == 1
 
     evaluated = client.post("/v1/selection/evaluations", json=answers["evaluation"]).json()
     assert evaluated["result"]["expected_utility"] == pytest.approx(answers["expected_utility"])

@@ -8,10 +8,11 @@ from app.services.catalog import job_kinds
 from app.settings import Settings
 from app.storage import tables
 from app.storage.database import Database
+from tests.api.test_monitors import create, events
 from tests.service import until
 
 SECRET = "Zq81-a-private-value"
-CONTENTS = (tables.dataset_parts, tables.job_requests, tables.job_results)
+CONTENTS = (tables.dataset_parts, tables.job_requests, tables.job_results, tables.monitor_events)
 
 
 def store_secrets(client):
@@ -25,6 +26,14 @@ def store_secrets(client):
     job = client.post("/v1/classifier/audits", json=request)
     assert SECRET in job.text
     return dataset.headers["Location"], job.json()["links"]["self"]
+
+
+def watch_secret(client):
+    """A monitor with two events, one of which has the secret as its id."""
+    url = create(client)
+    sent = events({"id": [SECRET, "b"], "g": ["F", "M"], "p": [1, 0]})
+    assert client.post(f"{url}/events", json=sent).json()["added"] == 2
+    return url
 
 
 def in_files(url):
@@ -44,22 +53,25 @@ def test_deleting_removes_the_data(new_database, start):
     url = new_database()
     service = start(url).ready()
     client = service.client()
-    links = store_secrets(client)
+    links = [*store_secrets(client), watch_secret(client)]
     assert all(count_contents(url))
     assert not url.startswith("sqlite") or in_files(url)
     for link in links:
         assert client.delete(link).status_code == 204
         assert client.get(link).status_code == client.delete(link).status_code == 404
-    assert count_contents(url) == [0, 0, 0]
+    assert count_contents(url) == [0, 0, 0, 0]
     assert not url.startswith("sqlite") or not in_files(url)
     assert SECRET not in service.log.read_text()
 
 
-def test_retention_removes_datasets_and_jobs_and_keeps_rules(new_database, start):
+def test_retention_removes_datasets_jobs_and_events_and_keeps_rules_and_counts(new_database, start):
     url = new_database()
     client = start(url, retention_days=3 / 86_400).ready().client()
     rule = client.post("/v1/classifier/fits", json=job_kinds()["fit"].example).json()["result"]
+    monitor = watch_secret(client)
+    counted = client.get(monitor).json()
     links = store_secrets(client)
     until(lambda: all(client.get(link).status_code == 404 for link in links))
-    assert count_contents(url) == [0, 0, 0]
+    assert count_contents(url) == [0, 0, 0, 0]
+    assert client.get(monitor).json() == counted
     assert client.get(f"/v1/classifier/rules/{rule['rule_id']}").status_code == 200

@@ -22,7 +22,7 @@ from app.reports.charts.frame import (
 )
 from app.reports.charts.rows import Values
 
-Shape = Literal["line", "points", "path", "steps", "area", "level"]
+Shape = Literal["line", "points", "path", "band", "steps", "area", "level"]
 
 _ACROSS = 4
 _PER_IMAGE = 16
@@ -31,7 +31,7 @@ _PER_IMAGE = 16
 class Mark(NamedTuple):
     """A path is a line with its points marked, and a level is a horizontal line at y[0].
 
-    `low` and `high` are intervals on y. A name puts the mark in the legend.
+    `low` and `high` are intervals on y, which a band shades. A name puts the mark in the legend.
     """
 
     shape: Shape
@@ -156,8 +156,15 @@ def _draw_mark(frame: Frame, mark: Mark, size: float) -> Artist:
     if mark.shape == "level":
         return frame.line([frame.x.low, frame.x.high], [y[0], y[0]], linewidth=1, **style)
     if mark.low is not None and mark.high is not None:
+        if mark.shape == "band":
+            low, high = (
+                np.column_stack([x, np.array(end, float)]) for end in (mark.low, mark.high)
+            )
+            quads = np.stack([low[:-1], low[1:], high[1:], high[:-1]], axis=1)
+            drawn = quads[~np.isnan(quads).any(axis=(1, 2))]
+            frame.polygons(drawn, facecolor=(color, 0.16), edgecolor="none", linewidth=0)
         frame.segments(x, mark.low, x, mark.high, color=color, linewidth=0.9)
-    if mark.shape in ("points", "path"):
+    if mark.shape in ("points", "path", "band"):
         style |= mark.look.markers(size if len(x) <= 60 else 3)
     if mark.shape == "points":
         style |= {"linestyle": "none", "zorder": 3}

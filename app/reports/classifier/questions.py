@@ -97,23 +97,24 @@ def _figure(check: LimitCheck) -> str:
     )
 
 
+def limit_in_words(name: str, bound: float) -> str:
+    if name == "min_impact_ratio":
+        return f"at least {words.exact(bound)}"
+    return f"at most {words.number(100 * bound, 6)} points"
+
+
 def verdict_table(verdict: Verdict, confidence: float) -> Table:
     def figure(check: LimitCheck) -> Cell:
         return estimates.cell(
             check, estimates.ratio if check.limit == "min_impact_ratio" else words.points
         )
 
-    def limit(check: LimitCheck) -> str:
-        if check.limit == "min_impact_ratio":
-            return f"at least {words.exact(check.bound)}"
-        return f"at most {words.number(100 * check.bound, 6)} points"
-
     return tabulate(
         "Limits",
         verdict.checks,
         {
             "Figure": lambda check: Cell(rates.heading(check.limit), check.reason or ""),
-            "Limit": limit,
+            "Limit": lambda check: limit_in_words(check.limit, check.bound),
             "Found": figure,
             "Status": lambda check: Cell(check.status, flagged=check.status == "fail"),
             "People needed": lambda check: words.count(check.rows_needed),

@@ -22,6 +22,7 @@ from app.schemas.classifier.common import (
     WithLabels,
     WithOutput,
 )
+from app.schemas.classifier.monitors import Monitor
 
 Item = TypeVar("Item")
 
@@ -114,7 +115,7 @@ def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Serie
 
 
 def good_outcome(
-    request: WithOutput, result: PredictionsResult | None = None, *, median: bool = False
+    request: WithOutput | Monitor, result: PredictionsResult | None = None, *, median: bool = False
 ) -> str:
     """Which prediction is the good one, and what “selected” stands for in this data.
 

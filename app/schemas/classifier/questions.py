@@ -16,6 +16,8 @@ GapName = Literal[
     "test_fairness",
 ]
 Status = Literal["pass", "fail", "inconclusive"]
+Every = Literal["day", "week", "month", "quarter", "year"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
 
 
 class Controls(Schema):
@@ -31,9 +33,9 @@ class Controls(Schema):
 class PeriodSpec(Schema):
     column: str
     """Each row's date, written in any usual way."""
-    every: Literal["day", "week", "month", "quarter", "year"]
+    every: Every
     """The length of a period."""
-    date_order: Literal["day_first", "month_first", "year_first"] | None = None
+    date_order: DateOrder | None = None
     """How to read a date such as 01/02/2024. It is needed only where the dates leave a doubt."""
 
 
@@ -50,6 +52,17 @@ class Limits(Schema):
             raise ValueError("give min_impact_ratio, max_gap or both")
         return self
 
+    def bound(self, name: str) -> float:
+        """The value of `min_impact_ratio`, or of a criterion under `max_gap`."""
+        gaps = (gap for criterion, gap in self.max_gap.items() if criterion == name)
+        return next(gaps, self.min_impact_ratio or 0.0)
+
+    def require_labels(self, *, labelled: bool) -> None:
+        """For validators: refuse a limit that needs labels, where there are none."""
+        for name in () if labelled else self.max_gap:
+            if name != "demographic_parity":
+                raise ValueError(f"a limit on {name} needs label_column")
+
 
 class Questions(Controls):
     period: PeriodSpec | None = None
@@ -62,9 +75,8 @@ class Questions(Controls):
         for name in ("control_columns", "period", "limits"):
             if getattr(self, name) and not output.decides:
                 raise ValueError(f"{name} needs decisions, so give the score a threshold")
-        for name in self.limits.max_gap if self.limits and not labelled else ():
-            if name != "demographic_parity":
-                raise ValueError(f"a limit on {name} needs label_column")
+        if self.limits:
+            self.limits.require_labels(labelled=labelled)
 
 
 class Values(Schema):

@@ -188,6 +188,8 @@ class DecisionsRequest(Schema):
     """The people, with the rule's score or prediction column, and its group or feature columns."""
     id_column: str
     """Each person's lasting id. It fixes their draw, so that they always get the same answer."""
+    monitor_id: Id | None = None
+    """A monitor that records these decisions. The data must then have its group columns too."""
 
 
 class Decision(Schema):

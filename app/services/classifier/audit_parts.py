@@ -8,7 +8,7 @@ from app.core.classifier.strata import mantel_haenszel, trends
 from app.core.errors import InvalidInput
 from app.core.text import name_group, name_groups
 from app.core.types import Floats, Ints
-from app.schemas.classifier.audits import AuditRequest, AuditResult, GroupTally, Period, Stratum
+from app.schemas.classifier.audits import AuditRequest, AuditResult, Stratum
 from app.schemas.classifier.questions import Adjusted, PeriodSpec
 from app.services.classifier.controls import (
     POINTER,
@@ -17,9 +17,8 @@ from app.services.classifier.controls import (
     read_controls,
 )
 from app.services.classifier.measures import (
+    Tallying,
     describe_estimates,
-    describe_gaps,
-    describe_tallies,
 )
 from app.services.classifier.questions import cut_into_periods, describe_trends
 from app.services.classifier.sample import Sample
@@ -67,7 +66,7 @@ def add_controls(
         )
     sizes = people.sum(axis=1)
     listed = np.sort(np.argsort(-sizes, kind="stable")[: max(_LISTED_TALLIES // len(names), 1)])
-    tallies = _tallies(result, sample, counts.map(lambda cell: cell[:, listed]))
+    tallies = _tallying(result, sample).parts(counts.map(lambda cell: cell[:, listed]))
     result.strata = [
         Stratum(
             conditions=[describe_levels(c, [k]) for c, k in zip(columns, levels[s], strict=True)],
@@ -81,24 +80,10 @@ def add_controls(
 
 
 def add_periods(result: AuditResult, spec: PeriodSpec, sample: Sample, reference: int) -> None:
-    codes, labels, times = cut_into_periods(spec, sample.table, len(sample.groups))
-    counts, favored, people = _count(result, sample, codes, len(labels))
-    result.periods = [
-        Period(
-            period=labels[k],
-            elapsed=int(times[k]),
-            size=people[k].sum(),
-            groups=groups,
-            gaps=describe_gaps(
-                counts.map(lambda cell, k=k: cell[:, k]),  # type: ignore[misc]
-                sample.groups,
-                confidence=result.confidence,
-                labelled=sample.has_labels,
-            ),
-        )
-        for k, groups in enumerate(_tallies(result, sample, counts))
-    ]
-    found = trends(favored, people, times, reference, confidence=result.confidence)
+    periods = cut_into_periods(spec, sample.table, len(sample.groups))
+    counts, favored, people = _count(result, sample, periods.codes, len(periods.labels))
+    result.periods = _tallying(result, sample).periods(counts, periods)
+    found = trends(favored, people, periods.times, reference, confidence=result.confidence)
     for group, trend in zip(result.groups, describe_trends(*found, reference), strict=True):
         group.trend = trend
 
@@ -140,14 +125,5 @@ def _count(
     return counts, counts.favored(yes_is_good=result.favorable == "yes").T, counts.everyone.T
 
 
-def _tallies(result: AuditResult, sample: Sample, counts: Counts) -> list[list[GroupTally]]:
-    """For each part, the groups that have someone in it."""
-    parts, groups = np.nonzero(counts.everyone.T)
-    filled = counts.map(lambda cell: cell[groups, parts])
-    fields = describe_tallies(
-        filled, result.favorable, result.confidence, labelled=sample.has_labels
-    )
-    tallies: list[list[GroupTally]] = [[] for _ in range(counts.tp.shape[1])]
-    for part, g, own in zip(parts.tolist(), groups.tolist(), fields, strict=True):
-        tallies[part].append(GroupTally(group=sample.groups[g], **own))
-    return tallies
+def _tallying(result: AuditResult, sample: Sample) -> Tallying:
+    return Tallying(sample.groups, result.favorable, result.confidence, sample.has_labels)

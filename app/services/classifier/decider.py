@@ -22,8 +22,10 @@ from app.core.text import (
     yes_no_key,
 )
 from app.core.types import Floats, Ints
+from app.schemas.classifier.monitors import EventsRequest
 from app.schemas.classifier.rules import DecisionsRequest, Rule
 from app.schemas.common import Data
+from app.services.classifier.monitor_events import record_decisions
 from app.services.classifier.rule_features import read_index, read_values
 from app.services.classifier.rules import DOCUMENTS, prediction_coding, read_rule, read_steps
 from app.services.context import Context
@@ -80,7 +82,7 @@ class Decider:
         None for anything else, including whatever needs an error or a warning: `decide` has those.
         """
         rows = _few_rows(request.data)
-        if rows is None or self._model is not None:
+        if rows is None or self._model is not None or request.monitor_id is not None:
             return None
         decisions, people = [], set()
         for row in rows:
@@ -100,7 +102,15 @@ class Decider:
 
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
         """The decisions in parts. Every error and warning comes before the first part."""
-        return self.decide_table(context.table(request.data), request.id_column)
+        table = context.table(request.data)
+        parts = self.decide_table(table, request.id_column)
+        if request.monitor_id is None:
+            return parts
+        made = list(parts)
+        decisions = pl.concat(part["decision"] for part in made).cast(pl.Boolean).to_numpy()
+        events = EventsRequest(data=request.data, id_column=request.id_column)
+        record_decisions(context, request.monitor_id, events, table, decisions, self.favorable)
+        return iter(made)
 
     def decide_table(self, table: Table, id_column: str) -> Iterator[pl.DataFrame]:
         ids = table.complete(id_column, "/id_column")

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,11 @@ from app.core.classifier.intervals import Intervals, gap_interval, rate_interval
 from app.core.classifier.rates import RATES, SELECTION_RATE
 from app.core.text import name_group, name_groups
 from app.core.types import Bools, Floats
+from app.schemas.classifier.audits import GroupTally, Period
 from app.schemas.classifier.common import ConfusionCounts, Estimate, Favorable, Gap, Gaps, Rates
 from app.schemas.common import Group
 from app.services.context import Context
+from app.tabular.dates import Periods
 
 NO_LABELS = "It needs labels in label_column."
 
@@ -88,6 +92,44 @@ def describe_tallies(
     columns = counts.everyone.tolist(), counts.all_selected.tolist(), cells, rates, favored
     names = ("size", "selected", "counts", "rates", "favorable_rate")
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+@dataclass(frozen=True)
+class Tallying:
+    """Describes the same groups in several parts of the data. Counts have the shape (G, parts)."""
+
+    groups: Sequence[Group]
+    favorable: Favorable
+    confidence: float
+    labelled: bool
+
+    def parts(self, counts: Counts) -> list[list[GroupTally]]:
+        """For each part, the groups that have someone in it."""
+        parts, groups = np.nonzero(counts.everyone.T)
+        filled = counts.map(lambda cell: cell[groups, parts])
+        fields = describe_tallies(filled, self.favorable, self.confidence, labelled=self.labelled)
+        tallies: list[list[GroupTally]] = [[] for _ in range(counts.tp.shape[1])]
+        for part, g, own in zip(parts.tolist(), groups.tolist(), fields, strict=True):
+            tallies[part].append(GroupTally(group=self.groups[g], **own))
+        return tallies
+
+    def gaps(self, counts: Counts) -> Gaps:
+        """Of one part, so of counts of the shape (G,)."""
+        return describe_gaps(
+            counts, self.groups, confidence=self.confidence, labelled=self.labelled
+        )
+
+    def periods(self, counts: Counts, periods: Periods) -> list[Period]:
+        return [
+            Period(
+                period=periods.labels[k],
+                elapsed=int(periods.times[k]),
+                size=counts.everyone[:, k].sum(),
+                groups=groups,
+                gaps=self.gaps(counts.map(itemgetter((slice(None), k)))),
+            )
+            for k, groups in enumerate(self.parts(counts))
+        ]
 
 
 def needs_labels(criterion: Criterion) -> bool:

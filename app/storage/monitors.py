@@ -1,0 +1,165 @@
+"""Monitors, their events and their counts by day.
+
+Whatever changes a monitor first takes its `lock`, and changes events, counts and state in that one
+transaction. So concurrent senders take turns, and a call is stored whole or not at all.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.storage.database import Database
+from app.storage.owned import ID_PATTERN, Repository, Row
+from app.storage.tables import monitor_days as days
+from app.storage.tables import monitor_events as events
+from app.storage.tables import monitor_states as states
+from app.storage.tables import monitors
+
+MONITORS = Repository(monitors, "monitor")
+SECONDS_PER_DAY = 86_400
+
+# No key's name has brackets, so a monitor with this owner is nobody's.
+_DELETED = "(deleted)"
+_BATCH = 10_000
+
+
+class Event(NamedTuple):
+    """`number` counts the monitor's earlier events. `day` is None where no time was sent."""
+
+    key: bytes
+    number: int
+    group: int
+    cell: int
+    day: int | None
+    recorded_at: float
+
+    @property
+    def counted_day(self) -> int:
+        """Days since 1970."""
+        return int(self.recorded_at // SECONDS_PER_DAY) if self.day is None else self.day
+
+
+_is_own = (monitors.c.id == sa.bindparam("monitor")) & (monitors.c.owner == sa.bindparam("caller"))
+_LOCK = sa.update(monitors).where(_is_own).values(events=monitors.c.events)
+_READ = sa.select(monitors, states.c.content).join(states).where(_is_own)
+_KNOWN = sa.select(*events.c[Event._fields]).where(
+    events.c.id == sa.bindparam("id"), events.c.key.in_(sa.bindparam("keys", expanding=True))
+)
+
+
+def add(connection: sa.Connection, owner: str, id_: str, summary: bytes, state: bytes) -> None:
+    MONITORS.add(connection, owner, id_, summary=summary, events=0, labelled=0, in_alarm=False)
+    connection.execute(sa.insert(states), {"id": id_, "content": state})
+
+
+def read(connection: sa.Connection, owner: str, id_: str) -> Row:
+    """The monitor's row, with its state as `content`."""
+    keys = {"monitor": id_, "caller": owner}
+    row = connection.execute(_READ, keys).first() if re.fullmatch(ID_PATTERN, id_) else None
+    if row is None:
+        raise MONITORS.not_found(id_)
+    return row
+
+
+def lock(connection: sa.Connection, owner: str, id_: str) -> Row:
+    """As `read`, once no other transaction has the monitor. An update locks on both databases."""
+    if re.fullmatch(ID_PATTERN, id_):
+        connection.execute(_LOCK, {"monitor": id_, "caller": owner})
+    return read(connection, owner, id_)
+
+
+def save(connection: sa.Connection, id_: str, state: bytes, **totals: int) -> None:
+    connection.execute(sa.update(monitors).where(monitors.c.id == id_), totals)
+    connection.execute(sa.update(states).where(states.c.id == id_), {"content": state})
+
+
+def known_events(connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> dict[bytes, Event]:
+    rows = connection.execute(_KNOWN, {"id": id_, "keys": keys})
+    return {row[0]: Event(*row) for row in rows}
+
+
+def write_events(connection: sa.Connection, id_: str, changed: Sequence[Event]) -> None:
+    """Add new events, and give known ones their new cell."""
+    rows = [(id_, *event) for event in changed]
+    _upsert(connection, events, rows, "cell", add=False)
+
+
+def count(connection: sa.Connection, id_: str, more: Mapping[tuple[int, int, int], int]) -> None:
+    """Add to the count of each day, group and cell."""
+    rows = [(id_, *place, change) for place, change in more.items() if change]
+    _upsert(connection, days, rows, "events", add=True)
+
+
+def _upsert(
+    connection: sa.Connection,
+    table: sa.Table,
+    rows: list[tuple[Any, ...]],
+    name: str,
+    *,
+    add: bool,
+) -> None:
+    """Insert rows. Where one is there already, replace its column `name`, or add to it."""
+    if not rows:
+        return
+    names = table.c.keys()
+    insert: postgresql.Insert | sqlite.Insert
+    values: Any
+    if connection.dialect.name == "sqlite":
+        insert, values = sqlite.insert(table), [dict(zip(names, r, strict=True)) for r in rows]
+    else:
+        # One statement on arrays: see `contents.write` for why a batch will not do.
+        arrays = (sa.bindparam(f"{c.name}_", type_=postgresql.ARRAY(c.type)) for c in table.c)
+        source = sa.func.unnest(*arrays).table_valued(*names).render_derived()
+        insert = postgresql.insert(table).from_select(names, sa.select(source))
+        values = {f"{n}_": list(v) for n, v in zip(names, zip(*rows, strict=True), strict=True)}
+    new = table.c[name] + insert.excluded[name] if add else insert.excluded[name]
+    keys = list(table.primary_key)
+    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_={name: new}), values)
+
+
+def read_with_counts(connection: sa.Connection, owner: str, id_: str) -> tuple[Row, Sequence[Row]]:
+    """The monitor, and rows of day, group, cell and events that agree with it."""
+    query = sa.select(*days.c["day", "group", "cell", "events"]).where(days.c.id == id_)
+    before, counts = read(connection, owner, id_), connection.execute(query).all()
+    # The lock is needed only if a call came between the two reads.
+    if read(connection, owner, id_) == before:
+        return before, counts
+    return lock(connection, owner, id_), connection.execute(query).all()
+
+
+def statuses(connection: sa.Connection) -> Sequence[Row]:
+    """Every caller's monitors, without their text."""
+    query = sa.select(*monitors.c["id", "events", "labelled", "in_alarm"])
+    return connection.execute(query.where(monitors.c.owner != _DELETED)).all()
+
+
+def disown(connection: sa.Connection, owner: str, id_: str) -> None:
+    """Delete a monitor as its owner sees it. `clear_disowned` then removes it."""
+    lock(connection, owner, id_)
+    connection.execute(sa.update(monitors).where(monitors.c.id == id_), {"owner": _DELETED})
+
+
+def clear_disowned(database: Database) -> None:
+    """Remove deleted monitors in parts, so that no transaction is long."""
+    with database.transaction() as connection:
+        ids = connection.scalars(sa.select(monitors.c.id).where(monitors.c.owner == _DELETED)).all()
+    for id_ in ids:
+        deleted = _BATCH
+        while deleted == _BATCH:
+            with database.transaction() as connection:
+                deleted = delete_events(connection, events.c.id == id_)
+        with database.transaction() as connection:
+            connection.execute(sa.delete(monitors).where(monitors.c.id == id_))
+        database.erase_log()
+
+
+def delete_events(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> int:
+    """Delete some of the events that meet `condition`. Returns how many."""
+    keys = events.c["id", "key"]
+    some = sa.select(*keys).where(condition).limit(_BATCH)
+    if connection.execute(some.limit(1)).first() is None:
+        return 0
+    return connection.execute(sa.delete(events).where(sa.tuple_(*keys).in_(some))).rowcount
