@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     max_stall_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
     report_cache_bytes: NonNegativeInt = 64 * MIB
     spare_workers: NonNegativeInt = 4
+    poll_seconds: Annotated[float, Field(gt=0, le=60)] = 0.05
 
     @cached_property
     def keys(self) -> list[tuple[str, str]]:

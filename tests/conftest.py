@@ -26,6 +26,9 @@ from tests.service import CALLERS, MOST_OPEN_JOBS, Service
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+# Shared services are idle for most of a run, and together would keep half a core busy polling.
+SLOW_POLLS = {"poll_seconds": 0.3}
+
 # Every fixture that starts a process is one of these, or depends on one.
 PROCESS_FIXTURES = {"service", "keyed_service", "start", "start_for_module", "postgres", "browser"}
 
@@ -95,7 +98,7 @@ def run(tmp_path_factory):
 def service(tmp_path_factory):
     """A running `evenhand serve` on SQLite with no keys, shared by all tests of this process."""
     folder = tmp_path_factory.mktemp("service")
-    running = Service(folder, f"sqlite:///{folder}/service.db", workers=2)
+    running = Service(folder, f"sqlite:///{folder}/service.db", workers=2, **SLOW_POLLS)
     try:
         yield running.ready()
     finally:
@@ -150,11 +153,16 @@ def empty_database(engine, request):
 
 @contextmanager
 def launcher(folder):
-    """Starts services that also take prop jobs, and kills what is left of them afterwards."""
+    """Starts services that take prop jobs, and kills what is left of them afterwards.
+
+    With `lean=False` they take real jobs too.
+    """
     started = []
 
     def launch(url, command="serve", **options):
-        started.append(Service(folder, url, command, **{"program": PROGRAM} | options))
+        started.append(
+            Service(folder, url, command, **{"program": PROGRAM, "lean": True} | options)
+        )
         return started[-1]
 
     try:
@@ -191,6 +199,8 @@ def keyed_service(request, tmp_path_factory):
         @cache
         def on(engine):
             url = empty_database(engine, request)
-            return launch(url, api_keys=keys, max_queued_jobs=MOST_OPEN_JOBS).ready()
+            return launch(
+                url, lean=False, api_keys=keys, max_queued_jobs=MOST_OPEN_JOBS, **SLOW_POLLS
+            ).ready()
 
         yield on

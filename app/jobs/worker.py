@@ -19,7 +19,6 @@ from app.storage.database import Database
 from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row, new_id
 
-POLL_INTERVAL = 0.05
 STOP_TIMEOUT = 5.0
 
 
@@ -27,6 +26,7 @@ class Worker:
     def __init__(self, settings: Settings, processes: int) -> None:
         self._id = new_id()
         self._processes = processes
+        self._poll_seconds = settings.poll_seconds
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
@@ -63,7 +63,7 @@ class Worker:
 
         self._maintenance.beat()
         DBOS.launch()
-        self._set_queue_limit()
+        self._set_queue_limit(starting=True)
         self._maintenance.start(self._set_queue_limit)
         logs.event("worker_started", worker_id=self._id, processes=self._processes)
 
@@ -72,16 +72,16 @@ class Worker:
         if not self._stopping:
             DBOS.wake_queue(QUEUE)
 
-    def _set_queue_limit(self) -> None:
+    def _set_queue_limit(self, *, starting: bool = False) -> None:
         """Let the queue fill the largest living worker. `Admission` holds back the smaller ones."""
         with self._database.transaction() as connection:
             limit = max([self._processes, *workers.living(connection).values()])
-        queue = DBOS.retrieve_queue(QUEUE)
+        queue = None if starting else DBOS.retrieve_queue(QUEUE)
         if not queue or queue.worker_concurrency or queue.partition_worker_concurrency != limit:
             DBOS.register_queue(
                 QUEUE,
                 partition_worker_concurrency=limit,
-                polling_interval_sec=POLL_INTERVAL,
+                polling_interval_sec=self._poll_seconds,
                 on_conflict="always_update",
             )
         self._admission.set_limit(limit)

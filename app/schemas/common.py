@@ -24,6 +24,8 @@ class Schema(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         use_attribute_docstrings=True,
+        # A process uses few of the schemas, and starts sooner without building the rest.
+        defer_build=True,
         json_schema_serialization_defaults_required=True,
     )
 

@@ -98,7 +98,7 @@ def test_upload_options_may_be_form_fields_and_are_checked_there_too(client):
 def limited_service(start_for_module):
     sizes = {"max_json_bytes": 1000, "max_file_bytes": 1000, "max_rows": 5, "max_groups": 2}
     others = {"max_candidates": 2, "max_stall_seconds": 1, "report_cache_bytes": 1000}
-    return start_for_module("sqlite:///limits.db", **sizes, **others).ready()
+    return start_for_module("sqlite:///limits.db", lean=False, **sizes, **others).ready()
 
 
 @pytest.fixture

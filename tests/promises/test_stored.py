@@ -49,7 +49,7 @@ def test_a_released_database_and_rule_still_give_their_answers(
 ):
     url = new_database()
     restore(release, url, tmp_path)
-    client = start(url, api_keys=KEYS).ready().client("key")
+    client = start(url, lean=False, api_keys=KEYS).ready().client("key")
     answers = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))
     for path, answer in answers["reads"].items():
         assert holds(client.get(path).json(), answer), path

@@ -1,23 +1,39 @@
 """The `evenhand` command with one more job kind, whose jobs misbehave on request.
 
 Computing processes import this module too, under the name `__mp_main__`.
+
+A lean service starts in half the time, which suits tests of the queue. Its computing processes know
+no other kind, and its API starts a process for heavy requests only when one comes.
 """
 
 import os
 import sys
+from types import ModuleType
 
+from app import startup
 from app.cli import cli
 from app.storage import database, workers
 
 QUICK_FAILOVER = "PROP_QUICK_FAILOVER" in os.environ
+LEAN = os.environ["EVENHAND_LEAN"] == "True"
+IS_CHILD = __name__ != "__main__"
 
 # A worker's own process knows no job kinds, and starts faster for it.
-if __name__ != "__main__" or sys.argv[1] != "worker":
-    from prop_kind import KIND
+if IS_CHILD or sys.argv[1] != "worker":
+    with startup.importing():
+        from prop_kind import KIND
 
-    from app.services.catalog import JOB_KINDS
+        if IS_CHILD and LEAN:
+            catalog = sys.modules["app.services.catalog"] = ModuleType("catalog")
+            catalog.job_kinds = lambda: {KIND.name: KIND}
+        else:
+            from app.services.catalog import JOB_KINDS
 
-    JOB_KINDS.append(KIND)
+            JOB_KINDS.append(KIND)
+    if LEAN and not IS_CHILD:
+        from app.jobs import pool, request_pool
+
+        request_pool.Pool = lambda settings, *_, **__: pool.Pool(settings, 0, preload=())
 
 if QUICK_FAILOVER:
     database.IDLE_TRANSACTION_SECONDS = 4

@@ -51,7 +51,7 @@ def count_contents(url):
 
 def test_deleting_removes_the_data(new_database, start):
     url = new_database()
-    service = start(url).ready()
+    service = start(url, lean=False).ready()
     client = service.client()
     links = [*store_secrets(client), watch_secret(client)]
     assert all(count_contents(url))
@@ -66,7 +66,7 @@ def test_deleting_removes_the_data(new_database, start):
 
 def test_retention_removes_datasets_jobs_and_events_and_keeps_rules_and_counts(new_database, start):
     url = new_database()
-    client = start(url, retention_days=3 / 86_400).ready().client()
+    client = start(url, lean=False, retention_days=3 / 86_400).ready().client()
     rule = client.post("/v1/classifier/fits", json=job_kinds()["fit"].example).json()["result"]
     monitor = watch_secret(client)
     counted = client.get(monitor).json()
