@@ -7,6 +7,7 @@ COPY pyproject.toml uv.lock ./
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project --python python3
 COPY README.md ./
 COPY app ./app
+COPY client ./client
 COPY migrations ./migrations
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable --python python3
 

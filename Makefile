@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install serve quick test lint bench
+.PHONY: install serve quick test lint bench client
 
 install: $(UV)
 	$(UV) sync --frozen --python $(PYTHON)
@@ -32,3 +32,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rewrites the client's typed methods, requests and results from the service's schemas.
+client: install
+	$(BIN)/python -m tests.client.generate

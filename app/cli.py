@@ -6,11 +6,13 @@ and must not load the web server with it.
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from app import logs
+from app import logs, startup
+from app.commands import jobs
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -33,6 +35,10 @@ def main() -> None:
     """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
 
 
+cli.command(epilog=jobs.EXIT_STATUS)(jobs.audit)
+cli.command(epilog=jobs.EXIT_STATUS)(jobs.run)
+
+
 @cli.command()
 def serve(
     *,
@@ -49,7 +55,8 @@ def serve(
     ],
 ) -> None:
     """Migrate, then run the API with its computing processes."""
-    from app.api.access import is_loopback
+    with startup.importing():
+        from app.api.access import is_loopback
 
     settings = _settings()
     if not (settings.keys or settings.allow_anonymous or is_loopback(host)):
@@ -57,7 +64,8 @@ def serve(
             f"without API keys, anyone who reaches {host} could read every dataset. "
             "Set EVENHAND_API_KEYS, or EVENHAND_ALLOW_ANONYMOUS=true."
         )
-    from app import main
+    with startup.importing():
+        from app import main
 
     database = _migrated(settings)
     _run_and_exit(lambda: main.serve(settings, database, host=host, port=port, processes=workers))
@@ -76,7 +84,8 @@ def worker(
     ],
 ) -> None:
     """Migrate, then compute jobs. Start any number, on any machine that reaches the database."""
-    from app.jobs.worker import work
+    with startup.importing():
+        from app.jobs.worker import work
 
     settings = _settings()
     _migrated(settings).close()
@@ -87,6 +96,27 @@ def worker(
 def migrate() -> None:
     """Bring the schema up to date and exit."""
     _migrated(_settings()).close()
+
+
+@cli.command(hidden=True)
+def private(folder: Path, descriptor: int) -> None:
+    """Serve one client, on the listening socket that it passes."""
+    from app import private
+
+    private.begin(folder)
+    try:
+        with startup.importing():
+            settings = _settings()
+            # The computing process starts first, so that its imports run beside those of the API.
+            pool = private.start_pool(settings)
+            from app import main
+        main.serve_privately(settings, _migrated(settings), pool, descriptor)
+    except typer.Exit:
+        private.fail()
+    except Exception as error:
+        typer.echo(repr(error), err=True)
+        private.fail()
+    private.end(folder)
 
 
 def _settings() -> "Settings":
@@ -148,3 +178,7 @@ def _run_and_exit(service: Callable[[], None]) -> NoReturn:
 def _fail(message: str) -> NoReturn:
     typer.echo(f"evenhand: {message}", err=True)
     raise typer.Exit(2)
+
+
+if __name__ == "__main__":
+    cli()

@@ -6,6 +6,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import Any
 
 import uvicorn
 from anyio import to_thread
@@ -29,6 +30,7 @@ from app.api.caller import Runtime
 from app.api.metrics import Metrics
 from app.api.middleware import RequestMiddleware
 from app.api.report_cache import ReportCache
+from app.jobs.pool import Pool
 from app.jobs.queue import Queue, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
@@ -90,7 +92,7 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     return app
 
 
-def _build_runtime(settings: Settings, database: Database) -> Runtime:
+def _build_runtime(settings: Settings, database: Database, pool: Pool | None = None) -> Runtime:
     database.start_checkpoints()
     return Runtime(
         settings=settings,
@@ -98,7 +100,7 @@ def _build_runtime(settings: Settings, database: Database) -> Runtime:
         database=database,
         queue=Queue(database, settings),
         waiters=Waiters(database),
-        request_pool=RequestPool(settings, _REQUEST_MODULES),
+        request_pool=RequestPool(settings, _REQUEST_MODULES, pool),
         documents=DocumentCache(database),
         reports=ReportCache(settings.report_cache_bytes),
         metrics=Metrics(database),
@@ -141,25 +143,41 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, database: Database, *, host: str, port: int, processes: int) -> None:
     runtime = _build_runtime(settings, database)
     worker = Worker(settings, processes) if processes else None
-    config = uvicorn.Config(
-        create_app(runtime),
-        interface="asgi3",
-        lifespan="off",
-        ws="none",
-        host=host,
-        port=port,
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=10,
-    )
+    config = _configure(runtime, host=host, port=port)
     # Bound first, so that a port in use stops the service before it takes a job.
     listener = config.bind_socket()
     if sys.platform == "linux":
         # The kernel then closes any connection whose client has stopped reading for this long.
         milliseconds = math.ceil(1000 * settings.max_stall_seconds)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
+    _run(config, listener, runtime, worker)
+
+
+def serve_privately(settings: Settings, database: Database, pool: Pool, descriptor: int) -> None:
+    """Serve one client, on a Unix socket that already listens. Jobs and requests share `pool`."""
+    runtime = _build_runtime(settings, database, pool)
+    worker = Worker(settings, 1, pool)
+    _run(_configure(runtime), socket.socket(fileno=descriptor), runtime, worker)
+
+
+def _configure(runtime: Runtime, **address: Any) -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(runtime),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+        **address,
+    )
+
+
+def _run(
+    config: uvicorn.Config, listener: socket.socket, runtime: Runtime, worker: Worker | None
+) -> None:
     if worker is not None:
         runtime.queue.on_submit, worker.on_end = worker.wake, runtime.waiters.notify
         worker.start()

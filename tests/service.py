@@ -17,7 +17,19 @@ ROOT = Path(__file__).parents[1]
 EVENHAND = str(Path(sys.executable).with_name("evenhand"))
 
 # The settings of the `keyed_service` fixture.
-CALLERS = ("one", "two", "owner", "stranger", "ana", "ben", "busy", "idle", "watcher", "passer")
+CALLERS = (
+    "one",
+    "two",
+    "owner",
+    "stranger",
+    "ana",
+    "ben",
+    "busy",
+    "idle",
+    "watcher",
+    "passer",
+    "retrier",
+)
 MOST_OPEN_JOBS = 4
 
 

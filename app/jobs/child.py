@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from app import logs
+from app import logs, startup
 from app.core.errors import Crashed, EvenhandError, OutOfMemory
 from app.core.types import Progress
 from app.settings import Settings
@@ -38,8 +38,9 @@ def serve(
     # On a busy machine, requests go ahead of computation.
     os.nice(5)
     logs.configure(settings.log_level)
-    for module in preload:
-        importlib.import_module(module)
+    with startup.importing():
+        for module in preload:
+            importlib.import_module(module)
     workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
     try:
         pipe.send(("ready", None))

@@ -25,9 +25,11 @@ AT_ONCE = 4
 class RequestPool:
     """Runs `AT_ONCE` tasks of anyone's, and beyond those one task for each further caller."""
 
-    def __init__(self, settings: Settings, preload: Sequence[str]) -> None:
+    def __init__(
+        self, settings: Settings, preload: Sequence[str], pool: Pool | None = None
+    ) -> None:
         several_callers = len({name for name, _ in settings.keys}) > 1
-        self.pool = Pool(settings, 1, preload, reserve=several_callers)
+        self.pool = pool or Pool(settings, 1, preload, reserve=several_callers)
         self._capacity = Capacity(AT_ONCE, settings.spare_workers)
         self._task_ended = Event()
         # Threads of its own, so that long tasks do not use up those that run queries.

@@ -23,14 +23,14 @@ STOP_TIMEOUT = 5.0
 
 
 class Worker:
-    def __init__(self, settings: Settings, processes: int) -> None:
+    def __init__(self, settings: Settings, processes: int, pool: Pool | None = None) -> None:
         self._id = new_id()
         self._processes = processes
         self._poll_seconds = settings.poll_seconds
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
-        self._pool = Pool(settings, processes, preload=["app.services.catalog"])
+        self._pool = pool or Pool(settings, processes, preload=["app.services.catalog"])
         self._admission = Admission(processes, settings.spare_workers)
         self._maintenance = Maintenance(self._database, settings, self._id, processes)
         self._started: set[Entry] = set()

@@ -78,6 +78,12 @@ class Page(Schema, Generic[Item]):
     """Pass it as `cursor` for the next page. Null on the last."""
 
 
+# Job[X] and Page[X] inherit their descriptions. Pydantic would search the whole call stack for the
+# source of each one, which has none, and that slows every start.
+for _generic in (Job, Page):
+    _generic.model_config["use_attribute_docstrings"] = False
+
+
 class DocumentSummary(Schema):
     id: str
     """Read or delete it under this id."""

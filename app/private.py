@@ -1,0 +1,56 @@
+"""The life of the service that `evenhand.connect()` starts for itself.
+
+The client gives it a folder for all that it stores, and a process group of its own.
+"""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from app.jobs.pool import Pool
+    from app.settings import Settings
+
+
+def begin(folder: Path) -> None:
+    """Use the folder, and end once standard input is closed, as it is when the client dies."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        end(folder)
+
+    threading.Thread(target=watch, daemon=True).start()
+    # Limits apply as they are set, but a shared service's database and keys must not.
+    for name in list(os.environ):
+        if name.upper().startswith("EVENHAND_") and not name.upper().startswith("EVENHAND_MAX_"):
+            del os.environ[name]
+    os.environ["EVENHAND_DATABASE_URL"] = f"sqlite:///{folder}/evenhand.db"
+    os.environ["EVENHAND_LOG_LEVEL"] = "ERROR"
+    # Charts use only matplotlib's own font, and its cache of fonts must not stay behind.
+    os.environ |= {"MPLCONFIGDIR": str(folder), "MPL_IGNORE_SYSTEM_FONTS": "1"}
+
+
+def start_pool(settings: "Settings") -> "Pool":
+    """One client mostly does one thing at a time, so one process is kept ready for all work."""
+    from app.jobs.pool import Pool
+
+    modules = ["app.services.catalog", "app.services.datasets", "app.reports.charts.rows"]
+    return Pool(settings, 1, modules)
+
+
+def end(folder: Path) -> None:
+    """Remove the folder, and kill this process with all that it started."""
+    # Under another name, no process finds it to write a new file there.
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder.rename(f"{folder}-ended"), ignore_errors=True)
+    fail()
+
+
+def fail() -> None:
+    """Kill the processes, and leave the folder, in which the client finds the log."""
+    os.killpg(os.getpid(), signal.SIGKILL)

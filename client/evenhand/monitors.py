@@ -1,0 +1,75 @@
+"""What a monitor can do."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from evenhand import requests
+from evenhand.errors import warn
+from evenhand.frames import Data
+from evenhand.jobs import encode
+from evenhand.records import Origin, Reported
+from evenhand.tables import to_table
+from evenhand.uploads import listing_all_columns, to_source
+
+if TYPE_CHECKING:
+    from evenhand.results import Recorded
+
+MONITORS = "/v1/classifier/monitors"
+
+
+class StoredMonitor(Reported):
+    """Its fields are those of the last reading. Its own methods make it read them again."""
+
+    def __init__(self, fields: dict[str, Any], origin: Origin) -> None:
+        super().__init__(fields, origin)
+        self._id = fields["id"]
+        self._settings = {
+            name: fields.get(name) for name in requests.MonitorRequest.__annotations__
+        }
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:  # type: ignore[override]
+        fields: dict[str, Any] = self._connected().transport.json("GET", self._address())
+        warn(fields["warnings"])
+        return fields
+
+    def _address(self) -> str:
+        return f"{MONITORS}/{self._id}"
+
+    def refresh(self) -> Self:
+        """Catch up with what others have recorded. The next use of a field reads the monitor."""
+        for name in vars(self).pop("_fields", ()):
+            vars(self).pop(name, None)
+        return self
+
+    def record(
+        self,
+        data: Data,
+        *,
+        id_column: str,
+        time_column: str | None = None,
+        date_order: Literal["day_first", "month_first", "year_first"] | None = None,
+    ) -> "Recorded":
+        """Add decisions, or the labels of earlier ones. A row that is sent again counts once."""
+        from evenhand.results import Recorded
+
+        client, source = self._connected(), to_source(data)
+        request = {"id_column": id_column, "time_column": time_column, "date_order": date_order}
+        names = set(client.uploads.names_in(self._settings | request))
+        self.refresh()
+        with listing_all_columns(source), client.uploads.passing(source, names) as events:
+            body = encode(request | {"data": events})
+            answer = client.transport.json("POST", f"{self._address()}/events", content=body)
+        warn(answer["warnings"])
+        return Recorded(answer, self._origin)
+
+    def acknowledge(self) -> Self:
+        """Keep the open alarms in the history, and start watching afresh."""
+        address = f"{self.refresh()._address()}/acknowledge"
+        # A second try could acknowledge an alarm that nobody has seen.
+        self._connected().transport.send("POST", address, repeatable=False)
+        return self
+
+    def table(self) -> Any:
+        """Each group over all its events."""
+        return to_table(self._fields, "groups", self._origin.library)

@@ -1,0 +1,1195 @@
+"""The fields of what the service answers. `make client` writes this file: do not edit it."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from evenhand.monitors import StoredMonitor
+from evenhand.records import Record, Result
+from evenhand.rules import StoredRule
+
+Value: TypeAlias = str | bool | int | float
+
+
+class Adjusted(Record):
+    difference: Estimate
+    p_value: float | None
+    ratio: Estimate
+    rows_compared: float
+    share_compared: float
+
+
+class AdjustedDifference(Record):
+    difference: Estimate
+    p_value: float | None
+
+
+class Alarm(Record):
+    limit: str
+    rate: str
+    groups: list[dict[str, str]]
+    rates: list[float]
+    bound: float
+    raised_at: datetime
+    events: int
+    position: int
+    since: str
+    stretch: int
+    acknowledged_at: datetime | None
+
+
+class Alternative(Record):
+    expected_loss: float
+    gap: float | None
+    min_impact_ratio: float | None
+    selection_rate: float
+
+
+class AuditResult(Result):
+    _route, _table = "classifier/audits", "groups"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    overall: Tally
+    groups: list[GroupAudit]
+    gaps: Gaps | None
+    reference_group: dict[str, str] | None
+    strata: list[Stratum] | None
+    strata_count: int | None
+    bands: list[Values | Band] | None
+    periods: list[Period] | None
+    verdict: Verdict | None
+    shared_thresholds: list[SharedThreshold] | None
+    threshold_summary: ThresholdSummary | None
+    roc_crossings: list[RocCrossing] | None
+
+
+class Band(Record):
+    column: str
+    min: float
+    max: float
+
+
+class CalibrationBin(Record):
+    min_score: float
+    max_score: float
+    mean_score: float
+    size: float
+    base_rate: Estimate
+
+
+class CandidateMerit(Record):
+    id: str
+    probability: float | None
+    emc: float
+    contribution: float
+    shapley: float | None
+    group: dict[str, str] | None
+
+
+class Category(Record):
+    group: dict[str, str]
+    size: float
+    share: float
+    selected: float
+    rate: Estimate
+    favorable_rate: Estimate | None
+    impact_ratio: float | None
+    below_four_fifths: bool | None
+    under_two_percent: bool
+    excluded: bool
+
+
+class Chance(Record):
+    id: str
+    probability: float
+    group: dict[str, str] | None
+
+
+class Change(Record):
+    gain: float
+    forbidden_by: list[Violation]
+
+
+class ColumnSummary(Record):
+    name: str
+    type: Literal["integer", "number", "boolean", "text"]
+    missing: int
+
+
+class ComparedModel(Record):
+    name: str
+    threshold: float | None
+    loss: float
+    selection_rate: float
+    min_impact_ratio: float | None
+    least_favored: dict[str, str] | None
+    gaps: Gaps
+    versus_first: VersusFirst | None
+    dominated: bool
+
+
+class ComparedPolicy(Record):
+    name: str
+    family: Literal["set", "linear", "softmax", "threshold"] | None
+    parity: float | None
+    parity_gap: float | None
+    expected_size: float | None
+    predicted: Performance
+    true: Performance | None
+    upper_bound: float | None
+    optimality_gap: float | None
+    converged: bool | None
+    violations: list[Violation]
+    groups: list[GroupSelection]
+
+
+class Comparison(Record):
+    difference: Estimate
+    ratio: Estimate
+    p_value: float | None
+    p_value_adjusted: float | None
+    p_value_all_pairs: float | None
+
+
+class ComparisonResult(Result):
+    _route, _table = "selection/comparisons", "policies"
+    warnings: list[Notice]
+    provenance: Provenance
+    policies: list[ComparedPolicy]
+
+
+class ConfusionCounts(Record):
+    tp: float
+    fp: float
+    tn: float
+    fn: float
+
+
+class Costs(Record):
+    false_positive: float
+    false_negative: float
+
+
+class Dataset(Record):
+    id: str
+    name: str
+    rows: int
+    columns: list[ColumnSummary]
+    sha256: str
+    created_at: datetime
+
+
+class DatasetDetail(Record):
+    id: str
+    name: str
+    rows: int
+    columns: list[ColumnSummary]
+    sha256: str
+    created_at: datetime
+    preview: list[dict[str, str | None]]
+    options: ReadOptions
+    warnings: list[Notice]
+
+
+class DistributionPolicy(Record):
+    kind: Literal["distribution"]
+    sets: list[LikelySet]
+
+
+class DocumentSummary(Record):
+    id: str
+    description: str
+    created_at: datetime
+
+
+class DrawResult(Result):
+    _route, _table = "selection/draws", "candidates"
+    warnings: list[Notice]
+    provenance: Provenance
+    selected: list[str]
+    method: Literal["balanced", "independent"] | Literal["distribution"]
+    commitment: str | None
+    seed_text: str | None
+    ticket: int | None
+    size: int
+    expected_size: float
+    selected_utility: float | None
+    expected_utility: float | None
+    violations: list[Violation]
+    groups: list[DrawnGroup]
+    parity_gap: float | None
+    candidates: list[DrawnCandidate]
+
+
+class DrawnCandidate(Record):
+    id: str
+    probability: float
+    selected: bool
+    group: dict[str, str] | None
+
+
+class DrawnGroup(Record):
+    group: dict[str, str]
+    size: int
+    expected_selected: float
+    selected: int
+    selection_rate: float
+
+
+class ErrorRates(Record):
+    false_positive_rate: float
+    true_positive_rate: float
+
+
+class Estimate(Record):
+    value: float | None
+    low: float | None
+    high: float | None
+    reason: str | None
+
+
+class EvaluationResult(Result):
+    _route, _table = "selection/evaluations", "candidates"
+    method: Literal["exact", "sampled"]
+    expected_utility: float | None
+    expected_size: float | None
+    stability: Stability | None
+    groups: list[GroupSelection]
+    parity_gap: float | None
+    candidates: list[CandidateMerit]
+    warnings: list[Notice]
+    provenance: Provenance
+
+
+class ExplanationResult(Result):
+    _route, _table = "selection/explanations", "candidates"
+    id: str
+    probability: float | None
+    emc: float
+    contribution: float
+    shapley: float | None
+    group: dict[str, str] | None
+    warnings: list[Notice]
+    provenance: Provenance
+    summary: str
+    letter: str | None
+    rank: int
+    tied_with: int
+    emc_rank: int
+    population_size: int
+    by_outcome: list[Part]
+    cost: float
+    complements: list[Partner]
+    substitutes: list[Partner]
+    candidates: list[Named]
+    adding: Change | None
+    dropping: Change | None
+    best_swap: JudgedSwap | None
+    best_allowed_swap: JudgedSwap | None
+
+
+class Feature(Record):
+    column: str
+    kind: Literal["numeric", "categorical"]
+    categories: list[str] | None
+    low: float | None
+    high: float | None
+    missing: int
+
+
+class FeatureStrength(Record):
+    column: str
+    auc: float
+
+
+class FeatureTerm(Record):
+    column: str
+    knots: list[float] | None
+    categories: list[Value] | None
+    effects: list[list[float]]
+
+
+class FieldError(Record):
+    pointer: str
+    detail: str
+
+
+class FitResult(Result):
+    _route, _table = "classifier/fits", "groups"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    criterion: Literal[
+        "none",
+        "equalized_odds",
+        "equal_opportunity",
+        "predictive_equality",
+        "demographic_parity",
+        "predictive_parity",
+        "test_fairness",
+    ]
+    unconstrained_loss: float
+    constant_loss: float
+    loss_before: float | None
+    single_threshold: SingleThreshold | None
+    proxies: ProxyStrength | None
+    rule_id: str
+    rule: Rule
+    tolerance: float
+    expected_loss: float
+    loss_lower_bound: float
+    cost_of_fairness: float
+    extra_mistakes: float | None
+    gap: float
+    randomized_share: float
+    gaps: dict[str, GapChange]
+    groups: list[GroupFit]
+    validation: Validation | None
+    selection_rate: float | None
+    min_impact_ratio: float | None
+    group_aware: Alternative | None
+    guarantee: Guarantee | None
+
+
+class FrontierPoint(Record):
+    tolerance: float
+    expected_loss: float | None
+    gap: float | None
+    randomized_share: float | None
+    extra_mistakes: float | None
+    min_impact_ratio: float | None
+    validation_loss: Estimate | None
+    validation_gap: Gap | None
+    selection_rate: float | None
+    guarantee: Guarantee | None
+
+
+class FrontierResult(Result):
+    _route, _table = "classifier/frontiers", "points"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    criterion: Literal[
+        "none",
+        "equalized_odds",
+        "equal_opportunity",
+        "predictive_equality",
+        "demographic_parity",
+        "predictive_parity",
+        "test_fairness",
+    ]
+    unconstrained_loss: float
+    constant_loss: float
+    loss_before: float | None
+    single_threshold: SingleThreshold | None
+    proxies: ProxyStrength | None
+    points: list[FrontierPoint]
+    smallest_tolerance: float | None
+
+
+class Gap(Record):
+    value: float | None
+    low: float | None
+    high: float | None
+    reason: str | None
+    rate: str | None
+    highest: dict[str, str] | None
+    lowest: dict[str, str] | None
+    left_out: list[dict[str, str]]
+
+
+class GapChange(Record):
+    before: float | None
+    unconstrained: float | None
+    after: float | None
+
+
+class Gaps(Record):
+    equalized_odds: Gap
+    equal_opportunity: Gap
+    predictive_equality: Gap
+    demographic_parity: Gap
+    predictive_parity: Gap
+    test_fairness: Gap
+
+
+class GroupAudit(Record):
+    size: float
+    selected: float | None
+    counts: ConfusionCounts | None
+    rates: Rates | None
+    favorable_rate: Estimate | None
+    group: dict[str, str]
+    impact_ratio: float | None
+    below_four_fifths: bool | None
+    versus_reference: dict[str, Comparison] | None
+    adjusted: Adjusted | None
+    trend: Trend | None
+    auc: float | None
+    auc_interval: Estimate | None
+    roc: list[RocPoint] | None
+    calibration: list[CalibrationBin] | None
+
+
+class GroupFit(Record):
+    group: dict[str, str]
+    size: float
+    before: Rates | None
+    after: Rates
+    randomized_share: float
+    region: list[ErrorRates] | None
+    point: ErrorRates | None
+    impact_ratio: float | None
+
+
+class GroupScore(Record):
+    group: dict[str, str]
+    outcome: str
+    rows: int
+    rmse: float | None
+    bias: float | None
+    bias_error: float | None
+
+
+class GroupSelection(Record):
+    group: dict[str, str]
+    size: int
+    expected_selected: float | None
+    selection_rate: float | None
+
+
+class GroupSteps(Record):
+    group: dict[str, Value]
+    steps: list[RulesStep]
+
+
+class GroupTally(Record):
+    size: float
+    selected: float | None
+    counts: ConfusionCounts | None
+    rates: Rates | None
+    favorable_rate: Estimate | None
+    group: dict[str, str]
+
+
+class GroupValidation(Record):
+    group: dict[str, str]
+    size: float
+    rates: Rates
+
+
+class GroupValues(Record):
+    group: dict[str, str]
+    size: float
+    mean: Estimate
+    median: float
+    versus_reference: MeanComparison | None
+    adjusted: AdjustedDifference | None
+    bias: Estimate | None
+    error: Estimate | None
+    rmse: float | None
+
+
+class Guarantee(Record):
+    confidence: float
+    gap_bound: float | None
+    impact_ratio_bound: float | None
+    cost: float
+    rows_needed: int | None
+
+
+class ImpactRatioResult(Result):
+    _route, _table = "classifier/impact-ratios", "groups"
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    dataset_name: str | None
+    size: float
+    measure: Literal["selection_rate", "scoring_rate"]
+    median_score: float | None
+    tables: list[ImpactTable]
+    groups: list[Category]
+
+
+class ImpactTable(Record):
+    columns: list[str]
+    unknown: float
+    reference_group: dict[str, str] | None
+    groups: list[Category]
+
+
+class IndexClass(Record):
+    group: dict[str, Value]
+    label: bool | None
+    intercept: float
+    value: float
+
+
+class JobSummary(Record):
+    id: str
+    kind: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float
+    error: Problem | None
+    created_at: datetime
+    finished_at: datetime | None
+    links: Links
+
+
+class JudgedSwap(Record):
+    remove: str
+    add: str
+    gain: float
+    probability_gap: float
+    forbidden_by: list[Violation]
+
+
+class LikelySet(Record):
+    members: list[Value]
+    probability: float
+
+
+class LimitCheck(Record):
+    value: float | None
+    low: float | None
+    high: float | None
+    reason: str | None
+    limit: str
+    bound: float
+    status: Literal["pass", "fail", "inconclusive"]
+    groups: list[dict[str, str]]
+    rows_needed: int | None
+
+
+class LimitEffect(Record):
+    constraint: str
+    subject: str
+    candidates: int
+    min: float | None
+    max: float | None
+    expected: float
+    if_equal: float
+    mean_probability: float | None
+    binding: Literal["min", "max"] | None
+
+
+class Limits(Record):
+    min_impact_ratio: float | None
+    max_gap: dict[str, float]
+
+
+class LinearPolicy(Record):
+    kind: Literal["linear"]
+    probabilities: list[float] | float | None
+    column: str | None
+
+
+class Links(Record):
+    self: str
+    request: str
+    report: str
+    table: str
+
+
+class LotteryResult(Result):
+    _route, _table = "selection/lotteries", "candidates"
+    warnings: list[Notice]
+    provenance: Provenance
+    min_probability: float
+    min_probability_bound: float
+    converged: bool
+    expected_size: float
+    impossible: list[str]
+    commitment: str
+    limits: list[LimitEffect]
+    groups: list[GroupSelection]
+    parity_gap: float | None
+    candidates: list[Chance]
+    policy: DistributionPolicy
+
+
+class MeanComparison(Record):
+    difference: Estimate
+    standardized_difference: Estimate
+    p_value: float | None
+    p_value_adjusted: float | None
+    p_value_all_pairs: float | None
+
+
+class ModelComparisonResult(Result):
+    _route, _table = "classifier/model-comparisons", "models"
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    models: list[ComparedModel]
+
+
+class Monitor(StoredMonitor):
+    prediction_column: str | None
+    score_column: str | None
+    score_direction: Literal["higher", "lower"]
+    threshold: float | None
+    positive_prediction: list[Value] | Value | None
+    name: str
+    group_columns: list[str]
+    label_column: str | None
+    limits: Limits
+    confidence: float
+    favorable: Literal["yes", "no"]
+    positive_label: list[Value] | Value | None
+    unknown_values: list[Value | None]
+    missing: Literal["error", "drop"]
+    missing_labels: Literal["keep"]
+    id: str
+    status: Literal["watching", "alarm"]
+    events: int
+    labelled: int
+    created_at: datetime
+    warnings: list[Notice]
+    alarms: list[Alarm]
+    unknown_events: int
+    negative_predictions: list[str]
+    negative_labels: list[str]
+    groups: list[GroupTally]
+    gaps: Gaps | None
+    every: Literal["day", "week", "month", "quarter", "year"]
+    periods: list[Period]
+    stretches: list[Stretch]
+
+
+class MonitorSummary(Record):
+    id: str
+    name: str
+    status: Literal["watching", "alarm"]
+    events: int
+    labelled: int
+    created_at: datetime
+
+
+class Named(Record):
+    id: str
+    probability: float | None
+    emc: float
+    contribution: float
+    interaction: float | None
+    group: dict[str, str] | None
+
+
+class Notice(Record):
+    code: str
+    message: str
+
+
+class OptimizationResult(Result):
+    _route, _table = "selection/optimizations", "candidates"
+    method: Literal["exact", "sampled"]
+    expected_utility: float | None
+    expected_size: float | None
+    stability: Stability | None
+    groups: list[GroupSelection]
+    parity_gap: float | None
+    candidates: list[CandidateMerit]
+    warnings: list[Notice]
+    provenance: Provenance
+    family: Literal["set", "linear", "softmax", "threshold"]
+    policy: SetPolicy | LinearPolicy | SoftmaxPolicy | ThresholdPolicy
+    selected: list[str]
+    selected_utility: float | None
+    upper_bound: float | None
+    optimality_gap: float | None
+    converged: bool
+    iterations: int
+    trace: list[OptimizationsStep]
+
+
+class OptimizationsStep(Record):
+    iteration: int
+    expected_utility: float
+
+
+class OutcomeModel(Record):
+    id: str
+    format_version: Literal[1]
+    features: list[Feature]
+    scores: list[Score]
+    regressions: list[Regression]
+
+
+class OutcomeModelResult(Result):
+    _route, _table = "selection/outcome-models", "scores"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    outcome_model_id: str
+    rows: int
+    dropped_rows: int
+    scores: list[Score]
+    group_scores: list[GroupScore]
+    features: list[Feature]
+
+
+class Part(Record):
+    column: str
+    emc: float
+    contribution: float
+
+
+class Partner(Record):
+    id: str
+    probability: float | None
+    interaction: float
+
+
+class Performance(Record):
+    expected_utility: float | None
+    swap_deviation: float
+    swap_deviation_error: float | None
+    local_deviation: float
+    price_of_parity: Price | None
+
+
+class Period(Record):
+    period: str
+    elapsed: int
+    size: float
+    groups: list[GroupTally]
+    gaps: Gaps
+
+
+class Price(Record):
+    expected_utility: float
+    swap_deviation: float
+    local_deviation: float
+
+
+class Problem(Record):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError]
+    job_id: str | None
+
+
+class Provenance(Record):
+    data_sha256: str
+    request_sha256: str
+    seed: int
+    version: str
+
+
+class ProxyAuditResult(Result):
+    _route, _table = "classifier/proxy-audits", "groups"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    assumption: str
+    reference_group: str
+    groups: list[ProxyGroup]
+    periods: list[ProxyPeriod] | None
+    verdict: Verdict | None
+
+
+class ProxyGroup(Record):
+    name: str
+    expected_size: float
+    selection_rate: Estimate
+    impact_ratio: Estimate
+    weighted_selection_rate: float | None
+    effective_size: float
+    difference: Estimate | None
+    p_value: float | None
+    p_value_all_pairs: float | None
+    rates: Rates
+    adjusted: AdjustedDifference | None
+    trend: Trend | None
+
+
+class ProxyGroupRate(Record):
+    name: str
+    expected_size: float
+    selection_rate: Estimate
+    impact_ratio: Estimate
+
+
+class ProxyPeriod(Record):
+    period: str
+    elapsed: int
+    size: float
+    groups: list[ProxyGroupRate]
+
+
+class ProxyStrength(Record):
+    group: dict[str, str]
+    auc: Estimate
+    features: list[FeatureStrength]
+
+
+class Rates(Record):
+    selection_rate: Estimate
+    base_rate: Estimate
+    accuracy: Estimate
+    true_positive_rate: Estimate
+    false_positive_rate: Estimate
+    false_negative_rate: Estimate
+    true_negative_rate: Estimate
+    precision: Estimate
+    false_omission_rate: Estimate
+
+
+class ReadOptions(Record):
+    format: Literal["csv", "xlsx", "parquet", "jsonl"] | None
+    encoding: str | None
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None
+    decimal: Literal["point", "comma"] | None
+    sheet: str | None
+    header_row: int | None
+    skip_rows: int
+    skip_footer: int
+    missing_values: list[str]
+    ragged_rows: bool
+    keep_totals: bool
+
+
+class Recorded(Record):
+    added: int
+    labelled: int
+    repeated: int
+    dropped: int
+    status: Literal["watching", "alarm"]
+    warnings: list[Notice]
+
+
+class Regression(Record):
+    outcome: str
+    intercept: float
+    terms: list[Term]
+    penalty: float
+    residuals: list[float]
+
+
+class RocCrossing(Record):
+    groups: list[dict[str, str]]
+    thresholds: list[float]
+    false_positive_rate: float
+    true_positive_rate: float
+
+
+class RocPoint(Record):
+    threshold: float | None
+    false_positive_rate: float
+    true_positive_rate: float
+
+
+class Rule(StoredRule):
+    id: str | None
+    format_version: int
+    name: str | None
+    favorable: Literal["no"] | None
+    criterion: Literal[
+        "none",
+        "equalized_odds",
+        "equal_opportunity",
+        "predictive_equality",
+        "demographic_parity",
+        "predictive_parity",
+        "test_fairness",
+    ]
+    tolerance: float
+    costs: Costs
+    score_column: str | None
+    prediction_column: str | None
+    positive_prediction: Value | None
+    negative_prediction: Value | None
+    positive_predictions: list[Value] | None
+    negative_predictions: list[Value] | None
+    group_columns: list[str]
+    salt: str
+    groups: list[GroupSteps]
+    unknown_values: list[Value | None] | None
+    unknown_steps: list[RulesStep] | None
+    steps: list[RulesStep] | None
+    index: RuleIndex | None
+
+
+class RuleIndex(Record):
+    classes: list[IndexClass]
+    score: ScoreTerm
+    features: list[FeatureTerm]
+
+
+class RulesStep(Record):
+    at_least: float | None
+    probability: float
+
+
+class Score(Record):
+    outcome: str
+    r2: float | None
+    rmse: float
+    rows: int
+    beats_the_mean: bool
+
+
+class ScoreTerm(Record):
+    knots: list[float]
+    effects: list[list[float]]
+
+
+class SetPolicy(Record):
+    kind: Literal["set"]
+    members: list[Value] | None
+    column: str | None
+
+
+class SharedThreshold(Record):
+    threshold: float
+    selection_rate: float
+    loss: float | None
+    gaps: dict[str, float | None]
+
+
+class SingleThreshold(Record):
+    expected_loss: float
+    gap: float | None
+    min_impact_ratio: float | None
+    selection_rate: float
+    threshold: float | None
+
+
+class SoftmaxPolicy(Record):
+    kind: Literal["softmax"]
+    theta: list[float]
+    beta: float
+
+
+class Stability(Record):
+    swap_deviation: float
+    swap_deviation_error: float | None
+    local_deviation: float
+    swap_stable: bool | None
+    locally_stable: bool
+    tolerance: float
+    worst_swaps: list[Swap]
+
+
+class Standing(Record):
+    id: str
+    selected: bool
+    status: str
+    waiting_place: int | None
+    group: dict[str, str] | None
+
+
+class Stratum(Record):
+    conditions: list[Values | Band]
+    size: float
+    groups: list[GroupTally]
+
+
+class Stretch(Record):
+    start: int
+    end: int
+    groups: list[GroupTally]
+
+
+class Subgroup(Record):
+    conditions: list[Values | Band]
+    description: str
+    size: float
+    tested: float
+    rate: Estimate
+    rest: Estimate
+    difference: Estimate
+    p_value: float | None
+    confirmed: bool
+
+
+class SubgroupSearchResult(Result):
+    _route, _table = "classifier/subgroup-searches", "subgroups"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["yes", "no"]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    rate: Literal[
+        "selection_rate",
+        "base_rate",
+        "accuracy",
+        "true_positive_rate",
+        "false_positive_rate",
+        "false_negative_rate",
+        "true_negative_rate",
+        "precision",
+        "false_omission_rate",
+    ]
+    direction: Literal["lower", "higher"]
+    overall: Estimate
+    subgroups: list[Subgroup]
+
+
+class Swap(Record):
+    remove: str
+    add: str
+    gain: float
+    probability_gap: float
+
+
+class Tally(Record):
+    size: float
+    selected: float | None
+    counts: ConfusionCounts | None
+    rates: Rates | None
+    favorable_rate: Estimate | None
+
+
+class Term(Record):
+    column: str
+    center: float
+    effects: list[float]
+
+
+class ThresholdPolicy(Record):
+    kind: Literal["threshold"]
+    coefficients: dict[str, float]
+    intercept: float
+
+
+class ThresholdSummary(Record):
+    thresholds_tried: int
+    exhaustive: bool
+    constant_loss: float
+    most_accurate: SharedThreshold
+    fairest: dict[str, SharedThreshold | None]
+
+
+class Trend(Record):
+    change: Estimate
+    p_value: float | None
+
+
+class Validation(Record):
+    source: Literal["validation_data", "holdout"]
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    expected_loss: Estimate
+    gap: Gap | None
+    gaps: Gaps
+    randomized_share: float
+    groups: list[GroupValidation]
+    selection_rate: Estimate | None
+    min_impact_ratio: float | None
+
+
+class ValueAuditResult(Result):
+    _route, _table = "classifier/value-audits", "groups"
+    _takes_categories = True
+    warnings: list[Notice]
+    provenance: Provenance
+    rows: int
+    dropped_rows: int
+    unknown_rows: int
+    unlabelled_rows: int
+    confidence: float
+    favorable: Literal["high", "low"]
+    reference_group: dict[str, str]
+    groups: list[GroupValues]
+
+
+class Values(Record):
+    column: str
+    values: list[str | None]
+
+
+class Verdict(Record):
+    status: Literal["pass", "fail", "inconclusive"]
+    checks: list[LimitCheck]
+    rows_needed: int | None
+
+
+class VersusFirst(Record):
+    loss: Estimate
+    min_impact_ratio: Estimate
+
+
+class Violation(Record):
+    constraint: str
+    message: str
+
+
+class Waiting(Record):
+    id: str
+    can_replace: list[str]
+    contribution: float
+
+
+class WaitingListResult(Result):
+    _route, _table = "selection/waiting-lists", "candidates"
+    warnings: list[Notice]
+    provenance: Provenance
+    selected: list[str]
+    added: list[str]
+    vacated: list[str]
+    waiting: list[Waiting]
+    selected_utility: float | None
+    previous_utility: float | None
+    upper_bound: float | None
+    optimality_gap: float | None
+    groups: list[GroupSelection]
+    parity_gap: float | None
+    candidates: list[Standing]

@@ -1,0 +1,54 @@
+"""What a stored rule can do."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import narwhals.stable.v2 as nw
+
+from evenhand.errors import warn
+from evenhand.frames import Data, Frame
+from evenhand.jobs import encode
+from evenhand.records import Reported
+from evenhand.tables import to_frame
+from evenhand.uploads import listing_all_columns, to_source
+
+
+class StoredRule(Reported):
+    def _address(self) -> str:
+        return f"/v1/classifier/rules/{self['id']}"
+
+    def decide(self, data: Data, *, id_column: str, monitor_id: str | None = None) -> Any:
+        """A table with each row's `id`, `probability`, `decision` and `step`, in their order.
+
+        It is a frame of the kind that was given, with that frame's own ids and pandas index.
+        With `monitor_id`, that monitor records the decisions.
+        """
+        client, source = self._connected(), to_source(data)
+        request = {"id_column": id_column} | (
+            {} if monitor_id is None else {"monitor_id": monitor_id}
+        )
+        names = set(client.uploads.names_in([request, self._fields]))
+        with listing_all_columns(source), client.uploads.passing(source, names) as people:
+            body = encode(request | {"data": people})
+            answer = client.transport.json("POST", f"{self._address()}/decisions", content=body)
+        warn(answer["warnings"])
+        rows = answer["decisions"]
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        if not isinstance(source, Frame):
+            return to_frame(columns, self._origin.library)
+        ids = nw.to_native(source.column(id_column), pass_through=True)
+        table = to_frame(columns, source.library)
+        if source.library == "pandas":
+            return table.set_axis(source.index).assign(id=ids.array)
+        if not source.library:
+            return table | {"id": list(ids)}
+        return nw.from_native(table).with_columns(id=source.column(id_column)).to_native()
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the rule's document. It holds the salt, so only its owner may read a new file."""
+        file = Path(path).expanduser().absolute()
+        file.touch(0o600)
+        file.write_text(json.dumps(self._fields, indent=2) + "\n")
+        return file

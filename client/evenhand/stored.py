@@ -1,0 +1,127 @@
+"""What the service keeps for a caller: datasets, jobs, rules, outcome models and monitors."""
+
+import json
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, Unpack
+from urllib.parse import quote
+
+from evenhand import jobs, requests, results
+from evenhand.errors import invalid, warn
+from evenhand.frames import Data
+from evenhand.methods import KINDS
+from evenhand.monitors import MONITORS
+from evenhand.records import Origin, Record, Result
+from evenhand.uploads import DATASETS, read_file, to_source
+
+if TYPE_CHECKING:
+    from evenhand.client import Client
+
+Item = TypeVar("Item", bound=Record)
+Summary = TypeVar("Summary", bound=Record)
+
+
+class Collection(Generic[Item, Summary]):
+    _path: ClassVar[str]
+    _item: type[Item]
+    _summary: type[Summary]
+
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+        self._transport = client.transport
+
+    def list(self, **filters: str) -> list[Summary]:
+        """All of them, newest first."""
+        return [self._summary(item, Origin(self._client)) for item in self._pages(filters)]
+
+    def get(self, id: str) -> Item:
+        return self._wrap(self._transport.json("GET", self._address(id)))
+
+    def delete(self, id: str) -> None:
+        self._transport.send("DELETE", self._address(id))
+
+    def _pages(self, query: dict[str, str]) -> Iterator[dict[str, Any]]:
+        while True:
+            page = self._transport.json("GET", self._path, params=query)
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            query = query | {"cursor": page["next_cursor"]}
+
+    def _address(self, id: str) -> str:
+        if not id:
+            raise invalid("The id is empty.")
+        return f"{self._path}/{quote(id, '')}"
+
+    def _wrap(self, fields: dict[str, Any]) -> Item:
+        return self._item(fields, Origin(self._client))
+
+    def _create(self, body: Mapping[str, Any] | Record) -> Item:
+        content = jobs.encode(body)
+        return self._wrap(
+            self._transport.json("POST", self._path, content=content, repeatable=False)
+        )
+
+
+class Datasets(Collection[results.DatasetDetail, results.Dataset]):
+    _path, _item, _summary = DATASETS, results.DatasetDetail, results.Dataset
+
+    def upload(
+        self, data: Data, **options: Unpack[requests.UploadParameters]
+    ) -> results.DatasetDetail:
+        """Store a file or a frame with all its columns. Any job takes the answer as its data."""
+        if isinstance(source := to_source(data), dict):
+            raise invalid("Upload a data frame, a dict of arrays, a list of dicts or a path.")
+        given = {name: value for name, value in options.items() if value is not None}
+        dataset = self._client.uploads.upload(source, given)
+        warn(dataset["warnings"])
+        return self._wrap(dataset)
+
+
+class Jobs(Collection[results.JobSummary, results.JobSummary]):
+    _path, _item, _summary = "/v1/jobs", results.JobSummary, results.JobSummary
+
+    def result(self, id: str) -> Result:
+        """Wait for a job, whoever started it. Ctrl-C leaves it running."""
+        job = jobs.wait(self._transport, self.get(id).to_dict(), self._client.progress)
+        warn(job["result"]["warnings"])
+        return KINDS.get(job["kind"], Result)(job["result"], Origin(self._client, job_id=id))
+
+    def cancel(self, id: str) -> None:
+        self._transport.send("POST", f"{self._address(id)}/cancel")
+
+
+class Rules(Collection[results.Rule, results.DocumentSummary]):
+    _path, _item, _summary = "/v1/classifier/rules", results.Rule, results.DocumentSummary
+
+    def upload(self, rule: results.Rule | Mapping[str, Any] | str | PathLike[str]) -> results.Rule:
+        """Import a rule, or the file that `rule.save` wrote. The copy makes the same decisions."""
+        if not isinstance(rule, str | PathLike):
+            return self._create(rule)
+        try:
+            document = json.loads(read_file(Path(rule).expanduser()))
+        except ValueError as error:
+            raise invalid(f"{rule} is not JSON. {error}.") from None
+        return self._create(document)
+
+
+class OutcomeModels(Collection[results.OutcomeModel, results.DocumentSummary]):
+    _path = "/v1/selection/outcome-models"
+    _item, _summary = results.OutcomeModel, results.DocumentSummary
+
+
+class Monitors(Collection[results.Monitor, results.MonitorSummary]):
+    _path, _item, _summary = MONITORS, results.Monitor, results.MonitorSummary
+
+    def create(self, **fields: Unpack[requests.MonitorRequest]) -> results.Monitor:
+        return self._create({name: value for name, value in fields.items() if value is not None})
+
+    def get(
+        self, id: str, *, every: Literal["day", "week", "month", "quarter", "year"] | None = None
+    ) -> results.Monitor:
+        """`every` is the length of its `periods`."""
+        query = {"every": every} if every else {}
+        fields = self._transport.json("GET", self._address(id), params=query)
+        warn(fields["warnings"])
+        return self._wrap(fields)

@@ -1,0 +1,175 @@
+"""A request's `data`: which columns of a frame to send, and sending them once."""
+
+import difflib
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from evenhand.errors import EvenhandError, invalid
+from evenhand.frames import Frame, name_key
+from evenhand.records import Record
+from evenhand.requests import CHOICE_FIELDS, MAP_FIELDS
+from evenhand.transport import Transport
+
+DATASETS = "/v1/datasets"
+MOST_INLINE_ROWS = 10_000
+
+Json = dict[str, Any]
+Source = Frame | Path | Json
+
+# What these fields refer to may name further columns.
+_REFERENCES = {
+    "rule_id": "/v1/classifier/rules/{}",
+    "outcome_model_id": "/v1/selection/outcome-models/{}",
+    "monitor_id": "/v1/classifier/monitors/{}",
+    "job_id": "/v1/jobs/{}/request",
+}
+_NO_COLUMNS = {"data", "validation_data", "name", *CHOICE_FIELDS}
+_NO_SUCH_COLUMN = re.compile(r'There is no column "(.*?)"\.(?: Did you mean .*?)? The columns .*')
+
+
+def to_source(data: Any) -> Source:
+    """A frame, a file, or `data` in the form that the service takes."""
+    if isinstance(data, str | os.PathLike):
+        return Path(data).expanduser()
+    if isinstance(data, Record):
+        return {"dataset_id": data["id"]}
+    if isinstance(data, Mapping) and data.keys() <= {"dataset_id", "columns", "rows", "where"}:
+        rows = data.get("rows")
+        if (
+            isinstance(data.get("dataset_id"), str)
+            or isinstance(data.get("columns"), Mapping)
+            or (isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows))
+        ):
+            return dict(data)
+    return Frame(data)
+
+
+class Uploads:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._sent: dict[tuple[str, ...], dict[tuple[bytes, str], str]] = {}
+        """Datasets' ids by their columns, and then by their content and a file's name."""
+
+    def dataset(self, source: Frame | Path, names: Collection[str]) -> Json:
+        """A dataset with the file, or with at least those columns of the frame that `names` mean.
+
+        An earlier one is known by its content, so a frame that was changed is sent again.
+        """
+        if isinstance(source, Path):
+            content = read_file(source)
+            return self._earlier((), content, source.name) or self.upload(source, {}, content)
+        own = tuple(source.find(names))
+        content = source.file(own)
+        if dataset := self._earlier(own, content):
+            return dataset
+        for wider in sorted(self._sent, key=len):
+            covers = set(own) < set(wider) <= source.columns.keys()
+            if covers and (dataset := self._earlier(wider, source.file(wider))):
+                return dataset
+        return self._remember(own, content, "", self._post(content, {"name": "Data frame"}))
+
+    def upload(self, source: Frame | Path, options: Json, content: bytes = b"") -> Json:
+        """A new dataset with every column."""
+        if isinstance(source, Path):
+            columns, name, content = tuple[str, ...](), source.name, content or read_file(source)
+        else:
+            columns, name, content = tuple(source.columns), "", source.file(list(source.columns))
+        dataset = self._post(content, {"name": name[:200] or "Data frame"} | options)
+        plain = options.keys() <= {"name"}
+        return self._remember(columns, content, name, dataset) if plain else dataset
+
+    @contextmanager
+    def passing(self, source: Source, names: Collection[str]) -> Iterator[Json]:
+        """`data` for a call that is no job, and that must leave no dataset behind."""
+        if isinstance(source, dict):
+            yield source
+            return
+        if isinstance(source, Path):
+            content = read_file(source)
+        else:
+            columns = source.find(names)
+            if source.rows <= MOST_INLINE_ROWS:
+                yield {"columns": source.inline(columns)}
+                return
+            content = source.file(columns)
+        dataset_id = self._post(content, {})["id"]
+        try:
+            yield {"dataset_id": dataset_id}
+        finally:
+            with suppress(EvenhandError):
+                self._transport.send("DELETE", f"{DATASETS}/{dataset_id}")
+
+    def names_in(self, value: Any, field: str = "") -> Iterator[str]:
+        """Every text in a request, or in what it refers to, that could be the name of a column.
+
+        The service reads no column that is not named there, so this holds for fields yet to come.
+        """
+        if isinstance(value, dict):
+            yield from value if field in MAP_FIELDS else ()
+            for name, inner in value.items():
+                if field in MAP_FIELDS or name not in _NO_COLUMNS:
+                    yield from self.names_in(inner, "" if field in MAP_FIELDS else name)
+                elif isinstance(inner, dict):
+                    yield from inner.get("where") or ()
+        elif isinstance(value, list):
+            for item in value:
+                yield from self.names_in(item) if isinstance(item, str | dict | list) else ()
+        elif isinstance(value, str):
+            yield value
+            if field in _REFERENCES:
+                yield from self.names_in(self._read(_REFERENCES[field].format(quote(value, ""))))
+
+    def _read(self, path: str) -> Json | None:
+        try:
+            document: Json = self._transport.json("GET", path)
+        except EvenhandError as error:
+            if error.problem.get("status") not in (404, 422):
+                raise
+            return None
+        return document
+
+    def _post(self, content: bytes, options: Json) -> Json:
+        dataset: Json = self._transport.json("POST", DATASETS, content=content, params=options)
+        return dataset
+
+    def _earlier(self, columns: tuple[str, ...], content: bytes, name: str = "") -> Json | None:
+        """It is read again, because it may have been deleted since."""
+        dataset_id = self._sent.get(columns, {}).get((hashlib.sha256(content).digest(), name))
+        return self._read(f"{DATASETS}/{dataset_id}") if dataset_id else None
+
+    def _remember(self, columns: tuple[str, ...], content: bytes, name: str, dataset: Json) -> Json:
+        self._sent.setdefault(columns, {})[hashlib.sha256(content).digest(), name] = dataset["id"]
+        return dataset
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise invalid(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def listing_all_columns(*sources: Source) -> Iterator[None]:
+    """The service can list only the columns that it was sent, and the one meant is not there."""
+    try:
+        yield
+    except EvenhandError as error:
+        found = _NO_SUCH_COLUMN.search(error.detail)
+        frames = [source for source in sources if isinstance(source, Frame)]
+        if not found or not (lacking := [f for f in frames if not f.find([found[1]])]):
+            raise
+        names = {name_key(name): f'"{name}"' for name in lacking[0].columns}
+        nearest = difflib.get_close_matches(name_key(found[1]), names, n=1, cutoff=0.5)
+        hint = f" Did you mean {names[nearest[0]]}?" if nearest else ""
+        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+        listing = f"The columns are {', '.join(list(names.values())[:20])}{more}."
+        detail = f'{error.detail[: found.start()]}There is no column "{found[1]}".{hint} {listing}'
+        faults = [fault | {"detail": detail} for fault in error.problem.get("errors", ())]
+        raise EvenhandError(error.problem | {"detail": detail, "errors": faults}) from None

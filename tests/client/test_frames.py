@@ -1,0 +1,120 @@
+"""A frame means to the service what it means to its owner, and is sent sparingly."""
+
+import datetime
+import io
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import evenhand
+from evenhand import frames
+
+pytestmark = pytest.mark.filterwarnings("ignore::evenhand.EvenhandWarning")
+
+AUDIT = {"group_columns": ["gender"], "prediction_column": "approved"}
+MAY = datetime.date(2024, 5, 31)
+LATE = "2024-05-31 23:30:00"
+
+# Each column has a value, and then its kind's way of lacking one.
+PANDAS = {
+    "category": (pd.Categorical(["NA", None], ["unused", "NA"]), "NA"),
+    "codes": (pd.Categorical([7, None]), "7"),
+    "bands": (pd.cut([5, np.nan], [0, 10]), "(0.0, 10.0]"),
+    "whole": (pd.array([2**60 + 1, None], "Int64"), str(2**60 + 1)),
+    "widened": ([7, np.nan], "7"),
+    "single": (np.array([0.7, np.nan], np.float32), "0.7"),
+    "nullable_single": (pd.array([0.7, None], "Float32"), "0.7"),
+    "half": (np.array([0.7, np.nan], np.float16), "0.7"),
+    "flag": (pd.array([True, None], "boolean"), "true"),
+    "text": (pd.array(["007", pd.NA], "string"), "007"),
+    "objects": (pd.Series(["a", np.nan], dtype=object), "a"),
+    "day": (pd.to_datetime([MAY, None]), "2024-05-31"),
+    "zoned": (pd.to_datetime([LATE, None]).tz_localize("America/New_York"), f"{LATE}-04:00"),
+    "month": (pd.PeriodIndex(["2024-05", None], freq="M"), "2024-05"),
+    "money": ([Decimal("1.50"), None], "1.5"),
+}
+POLARS = {
+    "category": (pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), "b"),
+    "single": (pl.Series([0.7, np.nan], dtype=pl.Float32), "0.7"),
+    "wide": (pl.Series([2**70, None], dtype=pl.Int128), str(2**70)),
+    "day": (pl.Series([MAY, None]), "2024-05-31"),
+}
+ARRAYS = {
+    "masked": (np.ma.array([1, 2], mask=[0, 1]), "1"),
+    "day": (np.array([MAY, "NaT"], "datetime64[ns]"), "2024-05-31"),
+    "mixed": ([np.int8(3), pd.NaT], "3"),
+    "text": (np.array(["é", ""]), "é"),
+    "series": (pd.Series([0.25, None], index=[9, 3]), "0.25"),
+}
+
+
+@pytest.mark.parametrize(
+    ("make", "cases"), [(pd.DataFrame, PANDAS), (pl.DataFrame, POLARS), (dict, ARRAYS)]
+)
+def test_types_keep_their_meaning_however_they_are_sent(connected, monkeypatch, make, cases):
+    data = make({name: column for name, (column, _) in cases.items()} | {"row": [1, 2]})
+    first = {name: text for name, (_, text) in cases.items()}
+    expected = [first | {"row": "1"}, dict.fromkeys(cases) | {"row": "2"}]
+    assert connected.datasets.upload(data).preview == expected
+
+    inline = frames.Frame(data).inline(list(expected[0]))
+    for row in (0, 1):
+        assert {n: frames.as_text(c[row]) or None for n, c in inline.items()} == expected[row]
+
+    monkeypatch.setattr(frames, "find_spec", lambda name: None)
+    assert connected.datasets.upload(data).preview == expected
+
+
+def test_categories_that_are_numbers_are_not_taken_for_amounts(connected, loans):
+    loans["branch"] = np.arange(len(loans)) % 25
+    fields = AUDIT | {"control_columns": ["branch"]}
+    assert connected.audit(loans, **fields).strata_count < 25
+    assert connected.audit(loans.astype({"branch": "category"}), **fields).strata_count == 25
+
+
+def test_a_table_is_the_kind_of_frame_that_was_given(connected, loans):
+    columns = {name: loans[name].to_numpy() for name in loans}
+    given = [loans.set_index("gender"), pl.from_pandas(loans).lazy(), columns]
+    tables = [connected.audit(data, **AUDIT).table() for data in given]
+    assert list(map(type, tables)) == [pd.DataFrame, pl.DataFrame, dict]
+    assert all(list(table["selected"]) == [420, 627] for table in tables)
+
+
+def test_only_named_columns_are_sent_and_only_once(connected, loans, sent):
+    def uploads():
+        files = [r.content for r in sent if (r.method, r.url.path) == ("POST", "/v1/datasets")]
+        return [pl.read_parquet(io.BytesIO(file)).columns for file in files]
+
+    loans = loans[:1500].assign(drop=0)
+    connected.audit(loans, **AUDIT, label_column="Repaid", missing="drop")
+    connected.audit(loans.copy(), **AUDIT, label_column="repaid", confidence=0.9)
+    connected.impact_ratios(loans, **AUDIT)
+    assert uploads() == [["gender", "approved", "repaid"]]
+
+    loans.loc[700, "approved"] = 1 - loans.approved[700]
+    assert connected.audit(loans, **AUDIT).overall.selected == loans.approved.sum()
+    connected.datasets.delete(connected.datasets.list()[0].id)
+    assert connected.audit(loans, **AUDIT).overall.selected == loans.approved.sum()
+    assert uploads()[1:] == [["gender", "approved"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (np.zeros((2, 2)), "must be a data frame"),
+        ({"gender": ["F"], "approved": [1, 0]}, '"approved" has 2 values, and "gender" has 1'),
+        ({"gender": "FM", "approved": [1, 0]}, '"gender" must be a list'),
+        ({"gender": ["F", "M"], "approved": np.eye(2)}, "one dimension"),
+        ({"gender": ["F", None], "approved": [1, 0]}, '"gender", row 2'),
+        (pd.DataFrame({"gender": [], "approved": []}), "no rows"),
+        (pd.DataFrame([["F", 1, 0]], columns=["gender", "approved", "approved"]), "Several"),
+        ({"sex": ["F"], "hired": [1]}, 'The columns are "sex", "hired"'),
+        ("no such file.csv", "Cannot read no such file.csv"),
+    ],
+)
+def test_data_that_cannot_be_used_is_refused_with_the_cause(connected, data, message):
+    with pytest.raises(evenhand.EvenhandError, match=message):
+        connected.audit(data, **AUDIT)
