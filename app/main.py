@@ -39,6 +39,7 @@ from app.services.catalog import document_kinds, job_kinds
 from app.services.document_cache import DocumentCache
 from app.settings import Settings
 from app.storage.database import Database
+from app.web import routes
 
 DESCRIPTION = """Decisions about people that can be defended.
 
@@ -83,6 +84,7 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
         jobs.router,
         health.router,
         pages.router,
+        *routes.ROUTERS,
     ]
     for router in routers:
         app.include_router(router)

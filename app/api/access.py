@@ -42,19 +42,19 @@ class AccessControl:
     def identify(self, scope: Scope, headers: Mapping[bytes, bytes]) -> str | Response:
         """The caller's name, or the refusal to send."""
         # Any site can make a browser send a request here, with the key that the browser remembers.
-        from_other_site = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
-        if from_other_site and scope["method"] != "GET":
-            return respond(problem("forbidden", "Pages of other sites may not call this service."))
+        if scope["method"] != "GET" and _from_other_site(headers):
+            detail = "Pages of other sites may not call this service."
+            return respond(problem("forbidden", detail), scope=scope)
         if self._digests:
             name = self._name(headers.get(b"authorization", b""))
-            return _challenge(headers.get(b"accept", b"")) if name is None else name
+            return _challenge(scope, headers.get(b"accept", b"")) if name is None else name
         if self._any_host or _is_local(scope, headers.get(b"host", b"localhost")):
             return ANONYMOUS
         detail = (
             "Without API keys the service answers only to localhost or a loopback address. "
             "Set EVENHAND_API_KEYS, or EVENHAND_ALLOW_ANONYMOUS=true."
         )
-        return respond(problem("forbidden", detail))
+        return respond(problem("forbidden", detail), scope=scope)
 
     def _name(self, authorization: bytes) -> str | None:
         """The key's name. Every digest is compared, so that timing reveals nothing of a key."""
@@ -63,6 +63,16 @@ class AccessControl:
             if hmac.compare_digest(offered, digest):
                 found = name
         return found
+
+
+def _from_other_site(headers: Mapping[bytes, bytes]) -> bool:
+    """Browsers send `Sec-Fetch-Site` only over TLS or to loopback, and `Origin` everywhere."""
+    if site := headers.get(b"sec-fetch-site"):
+        return site in (b"cross-site", b"same-site")
+    if (origin := headers.get(b"origin")) is None:
+        return False
+    host = origin.partition(b"://")[2]
+    return not host or host not in (headers.get(b"host"), headers.get(b"x-forwarded-host"))
 
 
 def _is_local(scope: Scope, host: bytes) -> bool:
@@ -95,9 +105,11 @@ def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
 
 
-def _challenge(accept: bytes) -> Response:
+def _challenge(scope: Scope, accept: bytes) -> Response:
     detail = "Send `Authorization: Bearer <key>`. In a browser, give the key as the password."
     scheme = "Basic" if b"text/html" in accept else "Bearer"
     return respond(
-        problem("unauthorized", detail), {"WWW-Authenticate": f'{scheme} realm="Evenhand"'}
+        problem("unauthorized", detail),
+        {"WWW-Authenticate": f'{scheme} realm="Evenhand"'},
+        scope=scope,
     )

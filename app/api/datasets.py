@@ -15,7 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import problems
-from app.api.resources import Paged, StoredId, json_response, list_page, remove
+from app.api.resources import Paged, StoredId, add_renaming, json_response, list_page, remove
 from app.core.errors import InvalidInput
 from app.schemas.common import MAX_NAME
 from app.schemas.datasets import Dataset, DatasetDetail, UploadParameters
@@ -63,16 +63,18 @@ async def upload_dataset(
     """
     with TemporaryDirectory(prefix="evenhand-") as folder:
         path = Path(folder, "upload")
-        file_name, fields = await _receive(caller, path)
+        file_name, fields = await receive_upload(caller, path)
         parameters = _with_fields(parameters, fields)
         name = (parameters.name or file_name or "upload")[:MAX_NAME]
         dataset = await caller.in_process(store_dataset, path, name, parameters)
     return json_response(to_json(dataset), 201, f"/v1/datasets/{dataset.id}")
 
 
-async def _receive(caller: Caller, path: Path) -> tuple[str | None, dict[str, Any]]:
+async def receive_upload(
+    caller: Caller, path: Path, limit: str = "max_file_bytes"
+) -> tuple[str | None, dict[str, Any]]:
     """Write the upload to `path`, and return the name and the form fields that it came with."""
-    headers, body = caller.request.headers, caller.stream("max_file_bytes")
+    headers, body = caller.request.headers, caller.stream(limit)
     if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in body:
@@ -125,3 +127,6 @@ async def read_dataset(caller: Calling, id: StoredId) -> Response:
 async def delete_dataset(caller: Calling, id: StoredId) -> None:
     """Results, rules and models that were computed from it stay until they are deleted too."""
     await remove(caller, DATASETS, id)
+
+
+add_renaming(router, "/v1/datasets", DATASETS)

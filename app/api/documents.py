@@ -3,21 +3,40 @@
 import asyncio
 from typing import Any
 
-import orjson
 from fastapi import APIRouter, Response
 
-from app.api.caller import Calling
+from app.api.caller import Caller, Calling
 from app.api.openapi import problems, tag_of
-from app.api.resources import Paged, StoredId, json_response, list_page, remove, to_datetime
+from app.api.resources import (
+    Paged,
+    StoredId,
+    add_renaming,
+    json_response,
+    list_page,
+    remove,
+    to_datetime,
+)
 from app.schemas.jobs import DocumentSummary, Page
 from app.services.document_cache import LEASE
 from app.services.documents import DocumentKind
 from app.storage import documents
-from app.storage.owned import Row
+from app.storage.owned import Row, summary_of
 
 
 def _summary(row: Row) -> dict[str, Any]:
-    return {"id": row.id, **orjson.loads(row.summary), "created_at": to_datetime(row.created_at)}
+    return {
+        "id": row.id,
+        "name": None,
+        **summary_of(row),
+        "created_at": to_datetime(row.created_at),
+    }
+
+
+async def remove_document(caller: Caller, kind: str, id_: str) -> None:
+    await remove(caller, documents.repository(kind), id_)
+    # Any replica may use its cached copy for this much longer.
+    await asyncio.sleep(LEASE)
+    caller.runtime.documents.forget(caller.owner, kind, id_)
 
 
 def router_for(kind: DocumentKind[Any]) -> APIRouter:
@@ -51,9 +70,7 @@ def router_for(kind: DocumentKind[Any]) -> APIRouter:
         responses=problems(404),
     )
     async def delete_document(caller: Calling, id: StoredId) -> None:
-        await remove(caller, repository, id)
-        # Any replica may use its cached copy for this much longer.
-        await asyncio.sleep(LEASE)
-        caller.runtime.documents.forget(caller.owner, kind.name, id)
+        await remove_document(caller, kind.name, id)
 
+    add_renaming(router, kind.path, repository)
     return router

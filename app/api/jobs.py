@@ -2,22 +2,31 @@
 
 import re
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import orjson
 import sqlalchemy as sa
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from app.api import openapi
+from app.api.browsers import attachment
 from app.api.caller import Caller, Calling
 from app.api.problems import problem
-from app.api.resources import Paged, StoredId, json_response, list_page, remove, to_datetime
+from app.api.resources import (
+    Paged,
+    StoredId,
+    add_renaming,
+    json_response,
+    list_page,
+    remove,
+    to_datetime,
+)
 from app.core.errors import Conflict
-from app.reports.table import job_table
-from app.schemas.jobs import Job, JobSummary, Page
+from app.reports.table import MEDIA_TYPES, job_table
+from app.schemas.jobs import Job, JobSummary, Page, Status
 from app.storage import jobs
-from app.storage.owned import JOBS, Row
+from app.storage.owned import JOBS, Row, summary_of
 
 router = APIRouter(tags=["Jobs"])
 
@@ -42,6 +51,9 @@ def summarize(row: Row) -> dict[str, Any]:
     here = f"/v1/jobs/{row.id}"
     return {
         "id": row.id,
+        "name": None,
+        "description": None,
+        **summary_of(row),
         "kind": row.kind,
         "status": row.status,
         "progress": row.progress,
@@ -82,9 +94,17 @@ def job_response(job: dict[str, Any]) -> Response:
 
 
 @router.get("/v1/jobs", summary="List jobs", response_model=Page[JobSummary])
-async def list_jobs(caller: Calling, paging: Paged) -> Response:
+async def list_jobs(
+    caller: Calling,
+    paging: Paged,
+    kind: Annotated[
+        str | None,
+        Query(pattern="^[a-z_]+$", description="Only those of this kind, such as audit."),
+    ] = None,
+    status: Annotated[Status | None, Query(description="Only those with this status.")] = None,
+) -> Response:
     """The jobs are listed without their results."""
-    return await list_page(caller, JOBS, paging, summarize)
+    return await list_page(caller, JOBS, paging, summarize, kind=kind, status=status)
 
 
 @router.get(
@@ -99,7 +119,7 @@ async def read_job(caller: Calling, id: StoredId, prefer: Prefer = None) -> Resp
     return job_response(job)
 
 
-def _cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
+def cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
     JOBS.get(connection, owner, id_)
     jobs.end(connection, id_, "cancelled")
     row = JOBS.get(connection, owner, id_)
@@ -116,7 +136,7 @@ def _cancel(connection: sa.Connection, owner: str, id_: str) -> dict[str, Any]:
 )
 async def cancel_job(caller: Calling, id: StoredId) -> Response:
     """Stops the computation. Cancelling twice is the same as once."""
-    job = await caller.query(_cancel, id)
+    job = await caller.query(cancel, id)
     caller.request.scope["job_id"] = id
     return json_response(job)
 
@@ -159,6 +179,36 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
 )
 async def read_job_table(caller: Calling, id: StoredId) -> Response:
     """The result's candidates, groups or policies, one to a row."""
-    content = await caller.in_process(job_table, id)
-    headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
-    return Response(content, headers=headers, media_type="text/csv")
+    return await _table(caller, id, "csv")
+
+
+@router.get(
+    "/v1/jobs/{id}/table.xlsx",
+    summary="Download a job's table for Excel",
+    response_class=Response,
+    responses={
+        200: {
+            "content": {MEDIA_TYPES["xlsx"]: {"schema": {"type": "string", "format": "binary"}}},
+            "headers": openapi.headers("Content-Disposition"),
+        },
+        **openapi.problems(404, 409),
+    },
+)
+async def read_job_workbook(caller: Calling, id: StoredId) -> Response:
+    """The same table as a workbook, in which accents, decimals and ids such as 007 survive."""
+    return await _table(caller, id, "xlsx")
+
+
+async def _table(caller: Caller, id_: str, extension: Literal["csv", "xlsx"]) -> Response:
+    content = await caller.in_process(job_table, id_, extension)
+    headers = attachment(file_name(await caller.query(JOBS.get, id_)), extension)
+    return Response(content, headers=headers, media_type=MEDIA_TYPES[extension])
+
+
+def file_name(row: Row) -> str:
+    """What a job's downloads are called: its name, or else its kind and time."""
+    unnamed = f"{row.kind.replace('_', ' ')} {to_datetime(row.created_at):%Y-%m-%d %H%M}"
+    return summary_of(row).get("name") or unnamed
+
+
+add_renaming(router, "/v1/jobs", JOBS)

@@ -64,7 +64,8 @@ class RequestMiddleware:
             logs.event("request_crashed", level="ERROR", request_id=scope["request_id"], **fault)
             if not status:
                 detail = f"A fault in the service was logged as request {scope['request_id']}."
-                await respond(problem("internal-error", detail))(scope, receive, send_with_headers)
+                response = respond(problem("internal-error", detail), scope=scope)
+                await response(scope, receive, send_with_headers)
         _record(runtime, scope, method, status, time.perf_counter() - started)
 
 

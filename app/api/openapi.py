@@ -21,7 +21,7 @@ _MEANINGS = {
     503: "The database is unavailable, or it refused the work. See `Retry-After`.",
 }
 _HEADERS = {
-    "Content-Disposition": "With CSV, the name to save it under.",
+    "Content-Disposition": "With a file, the name to save it under.",
     "Evenhand-Warnings": "With CSV, the codes of any warnings, separated by commas.",
     "Location": "The address of what was stored.",
     "Retry-After": "How many seconds to wait before trying again.",
@@ -60,11 +60,20 @@ def headers(*names: str, required: bool = True) -> dict[str, Any]:
     }
 
 
-def json_body(model: type[BaseModel], example: Any) -> dict[str, Any]:
-    """`openapi_extra` for a route that parses its own body, with `schemas.parsing.parse`."""
+def json_body(model: type[BaseModel], example: Any, on_an_upload: Any = None) -> dict[str, Any]:
+    """`openapi_extra` for a route that parses its own body, with `schemas.parsing.parse`.
+
+    `on_an_upload` is a second example, in which the reader puts the id of a dataset.
+    """
     _bodies[model.__name__] = model
     reference = _INPUT.format(model=model.__name__)
-    _examples[reference] = example
+    _examples[reference] = {"example": example}
+    if on_an_upload is not None:
+        both = {
+            "inline": {"summary": "With the data in the request", "value": example},
+            "dataset": {"summary": "With an uploaded file", "value": on_an_upload},
+        }
+        _examples[reference] = {"examples": both}
     media = {"schema": {"$ref": reference}}
     return {"requestBody": {"required": True, "content": {"application/json": media}}}
 
@@ -73,7 +82,7 @@ def _add_example(operation: dict[str, Any]) -> None:
     """Add the request's example now, because FastAPI would have dropped its nulls."""
     for media in operation.get("requestBody", {}).get("content", {}).values():
         if (reference := media["schema"].get("$ref")) in _examples:
-            media["example"] = _examples[reference]
+            media |= _examples[reference]
 
 
 def _say_where_ids_are(path: str, operation: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""What a browser opens: a job's report, the list of jobs, and the interactive reference."""
+"""What a browser opens: reports, the interactive reference, and the example files."""
 
 from pathlib import Path
 from typing import Literal
@@ -8,27 +8,25 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from app import examples
-from app.api.caller import Calling
+from app.api.browsers import page, root, wants_page
+from app.api.caller import Caller, Calling
 from app.api.openapi import problems, tag_of
 from app.api.resources import StoredId
 from app.reports.decisions import monitor_report, rule_report
-from app.reports.html import REPORT_POLICY, STATIC, render
+from app.reports.html import REPORT_POLICY, STATIC, render, with_links
 
 router = APIRouter()
-static_files = StaticFiles(directory=STATIC, packages=[("fastapi_offline", "static")])
-
-_PAGE_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self' data:; base-uri 'none'; form-action 'none'"
+static_files = StaticFiles(
+    directory=STATIC, packages=[("app.web", "static"), ("fastapi_offline", "static")]
 )
 
 
-def _page(content: str | bytes, policy: str = _PAGE_POLICY) -> Response:
-    headers = {
-        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
-        "Referrer-Policy": "no-referrer",
-    }
-    return HTMLResponse(content, headers=headers)
+def _report(caller: Caller, report: bytes, links: dict[str, str]) -> Response:
+    """A browser gets links from the home page's address too. A program gets a file to keep."""
+    if wants_page(scope := caller.request.scope):
+        links = {label: root(scope) + path for label, path in ({"Home": ""} | links).items()}
+        report = with_links(report, links)
+    return page(report, REPORT_POLICY)
 
 
 @router.get(
@@ -44,7 +42,12 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
     Open its address in a browser to read or print it. The job must have succeeded, or have failed
     because its constraints cannot be met.
     """
-    return _page(await caller.runtime.reports.get(caller, id), REPORT_POLICY)
+    links = {
+        "Next steps": f"jobs/{id}",
+        "Table for Excel": f"v1/jobs/{id}/table.xlsx",
+        "Request": f"v1/jobs/{id}/request",
+    }
+    return _report(caller, await caller.runtime.reports.get(caller, id), links)
 
 
 @router.get(
@@ -56,7 +59,7 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
 )
 async def read_rule_report(caller: Calling, id: StoredId) -> Response:
     """One HTML file that says whom the rule selects, and from what. It never shows the salt."""
-    return _page(await caller.in_process(rule_report, id), REPORT_POLICY)
+    return _report(caller, await caller.in_process(rule_report, id), {"Next steps": f"rules/{id}"})
 
 
 @router.get(
@@ -68,17 +71,13 @@ async def read_rule_report(caller: Calling, id: StoredId) -> Response:
 )
 async def read_monitor_report(caller: Calling, id: StoredId) -> Response:
     """One HTML file with the monitor's alarms, and each group's rate over time."""
-    return _page(await caller.in_process(monitor_report, id), REPORT_POLICY)
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> Response:
-    return _page(render("home.html"))
+    report = await caller.in_process(monitor_report, id)
+    return _report(caller, report, {"Next steps": f"monitors/{id}"})
 
 
 @router.get("/docs", include_in_schema=False)
 async def docs() -> Response:
-    return _page(render("docs.html"))
+    return page(render("docs.html"))
 
 
 @router.get("/examples/{name}.csv", include_in_schema=False)

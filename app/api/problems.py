@@ -9,8 +9,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
+from app.api import browsers
 from app.core.errors import EvenhandError, InvalidInput
+from app.reports.html import REPORT_POLICY, render
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER = {"Retry-After": "2"}
@@ -47,8 +50,16 @@ def problem(code: str, detail: str, **members: Any) -> dict[str, Any]:
     } | members
 
 
-def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+def respond(
+    body: dict[str, Any], headers: Mapping[str, str] | None = None, *, scope: Scope | None = None
+) -> Response:
+    """With the request's `scope`, a person in a browser gets the problem as a page."""
     status = body["status"]
+    if scope is not None and browsers.wants_page(scope):
+        html = render("problem.html", problem=body, root=browsers.root(scope))
+        response = browsers.page(html, REPORT_POLICY, status)
+        response.headers.update(_HEADERS.get(status, headers) or {})
+        return response
     content = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(content, status, _HEADERS.get(status, headers), MEDIA_TYPE)
 
@@ -57,14 +68,14 @@ def to_response(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _parameter_error(error)
     if isinstance(error, EvenhandError):
-        return respond(problem(**error.record()))
+        return respond(problem(**error.record()), scope=request.scope)
     assert isinstance(error, HTTPException)
     status = HTTPStatus(error.status_code)
     detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
     body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
     if status == HTTPStatus.METHOD_NOT_ALLOWED:
-        return respond(body, {"Allow": _allowed_methods(request)})
-    return respond(body, error.headers)
+        return respond(body, {"Allow": _allowed_methods(request)}, scope=request.scope)
+    return respond(body, error.headers, scope=request.scope)
 
 
 def _allowed_methods(request: Request) -> str:

@@ -1,25 +1,27 @@
 """Rendered reports, kept in memory so that each is rendered once.
 
-A job's result never changes, so a report changes only when a dataset that it names is deleted.
-Every use asks the database whether the job and those datasets are still there, and so a deletion
-by another replica or by retention takes effect at once. Nothing outlives the process, so an
-upgraded program never serves an old report.
+A job's result never changes, so a report changes only when the job or a dataset that it names is
+renamed or deleted. Every use asks the database for their names, and so a change by another replica
+or by retention takes effect at once. Nothing outlives the process, so an upgraded program never
+serves an old report.
 """
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from cachetools import LRUCache
 
+from app.core.errors import NotFound
 from app.reports.report import job_report
 from app.schemas.common import Data
 from app.schemas.parsing import parse
 from app.services.catalog import job_kinds
 from app.services.context import Context
-from app.storage import datasets, jobs
-from app.storage.owned import JOBS
+from app.storage import jobs
+from app.storage.owned import DATASETS, JOBS, summary_of
 
 if TYPE_CHECKING:
     from app.api.caller import Caller
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 class _Rendered(NamedTuple):
     html: bytes
     dataset_ids: list[str]
+    names: list[str | None]
 
 
 class ReportCache:
@@ -58,16 +61,28 @@ def _is_current(
     connection: sa.Connection, owner: str, job_id: str, report: _Rendered | None
 ) -> bool:
     """Whether `report` can be served. Raises `NotFound` unless `owner` has the job."""
-    JOBS.get(connection, owner, job_id)
-    return report is not None and all(datasets.exists(connection, d) for d in report.dataset_ids)
+    names = _names(connection, owner, job_id, report.dataset_ids if report else [])
+    return report is not None and report.names == names
+
+
+def _names(
+    connection: sa.Connection, owner: str, job_id: str, dataset_ids: list[str]
+) -> list[str | None]:
+    """The names of the job, and of those datasets that are still there."""
+    rows = [JOBS.get(connection, owner, job_id)]
+    for id_ in dataset_ids:
+        with suppress(NotFound):
+            rows.append(DATASETS.get(connection, owner, id_))
+    return [summary_of(row).get("name") for row in rows]
 
 
 def _render(context: Context, job_id: str) -> _Rendered:
-    # The datasets are looked up first, so one that is deleted meanwhile makes the report outdated.
+    # The names are looked up first, so one that changes meanwhile makes the report outdated.
     with context.database.transaction() as connection:
         kind = job_kinds()[JOBS.get(connection, context.owner, job_id).kind]
         body = jobs.request(connection, job_id)
     named = [value.dataset_id for _, value in parse(kind.request, body) if isinstance(value, Data)]
+    dataset_ids = list(filter(None, named))
     with context.database.transaction() as connection:
-        existing = [id_ for id_ in named if id_ and datasets.exists(connection, id_)]
-    return _Rendered(job_report(context, job_id), existing)
+        names = _names(connection, context.owner, job_id, dataset_ids)
+    return _Rendered(job_report(context, job_id), dataset_ids, names)

@@ -6,10 +6,13 @@ from typing import Annotated, Any
 
 import orjson
 from anyio import to_thread
-from fastapi import Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
-from app.api.caller import Caller
-from app.storage.owned import ID_PATTERN, Repository, Row
+from app.api.caller import Caller, Calling
+from app.api.openapi import json_body, problems
+from app.schemas.jobs import Renaming
+from app.schemas.parsing import parse
+from app.storage.owned import ID_PATTERN, Repository, Row, containing
 
 StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
 
@@ -21,9 +24,13 @@ class Paging:
             str | None, Query(pattern=ID_PATTERN, description="The last page's `next_cursor`.")
         ] = None,
         limit: Annotated[int, Query(ge=1, le=500, description="The most items to return.")] = 50,
+        name: Annotated[
+            str | None, Query(description="Only those whose name has this in it, ignoring case.")
+        ] = None,
     ) -> None:
         self.cursor = cursor
         self.limit = limit
+        self.keep = containing(name, "name") if name else None
 
 
 Paged = Annotated[Paging, Depends()]
@@ -40,10 +47,32 @@ def to_datetime(seconds: float | None) -> datetime | None:
 
 
 async def list_page(
-    caller: Caller, repository: Repository, paging: Paging, show: Callable[[Row], Any]
+    caller: Caller,
+    repository: Repository,
+    paging: Paging,
+    show: Callable[[Row], Any],
+    **equal: str | None,
 ) -> Response:
-    rows, cursor = await caller.query(repository.page, cursor=paging.cursor, limit=paging.limit)
+    rows, cursor = await caller.query(
+        repository.page, cursor=paging.cursor, limit=paging.limit, equal=equal, keep=paging.keep
+    )
     return json_response({"items": [show(row) for row in rows], "next_cursor": cursor})
+
+
+def add_renaming(router: APIRouter, path: str, repository: Repository) -> None:
+    """Add the route that renames one of the things listed at `path`."""
+
+    @router.patch(
+        f"{path}/{{id}}",
+        name=f"rename_{repository.noun.replace(' ', '_')}",
+        summary=f"Rename one {repository.noun}",
+        status_code=204,
+        responses=problems(404, 413),
+        openapi_extra=json_body(Renaming, {"name": "Spring intake"}),
+    )
+    async def rename(caller: Calling, id: StoredId) -> None:
+        """Nothing but its name in lists, reports and downloads changes."""
+        await caller.query(repository.rename, id, parse(Renaming, await caller.json_body()).name)
 
 
 async def remove(caller: Caller, repository: Repository, id_: str) -> None:

@@ -24,6 +24,16 @@ from app.storage.owned import Row
 
 DEFAULT_WAIT = 30
 
+# It reads the columns of the example of POST /v1/datasets.
+_ON_AN_UPLOAD = {
+    "audit": {
+        "data": {"dataset_id": "the id that POST /v1/datasets returned"},
+        "group_columns": ["gender"],
+        "score_column": "score",
+        "threshold": 0.5,
+    }
+}
+
 IdempotencyKey = Annotated[
     str | None, Header(description="Sending the same key and body again gives the same job.")
 ]
@@ -44,20 +54,21 @@ def router_for(kind: JobKind[Any, Any]) -> APIRouter:
             202: {"model": job, "description": "The job has not ended. Follow `Location`."},
             **problems(409, 413, 429),
         },
-        openapi_extra=json_body(kind.request, kind.example),
+        openapi_extra=json_body(kind.request, kind.example, _ON_AN_UPLOAD.get(kind.name)),
     )
     async def submit(
         caller: Calling, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
     ) -> Response:
-        row = await _accept(caller, kind.name, idempotency_key)
+        row = await accept(caller, kind.name, await caller.json_body(), idempotency_key)
         caller.request.scope["job_id"] = row.id
         return await _answer(caller, row, seconds_to_wait(caller, prefer, DEFAULT_WAIT))
 
     return router
 
 
-async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
-    queue, body = caller.runtime.queue, await caller.json_body()
+async def accept(caller: Caller, kind: str, body: bytes, key: str | None) -> Row:
+    """Check and queue a job, unless the idempotency `key` has made one already."""
+    queue = caller.runtime.queue
     idempotency = None
     if key:
         idempotency = Idempotency(key, await to_thread.run_sync(_fingerprint, kind, body))
@@ -65,8 +76,8 @@ async def _accept(caller: Caller, kind: str, key: str | None) -> Row:
         if earlier := await to_thread.run_sync(queue.earlier, caller.owner, idempotency):
             return earlier
     perform = caller.in_thread if len(body) <= SMALL_BODY else caller.in_process
-    await perform(check_request, kind, body)
-    return await to_thread.run_sync(queue.submit, caller.owner, kind, body, idempotency)
+    summary = await perform(check_request, kind, body)
+    return await to_thread.run_sync(queue.submit, caller.owner, kind, body, summary, idempotency)
 
 
 def _fingerprint(kind: str, body: bytes) -> str:

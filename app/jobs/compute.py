@@ -23,6 +23,7 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
         owner,
         body=body,
         seed=request.seed,
+        name=request.name,
         progress=workspace.progress,
     )
     context.warn_of_unused_fields(request)

@@ -105,7 +105,9 @@ class Queue:
             )
         return row
 
-    def submit(self, owner: str, kind: str, body: bytes, idempotency: Idempotency | None) -> Row:
+    def submit(
+        self, owner: str, kind: str, body: bytes, summary: bytes, idempotency: Idempotency | None
+    ) -> Row:
         """Store the job and its queue entry in one transaction."""
         job_id = new_id()
         key, fingerprint = (
@@ -120,6 +122,7 @@ class Queue:
                     job_id,
                     kind,
                     body,
+                    summary=summary,
                     idempotency_key=key,
                     fingerprint=fingerprint,
                 )

@@ -17,6 +17,7 @@ from app.services.classifier.monitors import read_monitor
 from app.services.classifier.rules import DOCUMENTS, read_rule
 from app.services.context import Context
 from app.storage import documents
+from app.storage.owned import summary_of
 
 
 def rule_report(context: Context, rule_id: str) -> bytes:
@@ -27,6 +28,8 @@ def rule_report(context: Context, rule_id: str) -> bytes:
         row = documents.repository(DOCUMENTS.name).get(connection, context.owner, rule_id)
         rule = read_rule(documents.body(connection, context.owner, DOCUMENTS.name, rule_id))
     stored = datetime.fromtimestamp(row.created_at, UTC)
+    if name := summary_of(row).get("name"):
+        rule = rule.model_copy(update={"name": name})
     return page(rule, f"{stored.day} {stored:%B %Y}")
 
 

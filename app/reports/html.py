@@ -20,17 +20,29 @@ REPORT_POLICY = (
 )
 """A report runs no script and loads nothing. It carries this itself, to keep it once saved."""
 
-_templates = Environment(
+templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"version": __version__, "report_style": _STYLE, "policy": REPORT_POLICY}
+templates.globals |= {"version": __version__, "report_style": _STYLE, "policy": REPORT_POLICY}
 # Compiled now, while the process starts, so that the first reader does not wait for it.
-_templates.get_template("report.html")
+templates.get_template("report.html")
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(values)
+    return templates.get_template(template).render(values)
+
+
+def with_links(report: bytes, links: dict[str, str]) -> bytes:
+    """A report with links back to the service, which a copy that is meant for keeping lacks."""
+    return report.replace(b"<main>", render("links.html", links=links).encode() + b"<main>", 1)
+
+
+def sections(report: bytes) -> tuple[str, str]:
+    """A report's finding and the sections after it, for a page that shows more around them."""
+    content = report.decode().partition("<main>")[2].rpartition("</main>")[0]
+    finding, end, rest = content.partition("</section>")
+    return finding + end, rest

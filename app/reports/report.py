@@ -12,7 +12,7 @@ from app.reports import words
 from app.reports.html import render
 from app.reports.parts import Report
 from app.reports.selection import infeasible
-from app.schemas.common import Data, JobRequest, Notice, Result
+from app.schemas.common import MAX_NAME, Data, JobRequest, Notice, Result
 from app.schemas.records import Records
 from app.services.catalog import job_kinds
 from app.services.context import Context
@@ -41,6 +41,7 @@ def job_report(context: Context, job_id: str) -> bytes:
     return render(
         "report.html",
         report=report,
+        name=job.name and words.name(job.name, MAX_NAME),
         date=f"{job.finished_at.day} {job.finished_at:%B %Y}",
         source=_source(context, getattr(request, "data", None), job.result.get("dataset_name")),
         warnings_beside=beside,
@@ -96,7 +97,7 @@ def _settings(request: JobRequest) -> Iterator[tuple[str, str]]:
     """What was asked, with its defaults, and without the rows of inline data."""
     rows = {name: {"rows", "columns"} for name, value in request if isinstance(value, Data)}
     for name, value in request.model_dump(exclude=rows, exclude_none=True).items():
-        if name != "seed" and value not in ([], {}):
+        if name not in ("name", "seed") and value not in ([], {}):
             yield name.replace("_", " ").capitalize(), _in_brief(value)
 
 

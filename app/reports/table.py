@@ -1,16 +1,27 @@
-"""Results as CSV that a spreadsheet can open safely."""
+"""Results as CSV that a spreadsheet can open safely, or as a workbook."""
 
 import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
+from app.core.errors import InvalidInput
 from app.core.text import NUMBER
+from app.reports.words import visible
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.services.results import read_result
 
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+MOST_WORKBOOK_CELLS = 1_000_000
+"""A workbook is written cell by cell, and no sheet holds much more than a million rows."""
+
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
 
 
@@ -29,7 +40,38 @@ def _as_plain_text(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(risky.fill_null(False), cells) if risky.any() else cells
 
 
-def job_table(context: Context, job_id: str) -> bytes:
+def write_workbook(frame: pl.DataFrame) -> bytes:
+    """Text is stored as text, so it needs no apostrophe."""
+    # Imported only now, so that it stays out of every process's start-up.
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    if (cells := frame.height * frame.width) > MOST_WORKBOOK_CELLS:
+        raise InvalidInput(
+            f"The table has {cells:,} cells, and a workbook may have {MOST_WORKBOOK_CELLS:,}. "
+            "Download it as CSV, and import that as UTF-8."
+        )
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Table")
+    sheet.freeze_panes = "A2"
+
+    def to_cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub(lambda found: visible(found[0]), value))
+        cell.data_type = "s"
+        return cell
+
+    for row in [frame.columns, *frame.iter_rows()]:
+        sheet.append([to_cell(value) for value in row])
+    workbook.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+WRITERS = {"csv": write_csv, "xlsx": write_workbook}
+
+
+def job_table(context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv") -> bytes:
     """A job's main list, with nested fields as columns such as rates.precision.low."""
     job = read_result(context, job_id)
     name = job_kinds()[job.kind].table
@@ -46,7 +88,7 @@ def job_table(context: Context, job_id: str) -> bytes:
     columns = [
         pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
     ]
-    return write_csv(pl.DataFrame(columns))
+    return WRITERS[extension](pl.DataFrame(columns))
 
 
 def _add_selected(rows: list[dict[str, Any]], result: dict[str, Any]) -> None:

@@ -5,9 +5,10 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
-from app.schemas.common import Schema
+from app.schemas.common import Name, Schema
 
 Item = TypeVar("Item")
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class FieldError(Schema):
@@ -50,9 +51,13 @@ class Links(Schema):
 class JobSummary(Schema):
     id: str
     """The job's id."""
+    name: str | None
+    """The request's `name`, unless it has been renamed."""
+    description: str | None
+    """The data and the columns that it reads, in one line."""
     kind: str
     """What it computes, such as evaluation or audit."""
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    status: Status
     """Queued or running until it ends."""
     progress: float
     """The share of the work that is done, from 0 to 1."""
@@ -87,10 +92,17 @@ for _generic in (Job, Page):
 class DocumentSummary(Schema):
     id: str
     """Read or delete it under this id."""
+    name: str | None
+    """The name that it was stored with, unless it has been renamed."""
     description: str
     """What it is, in one line."""
     created_at: datetime
     """When it was stored."""
+
+
+class Renaming(Schema):
+    name: Name
+    """What to call it in lists, reports and downloads."""
 
 
 class Health(Schema):

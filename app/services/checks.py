@@ -1,10 +1,12 @@
 """Checks a job's request before it is queued: its form, and that its ids and columns exist."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import orjson
 from pydantic import BaseModel
 
+from app.core.text import quote_all
 from app.schemas.common import Data, JobRequest
 from app.schemas.parsing import parse
 from app.services.catalog import job_kinds
@@ -24,8 +26,22 @@ _REPOSITORIES = {
 _LONGEST_LIST_OF_OPTIONS = 1_000
 
 
-def check_request(context: Context, kind: str, body: bytes) -> None:
-    check_references(parse(job_kinds()[kind].request, body), context)
+def check_request(context: Context, kind: str, body: bytes) -> bytes:
+    """Returns the job's summary for lists."""
+    request = parse(job_kinds()[kind].request, body)
+    check_references(request, context)
+    return orjson.dumps({"name": request.name, "description": _describe(request, context)})
+
+
+def _describe(request: JobRequest, context: Context) -> str:
+    """The data and the columns that a job reads, which tell it from others of its kind."""
+    if (data := getattr(request, "data", None)) is None:
+        return "Candidates given in the request"
+    text = (data.dataset_id and context.source(data).name) or "Data given in the request"
+    if kept := [value or "" for values in (data.where or {}).values() for value in values]:
+        text += f", only {quote_all(kept, 3)}"
+    named = dict.fromkeys(c for at, c in _columns(_fields(request, "")) if at != "/id_column")
+    return f"{text}: {quote_all(named, 6)}" if named else text
 
 
 def check_references(request: JobRequest, context: Context) -> None:
@@ -43,12 +59,18 @@ def check_references(request: JobRequest, context: Context) -> None:
                 _REPOSITORIES[name].get(connection, context.owner, value)
     if names is None:
         return
+    for pointer, column in _columns(fields):
+        resolve(column, names, pointer)
+
+
+def _columns(fields: Iterable[tuple[str, str, Any]]) -> Iterator[tuple[str, str]]:
+    """The pointer and name of every column that the fields name."""
     for pointer, name, value in fields:
         if name == "column" or name.endswith("_column"):
-            resolve(value, names, pointer)
+            yield pointer, value
         elif name.endswith("_columns"):
             for position, column in enumerate(value):
-                resolve(column, names, f"{pointer}/{position}")
+                yield f"{pointer}/{position}", column
 
 
 def _fields(model: BaseModel, pointer: str) -> Iterator[tuple[str, str, Any]]:

@@ -48,6 +48,7 @@ class Context:
         *,
         body: bytes = b"",
         seed: int = 0,
+        name: str | None = None,
         progress: Progress = no_progress,
     ) -> None:
         self.database = database
@@ -58,6 +59,7 @@ class Context:
         self.new_documents: list[documents.Document] = []
         self._body = body
         self._seed = seed
+        self._name = name
         self._data_sha256: str | None = None
         self._earlier: dict[tuple[str, tuple[str, ...]], EarlierJob] = {}
 
@@ -121,6 +123,7 @@ class Context:
         """The document under a new `id`. It is stored with the job's result, or not at all."""
         id_ = new_id()
         document = document.model_copy(update={"id": id_})
-        summary = orjson.dumps({"description": kind.describe(document)})
+        name = getattr(document, "name", self._name)
+        summary = orjson.dumps({"name": name, "description": kind.describe(document)})
         self.new_documents.append(documents.Document(kind.name, id_, summary, to_json(document)))
         return document

@@ -8,12 +8,13 @@ import orjson
 from app.core.errors import Conflict
 from app.services.context import Context
 from app.storage import jobs
-from app.storage.owned import JOBS
+from app.storage.owned import JOBS, Row, summary_of
 
 
 class Finished(NamedTuple):
     id: str
     kind: str
+    name: str | None
     finished_at: datetime
     request: bytes
     result: dict[str, Any]
@@ -25,8 +26,7 @@ def read_result(context: Context, job_id: str) -> Finished:
         if row.status != "succeeded":
             raise Conflict(f"The job has no result: its status is {row.status}.", job_id=job_id)
         request, result = jobs.request(connection, job_id), jobs.result(connection, job_id)
-    finished_at = datetime.fromtimestamp(row.finished_at, UTC)
-    return Finished(job_id, row.kind, finished_at, request, orjson.loads(b"".join(result)))
+    return _finished(row, request, orjson.loads(b"".join(result)))
 
 
 def read_infeasible(context: Context, job_id: str) -> Finished | None:
@@ -36,6 +36,9 @@ def read_infeasible(context: Context, job_id: str) -> Finished | None:
         if not row.error or "relaxation" not in (problem := orjson.loads(row.error)):
             return None
         request = jobs.request(connection, job_id)
-    return Finished(
-        job_id, row.kind, datetime.fromtimestamp(row.finished_at, UTC), request, problem
-    )
+    return _finished(row, request, problem)
+
+
+def _finished(row: Row, request: bytes, result: dict[str, Any]) -> Finished:
+    finished_at = datetime.fromtimestamp(row.finished_at, UTC)
+    return Finished(row.id, row.kind, summary_of(row).get("name"), finished_at, request, result)

@@ -40,9 +40,9 @@ _end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c
 
 
 def add(
-    connection: sa.Connection, owner: str, id_: str, kind: str, body: bytes, **keys: str | None
+    connection: sa.Connection, owner: str, id_: str, kind: str, body: bytes, **more: Any
 ) -> None:
-    JOBS.add(connection, owner, id_, kind=kind, status="queued", progress=0, attempt=0, **keys)
+    JOBS.add(connection, owner, id_, kind=kind, status="queued", progress=0, attempt=0, **more)
     contents.write(connection, job_requests, [body], id=id_)
 
 

@@ -66,6 +66,7 @@ jobs = _owned(
     sa.Column("fingerprint", sa.String(64)),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("summary", sa.LargeBinary),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner"),
     sa.Index(None, "finished_at"),

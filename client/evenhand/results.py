@@ -208,6 +208,7 @@ class DistributionPolicy(Record):
 
 class DocumentSummary(Record):
     id: str
+    name: str | None
     description: str
     created_at: datetime
 
@@ -559,6 +560,8 @@ class IndexClass(Record):
 
 class JobSummary(Record):
     id: str
+    name: str | None
+    description: str | None
     kind: str
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     progress: float

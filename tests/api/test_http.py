@@ -15,7 +15,7 @@ def test_head_answers_as_get_does_without_the_body(client, path):
     ("method", "path", "allowed"),
     [
         ("PUT", "/v1/datasets", "GET, HEAD, POST"),
-        ("POST", "/v1/jobs/1", "DELETE, GET, HEAD"),
+        ("POST", "/v1/jobs/1", "DELETE, GET, HEAD, PATCH"),
         ("PUT", "/v1/classifier/rules", "GET, HEAD, POST"),
         ("HEAD", "/v1/classifier/audits", "POST"),
         ("PUT", "/static/base.css", "GET, HEAD"),

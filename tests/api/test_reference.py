@@ -50,7 +50,10 @@ def try_it_out(client, route, id_=""):
     if (body := OPERATIONS[route].get("requestBody")) is None:
         return client.request(method, path)
     media_type, content = next(iter(body["content"].items()))
-    sent = {"json" if media_type == "application/json" else "content": content["example"]}
+    example = (
+        content["examples"]["inline"]["value"] if "examples" in content else content["example"]
+    )
+    sent = {"json" if media_type == "application/json" else "content": example}
     return client.request(method, path, headers={"Content-Type": media_type}, **sent)
 
 
@@ -66,3 +69,13 @@ def test_every_example_succeeds(client, route):
     documented = OPERATIONS[route]["responses"][str(response.status_code)]["headers"]
     sent = {name for name in HEADERS if name in response.headers}
     assert {name for name in documented if documented[name]["required"]} <= sent <= set(documented)
+
+
+def test_an_example_reads_the_example_upload(client):
+    uploaded = try_it_out(client, "POST /v1/datasets").json()["id"]
+    path = job_kinds()["audit"].path
+    examples = OPERATIONS[f"POST {path}"]["requestBody"]["content"]["application/json"]["examples"]
+    request = examples["dataset"]["value"]
+    assert list(request["data"]) == ["dataset_id"]
+    job = client.post(path, json=request | {"data": {"dataset_id": uploaded}})
+    assert job.json()["status"] == "succeeded", job.text

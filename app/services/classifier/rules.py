@@ -9,7 +9,7 @@ import orjson
 
 from app.core.classifier.rule import Steps
 from app.core.errors import InvalidInput
-from app.core.text import quote, quote_all, yes_no_key
+from app.core.text import quote_all, yes_no_key
 from app.schemas.classifier.fits import FitRequest
 from app.schemas.classifier.rule_index import RuleIndex
 from app.schemas.classifier.rules import FORMAT_VERSION, GroupSteps, Rule, Step
@@ -170,11 +170,10 @@ def import_rule(context: Context, body: bytes) -> tuple[str, bytes]:
 
 
 def _describe(rule: Rule) -> str:
-    named = f"{quote(rule.name)}: " if rule.name else ""
     inputs = quote_all([rule.output_column, *rule.feature_columns])
     by = f"by {quote_all(rule.group_columns)} ({len(rule.groups):,} groups)"
     seen = by if rule.steps is None else "without the group"
-    return f"{named}{rule.criterion} within {rule.tolerance:g}, on {inputs} {seen}"
+    return f"{rule.criterion} within {rule.tolerance:g}, on {inputs} {seen}"
 
 
 DOCUMENTS = DocumentKind(name="rule", path="/v1/classifier/rules", schema=Rule, describe=_describe)

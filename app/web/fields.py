@@ -1,0 +1,76 @@
+"""A form as a tree of fields, and the place in it where each error belongs."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from app.web.catalog import Options
+from app.web.wording import Wording, in_form_words, mentioned
+
+ABSENT: Any = object()
+"""The value of a field that the request leaves out. None is JSON's null."""
+
+Widget = Literal[
+    "group", "rows", "select", "radios", "checkboxes", "checkbox", "text", "lines", "kept"
+]
+
+
+@dataclass(kw_only=True)
+class Field:
+    """One control, or a group of them, with what was entered and the request's value for it.
+
+    `name` is the control's name in the form, and `pointer` is its place in the request. They differ
+    in lists, where a row keeps its name when an earlier one is removed.
+    """
+
+    widget: Widget
+    name: str
+    pointer: str
+    words: Wording
+    value: Any = ABSENT
+    required: bool = False
+    texts: list[str] = field(default_factory=list)
+    options: Options = field(default_factory=dict)
+    children: list["Field"] = field(default_factory=list)
+    numeric: bool = False
+    can_add: bool = False
+    can_remove: bool = False
+    error: str = ""
+
+    def walk(self) -> Iterator["Field"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def errors(self) -> list["Field"]:
+        return [each for each in self.walk() if each.error]
+
+    @property
+    def id(self) -> str:
+        return f"{self.widget}{self.name.replace('/', '-')}"
+
+    @property
+    def shape(self) -> str:
+        """Changes where the browser must replace the control, and cannot keep the one it shows."""
+        return hashlib.sha256(repr((self.options, self.words)).encode()).hexdigest()[:12]
+
+    @property
+    def in_use(self) -> bool:
+        """Whether folding it away would hide an answer or an error."""
+        return self.value is not ABSENT or bool(self.errors)
+
+    def clear_errors(self) -> None:
+        for each in self.walk():
+            each.error = ""
+
+    def place_problem(self, problem: dict[str, Any], scopes: Sequence[str]) -> None:
+        """Put each of a problem's errors beside the field that it points at or first mentions."""
+        for error in problem.get("errors") or [{"pointer": "", "detail": problem["detail"]}]:
+            pointer, detail = f"{error['pointer']}/", error["detail"]
+            around = [each for each in self.walk() if pointer.startswith(f"{each.pointer}/")]
+            nearest = max(around, key=lambda each: len(each.pointer))
+            inside = {each.pointer.rpartition("/")[2]: each for each in nearest.children}
+            at = next((inside[word] for word in mentioned(detail) if word in inside), nearest)
+            at.error = f"{at.error} {in_form_words(detail, scopes)}".strip()

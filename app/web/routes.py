@@ -1,0 +1,11 @@
+"""Every route of the workbench."""
+
+from app.web import asking, files, jobs, rules, stored
+
+ROUTERS = [
+    asking.router,
+    jobs.router,
+    files.router,
+    rules.router,
+    *map(stored.router_for, stored.COLLECTIONS),
+]

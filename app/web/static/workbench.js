@@ -1,0 +1,146 @@
+// Every page works without this script. With it, forms and progress are brought up to date in
+// place: it fetches the page that the server would send, and changes only what differs.
+
+const main = document.querySelector("main");
+const POLL_MS = 1000;
+const UNREACHABLE =
+  "The service cannot be reached. What you entered is still here, so try again in a moment.";
+let refreshing, sending;
+
+function say(id, text) {
+  document.getElementById(id).textContent = text;
+}
+
+// A control is replaced only where its `data-shape` has changed, so it keeps its focus and what was
+// typed meanwhile. With `whole`, the errors around it are brought up to date too.
+function update(old, fresh, whole) {
+  if (old.isEqualNode(fresh)) return;
+  const sameShape = old.dataset?.shape === fresh.dataset?.shape;
+  if (!(old instanceof Element) || !sameShape) return old.replaceWith(fresh);
+  if ("shape" in old.dataset && !whole) return;
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (name !== "open" || whole) old.setAttribute(name, value);
+  }
+  const unused = [...old.childNodes];
+  const pairs = [...fresh.childNodes].map((child) => {
+    const at = unused.findIndex((own) => own.nodeName === child.nodeName && own.id === child.id);
+    // Space between elements is made anew, so that no element has to move and lose the focus.
+    return [at < 0 || child.nodeName === "#text" ? null : unused.splice(at, 1)[0], child];
+  });
+  for (const own of unused) own.remove();
+  let next = old.firstChild;
+  for (const [own, child] of pairs) {
+    if (own && own === next) next = own.nextSibling;
+    else old.insertBefore(own ?? child, next);
+    if (own) update(own, child, whole);
+  }
+}
+
+async function load(address, options) {
+  // fetch refuses an address with a name and key in it, as a page opened that way has.
+  const { pathname, search } = new URL(address, location.href);
+  const headers = { Accept: "text/html" };
+  const response = await fetch(location.origin + pathname + search, { headers, ...options });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  say("notice", "");
+  return { response, page, isProblem: !page.querySelector("main#main") };
+}
+
+function post(form, button, signal) {
+  const data = new FormData(form, button);
+  if (!button) data.set("do", "refresh");
+  const body = form.enctype === "multipart/form-data" ? data : new URLSearchParams(data);
+  const address = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
+  return load(address, { method: "POST", body, signal });
+}
+
+function display({ page, isProblem }, whole) {
+  if (isProblem) return say("notice", page.querySelector(".lead")?.textContent ?? UNREACHABLE);
+  document.title = page.title;
+  update(main, page.querySelector("main"), whole);
+}
+
+async function refresh(form) {
+  refreshing?.abort();
+  const { signal } = (refreshing = new AbortController());
+  try {
+    display(await post(form, null, signal), false);
+  } catch {
+    if (!signal.aborted) say("notice", UNREACHABLE);
+  }
+}
+
+async function send(form, button) {
+  refreshing?.abort();
+  const list = /^(add|remove) /.test(button.value) && button.closest(".rows");
+  const answer = await post(form, button);
+  if (answer.response.redirected && !answer.isProblem) {
+    if (!("stays" in form.dataset)) return location.assign(answer.response.url);
+    const { pathname, search } = new URL(answer.response.url);
+    history.replaceState(null, "", pathname + search);
+  }
+  display(answer, !list);
+  const inList = button.value.startsWith("add") ? ":scope > .row:last-of-type" : ":scope > button";
+  const target = list ? list.querySelector(inList) : main.querySelector(".errors");
+  if (!answer.isProblem) focus(target ?? main.querySelector("#outcome"));
+}
+
+function focus(element) {
+  const control = element?.matches("[tabindex], button")
+    ? element
+    : element?.querySelector("input:not([type=hidden]), select, textarea, button");
+  control?.focus();
+}
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter: button } = event;
+  if (form.method !== "post" || "download" in button.dataset) return;
+  event.preventDefault();
+  if (sending) return;
+  sending = true;
+  say("activity", "Working…");
+  await send(form, button).catch(() => say("notice", UNREACHABLE));
+  say("activity", "");
+  sending = false;
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form?.matches("[data-refreshes]") && !sending) refresh(target.form);
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".errors a");
+  if (!link) return;
+  event.preventDefault();
+  const field = document.getElementById(link.hash.slice(1));
+  field?.scrollIntoView();
+  focus(field);
+});
+
+// On going back, a browser restores the answers, and the choices must follow from them again.
+addEventListener("pageshow", () => {
+  const form = main.querySelector("[data-refreshes]");
+  if (form && performance.getEntriesByType("navigation")[0]?.type === "back_forward") refresh(form);
+});
+
+async function poll() {
+  while ("polls" in main.dataset) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    if (document.hidden || sending) continue;
+    try {
+      const answer = await load("");
+      if (answer.response.status === 404) return location.reload();
+      display(answer, false);
+    } catch {
+      say("notice", "The service cannot be reached. This page will keep trying.");
+    }
+  }
+  say("activity", "Finished.");
+  setTimeout(say, 3 * POLL_MS, "activity", "");
+}
+
+if ("polls" in main.dataset) poll();
+focus(main.querySelector(".errors"));

@@ -1,0 +1,226 @@
+"""The main paths in headless Chromium, on a service with API keys behind a path prefix.
+
+Every step waits for what it needs to see, and never for a time, so a busy machine only slows it.
+"""
+
+import re
+import shutil
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from app.services.catalog import job_kinds
+from tests.props.jobs import Prop
+from tests.reports.cases import hostile
+from tests.service import ROOT
+from tests.web.proxy import behind_a_prefix
+
+KEY = "key-ana"
+PATIENCE_MS = 120_000
+PHONE = {"width": 360, "height": 740}
+UNLABELLED = """[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
+    .filter((control) => !control.labels.length && !control.ariaLabel).map((c) => c.outerHTML)"""
+
+
+@pytest.fixture(scope="module")
+def keyed(keyed_service):
+    return keyed_service("sqlite")
+
+
+@pytest.fixture(scope="module")
+def home(keyed):
+    with behind_a_prefix(keyed.port) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser(require, home):
+    program = require(
+        shutil.which("chromium") or shutil.which("chromium-browser"), "chromium is not on PATH"
+    )
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        credentials = {"username": "", "password": KEY}
+        context = chromium.new_context(base_url=home, http_credentials=credentials, viewport=PHONE)
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
+
+
+@pytest.fixture
+def page(browser, home):
+    """Any script error, policy violation or request beyond the prefix is a failure."""
+    page, faults = browser.new_page(), []
+    ours = (home, "data:", "blob:", "file:")
+    page.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog))
+    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    yield page
+    page.close()
+    assert not faults
+
+
+@pytest.fixture
+def api(keyed):
+    with keyed.client(KEY) as client:
+        yield client
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).click()
+    page.wait_for_load_state()
+
+
+def tick(page, question, answer):
+    page.get_by_role("group", name=question).get_by_label(answer, exact=True).check()
+
+
+def assert_usable(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.evaluate(UNLABELLED) == []
+
+
+def as_excel_saves_it(path):
+    """The synthetic loans in French, with a row of totals."""
+    lines = ["Réf;Sexe;Décision;Remboursé"]
+    for line in (ROOT / "app/examples/loans.csv").read_text().splitlines()[1:]:
+        id_, gender, _, _, approved, repaid = line.split(",")
+        lines.append(f"{id_};{gender};{'Accordé' if approved == '1' else 'Refusé'};{repaid}")
+    path.write_text("\r\n".join([*lines, "Total;;;1100"]), "windows-1252")
+    return path
+
+
+def test_from_a_file_to_a_report_a_rule_and_its_decisions(page, api, tmp_path):
+    page.goto("")
+    assert_usable(page)
+    follow(page, "Do our decisions treat groups alike?")
+    follow(page, "Upload a file")
+    page.get_by_label("File", exact=True).set_input_files(as_excel_saves_it(tmp_path / "prêts.csv"))
+    press(page, "Read the file")
+    expect(page.get_by_label("Encoding")).to_have_attribute("aria-invalid", "true")
+    page.get_by_label("Encoding").fill("windows-1252")
+    press(page, "Read the file")
+    expect(page.locator(".caution")).to_contain_text("“Rows to skip at the end” set to “1”")
+    page.get_by_label("Rows to skip at the end").fill("1")
+    press(page, "Read it again")
+    expect(page.locator(".lead")).to_contain_text("2,000 rows")
+    assert_usable(page)
+    assert len(api.get("/v1/datasets?name=prêts").json()["items"]) == 1
+
+    follow(page, "Continue with this file")
+    tick(page, "Group columns", "Sexe")
+    page.get_by_label("Decision column").select_option(label="Décision")
+    tick(page, "Decision values that mean yes", "Accordé")
+    page.get_by_label("Outcome column").select_option(label="Remboursé")
+    expect(page.get_by_role("group", name="Outcome values").get_by_label("1")).to_be_checked()
+    page.get_by_label("Name").fill("Prêts")
+    page.keyboard.press("Enter")
+    expect(page.locator(".errors")).to_be_focused()
+    assert_usable(page)
+    for key in ("Tab", "Enter", "Space"):
+        page.keyboard.press(key)
+    expect(page.get_by_label("Good, as in")).to_be_checked()
+    page.keyboard.press("Enter")
+    expect(page.locator("#finding .lead")).to_contain_text("43.9% against 60.1%")
+    page.reload()
+    assert len(api.get("/v1/jobs?name=Prêts").json()["items"]) == 1
+    assert_usable(page)
+    flag = page.locator(".flagged").first.bounding_box()
+    assert flag["x"] + flag["width"] <= PHONE["width"]
+
+    follow(page, "Find a rule that closes the gap")
+    page.get_by_label("Yes: each group").check()
+    press(page, "Find the rule")
+    follow(page, "Decide on a new file")
+    press(page, "Use this file")
+    page.get_by_label("Id column").select_option(label="Réf")
+    press(page, "Decide")
+    expect(page.locator("#outcome")).to_contain_text("of 2,000 people")
+    with page.expect_download() as download:
+        press(page, "Download for Excel")
+    download.value.save_as(tmp_path / "decisions.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "decisions.xlsx").active.values)
+    selected = sum(row[2] for row in rows[1:])
+    expect(page.locator("#outcome")).to_contain_text(f"yes to {selected:,} of {len(rows) - 1:,}")
+
+
+def test_a_job_waits_is_cancelled_and_runs_again_with_a_change(page, api, tmp_path):
+    page.goto("")
+    page.route("**/examples/*", lambda route: route.abort(), times=1)
+    press(page, "Admit 15 of 60 applicants")
+    expect(page.get_by_role("alert")).to_contain_text("The service cannot be reached")
+    ahead = Prop(tmp_path).submit(api).started()
+    try:
+        press(page, "Admit 15 of 60 applicants")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        press(page, "Cancel the job")
+        follow(page, "Go back to the form")
+        press(page, "Add a quota")
+        column = page.get_by_label("Column", exact=True)
+        expect(column).to_be_focused()
+        column.select_option("region")
+        page.get_by_label("Value that counts").select_option("north")
+        expect(column).to_be_focused()
+        page.get_by_role("group", name="Quota 1").get_by_label("At least").fill("9")
+        assert_usable(page)
+        press(page, "Find the best selection")
+        expect(page.locator(".lead")).to_have_text("Waiting for its turn.")
+    finally:
+        ahead.release()
+    expect(page.locator("#finding .lead")).to_contain_text("15 of 60 candidates")
+    expect(page.locator("#method")).to_contain_text("min: 9")
+    follow(page, "Jobs")
+    expect(page.locator(".status.cancelled")).to_be_visible()
+    assert_usable(page)
+
+
+def test_a_saved_report_keeps_its_style_and_fits_the_paper(page, api, tmp_path):
+    job = api.post(job_kinds()["evaluation"].path, json=hostile("evaluation")).json()
+    api.get(job["links"]["self"], headers={"Prefer": "wait=100"})
+    (tmp_path / "saved.html").write_bytes(api.get(job["links"]["report"]).content)
+    page.goto((tmp_path / "saved.html").as_uri())
+    expect(page.locator("h1")).to_have_css("text-transform", "uppercase")
+    expect(page.locator("svg text", has_text="$5 to $10").first).to_be_visible()
+    assert_usable(page)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4 within the margins.
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+
+
+def test_the_reference_works_offline_with_a_key(page):
+    page.set_viewport_size({"width": 1000, "height": 800})
+    page.goto("docs")
+    page.get_by_role("button", name="Authorize").first.click()
+    page.locator(".auth-container input").fill(KEY)
+    page.get_by_role("button", name="Apply credentials").click()
+    page.get_by_role("button", name="Close").last.click()
+    operation = page.locator("[id$='-submit_audit']")
+    operation.locator(".opblock-summary-control").click()
+    operation.get_by_role("button", name="Try it out").click()
+    operation.get_by_role("button", name="Execute").click()
+    answer = operation.locator(".live-responses-table tbody .response-col_status")
+    expect(answer).to_have_text(re.compile("20[02]"))
+
+
+def test_pages_have_a_strict_policy_and_only_the_reference_is_open(keyed, api):
+    kind = job_kinds()["evaluation"]
+    job = api.post(kind.path, json=kind.example, headers={"Prefer": "wait=100"}).json()
+    own = [job["links"]["report"], f"/jobs/{job['id']}", f"/ask/evaluation?job={job['id']}"]
+    with keyed.client("key-ben") as ben, keyed.client() as anyone:
+        for path in ("/", "/docs", *own):
+            policy = api.get(path).raise_for_status().headers["content-security-policy"]
+            assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+            assert not re.search(r"unsafe|\*|https?:", policy)
+        for path in ("/", *own):
+            challenge = anyone.get(path, headers={"Accept": "text/html"})
+            assert challenge.headers["www-authenticate"].startswith("Basic")
+        assert [ben.get(path).status_code for path in own] == [404] * 3
+        assert job["id"] in api.get("/jobs").text and job["id"] not in ben.get("/jobs").text
+        assert anyone.get("/static/swagger-ui-bundle.js").status_code == 200
+        assert anyone.get("/static/absent.js").status_code == 404
