@@ -31,6 +31,8 @@ def begin(folder: Path) -> None:
             del os.environ[name]
     os.environ["EVENHAND_DATABASE_URL"] = f"sqlite:///{folder}/evenhand.db"
     os.environ["EVENHAND_LOG_LEVEL"] = "ERROR"
+    # Every job comes through this process and wakes its worker, and a notebook is mostly idle.
+    os.environ["EVENHAND_POLL_SECONDS"] = "2"
     # Charts use only matplotlib's own font, and its cache of fonts must not stay behind.
     os.environ |= {"MPLCONFIGDIR": str(folder), "MPL_IGNORE_SYSTEM_FONTS": "1"}
 

@@ -20,6 +20,7 @@ from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row, new_id
 
 STOP_TIMEOUT = 5.0
+_LOOKS_AFTER_A_JOB = (0.05, 0.25)
 
 
 class Worker:
@@ -57,6 +58,7 @@ class Worker:
         def run_job(job_id: str) -> None:
             if not self._stopping:
                 self._take(Entry.parse(str(DBOS.workflow_id)))
+                self._wake_soon()
             if self._stopping:
                 # DBOS can no longer record a return, and `stop` deals with the entry.
                 threading.Event().wait()
@@ -71,6 +73,12 @@ class Worker:
         """Look at the queue now, instead of at the next poll."""
         if not self._stopping:
             DBOS.wake_queue(QUEUE)
+
+    def _wake_soon(self) -> None:
+        """DBOS frees a job's place only after its workflow returns, and then waits for a poll."""
+        for seconds in _LOOKS_AFTER_A_JOB:
+            if seconds < self._poll_seconds:
+                threading.Timer(seconds, self.wake).start()
 
     def _set_queue_limit(self, *, starting: bool = False) -> None:
         """Let the queue fill the largest living worker. `Admission` holds back the smaller ones."""
