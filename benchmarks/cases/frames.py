@@ -1,0 +1,45 @@
+"""What a user of the Python client waits for, from a data frame in memory to the answer."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+import evenhand
+from benchmarks import data
+from benchmarks.cases.classifier import PREDICTIONS, check_rates
+from benchmarks.harness import Bench, Json
+from benchmarks.peers.environments import Peer
+from benchmarks.report import Finding, Row, duration, times
+from benchmarks.timing import Timed, timed
+
+MOST_TIMES_AEQUITAS = 2
+
+
+def audit(bench: Bench) -> Iterator[Finding]:
+    """The client's audit of a data frame of 1M rows, sending included, beside aequitas."""
+    loans = data.loans_with_features(bench.scaled(1_000_000, least=10_000))
+    # The types that reading a CSV gives: text, and integers of 64 bits.
+    plain = loans.cast({pl.Enum: pl.String, pl.Int8: pl.Int64})
+    peer = Peer("aequitas")
+    theirs, rates = peer.run("audit", bench.repeats, **data.loan_arrays(loans[:, :4]))
+    with bench.serve() as api:
+        for library, frame in (("pandas", plain.to_pandas()), ("polars", plain)):
+            seconds, result = api.median(partial(_answer, api.service.url, frame))
+            yield Row(
+                f"Audit of a {library} frame, {loans.height:,} rows, {loans.width} columns",
+                duration(seconds),
+                check_rates(result, rates),
+                against=f"{peer.title}: {duration(theirs)}",
+                ratio=times(seconds / theirs),
+                target=f"≤ {MOST_TIMES_AEQUITAS}×",
+                met=seconds <= MOST_TIMES_AEQUITAS * theirs,
+            )
+
+
+def _answer(url: str, frame: Any) -> Timed[Json]:
+    """With a new client, which has not sent the frame before."""
+    with evenhand.connect(url) as client:
+        seconds, result = timed(lambda: client.audit(frame, **PREDICTIONS))
+    return Timed(seconds, result.to_dict())
