@@ -1,4 +1,4 @@
-"""The service as it is shipped: a wheel, and the container image's own commands."""
+"""Evenhand as it is shipped: a wheel, the client alone, and the container image's own commands."""
 
 import json
 import os
@@ -23,6 +23,7 @@ pytestmark = [
     ),
 ]
 UV = ROOT / ".tools/bin/uv"
+LOANS = ROOT / "app/examples/loans.csv"
 
 
 def assert_works(client):
@@ -36,17 +37,59 @@ def assert_works(client):
     assert client.get("/").status_code == client.get("/docs").status_code == 200
 
 
+def build_wheel(project, folder):
+    subprocess.run([UV, "build", "--quiet", "--wheel", "-o", folder], cwd=project, check=True)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def install(package, folder):
+    """The programs of a new environment that has only `package` and what it needs."""
+    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable], cwd=folder, check=True)
+    command = [UV, "pip", "install", "--quiet", "--python", folder / ".venv", package]
+    subprocess.run(command, cwd=folder, check=True)
+    return folder / ".venv/bin"
+
+
 def test_the_wheel_serves_outside_the_checkout(tmp_path):
-    subprocess.run([UV, "build", "--quiet", "--wheel", "-o", tmp_path], cwd=ROOT, check=True)
-    (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable], cwd=tmp_path, check=True)
-    install = [UV, "pip", "install", "--quiet", "--python", tmp_path / ".venv", wheel]
-    subprocess.run(install, cwd=tmp_path, check=True)
-    service = Service(tmp_path, "sqlite:///evenhand.db", program=[tmp_path / ".venv/bin/evenhand"])
+    command = install(build_wheel(ROOT, tmp_path), tmp_path) / "evenhand"
+    service = Service(tmp_path, "sqlite:///evenhand.db", program=[command])
     try:
         assert_works(service.ready().client())
+        audit = ["audit", LOANS, "--group=gender", "--prediction=approved", "--url", service.url]
+        assert b"43.9%" in subprocess.check_output([command, *audit], cwd=tmp_path)
     finally:
         service.kill()
+
+
+def git_url(project, folder):
+    """Of a new repository, so that changes which are not yet committed are tested too."""
+    shutil.copytree(project, folder / "repository/client")
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the client"]):
+        subprocess.run([*git, *step], cwd=folder / "repository", check=True)
+    return f"git+{(folder / 'repository').as_uri()}#subdirectory=client"
+
+
+CLIENT_ALONE = """
+import sys, evenhand
+from importlib.util import find_spec
+
+assert not any(map(find_spec, ["app", "fastapi", "numpy", "pandas", "polars", "pyarrow"]))
+hires = {"sex": ["F", "F", "M"], "hired": [0, 1, 1]}
+audit = evenhand.connect(sys.argv[1]).audit(hires, group_columns=["sex"], prediction_column="hired")
+assert audit.table()["rates.selection_rate.value"] == [0.5, 1]
+evenhand.connect()
+"""
+
+
+@pytest.mark.parametrize("source", [build_wheel, git_url])
+def test_the_client_alone_needs_nothing_of_the_service(service, tmp_path, source):
+    python = install(source(ROOT / "client", tmp_path), tmp_path) / "python"
+    command = [python, "-I", "-c", CLIENT_ALONE, service.url]
+    done = subprocess.run(command, env=environment(""), capture_output=True, text=True)
+    assert "A private service needs the whole package" in done.stderr.splitlines()[-1], done.stderr
+    assert list(tmp_path.glob(".venv/lib/*/site-packages/evenhand/py.typed"))
 
 
 class Image:
