@@ -13,6 +13,7 @@ import typer
 from benchmarks import report
 from benchmarks.cases import (
     audits,
+    bounds,
     classifier,
     cluster,
     committees,
@@ -43,6 +44,9 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "shapley-log-linear": selection.shapley_log_linear,
     "emc": selection.emc,
     "optimum": selection.optimum,
+    "best-set": bounds.best_set,
+    "pairwise-bound": bounds.pairwise,
+    "coverage-bound": bounds.coverage,
     "decisions": latency.decisions,
     "tiny-job": latency.tiny_job,
     "busy": latency.busy,

@@ -1,4 +1,4 @@
-"""Seeded synthetic data. The same size always gives the same rows."""
+"""Real files, and seeded synthetic data in which the same size always gives the same rows."""
 
 from typing import Any
 
@@ -6,12 +6,22 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from benchmarks.report import Skipped
+from tests.service import ROOT
+
 GROUPS = list("ABCDEFGH")
 OUTCOMES = ["math", "science", "language"]
 EXAMS = ["exam_1", "exam_2", "exam_3"]
 CATEGORIES = [f"category_{k}" for k in range(10)]
 AMOUNTS = [f"amount_{k}" for k in range(10)]
 PLANTED = (pl.col(CATEGORIES[0]) == "A") & (pl.col(AMOUNTS[0]) < 200)
+
+
+def real(name: str, separator: str = ",") -> pl.DataFrame:
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        raise Skipped(f"the real data file ../shared/data/{name} is not here")
+    return pl.read_csv(path, separator=separator, infer_schema_length=None)
 
 
 def loans(rows: int) -> pl.DataFrame:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
-import polars as pl
 
 from app.core.selection.merit import measure, shapley_values
 from app.core.selection.policies import Independent
@@ -14,9 +13,8 @@ from benchmarks import data, references
 from benchmarks.harness import Bench, Json
 from benchmarks.peers.environments import Peer
 from benchmarks.references import Floats
-from benchmarks.report import Check, Finding, Row, Skipped, close, duration, faster
+from benchmarks.report import Check, Finding, Row, close, duration, faster
 from benchmarks.timing import median_call
-from tests.service import ROOT
 
 EVALUATIONS, OPTIMIZATIONS = "/v1/selection/evaluations", "/v1/selection/optimizations"
 SHAPLEY = {"policy": {"kind": "egalitarian"}, "stability": False}
@@ -101,10 +99,7 @@ def emc(bench: Bench) -> Iterator[Finding]:
 
 def optimum(bench: Bench) -> Iterator[Finding]:
     """The certified optimum with parity on ufrgs.csv, beside cutting planes and cvxpy."""
-    path = ROOT.parent / "shared" / "data" / "ufrgs.csv"
-    if not path.exists():
-        raise Skipped("the real data file ../shared/data/ufrgs.csv is not here")
-    frame = pl.read_csv(path, infer_schema_length=None)
+    frame = data.real("ufrgs.csv")
     frame = frame.head(bench.scaled(frame.height))
     columns, cost = ["math", "physics", "chemistry"], 0.0005
     request = {

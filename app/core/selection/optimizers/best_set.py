@@ -10,13 +10,20 @@ from dataclasses import replace
 import numpy as np
 
 from app.core.selection.optimizers.cutting_planes import solve_core
-from app.core.selection.optimizers.enumeration import best_of_all, best_of_table, can_enumerate
+from app.core.selection.optimizers.eigenvalue_bound import bound_by_eigenvalue
+from app.core.selection.optimizers.enumeration import (
+    best_of_all,
+    best_of_table,
+    can_enumerate,
+    proven,
+)
 from app.core.selection.optimizers.feasibility import (
     Headcounts,
     feasible_point,
     highest,
     nearest_set,
 )
+from app.core.selection.optimizers.group_counts import best_by_counts
 from app.core.selection.optimizers.local_search import improve, tabu_search
 from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
@@ -24,11 +31,13 @@ from app.core.selection.optimizers.relaxation import Relaxation, relax
 from app.core.selection.optimizers.small_teams import TeamSearch, most_added
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.utilities.majorant import affine
-from app.core.types import Bools, Progress, no_progress, stage
+from app.core.types import Bools, Ints, Progress, no_progress, stage
 
 _FIRST_CORE = 100
 _RESTARTS = 6
 _MAX_TABU_STEPS = 300
+# Where most pairs count, HiGHS starts far above a small gap, and takes minutes to get back to it.
+_SMALL_GAP, _FEW_UNFIXED = 0.03, 16
 
 
 def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
@@ -36,6 +45,8 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
     utility, constraints = problem.utility, problem.constraints
     if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
         return found
+    if (members := best_by_counts(problem)) is not None:
+        return proven(utility, members), None
     feasible = feasible_point(constraints, whole=True) > 0.5
     if utility.listed_sets() is not None:
         return best_of_table(utility, constraints, feasible, problem.deadline)
@@ -69,6 +80,15 @@ def _branches(problem: Problem) -> list[Problem]:
     return branches or [problem]
 
 
+def _sizes(branch: Problem) -> Ints:
+    """From the smallest to the largest feasible set. It is empty if there is none."""
+    headcounts = Headcounts(branch.constraints, whole=True, deadline=branch.deadline)
+    smallest, largest = (headcounts.extreme_size(largest=end) for end in (False, True))
+    if smallest is None or largest is None:
+        return np.arange(0)
+    return np.arange(int(smallest), int(largest) + 1)
+
+
 class _Search:
     """The search through the branches, which keeps the best set that any of its steps has found."""
 
@@ -98,12 +118,16 @@ class _Search:
         progress(0.2)
         if branch.has_loose_majorant and self._gap(relaxation.bound) > 0:
             self._restart(branch)
-            tighter = branch.relax(self.p) or relaxation
-            relaxation = min(relaxation, tighter, key=lambda found: found.bound)
+            if self.utility.majorant_fit == "local" and (tighter := branch.relax(self.p)):
+                relaxation = min(relaxation, tighter, key=lambda found: found.bound)
         progress(0.4)
         bound, size = relaxation.bound, _FIRST_CORE
-        if self._quadratic and self._gap(bound) > 0:
-            bound = min(bound, self._bound_by_size(branch))
+        if self._quadratic and self._gap(bound) > 0 and len(sizes := _sizes(branch)):
+            bound = min(bound, self._bound_by_size(branch, sizes))
+            relaxation = self._tightened(relaxation, branch, sizes, bound)
+            bound = min(bound, relaxation.bound)
+            if self._is_not_worth_proving(branch, relaxation):
+                return bound
         while self._gap(bound, relaxation) > 0 and not branch.deadline.stops():
             unfixed = self._count_unfixed(branch, relaxation)
             found, finished = self._solve_core(branch, relaxation, min(size, unfixed))
@@ -124,9 +148,9 @@ class _Search:
             self.keep_if_best(improved.p > 0)
             local_optimum = improved.converged
         value = self.trace[-1]
-        proven = bound - value <= negligible(self.utility, value, STATIONARY)
+        is_best = bound - value <= negligible(self.utility, value, STATIONARY)
         trace = [value for value in self.trace if np.isfinite(value)]
-        converged = proven or (local_optimum and not problem.deadline.cut_short)
+        converged = is_best or (local_optimum and not problem.deadline.cut_short)
         return Solution(self.p, value, converged, trace, bound)
 
     def _model_value(self, relaxation: Relaxation | None) -> float:
@@ -166,26 +190,45 @@ class _Search:
         outside = relaxation.bound - np.delete(margins, inside).min(initial=np.inf)
         return max(result.bound, float(outside)), result.finished
 
-    def _bound_by_size(self, branch: Problem) -> float:
+    def _bound_by_size(self, branch: Problem, sizes: Ints) -> float:
         """A bound on sets from the fact that each member of a small set has few partners.
 
         It does not hold for lotteries, whose size is limited only on average.
         """
         utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
-        headcounts = Headcounts(constraints, whole=True, deadline=deadline)
-        smallest, largest = (headcounts.extreme_size(largest=end) for end in (False, True))
-        if smallest is None or largest is None:
-            return np.inf
-        search = TeamSearch(utility, constraints, int(smallest), int(largest), self.p > 0)
+        smallest, largest = int(sizes[0]), int(sizes[-1])
+        search = TeamSearch(utility, constraints, smallest, largest, self.p > 0)
         proved = search.prove(deadline)
         self.keep_if_best(search.best)
         nobody = utility.value(np.zeros(utility.size, dtype=np.bool_))
-        shares = affine(nobody, most_added(utility, int(largest)))
+        shares = affine(nobody, most_added(utility, largest))
         return min(proved, relax(shares, constraints, branch.feasible, deadline).bound)
+
+    def _tightened(
+        self, relaxation: Relaxation, branch: Problem, sizes: Ints, bound: float
+    ) -> Relaxation:
+        """`relaxation` with the eigenvalue bound and its reduced gains, if that beats `bound`."""
+        if self._gap(bound) <= 0:
+            return relaxation
+        found = bound_by_eigenvalue(
+            self.utility, branch.constraints, sizes, self.p, branch.deadline
+        )
+        if found is None or found[0] >= bound:
+            return relaxation
+        return replace(relaxation, bound=found[0], reduced=found[1])
+
+    def _is_not_worth_proving(self, branch: Problem, relaxation: Relaxation) -> bool:
+        pairs, value = self.utility.pair_matrix(), self.trace[-1]
+        return (
+            pairs is not None
+            and pairs.nnz > self.utility.size**2 / 2
+            and relaxation.bound - value < _SMALL_GAP * abs(value)
+            and self._count_unfixed(branch, relaxation) > _FEW_UNFIXED
+        )
 
     def _restart(self, branch: Problem) -> None:
         """Round and improve local optima of F, for when the majorant is loose or missing."""
-        rng = np.random.default_rng(branch.seed)
+        rng, seen = np.random.default_rng(branch.seed), set[bytes]()
         utility, constraints, deadline = self.utility, branch.constraints, branch.deadline
         for attempt in range(_RESTARTS if constraints.count <= MOST_FOR_SOLVER else 1):
             if deadline.stops():
@@ -198,6 +241,9 @@ class _Search:
             if (rounded := nearest_set(constraints, p, merit, deadline)) is None:
                 continue
             improved = improve(utility, constraints, rounded, deadline).p > 0
+            if improved.tobytes() in seen:
+                continue
+            seen.add(improved.tobytes())
             if self._quadratic and constraints.count <= MOST_FOR_SOLVER:
                 steps = min(2 * constraints.count, _MAX_TABU_STEPS)
                 improved = tabu_search(utility, constraints, improved, steps, deadline)

@@ -48,7 +48,7 @@ def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, B
     tied = len(values) == 2 and np.isclose(
         values[0], values[1], rtol=1e-14, atol=1e-14 * utility.scale
     )
-    return _proven(utility, best_two[0]), best_two[1] if tied else None
+    return proven(utility, best_two[0]), best_two[1] if tied else None
 
 
 def best_of_table(
@@ -72,18 +72,19 @@ def best_of_table(
     if not best_two or values[0] < listed.default:
         nearby = improve(table, constraints, feasible, deadline)
         if nearby.value >= listed.default:
-            return _proven(table, nearby.p > 0), None
+            return proven(table, nearby.p > 0), None
         unlisted, certain = _unlisted(listed.sets[np.flatnonzero(allowed)], constraints, deadline)
         if unlisted is not None:
-            return _proven(table, unlisted), None
+            return proven(table, unlisted), None
         if not certain:
             value = float(values[0])
             return Solution(1.0 * best_two[0], value, False, [value], listed.default), None
     tied = len(values) == 2 and values[0] == values[1]
-    return _proven(table, best_two[0]), best_two[1] if tied else None
+    return proven(table, best_two[0]), best_two[1] if tied else None
 
 
-def _proven(utility: Utility, members: Bools) -> Solution:
+def proven(utility: Utility, members: Bools) -> Solution:
+    """The answer for a set that is known to be the best."""
     value = utility.value(members)
     return Solution(members.astype(np.float64), value, True, [value], bound=value)
 

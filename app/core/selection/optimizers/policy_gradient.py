@@ -11,8 +11,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.projection import Polytope
-from app.core.selection.optimizers.solution import Solution, negligible
-from app.core.selection.utilities import Utility
+from app.core.selection.optimizers.solution import Objective, Solution, negligible
 from app.core.types import Floats
 
 STATIONARY = 1e-7
@@ -26,7 +25,7 @@ _DAMPING = 0.01
 
 
 def ascend(
-    utility: Utility, polytope: Polytope, start: Floats, deadline: Deadline, *, natural: bool
+    utility: Objective, polytope: Polytope, start: Floats, deadline: Deadline, *, natural: bool
 ) -> Solution:
     """Gradient ascent from the feasible `start` to a stationary point.
 
@@ -66,7 +65,7 @@ def ascend(
 
 
 def _line_search(
-    utility: Utility, x: Floats, target: Floats, value: float, slopes: Floats
+    utility: Objective, x: Floats, target: Floats, value: float, slopes: Floats
 ) -> tuple[Floats, float, Floats] | None:
     """Backtrack from `target` toward x until the gain meets Armijo's condition.
 

@@ -1,11 +1,19 @@
 """What a search returns."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
-from app.core.selection.utilities import Utility
 from app.core.types import Floats
+
+
+class Objective(Protocol):
+    """What an ascent needs of a utility, or of a function that stands in for one."""
+
+    scale: float
+
+    def gradient(self, p: Floats) -> tuple[float, Floats]: ...
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,6 @@ class Solution:
     parameters: Floats = field(default_factory=lambda: np.empty(0))
 
 
-def negligible(utility: Utility, value: float, share: float = 1e-9) -> float:
+def negligible(utility: Objective, value: float, share: float = 1e-9) -> float:
     """A difference too small to pursue: a `share` of what one candidate adds, or rounding error."""
     return share * utility.scale + (1e-13 * abs(value) if np.isfinite(value) else 0.0)

@@ -114,7 +114,7 @@ class Utility(ABC):
         return None
 
     majorant_fit: Literal["exact", "close", "loose", "local"] = "loose"
-    """How well the majorant follows F. This steers the search, and no bound depends on it.
+    """How well the majorant follows F. Only `exact` is a claim; the others steer the search.
 
     exact: it is F itself.
     close: it approaches F as more are selected, so its maximum is all that a large search needs.
@@ -154,6 +154,12 @@ class Utility(ABC):
         `column` is one of `own_values`. The answer is ∞ where no value would do.
         """
         return np.inf
+
+
+def as_affine(utility: Utility) -> Majorant | None:
+    """The utility as constant + linear · p, or None if it is not known to have that form."""
+    majorant = utility.majorant() if utility.majorant_fit == "exact" else None
+    return majorant if majorant and not len(majorant.weights) else None
 
 
 def diagonal_rule(size: int) -> tuple[Floats, Floats]:

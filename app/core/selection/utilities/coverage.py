@@ -69,12 +69,20 @@ class Coverage(Utility):
         }
 
     def majorant(self, near: Floats | None = None) -> Majorant:
-        """Σ_k weight_k (1 − exp(−h_k · p)) − cost × Σ p, for the hazards h = −log(1 − skill)."""
+        """Σ_k weight_k (1 − exp(−h_k · p)) − cost × Σ p, for the hazards h = −log(1 − skill).
+
+        A skill that each person has wholly or not at all gives weight_k min(1, skill_k · p).
+        """
         used = self.weights > 0
         skills = self.skills.T[used]
         hazards = -np.log1p(-skills, out=np.full(skills.shape, -_LARGEST_HAZARD), where=skills < 1)
         costs = np.full(self.size, -self.cost, dtype=np.float64)
-        return Majorant(0.0, costs, hazards, self.weights[used])
+        whole = ~(skills % 1).any(axis=1)
+        hazards[whole] = skills[whole]
+        return Majorant(0.0, costs, hazards, self.weights[used], caps=np.where(whole, 1, np.inf))
+
+    def has_whole_values(self) -> bool:
+        return not ((self.skills % 1).any() or (self.weights % 1).any() or self.cost % 1)
 
     def own_values(self) -> dict[str, Floats]:
         return dict(zip(self.names, self.skills.T, strict=True))

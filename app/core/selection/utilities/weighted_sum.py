@@ -6,7 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from app.core.selection.utilities.additive import Additive
-from app.core.selection.utilities.base import Curvature, MatrixCurvature, Utility, positive_scale
+from app.core.selection.utilities.base import (
+    Curvature,
+    MatrixCurvature,
+    Utility,
+    as_affine,
+    positive_scale,
+)
 from app.core.selection.utilities.majorant import Majorant, affine, weighted_sum
 from app.core.types import Bools, Floats, Ints, Progress, no_progress, stage
 
@@ -68,13 +74,13 @@ class WeightedSum(Utility):
         found = []
         for w, u in self.terms:
             majorant = u.majorant(near) or _highest_value(u)
-            if majorant is None or (w < 0 and not _is_affine(u)):
+            if majorant is None or (w < 0 and not as_affine(u)):
                 return None
             found.append((w, majorant))
         return weighted_sum(found)
 
     def pair_matrix(self) -> sparse.csr_array | None:
-        found = [(w, u.pair_matrix()) for w, u in self.terms if not _is_affine(u)]
+        found = [(w, u.pair_matrix()) for w, u in self.terms if not as_affine(u)]
         matrices = [w * matrix for w, matrix in found if matrix is not None]
         if not found or len(matrices) < len(found):
             return None
@@ -96,11 +102,6 @@ class WeightedSum(Utility):
         """No term loses by the rise, so what is enough in one of them is enough in all."""
         terms = [(w, u) for w, u in self.terms if column in u.own_values()]
         return min(u.rise_to_gain(members, candidate, column, gain / w) for w, u in terms)
-
-
-def _is_affine(utility: Utility) -> bool:
-    majorant = utility.majorant() if utility.majorant_fit == "exact" else None
-    return majorant is not None and not len(majorant.weights)
 
 
 def _highest_value(utility: Utility) -> Majorant | None:

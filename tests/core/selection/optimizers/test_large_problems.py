@@ -141,7 +141,8 @@ def test_rounding_among_many_groups_is_held_to_the_time_limit(monkeypatch):
         return solve(program, seconds=seconds, **options)
 
     monkeypatch.setattr(highs.Program, "solve", timed)
-    constraints = Constraints(100, Parity(np.arange(100) % 9, 0.05), (cases.size(100, high=30),))
+    counts = cases.size(100, high=30), cases.quota(0, np.arange(100) < 50, high=20)
+    constraints = Constraints(100, Parity(np.arange(100) % 9, 0.05), counts)
     Optimizer(Problem(Additive(np.arange(100.0)), constraints, deadline=Deadline(2))).optimize(
         "set"
     )
