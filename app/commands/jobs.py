@@ -11,7 +11,7 @@ EXIT_STATUS = "Exit status: 0 done or pass, 1 fail, 2 bad input or another error
 
 _Texts = list[str] | None
 Report = Annotated[Path | None, Option(dir_okay=False, help="Write the report, as HTML.")]
-Table = Annotated[Path | None, Option(dir_okay=False, help="Write the table, as CSV.")]
+Table = Annotated[Path | None, Option(dir_okay=False, help="Write the table, as .csv or .xlsx.")]
 AsJson = Annotated[bool, Option("--json", help="Print the job's result, and nothing else.")]
 Url = Annotated[
     str | None,

@@ -14,6 +14,7 @@ import typer
 
 import evenhand
 from app.commands import terminal
+from evenhand.records import table_suffix
 from evenhand.uploads import read_file
 
 STATUS_OF_VERDICT = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -80,6 +81,8 @@ def run_job(
             raise ValueError(f"Cannot write {target}: there is no folder {target.parent}.")
         if file and target.resolve() == file.resolve():
             raise ValueError(f"{target} is the data, and would be overwritten. Name another file.")
+    if output.table:
+        table_suffix(output.table)
     if reading and not file:
         raise ValueError("--read needs --data.")
     with evenhand.connect(url) as client:
@@ -91,8 +94,7 @@ def run_job(
         if output.report:
             result.save_report(output.report)
         if output.table:
-            table = client.transport.send("GET", f"/v1/jobs/{result.job_id}/table.csv")
-            output.table.write_bytes(table.content)
+            result.save_table(output.table)
         verdict = result.to_dict().get("verdict")
         if output.as_json:
             typer.echo(json.dumps(result.to_dict(), indent=2))

@@ -20,8 +20,11 @@ MONITORS = "/v1/classifier/monitors"
 class StoredMonitor(Reported):
     """Its fields are those of the last reading. Its own methods make it read them again."""
 
-    def __init__(self, fields: dict[str, Any], origin: Origin) -> None:
+    def __init__(
+        self, fields: dict[str, Any], origin: Origin, query: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(fields, origin)
+        self._query = query
         self._id = fields["id"]
         self._settings = {
             name: fields.get(name) for name in requests.MonitorRequest.__annotations__
@@ -29,7 +32,8 @@ class StoredMonitor(Reported):
 
     @cached_property
     def _fields(self) -> dict[str, Any]:  # type: ignore[override]
-        fields: dict[str, Any] = self._connected().transport.json("GET", self._address())
+        transport = self._connected().transport
+        fields: dict[str, Any] = transport.json("GET", self._address(), params=self._query)
         warn(fields["warnings"])
         return fields
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
-from evenhand.errors import EvenhandError
+from evenhand.errors import EvenhandError, invalid
 from evenhand.tables import default_library, to_table
 
 if TYPE_CHECKING:
@@ -173,3 +173,16 @@ class Result(Reported):
         """
         library, whole_ids = self._origin.library, self._origin.whole_ids
         return to_table(self._fields, self._table, library, whole_ids=whole_ids)
+
+    def save_table(self, path: str | PathLike[str]) -> Path:
+        """Write that table to a .csv or an .xlsx file, and give the file's full path."""
+        file = Path(path).expanduser().absolute()
+        address = f"{self._address()}/table{table_suffix(file)}"
+        file.write_bytes(self._connected().transport.send("GET", address).content)
+        return file
+
+
+def table_suffix(file: Path) -> str:
+    if (suffix := file.suffix.lower()) not in (".csv", ".xlsx"):
+        raise invalid(f"Cannot write {file.name}: a table's name must end in .csv or .xlsx.")
+    return suffix

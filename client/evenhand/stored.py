@@ -31,12 +31,19 @@ class Collection(Generic[Item, Summary]):
         self._client = client
         self._transport = client.transport
 
-    def list(self, **filters: str) -> list[Summary]:
-        """All of them, newest first."""
-        return [self._summary(item, Origin(self._client)) for item in self._pages(filters)]
+    def _list(self, **filters: str | None) -> list[Summary]:
+        query = {name: value for name, value in filters.items() if value is not None}
+        return [self._summary(item, Origin(self._client)) for item in self._pages(query)]
+
+    def list(self, *, name: str | None = None) -> list[Summary]:
+        """All of them, or those whose name has `name` in it, newest first."""
+        return self._list(name=name)
 
     def get(self, id: str) -> Item:
         return self._wrap(self._transport.json("GET", self._address(id)))
+
+    def rename(self, id: str, name: str) -> None:
+        self._transport.send("PATCH", self._address(id), content=jobs.encode({"name": name}))
 
     def delete(self, id: str) -> None:
         self._transport.send("DELETE", self._address(id))
@@ -82,6 +89,12 @@ class Datasets(Collection[results.DatasetDetail, results.Dataset]):
 class Jobs(Collection[results.JobSummary, results.JobSummary]):
     _path, _item, _summary = "/v1/jobs", results.JobSummary, results.JobSummary
 
+    def list(
+        self, *, name: str | None = None, kind: str | None = None, status: str | None = None
+    ) -> list[results.JobSummary]:
+        """Newest first. `name` is a part of theirs, and `kind` and `status` are as listed."""
+        return self._list(name=name, kind=kind, status=status)
+
     def result(self, id: str) -> Result:
         """Wait for a job, whoever started it. Ctrl-C leaves it running."""
         job = jobs.wait(self._transport, self.get(id).to_dict(), self._client.progress)
@@ -115,7 +128,11 @@ class Monitors(Collection[results.Monitor, results.MonitorSummary]):
     _path, _item, _summary = MONITORS, results.Monitor, results.MonitorSummary
 
     def create(self, **fields: Unpack[requests.MonitorRequest]) -> results.Monitor:
-        return self._create({name: value for name, value in fields.items() if value is not None})
+        monitor = self._create({name: value for name, value in fields.items() if value is not None})
+        if self._transport.private:
+            message = "This monitor is lost when the client closes. Connect to a running service."
+            warn([{"code": "private_monitor", "message": message}])
+        return monitor
 
     def get(
         self, id: str, *, every: Literal["day", "week", "month", "quarter", "year"] | None = None
@@ -124,4 +141,4 @@ class Monitors(Collection[results.Monitor, results.MonitorSummary]):
         query = {"every": every} if every else {}
         fields = self._transport.json("GET", self._address(id), params=query)
         warn(fields["warnings"])
-        return self._wrap(fields)
+        return results.Monitor(fields, Origin(self._client), query)

@@ -15,7 +15,7 @@ class Transport:
     def __init__(self, http: httpx.Client, retry_seconds: float, *, private: bool = False) -> None:
         self.http = http
         self._retry_seconds = retry_seconds
-        self._private = private
+        self.private = private
         self._has_answered = False
 
     def json(self, method: str, path: str, **options: Any) -> Any:
@@ -44,7 +44,7 @@ class Transport:
                 # An address that has never taken a connection is more likely wrong than busy.
                 unsent = isinstance(fault, httpx.ConnectError | httpx.ConnectTimeout)
                 again = self._has_answered if unsent else repeatable
-                if unsent and self._private:
+                if unsent and self.private:
                     detail = "The private service has ended. Call connect() for a new one."
                     raise EvenhandError.of("unreachable", detail) from None
             else:

@@ -95,6 +95,7 @@ def test_run_does_any_job(evenhand):
         ([*AUDIT, "--min-impact-ratio", "nan"], "JSON"),
         ([*AUDIT, "--report", "absent/audit.html"], "there is no folder absent"),
         (["audit", "list.json", *AUDIT[2:], "--table", "list.json"], "would be overwritten"),
+        ([*AUDIT, "--table", "table.xls"], "must end in .csv or .xlsx"),
         ([*AUDIT, "--url", "no-scheme"], "must begin with http"),
         (["run", "audit", "empty.json"], "The jobs are classifier/audits"),
         (["run", "classifier/audits", "empty.json"], "group_columns"),

@@ -87,6 +87,15 @@ def test_a_result_has_attributes_a_report_and_a_notebook_display(connected, loan
     assert copy._repr_html_() is None
 
 
+def test_a_job_is_renamed_found_and_saved_for_excel(connected, loans, tmp_path):
+    audit = connected.audit(loans, **AUDIT)
+    connected.jobs.rename(audit.job_id, "Zoë's 100% & more")
+    assert [job.id for job in connected.jobs.list(name="ë's 100% &")] == [audit.job_id]
+    assert connected.jobs.list(name="ë's 100% &", kind="fit") == []
+    assert connected.jobs.list(name="ë's 100% &", status="failed") == []
+    assert pd.read_excel(audit.save_table(tmp_path / "a.XLSX")).selected.tolist() == [420, 627]
+
+
 def test_warnings_and_problems_become_pythons_own(connected, loans):
     with pytest.warns(evenhand.EvenhandWarning, match="protected group") as caught:
         connected.fit(loans, **FIT)
@@ -168,6 +177,6 @@ def test_a_monitor_takes_frames_and_never_shows_a_status_from_before(connected, 
     blind = connected.fit(loans, **FIT, uses_group=False, criterion="none").rule
     blind.decide(loans[:3].assign(id=[1, 2, 3]), id_column="id", monitor_id=monitor.id)
     assert monitor.refresh().events == 2003
-    assert connected.monitors.get(monitor.id, every="year").every == "year"
+    assert connected.monitors.get(monitor.id, every="year").refresh().every == "year"
     assert monitor.id in [each.id for each in connected.monitors.list()]
     connected.monitors.delete(monitor.id)

@@ -17,14 +17,17 @@ from tests.service import ROOT, environment, until
 pytestmark = pytest.mark.slow
 
 NOTEBOOK = """
-import sys, time, evenhand
+import sys, time, warnings, evenhand
 client = evenhand.connect()
 try:
     print("ready", flush=True)
     time.sleep(600)
 except KeyboardInterrupt:
     audit = client.audit(sys.argv[1], group_columns=["gender"], prediction_column="approved")
-    print(audit.rows, "<svg" in audit.report(), flush=True)
+    with warnings.catch_warnings(record=True) as caught:
+        limits = {"min_impact_ratio": 0.8}
+        client.monitors.create(name="m", group_columns=["g"], prediction_column="p", limits=limits)
+    print(audit.rows, "<svg" in audit.report(), caught[0].message.code, flush=True)
     time.sleep(600)
 """
 
@@ -53,7 +56,7 @@ def test_it_is_closed_to_others_survives_ctrl_c_and_ends_with_a_killed_client(ho
         try:
             assert notebook.stdout.readline() == "ready\n"
             os.killpg(notebook.pid, signal.SIGINT)
-            assert notebook.stdout.readline() == "2000 True\n"
+            assert notebook.stdout.readline() == "2000 True private_monitor\n"
             started = psutil.Process(notebook.pid).children(recursive=True)
             assert started and not any(process.net_connections("inet") for process in started)
             assert [path.stat().st_mode & 0o777 for path in home.iterdir()] == [0o700]
