@@ -1,6 +1,7 @@
 """A column of dates, as people save them, cut into days, weeks, months, quarters or years."""
 
-from datetime import date
+import re
+from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _UNITS = {
 }
 _TIME = r"(?i)(?:[T ]|, )\s*[0-9]{1,2}:[0-9]{2}.*$"
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_SERIAL, _SERIAL_ZERO = re.compile("([1-6][0-9]{4})(?:[.,][0-9]+)?"), date(1899, 12, 30)
 _NAME = "[a-z]{3}"
 _TWO, _FOUR = "[0-9]{1,2}", "[0-9]{4}"
 # Each spelling's pattern, its format, and the shortest period that it can tell.
@@ -104,7 +106,14 @@ def read_dates(
             else ""
         )
         reason = f"is not a date{as_} that gives the {every}. Write dates like 2024-05-31"
-        table.refuse(name, starts.is_null().to_numpy()[places], reason, pointer)
+        wrong = starts.is_null().to_numpy()[places]
+        if serial := _SERIAL.fullmatch(column.text_at(int(wrong.argmax()))):
+            reason = (
+                "is not a date, but may be a spreadsheet's count of days, which would stand for "
+                f"{_SERIAL_ZERO + timedelta(int(serial[1]))}. Format the column as dates there, "
+                "and save the file again"
+            )
+        table.refuse(name, wrong, reason, pointer)
     for other, theirs in readings.items():
         if not theirs.has_nulls() and len(differing := (theirs != starts).arg_true()):
             row = int((places == differing[0]).argmax())

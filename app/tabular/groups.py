@@ -43,8 +43,13 @@ class Groups(NamedTuple):
     labels: list[dict[str, str]]
 
 
-def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) -> Categories:
-    """Values with the same `value_key` are one category, under their commonest spelling."""
+def categorize(
+    column: Column, *, most: int, warn: Warn, pointer: str | None, narrow: bool = False
+) -> Categories:
+    """Values with the same `value_key` are one category, under their commonest spelling.
+
+    With `narrow`, the codes have the smallest type that holds them, so arithmetic can overflow.
+    """
     spellings: dict[str, set[str]] = {}
     keys, local = [], column.local_numbers()
     for value in column.values:
@@ -55,7 +60,8 @@ def categorize(column: Column, *, most: int, warn: Warn, pointer: str | None) ->
             detail = f"Column {quote(column.name)} has more than {most:,} different values."
             raise InvalidInput(f"{detail} That is the limit on groups.", pointer=pointer)
     order = {key: position for position, key in enumerate(sorted(spellings))}
-    codes = column.spread(np.array([order[key] for key in keys], dtype=np.intp))
+    dtype = np.min_scalar_type(len(order)) if narrow else np.intp
+    codes = column.spread(np.array([order[key] for key in keys], dtype=dtype))
     if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
         warn(
             "case_variants",

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Floats
-from app.tabular.table import Table
+from app.tabular.groups import categorize
+from app.tabular.table import Table, has_unit
 
 FEW_VALUES = 20
 """A column that mixes numbers and text is read as categories if it has no more values than this."""
 
 _SAMPLE = 50_000
+_IN_CACHE = 2**15
 _is_named_as_id = re.compile(r"(?i:(.*[\W_])?(id|uuid|key))|.*[a-z](Id|ID)").fullmatch
-_has_unit = re.compile(r"-?[$€£¥]\s*-?[0-9][0-9., ]*|-?[0-9][0-9.,\s]*[%$€£¥]").fullmatch
 
 
 class Levels(NamedTuple):
@@ -52,7 +53,7 @@ def read_amounts(table: Table, name: str, pointer: str, *, categorical: bool) ->
         )
         table.refuse(name, column.spread(text), reason, pointer)
     some = column.distinct(FEW_VALUES + 1) if text.any() and not categorical else []
-    if len(some) > FEW_VALUES and sum(bool(_has_unit(value)) for value in some) > FEW_VALUES / 2:
+    if len(some) > FEW_VALUES and sum(bool(has_unit(value)) for value in some) > FEW_VALUES / 2:
         reason = (
             "is a number with a sign for its unit, so each amount would be a category of its own. "
             "Save the column as plain numbers, or list it in `categorical_columns`"
@@ -95,8 +96,10 @@ def as_levels(
     """
     column = table.column(name, pointer)
     if amounts is None:
-        codes, labels = table.categories(name, pointer)
-        return Levels(column.name, codes.astype(np.min_scalar_type(len(labels))), [], labels)
+        codes, labels = categorize(
+            column, most=table.max_groups, warn=table.warn, pointer=pointer, narrow=True
+        )
+        return Levels(column.name, codes, [], labels)
     values = column.parse()
     # Sorting every value is quick, and gives each band's true ends.
     ordered = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -109,9 +112,10 @@ def as_levels(
         tops = np.unique(np.quantile(sample, np.arange(1, bands) / bands, method="inverted_cdf"))
     tops = np.append(tops[tops < ordered[-1]], ordered[-1])
     lows = np.append(ordered[0], ordered[np.searchsorted(ordered, tops[:-1], "right")])
-    codes = np.where(np.isnan(values), len(tops), 0).astype(np.uint8)
-    for top in tops[:-1]:
-        codes += values > top
+    band = np.isnan(values) * np.uint8(len(tops))
+    for start in range(0, len(values), _IN_CACHE):
+        part = slice(start, start + _IN_CACHE)
+        band[part] += (values[part] > tops[:-1, None]).sum(axis=0, dtype=np.uint8)
     missing = [""] * (len(ordered) < len(values))
     ends = list(zip(lows.tolist(), tops.tolist(), strict=True))
-    return Levels(column.name, column.spread(codes), ends, missing)
+    return Levels(column.name, column.spread(band), ends, missing)

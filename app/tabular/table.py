@@ -1,5 +1,6 @@
 """Typed views of a table's columns, with errors that name the column, row and value."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn
 
@@ -14,6 +15,8 @@ from app.tabular.names import resolve
 
 LARGEST = 1e100
 """The largest magnitude in a number column, so that sums of squares cannot overflow."""
+
+has_unit = re.compile(r"-?[$€£¥]\s*-?[0-9][0-9., ]*|-?[0-9][0-9.,\s]*[%$€£¥]").fullmatch
 
 
 class Table:
@@ -101,8 +104,10 @@ class Table:
         numbers, caution = column.parse(), column.number_warning()
         if len(numbers) and not -LARGEST <= numbers.min() <= numbers.max() <= LARGEST:
             if (unreadable := np.isnan(numbers)).any():
-                reason = f"is not a number. {caution[:-1]}" if caution else "is not a number"
-                self.refuse(name, column.spread(unreadable), reason, pointer)
+                wrong = column.spread(unreadable)
+                remedy = _without_unit(column.text_at(int(wrong.argmax()))) or caution
+                reason = f"is not a number. {remedy[:-1]}" if remedy else "is not a number"
+                self.refuse(name, wrong, reason, pointer)
             huge = column.spread(np.abs(numbers) > LARGEST)
             self.refuse(name, huge, f"is beyond ±{LARGEST:g}", pointer)
         if caution:
@@ -189,3 +194,11 @@ class Table:
         if not keep.any():
             raise InvalidInput("No row meets all the conditions of `where`.", pointer=pointer)
         return self.take(keep)
+
+
+def _without_unit(value: str) -> str | None:
+    if not has_unit(value):
+        return None
+    sign = next(letter for letter in value if letter in "%$€£¥")
+    scale = ", and on the scale that you use elsewhere: 12% may be 12 or 0.12" * (sign == "%")
+    return f"Save the column as plain numbers, without the {quote(sign)}{scale}."

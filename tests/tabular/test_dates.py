@@ -66,6 +66,12 @@ def test_what_gives_no_day_is_refused_by_its_row(periods, dates):
         periods(*dates)
 
 
+@pytest.mark.parametrize("serial", ["45413", "45413.75", "45413,5"])
+def test_a_spreadsheets_count_of_days_is_named_as_the_cause(periods, serial):
+    with pytest.raises(InvalidInput, match=r"count of days, .* 2024-05-01\. Format the column"):
+        periods(serial, "45414")
+
+
 def test_months_and_years_serve_for_longer_periods(periods):
     assert periods("2024-05", "06/2024", "July 2024", every="quarter") == ["2024-Q2"] * 2 + [
         "2024-Q3"

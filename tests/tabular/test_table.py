@@ -59,6 +59,12 @@ def test_errors_name_the_original_row_after_where(table):
         people.numbers("x")
 
 
+@pytest.mark.parametrize(("value", "sign"), [("8.504%", "%"), ("1.200,50 €", "€")])
+def test_a_number_with_a_unit_gets_a_remedy(table, value, sign):
+    with pytest.raises(InvalidInput, match=f'"{value}" is not a number. Save .* the "{sign}"'):
+        table(x=[1, value]).numbers("x")
+
+
 def test_where_refuses_a_value_that_no_row_has(table):
     with pytest.raises(InvalidInput, match='No row has "c"'):
         table(where={"g": ["a", "c"]}, g=["a", "b"])

@@ -101,15 +101,14 @@ def _read_levels(request: AuditRequest, sample: Sample, people: float) -> list[L
 
 def _stratify(columns: list[Levels]) -> tuple[Ints, list[list[int]]]:
     """Each row's stratum, and each stratum's level in every column. Only those that occur."""
-    strata, levels = np.zeros(len(columns[0].codes), dtype=np.intp), np.zeros((1, 0), dtype=np.intp)
+    strata, levels = np.zeros(len(columns[0].codes), np.uint8), np.zeros((1, 0), dtype=np.intp)
     for column in columns:
-        strata *= column.size
-        strata += column.codes
-        if (possible := len(levels) * column.size) > _MOST_CELLS:
+        possible = len(levels) * column.size
+        strata = strata.astype(np.min_scalar_type(possible)) * column.size + column.codes
+        if possible > _MOST_CELLS:
             present, strata = np.unique(strata, return_inverse=True)
         else:
-            occurs = np.zeros(possible, dtype=np.bool_)
-            occurs[strata] = True
+            occurs = np.bincount(strata) > 0
             present = np.flatnonzero(occurs)
             strata = strata if occurs.all() else (np.cumsum(occurs) - 1)[strata]
         levels = np.column_stack((levels[present // column.size], present % column.size))

@@ -101,7 +101,7 @@ def build_true_utility(
                 here = f"{pointer}/{first + (int(position) if position.isdigit() else 0)}"
                 raise InvalidInput(error.detail, pointer=here, **error.members) from None
     if isinstance(predicted, WeightedSum):
-        return WeightedSum(utilities, predicted.weights, names=predicted.names)
+        return _add_up(utilities, predicted.weights, predicted.names)
     return utilities[0]
 
 
@@ -211,6 +211,13 @@ def _sum(spec: SumUtility, population: Population, context: Context) -> Weighted
             raise InvalidInput(error.detail, pointer=pointer, **error.members) from None
     names = [f"{k}. {part.utility.kind}" for k, part in enumerate(spec.parts, start=1)]
     weights = np.array([part.weight for part in spec.parts], dtype=np.float64)
+    return _add_up(utilities, weights, names)
+
+
+def _add_up(utilities: list[Utility], weights: Floats, names: list[str]) -> WeightedSum:
+    for k, utility in enumerate(utilities):
+        if isinstance(utility, LogLinear):
+            utility.offset_pointer = f"/utility/parts/{k}/utility/offset"
     return WeightedSum(utilities, weights, names=names)
 
 

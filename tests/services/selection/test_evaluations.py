@@ -292,6 +292,11 @@ def outcomes(*values, **options):
     return {"data": {"columns": {"id": IDS[: len(values)], "x": list(values)}}, "utility": utility}
 
 
+def second_part(request):
+    parts = [{"kind": "additive", "value_column": "x"}, request["utility"]]
+    return request | {"utility": {"kind": "sum", "parts": [{"utility": part} for part in parts]}}
+
+
 def policy(kind, **fields):
     return {"policy": {"kind": kind, **fields}}
 
@@ -316,6 +321,7 @@ HALF = [{"members": ["b"], "probability": 0.5}]
         (outcomes(1, 2, None), "/utility/outcome_columns/0", '"x", row 3: the value is missing'),
         (outcomes(1, weights=[1, 2]), "/utility/weights", "2 weights for 1"),
         (outcomes(1, 2, offset=0), "/utility/offset", "expected utility is −∞"),
+        (second_part(outcomes(1, 2, offset=0)), "/utility/parts/1/utility/offset", "is −∞"),
         (outcomes(1, outcome_columns=["x", "X"]), "/utility/outcome_columns/1", "listed twice"),
         (
             outcomes(1, 1.5) | {"utility": {"kind": "coverage", "skill_columns": ["x"]}},

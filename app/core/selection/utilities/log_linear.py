@@ -29,6 +29,8 @@ class LogLinear(Utility):
     """
 
     majorant_fit = "close"
+    offset_pointer = "/utility/offset"
+    """Where a request gives the offset, for those refusals."""
 
     def __init__(
         self,
@@ -103,7 +105,7 @@ class LogLinear(Utility):
             raise InvalidInput(
                 "With offset 0 the empty set is worth log 0 = −∞, so Shapley values, which are "
                 "also the egalitarian policy's EMC, are infinite. Use a positive offset.",
-                pointer="/utility/offset",
+                pointer=self.offset_pointer,
             )
         values = np.full(self.size, -self.cost, dtype=np.float64)
         for done, (j, term) in enumerate(self._terms.items(), start=1):
@@ -115,7 +117,7 @@ class LogLinear(Utility):
         return values
 
     def parts(self) -> dict[str, Utility]:
-        return {
+        parts = {
             name: LogLinear(
                 self._given[:, [j]],
                 self.weights[[j]],
@@ -125,6 +127,9 @@ class LogLinear(Utility):
             )
             for j, name in enumerate(self.names)
         }
+        for part in parts.values():
+            part.offset_pointer = self.offset_pointer
+        return {**parts}
 
     def majorant(self, near: Floats | None = None) -> Majorant:
         """The right side of Jensen's inequality above.
@@ -177,7 +182,7 @@ class LogLinear(Utility):
             raise InvalidInput(
                 f"With offset 0, in outcome {quote(self.names[j])} {reason}. "
                 "Use a positive offset.",
-                pointer="/utility/offset",
+                pointer=self.offset_pointer,
             )
 
 
