@@ -101,7 +101,8 @@ def _read_levels(request: AuditRequest, sample: Sample, people: float) -> list[L
 
 def _stratify(columns: list[Levels]) -> tuple[Ints, list[list[int]]]:
     """Each row's stratum, and each stratum's level in every column. Only those that occur."""
-    strata, levels = np.zeros(len(columns[0].codes), np.uint8), np.zeros((1, 0), dtype=np.intp)
+    strata: Ints = np.zeros(len(columns[0].codes), dtype=np.intp)
+    levels = np.zeros((1, 0), dtype=np.intp)
     for column in columns:
         possible = len(levels) * column.size
         strata = strata.astype(np.min_scalar_type(possible)) * column.size + column.codes
