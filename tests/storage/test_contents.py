@@ -32,6 +32,8 @@ def test_every_large_value_is_stored_in_pieces_and_read_whole(new_database, monk
         assert jobs.request(connection, id_) == b"".join(jobs.result(connection, id_)) == value
         assert documents.body(connection, "", "rule", id_) == value
         stored = [table for table in tables.metadata.tables.values() if "content" in table.c]
+        # A monitor's state holds only counts for a limited number of groups, so it is never large.
+        stored.remove(tables.monitor_states)
         assert [longest(connection, table) for table in stored] == [10] * 4
     database.close()
 
