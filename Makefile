@@ -15,6 +15,9 @@ $(UV):
 serve: install
 	$(BIN)/evenhand serve $(ARGS)
 
+# Tests run side by side, so more threads in each would only compete.
+quick test: export OPENBLAS_NUM_THREADS = 1
+
 quick: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,9 @@ def test_schemathesis_finds_no_500_and_no_response_outside_its_schema(start, tmp
     service = start(url, workers=2, api_keys="fuzz:key", program=[programs / "evenhand"]).ready()
     command = [programs / "st", "run", f"{service.url}/openapi.json"]
     command += [word for option in options.items() for word in option]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing_hooks.py"))}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | hooks, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout[-20_000:]
     assert service.events("task_crashed") == service.events("request_crashed") == []
