@@ -19,12 +19,12 @@ serve: install
 quick test: export OPENBLAS_NUM_THREADS = 1
 
 quick: install
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow" $(ARGS)
 
 # A third process fills the time that tests of faults spend waiting. Files keep their order, as
 # the default would leave those with few, long tests until last.
 test: install
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(UV) lock --check

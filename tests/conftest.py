@@ -35,10 +35,17 @@ PROCESS_FIXTURES = {"service", "keyed_service", "start", "start_for_module", "po
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that start processes as slow, before `-m` chooses among them."""
+    """Mark the tests that start processes as slow, and say which tests run in one process.
+
+    Those of a file do, and so do all that share a service, so that it is started only once.
+    """
     for item in items:
         if PROCESS_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        shared = [name for name in ("keyed_service", "service") if name in item.fixturenames]
+        is_shared = shared and "start_for_module" not in item.fixturenames
+        group = shared[0] if is_shared else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from tests.forks import Fork
+
 ROOT = Path(__file__).parents[1]
 EVENHAND = str(Path(sys.executable).with_name("evenhand"))
 
@@ -31,6 +33,9 @@ CALLERS = (
     "retrier",
 )
 MOST_OPEN_JOBS = 4
+
+# Each client would otherwise load the certificates anew, which takes longer than a request.
+_TLS = httpx.create_ssl_context()
 
 
 def free_port():
@@ -66,11 +71,15 @@ class Service:
         arguments = ["--workers", str(workers)]
         if command == "serve":
             arguments += ["--port", str(self.port)]
+        variables = environment(url, **settings)
+        if Path(program[0]).suffix == ".py":
+            self.process = Fork([*program, command, *arguments], folder, variables, self.log)
+            return
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*program, command, *arguments],
                 cwd=folder,
-                env=environment(url, **settings),
+                env=variables,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -83,7 +92,7 @@ class Service:
 
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120)
+        return httpx.Client(base_url=self.url, headers=headers, timeout=120, verify=_TLS)
 
     def events(self, name):
         lines = self.log.read_text().splitlines(keepends=True)

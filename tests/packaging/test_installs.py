@@ -99,6 +99,8 @@ class Image:
         text = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("8000", str(port))
         # Tests listen on loopback only.
         text = text.replace("0.0.0.0", "127.0.0.1")
+        # Compiling every module, used or not, would double the time that this takes.
+        text = text.replace("UV_COMPILE_BYTECODE=1", "UV_COMPILE_BYTECODE=0")
         text = re.sub(r"(?<=[ =])/(opt|data)\b", rf"{root}/\1", text)
         self.steps = re.findall(r"^([A-Z]+) (.*)", text, re.M)
         self.last = dict(self.steps)

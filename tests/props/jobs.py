@@ -1,6 +1,5 @@
 """The test's side of a prop job."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import psutil
 
 from tests.service import until
 
-PROGRAM = (sys.executable, str(Path(__file__).with_name("program.py")))
+PROGRAM = (Path(__file__).with_name("program.py"),)
 PATH = "/v1/classifier/props"
 ASYNC = {"Prefer": "respond-async"}
 
