@@ -1,5 +1,6 @@
-"""What a user of the Python client waits for, from a data frame in memory to the answer."""
+"""What a user of the Python client waits for: a private service, and the answer about a frame."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -11,8 +12,8 @@ from benchmarks import data
 from benchmarks.cases.classifier import PREDICTIONS, check_rates
 from benchmarks.harness import Bench, Json
 from benchmarks.peers.environments import Peer
-from benchmarks.report import Finding, Row, duration, times
-from benchmarks.timing import Timed, timed
+from benchmarks.report import Check, Finding, Row, duration, times
+from benchmarks.timing import Timed, median_of, timed
 
 MOST_TIMES_AEQUITAS = 2
 
@@ -43,3 +44,16 @@ def _answer(url: str, frame: Any) -> Timed[Json]:
     with evenhand.connect(url) as client:
         seconds, result = timed(lambda: client.audit(frame, **PREDICTIONS))
     return Timed(seconds, result.to_dict())
+
+
+def start(bench: Bench) -> Iterator[Finding]:
+    """`evenhand.connect()` with no service running, until its private one answers."""
+    os.environ.pop("EVENHAND_URL", None)
+
+    def once() -> Timed[int]:
+        seconds, client = timed(evenhand.connect)
+        with client:
+            return Timed(seconds, client.audit(data.loans(10_000), **PREDICTIONS).rows)
+
+    seconds, rows = median_of(once, bench.repeats)
+    yield Row("Start of a private service", duration(seconds), Check(rows == 10_000, "it audits"))
