@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.api.caller import SMALL_BODY, Calling
 from app.api.openapi import json_body, problems, tag_of
-from app.api.resources import Paged, StoredId, json_response, list_page
+from app.api.resources import Paged, StoredId, add_renaming, json_response, list_page
 from app.schemas.classifier.monitors import (
     EventsRequest,
     Monitor,
@@ -105,3 +105,6 @@ async def acknowledge_monitor(caller: Calling, id: StoredId) -> Response:
 async def delete_monitor(caller: Calling, id: StoredId) -> None:
     """Its events are removed with it."""
     await caller.in_thread(monitors.delete_monitor, id)
+
+
+add_renaming(router, PATH, MONITORS)

@@ -79,7 +79,7 @@ class Repository:
         *,
         cursor: str | None,
         limit: int,
-        equal: Mapping[str, str | None] | None = None,
+        equal: Mapping[str, str | bool | None] | None = None,
         keep: Callable[[Row], bool] | None = None,
     ) -> tuple[Sequence[Row], str | None]:
         """The newest rows older than `cursor`, and the cursor of the next page.

@@ -16,12 +16,12 @@ from app.core.errors import EvenhandError, InvalidInput, NotFound
 from app.services.context import Context
 from app.services.datasets import describe_dataset
 from app.storage.owned import JOBS
-from app.web import rules, stored
+from app.web import monitors, rules, stored
 from app.web.catalog import Catalog
 from app.web.controls import Posted
 from app.web.fields import ABSENT, Field
 from app.web.forms import build_form
-from app.web.pages import as_code, read_posted, redirect, show
+from app.web.pages import Outcome, as_code, read_posted, redirect, show
 from app.web.questions import QUESTIONS, TOPICS, Question
 from app.web.steps import Start, Starting, starting_request
 
@@ -30,17 +30,31 @@ router = APIRouter(include_in_schema=False)
 _SHORT_WAIT = 3
 """Seconds. Most faults in the data show within them, and then the form itself comes back."""
 
-Action = Callable[[Caller, Start, dict[str, Any], str], Awaitable[Response | dict[str, Any]]]
+Action = Callable[[Caller, Start, dict[str, Any], str], Awaitable[Response | Outcome]]
 """Takes a request and the button that was pressed. Gives a response, or an outcome to show."""
 
-_ACTIONS: dict[str, Action] = {"decisions": rules.decide}
-_SUBJECTS = {"rule": stored.RULES}
+_ACTIONS: dict[str, Action] = {
+    "decisions": rules.decide,
+    "monitor": monitors.create,
+    "rule_monitor": monitors.create,
+    "events": monitors.record,
+}
+_SUBJECTS = {"rule": stored.RULES, "monitor": stored.MONITORS}
 
 
 @router.get("/")
 async def home(caller: Calling) -> Response:
     recent, _ = await caller.query(JOBS.page, cursor=None, limit=5)
-    return show(caller, "home.html", topics=TOPICS, items=[stored.JOB_LIST.item(r) for r in recent])
+    alarms, _ = await caller.query(
+        stored.MONITORS.repository.page, cursor=None, limit=5, equal={"in_alarm": True}
+    )
+    return show(
+        caller,
+        "home.html",
+        topics=TOPICS,
+        items=[stored.JOB_LIST.item(row) for row in recent],
+        alarms=[stored.MONITORS.item(row) for row in alarms],
+    )
 
 
 @router.get("/ask/{name}")
@@ -62,7 +76,7 @@ async def send_form(caller: Calling, name: str, start: Starting) -> Response:
     if pressed.startswith(("refresh", "add ", "remove ")):
         form.clear_errors()
         return await _show(caller, question, start, form, token)
-    outcome: Response | dict[str, Any] = {}
+    outcome: Response | Outcome | None = None
     try:
         if not form.errors and name in _ACTIONS:
             outcome = await _ACTIONS[name](caller, start, form.value, pressed)
@@ -89,6 +103,7 @@ def fill(
     form = build_form(question.schema, question.scopes, Catalog(context), initial, posted)
     if "data" not in question.request.model_fields:
         form.value.pop("data", None)
+    form.value |= {name: value for name, value in question.settled.items() if value}
     return form, problem
 
 
@@ -112,19 +127,18 @@ async def _show(
     start: Start,
     form: Field,
     token: str,
-    outcome: dict[str, Any] | None = None,
+    outcome: Outcome | None = None,
 ) -> Response:
     ids, subject = start.model_dump(), None
-    for sort, collection in _SUBJECTS.items():
-        if f"{{{sort}}}" in question.path:
-            if not ids[sort]:
-                return redirect(caller, collection.path)
-            subject = collection.item(await caller.query(collection.repository.get, ids[sort]))
+    if collection := _SUBJECTS.get(question.subject):
+        if not (id_ := ids[question.subject]):
+            return redirect(caller, collection.path)
+        subject = collection.item(await caller.query(collection.repository.get, id_))
     values: dict[str, Any] = {"question": question, "ids": ids, "subject": subject}
     data = next(each for each in form.children if each.pointer == "/data")
     if data.required and data.value is ABSENT and caller.request.method == "GET":
         return show(caller, "choose.html", files=data.children[0].options, **values)
-    code = as_code(question.path.format(**ids), orjson.dumps(form.value))
+    code = as_code(question, orjson.dumps(form.value), **ids)
     dataset = None
     if data.value is not ABSENT and "dataset_id" in data.value:
         with suppress(NotFound):

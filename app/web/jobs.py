@@ -10,7 +10,6 @@ from fastapi import APIRouter, Response
 
 from app import examples
 from app.api import jobs as api
-from app.api.browsers import attachment
 from app.api.caller import Calling
 from app.api.submissions import accept
 from app.core.errors import Conflict
@@ -18,9 +17,9 @@ from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.storage import jobs
 from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
-from app.web.pages import address, as_code, embed, redirect, show
+from app.web.pages import Step, address, as_code, embed, redirect, saved, show
 from app.web.questions import QUESTIONS
-from app.web.steps import Step, next_steps
+from app.web.steps import next_steps
 from app.web.stored import JOB_LIST
 from app.web.wording import in_form_words
 
@@ -69,7 +68,7 @@ async def show_job(caller: Calling, id: str) -> Response:
         report=report,
         failure=in_form_words(problem.get("detail", ""), question.scopes),
         steps=steps,
-        code=body and as_code(question.path, body),
+        code=body and as_code(question, body),
     )
 
 
@@ -83,8 +82,7 @@ def _ended(context: Context, job: Row) -> tuple[bytes, list[Step]]:
 @router.get("/jobs/{id}/report.html")
 async def save_report(caller: Calling, id: str) -> Response:
     report = await caller.runtime.reports.get(caller, id)
-    headers = attachment(api.file_name(await caller.query(JOBS.get, id)), "html")
-    return Response(report, headers=headers, media_type="text/html")
+    return saved(report, api.file_name(await caller.query(JOBS.get, id)))
 
 
 @router.post("/jobs/{id}/cancel")

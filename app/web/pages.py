@@ -2,8 +2,9 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, quote, urlencode
 
 import orjson
@@ -16,6 +17,7 @@ from app.api.caller import Caller
 from app.api.resources import to_datetime
 from app.reports import html as reports
 from app.reports import words
+from app.schemas.common import Notice
 from app.web.controls import Posted
 from app.web.questions import Question
 from app.web.wording import in_form_words
@@ -28,10 +30,26 @@ _own = FileSystemLoader(Path(__file__).with_name("templates"))
 _templates = reports.templates.overlay(loader=ChoiceLoader([_own, reports.templates.loader]))
 _templates.filters |= {
     "counted": words.counted,
+    "in_form_words": in_form_words,
     "moment": to_datetime,
     "option": lambda value: quote(value, safe=""),
     "visible": words.visible,
 }
+
+
+class Step(NamedTuple):
+    label: str
+    address: str
+
+
+class Outcome(NamedTuple):
+    """What a form that starts no job shows above itself. `rows` are its first decisions."""
+
+    finding: str
+    details: str
+    warnings: Sequence[Notice]
+    steps: Sequence[Step] = ()
+    rows: Sequence[Sequence[str]] = ()
 
 
 def show(caller: Caller, template: str, status: int = 200, /, **values: Any) -> Response:
@@ -55,15 +73,23 @@ async def read_posted(caller: Caller) -> Posted:
     return parse_qs((await caller.json_body()).decode(errors="replace"), keep_blank_values=True)
 
 
-def as_code(path: str, body: bytes) -> str | None:
-    """The shell command that sends a request. None where it holds too much data to read."""
+def saved(report: bytes, name: str) -> Response:
+    return Response(report, headers=browsers.attachment(name, "html"), media_type="text/html")
+
+
+def as_code(question: Question, body: bytes, **ids: str | None) -> dict[str, str]:
+    """The code that sends a request, by language. Empty where it holds too much data to read."""
     if len(body) > _LONGEST_SHOWN_REQUEST:
-        return None
-    indented = orjson.dumps(orjson.loads(body), option=orjson.OPT_INDENT_2).decode()
-    return (
-        f'curl "$EVENHAND_URL{path}" \\\n  -H "Authorization: Bearer $EVENHAND_API_KEY" \\\n'
-        f"  --json @- <<'END'\n{indented}\nEND"
-    )
+        return {}
+    request = orjson.loads(body)
+    fields = "".join(f"    {name!r}: {value!r},\n" for name, value in request.items())
+    return {
+        "Python": f"import evenhand\n\nrequest = {{\n{fields}}}\n"
+        f"answer = evenhand.connect().{question.python.format(**ids)}",
+        "Shell": f'curl "$EVENHAND_URL{question.path.format(**ids)}" \\\n'
+        '  -H "Authorization: Bearer $EVENHAND_API_KEY" \\\n'
+        f"  --json @- <<'END'\n{orjson.dumps(request, option=orjson.OPT_INDENT_2).decode()}\nEND",
+    }
 
 
 def embed(report: bytes, question: Question | None = None) -> tuple[str, str]:

@@ -1,18 +1,32 @@
 """What a person may want to know, and the request that answers each question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from app.schemas.classifier.monitors import EventsRequest, MonitorRequest
 from app.schemas.classifier.rules import DecisionsRequest
 from app.schemas.common import Data, Schema
 from app.services.catalog import job_kinds
-from app.services.classifier import rules
+from app.services.classifier import monitors, rules
+
+OUTPUT = (
+    "prediction_column",
+    "positive_prediction",
+    "score_column",
+    "score_direction",
+    "threshold",
+)
+"""The fields that say how a file gives the decision."""
 
 
 @dataclass(frozen=True)
 class Question:
-    """`noun` names its answer in lists, and `button` sends its form to the route at `path`."""
+    """`noun` names its answer in lists, and `button` sends its form to the route at `path`.
+
+    `python` is the client's call that does the same. Both may hold the id of the `subject`, which
+    is the sort of stored thing that the question is about. The form does not ask what is `settled`.
+    """
 
     name: str
     title: str
@@ -21,12 +35,17 @@ class Question:
     button: str
     request: type[Schema]
     path: str
+    python: str
+    subject: str = ""
+    settled: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def schema(self) -> dict[str, Any]:
         """The request's JSON schema. Where it has no data, the form asks for a sample."""
         schema = self.request.model_json_schema()
         schema["properties"].setdefault("data", Data.model_json_schema())
+        for name in self.settled:
+            del schema["properties"][name]
         return schema
 
     @property
@@ -36,7 +55,20 @@ class Question:
 
 def _job(kind: str, title: str, about: str, noun: str, button: str) -> Question:
     job = job_kinds()[kind]
-    return Question(kind, title, about, noun, button, job.request, job.path)
+    python = f'run("{job.path.removeprefix("/v1/")}", **request)'
+    return Question(kind, title, about, noun, button, job.request, job.path, python)
+
+
+MONITOR = Question(
+    "monitor",
+    "Are our decisions still fair?",
+    "Watch decisions as they are made, and get an alarm once a limit is really exceeded.",
+    "Monitor",
+    "Start watching",
+    MonitorRequest,
+    monitors.PATH,
+    "monitors.create(**request)",
+)
 
 
 TOPICS = {
@@ -77,7 +109,7 @@ TOPICS = {
             "Run the audit",
         ),
     ],
-    "Make decisions fairer": [
+    "Make decisions fairer, and keep them so": [
         _job(
             "fit",
             "How do we close the gap?",
@@ -99,6 +131,7 @@ TOPICS = {
             "Comparison of models",
             "Compare the models",
         ),
+        MONITOR,
     ],
     "Choose a cohort, a team or a panel": [
         _job(
@@ -162,15 +195,39 @@ TOPICS = {
     ],
 }
 
-DECISIONS = Question(
-    "decisions",
-    "What does the rule decide?",
-    "Apply the rule to a file of new people. The file needs the columns that the rule reads.",
-    "Decisions",
-    "Decide",
-    DecisionsRequest,
-    f"{rules.DOCUMENTS.path}/{{rule}}/decisions",
-)
+_ABOUT_ONE_THING = [
+    Question(
+        "decisions",
+        "What does the rule decide?",
+        "Apply the rule to a file of new people. The file needs the columns that the rule reads.",
+        "Decisions",
+        "Decide",
+        DecisionsRequest,
+        f"{rules.DOCUMENTS.path}/{{rule}}/decisions",
+        'rules.get("{rule}").decide(**request)',
+        "rule",
+    ),
+    replace(
+        MONITOR,
+        name="rule_monitor",
+        title="Does the rule stay fair?",
+        about="Choose this monitor whenever the rule decides, and it will watch those decisions.",
+        subject="rule",
+        settled=dict.fromkeys(OUTPUT) | {"prediction_column": "decision"},
+    ),
+    Question(
+        "events",
+        "What was decided, and what happened?",
+        "Give new decisions in the order in which they were made, with the monitor's columns. To "
+        "add what really happened to earlier ones, a file needs only their ids and outcomes.",
+        "Record",
+        "Record them",
+        EventsRequest,
+        f"{monitors.PATH}/{{monitor}}/events",
+        'monitors.get("{monitor}").record(**request)',
+        "monitor",
+    ),
+]
 
-QUESTIONS = {each.name: each for topic in [*TOPICS.values(), [DECISIONS]] for each in topic}
+QUESTIONS = {each.name: each for topic in [*TOPICS.values(), _ABOUT_ONE_THING] for each in topic}
 JOB_NOUNS = {name: each.noun for name, each in QUESTIONS.items() if name in job_kinds()}

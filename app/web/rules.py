@@ -22,10 +22,9 @@ from app.services.classifier import rules
 from app.services.classifier.decider import load_decider
 from app.services.context import Context
 from app.storage import documents
-from app.web.pages import address, embed, redirect, show
-from app.web.steps import Start, Step
+from app.web.pages import Outcome, Step, address, embed, redirect, saved, show
+from app.web.steps import Start
 from app.web.stored import MODELS, RULES
-from app.web.wording import in_form_words
 
 router = APIRouter(include_in_schema=False)
 
@@ -38,9 +37,16 @@ async def show_rule(caller: Calling, id: str) -> Response:
     steps = [
         Step("Decide on a new file", address("ask/decisions", rule=id)),
         Step("Audit its decisions on a file", address("ask/audit", rule=id)),
+        Step("Watch its decisions", address("ask/rule_monitor", rule=id)),
     ]
     report = embed(await caller.in_process(rule_report, id))
     return show(caller, "rule.html", collection=RULES, item=item, report=report, steps=steps)
+
+
+@router.get("/rules/{id}/report.html")
+async def save_report(caller: Calling, id: str) -> Response:
+    item = RULES.item(await caller.query(RULES.repository.get, id))
+    return saved(await caller.in_process(rule_report, id), item.title)
 
 
 @router.get("/rules/{id}/rule.json")
@@ -76,31 +82,34 @@ async def show_model(caller: Calling, id: str) -> Response:
 
 async def decide(
     caller: Caller, start: Start, request: dict[str, Any], pressed: str
-) -> Response | dict[str, Any]:
+) -> Response | Outcome:
     """A summary of the decisions, or all of them as a file. They are the same on every call."""
     rule = RULES.item(await caller.query(RULES.repository.get, id_ := start.rule or ""))
     outcome = await caller.in_process(_decide, id_, orjson.dumps(request), pressed)
-    if isinstance(outcome, dict):
+    if isinstance(outcome, Outcome):
         return outcome
     headers = attachment(f"Decisions of {rule.title}", pressed)
     return Response(outcome, headers=headers, media_type=MEDIA_TYPES[pressed])
 
 
-def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes | dict[str, Any]:
-    decider = load_decider(context, rule_id)
-    decisions = pl.concat(decider.decide(parse(DecisionsRequest, body), context))
+def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes | Outcome:
+    decider, request = load_decider(context, rule_id), parse(DecisionsRequest, body)
+    decisions = pl.concat(decider.decide(request, context))
     if pressed in WRITERS:
         return WRITERS[pressed](decisions)
     chance = decisions["probability"].is_between(0, 1, closed="none").sum()
-    return {
-        "finding": f"The rule says yes to {words.count(int(decisions['decision'].sum()))} of "
+    watched = request.monitor_id
+    return Outcome(
+        finding=f"The rule says yes to {words.count(int(decisions['decision'].sum()))} of "
         f"{words.counted(len(decisions), 'person', 'people')}.",
-        "details": ("A yes is bad for the person. " if decider.favorable == "no" else "")
+        details=("A yes is bad for the person. " if decider.favorable == "no" else "")
         + f"Chance settled {words.count(int(chance))} of the decisions. In the downloads, 1 is yes "
-        "and 0 is no. The same person always gets the same decision from this rule.",
-        "warnings": [in_form_words(each.message) for each in context.warnings],
-        "rows": [
+        "and 0 is no. The same person always gets the same decision from this rule."
+        + (" The monitor has recorded these decisions." if watched else ""),
+        warnings=context.warnings,
+        steps=[Step("See the monitor", f"monitors/{watched}")] if watched else [],
+        rows=[
             (row["id"], words.percent(row["probability"]), words.yes_no(bool(row["decision"])))
             for row in decisions.head(_SHOWN_DECISIONS).iter_rows(named=True)
         ],
-    }
+    )

@@ -1,18 +1,20 @@
 """What to do after a job, and the request that the next form starts from."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import orjson
 from fastapi import Depends
 from pydantic import BaseModel
 
+from app.schemas.classifier.monitors import MonitorRequest
 from app.services.context import Context
 from app.services.results import read_result
 from app.storage import jobs
+from app.storage.monitors import MONITORS
 from app.storage.owned import JOBS, Row, summary_of
 from app.web.catalog import Catalog
-from app.web.pages import address
-from app.web.questions import Question
+from app.web.pages import Step, address
+from app.web.questions import OUTPUT, Question
 
 
 class Start(BaseModel):
@@ -28,16 +30,12 @@ class Start(BaseModel):
 Starting = Annotated[Start, Depends()]
 
 
-class Step(NamedTuple):
-    label: str
-    address: str
-
-
 _NEXT = {
     "audit": {
         "fit": "Find a rule that closes the gap",
         "impact_ratios": "Make the four-fifths tables",
         "subgroup_search": "Search for who is treated worst",
+        "monitor": "Keep watching these decisions",
     },
     "impact_ratios": {"audit": "Audit these decisions in depth", "fit": "Find a fairer rule"},
     "subgroup_search": {"audit": "Audit these decisions by group"},
@@ -62,13 +60,6 @@ _NEXT = {
 # These belong to one job, or mean something else in another kind.
 _NOT_CARRIED = {"name", "seed", "time_limit", "stability", "tolerance", "salt_from"}
 _ONLY_BETWEEN_RULES = {"feature_columns", "categorical_columns"}
-_OUTPUT = (
-    "prediction_column",
-    "positive_prediction",
-    "score_column",
-    "score_direction",
-    "threshold",
-)
 
 
 def next_steps(context: Context, job: Row, body: bytes) -> list[Step]:
@@ -86,6 +77,7 @@ def next_steps(context: Context, job: Row, body: bytes) -> list[Step]:
             Step("Decide on a new file", address("ask/decisions", rule=rule)),
             Step("Read the rule in plain words", f"rules/{rule}"),
             Step("Audit the rule's decisions", address("ask/audit", job=job.id, rule=rule)),
+            Step("Watch the rule's decisions", address("ask/rule_monitor", job=job.id, rule=rule)),
         ]
     if job.kind == "outcome_model":
         model = read_result(context, job.id).result["outcome_model_id"]
@@ -108,6 +100,10 @@ def starting_request(
         else:
             request["name"] = summary_of(job).get("name")
             problem = orjson.loads(job.error) if job.error else None
+    if start.monitor:
+        with context.database.transaction() as connection:
+            settings = summary_of(MONITORS.get(connection, context.owner, start.monitor))
+        request |= _as_asked(settings) | {"monitor_id": start.monitor}
     if start.file:
         where = (request.get("data") or {}).get("where")
         request |= {"data": {"dataset_id": start.file, "where": where}, "candidates": None}
@@ -115,10 +111,17 @@ def starting_request(
         columns = Catalog(context).with_data(request["data"]).columns() or ()
         request["id_column"] = next((name for name in columns if name.lower() == "id"), None)
     if start.rule:
-        request = {k: v for k, v in request.items() if k not in _OUTPUT} | {"rule_id": start.rule}
+        request = {k: v for k, v in request.items() if k not in OUTPUT} | {"rule_id": start.rule}
     if start.model:
         request["utility"] = {"kind": "log_linear", "outcome_model_id": start.model}
     return request, problem
+
+
+def _as_asked(settings: dict[str, Any]) -> dict[str, Any]:
+    """A monitor's settings without its name and its defaults, but with the good outcome."""
+    asked = MonitorRequest.model_validate(settings).model_dump(exclude_defaults=True)
+    kept = {"favorable": settings["favorable"], "name": None}
+    return asked | kept | ({"missing_labels": "keep"} if settings["label_column"] else {})
 
 
 def _carry(request: dict[str, Any], job: Row, question: Question) -> dict[str, Any]:

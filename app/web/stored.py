@@ -13,7 +13,8 @@ from app.core.errors import InvalidInput
 from app.core.text import quote_all
 from app.reports import words
 from app.schemas.common import MAX_NAME
-from app.storage import documents
+from app.services.classifier.monitors import delete_monitor
+from app.storage import documents, monitors
 from app.storage.owned import DATASETS, ID_PATTERN, JOBS, Repository, Row, containing, summary_of
 from app.web.pages import read_posted, redirect, show
 from app.web.questions import JOB_NOUNS
@@ -60,6 +61,12 @@ def _file(row: Row) -> tuple[str, str, str]:
     summary = summary_of(row)
     columns = quote_all([column["name"] for column in summary["columns"]], 6)
     return "File", f"{words.counted(summary['rows'], 'row')}: {columns}", ""
+
+
+def _monitor(row: Row) -> tuple[str, str, str]:
+    groups = quote_all(summary_of(row)["group_columns"], 6)
+    about = f"{words.counted(row.events, 'decision')}, by {groups}"
+    return "Monitor", about, "alarm" if row.in_alarm else "watching"
 
 
 def _documents(kind: str, path: str, title: str, about: str, deletion: str) -> Collection:
@@ -112,7 +119,16 @@ MODELS = _documents(
     "A model predicts candidates' results from what past cohorts did.",
     "No selection can use it again. Reports that used it stay.",
 )
-COLLECTIONS = [JOB_LIST, FILES, RULES, MODELS]
+MONITORS = Collection(
+    path="monitors",
+    title="Monitors",
+    about="A monitor watches decisions as they are made, and raises an alarm if they turn unfair.",
+    deletion="Its decisions and alarms are removed for good. Programs that send to it will fail.",
+    repository=monitors.MONITORS,
+    describe=_monitor,
+    delete=lambda caller, id_: caller.in_thread(delete_monitor, id_),
+)
+COLLECTIONS = [JOB_LIST, FILES, RULES, MODELS, MONITORS]
 
 
 def router_for(collection: Collection) -> APIRouter:

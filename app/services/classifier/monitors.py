@@ -11,7 +11,7 @@ from app.core.classifier.counts import Counts
 from app.core.classifier.disparities import uneven_missing
 from app.core.classifier.monitoring import CELLS, RESTART_EVERY, as_counts
 from app.core.classifier.rates import SELECTION_RATE
-from app.core.errors import InvalidInput
+from app.core.errors import Conflict, InvalidInput
 from app.core.text import name_group, quote, quote_all
 from app.core.types import Ints
 from app.schemas.classifier.monitors import Monitor, MonitorRequest, Stretch
@@ -46,11 +46,16 @@ def create_monitor(context: Context, body: bytes) -> Monitor:
     return read_monitor(context, id_)
 
 
-def acknowledge(context: Context, monitor_id: str) -> Monitor:
-    """Without an open alarm nothing changes, so that a repeated call loses no evidence."""
+def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> Monitor:
+    """Without an open alarm nothing changes, so that a repeated call loses no evidence.
+
+    `seen` is how many alarms, open or not, the person was shown.
+    """
     with context.database.transaction() as connection:
         row = monitors.lock(connection, context.owner, monitor_id)
         state = State.model_validate_json(row.content)
+        if seen not in (None, len(state.alarms)):
+            raise Conflict("Another alarm has been raised meanwhile. Reload the page to see it.")
         if alarms := state.open_alarms:
             for alarm in alarms:
                 alarm.acknowledged_at = datetime.now(UTC)
