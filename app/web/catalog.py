@@ -1,5 +1,6 @@
 """What a form's lists offer: a file's columns and values, and what the caller has stored."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from app.core.errors import InvalidInput, NotFound
-from app.core.text import value_key
+from app.core.text import as_number, value_key
 from app.schemas.common import Data
 from app.services.context import Context
 from app.services.data import Source
@@ -58,7 +59,7 @@ class Catalog:
                 column = self._source.load(resolve(name, self._source.names))
                 if len(values := column.distinct(MOST_OPTIONS + 1)) > MOST_OPTIONS:
                     return None
-                for value in sorted(values, key=lambda text: (not text, text.casefold())):
+                for value in sorted(values, key=_order):
                     found.setdefault(value_key(value), value)
         return {value: value or "(an empty cell)" for value in found.values()}
 
@@ -69,7 +70,7 @@ class Catalog:
             return {str(row): f"Row {row}" for row in range(1, self._source.rows + 1)}
         with suppress(InvalidInput):
             column = self._source.load(resolve(self.id_column, self._source.names))
-            return {id_: id_ for id_ in column.texts() if id_}
+            return {id_: id_ for id_ in sorted(filter(None, column.texts()), key=_order)}
         return None
 
     def stored(self, sort: str, chosen: Sequence[str] = ()) -> Options:
@@ -82,6 +83,12 @@ class Catalog:
                 with suppress(NotFound):
                     rows.append(repository.get(connection, owner, id_))
         return {row.id: _in_brief(repository, row) for row in rows}
+
+
+def _order(text: str) -> tuple[bool, float, str]:
+    """Numbers by size, then other text, then the empty cell."""
+    number = as_number(text)
+    return not text, math.inf if math.isnan(number) else number, text.casefold()
 
 
 def _found_a_policy(job: Row) -> bool:

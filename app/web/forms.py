@@ -186,7 +186,8 @@ class _Builder:
         group.children.append(file)
         if file.value is not ABSENT:
             group.value = inline if file.value == EARLIER_ROWS else {"dataset_id": file.value}
-            conditions = schema | {"properties": {"where": schema["properties"]["where"]}}
+            asked = {key: own for key, own in schema["properties"].items() if key == "where"}
+            conditions = schema | {"properties": asked}
             own = replace(slot, catalog=slot.catalog.with_data(group.value), required=True)
             where = self.object(own, conditions, [])
             group.children += where.children

@@ -10,11 +10,13 @@ from fastapi import APIRouter, Response
 
 from app import examples
 from app.api import jobs as api
+from app.api.browsers import attachment
 from app.api.caller import Calling
 from app.api.submissions import accept
-from app.core.errors import Conflict
+from app.core.errors import Conflict, NotFound
 from app.services.context import Context
 from app.services.datasets import store_dataset
+from app.services.results import read_result
 from app.storage import jobs
 from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
 from app.web.pages import Step, address, as_code, embed, redirect, saved, show
@@ -83,6 +85,17 @@ def _ended(context: Context, job: Row) -> tuple[bytes, list[Step]]:
 async def save_report(caller: Calling, id: str) -> Response:
     report = await caller.runtime.reports.get(caller, id)
     return saved(report, api.file_name(await caller.query(JOBS.get, id)))
+
+
+@router.get("/jobs/{id}/letter.txt")
+async def save_letter(caller: Calling, id: str) -> Response:
+    """The letter alone, as the rest of its report names other people."""
+    job = await caller.query(JOBS.get, id)
+    found = (await caller.in_thread(read_result, id)).result if job.kind == "explanation" else {}
+    if not found.get("letter"):
+        raise NotFound("This job has no letter.")
+    headers = attachment(f"Letter to {found['id']}", "txt")
+    return Response(f"{found['letter']}\n".encode("utf-8-sig"), 200, headers, "text/plain")
 
 
 @router.post("/jobs/{id}/cancel")

@@ -85,7 +85,7 @@ def as_code(question: Question, body: bytes, **ids: str | None) -> dict[str, str
     fields = "".join(f"    {name!r}: {value!r},\n" for name, value in request.items())
     return {
         "Python": f"import evenhand\n\nrequest = {{\n{fields}}}\n"
-        f"answer = evenhand.connect().{question.python.format(**ids)}",
+        f"client = evenhand.connect()\nanswer = client.{question.python.format(**ids)}",
         "Shell": f'curl "$EVENHAND_URL{question.path.format(**ids)}" \\\n'
         '  -H "Authorization: Bearer $EVENHAND_API_KEY" \\\n'
         f"  --json @- <<'END'\n{orjson.dumps(request, option=orjson.OPT_INDENT_2).decode()}\nEND",

@@ -43,7 +43,7 @@ class Question:
     def schema(self) -> dict[str, Any]:
         """The request's JSON schema. Where it has no data, the form asks for a sample."""
         schema = self.request.model_json_schema()
-        schema["properties"].setdefault("data", Data.model_json_schema())
+        schema["properties"].setdefault("data", {"title": Data.__name__, "properties": {}})
         for name in self.settled:
             del schema["properties"][name]
         return schema

@@ -70,15 +70,22 @@ def next_steps(context: Context, job: Row, body: bytes) -> list[Step]:
         del following[
             "draw" if orjson.loads(body).get("family", "set") == "set" else "waiting_list"
         ]
+    rule = orjson.loads(body).get("rule_id") if job.kind == "audit" else None
+    if rule:
+        del following["monitor"]
     steps = [Step(label, address(f"ask/{kind}", job=job.id)) for kind, label in following.items()]
+    if job.kind == "explanation" and read_result(context, job.id).result.get("letter"):
+        steps.insert(0, Step("Save the letter", f"jobs/{job.id}/letter.txt"))
     if job.kind == "fit":
         rule = read_result(context, job.id).result["rule_id"]
         steps[:0] = [
             Step("Decide on a new file", address("ask/decisions", rule=rule)),
             Step("Read the rule in plain words", f"rules/{rule}"),
             Step("Audit the rule's decisions", address("ask/audit", job=job.id, rule=rule)),
-            Step("Watch the rule's decisions", address("ask/rule_monitor", job=job.id, rule=rule)),
         ]
+    if rule:
+        watch = address("ask/rule_monitor", job=job.id, rule=rule)
+        steps.append(Step("Watch the rule's decisions", watch))
     if job.kind == "outcome_model":
         model = read_result(context, job.id).result["outcome_model_id"]
         steps.append(Step("Select with this model", address("ask/optimization", model=model)))

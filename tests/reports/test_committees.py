@@ -29,6 +29,6 @@ def test_an_infeasible_job_has_a_report_with_its_relaxation(client):
     problem = client.post("/v1/selection/lotteries", json=request).json()
     assert problem["relaxation"] == [{"constraint": "limits/0", "bound": "min", "from": 2, "to": 1}]
     page = Page(client.get(f"/v1/jobs/{problem['job_id']}/report").text)
-    assert ["limits/0", "min", "2", "1"] in page.rows
+    assert ["limit 1", "min", "2", "1"] in page.rows
     assert MARKUP in page.sections["finding"]
     assert "img" not in page.tags

@@ -27,6 +27,12 @@ def test_the_page_says_whom_a_rule_selects_and_hides_the_salt(run):
     assert EXAMPLE["salt"][:16] not in page.html
 
 
+def test_the_page_warns_of_a_rule_that_tells_nobody_apart(run):
+    never = [each | {"steps": [{"at_least": None, "probability": 0}]} for each in EXAMPLE["groups"]]
+    finding = page_of(run, EXAMPLE | {"groups": never}).sections["finding"]
+    assert "everyone the same chance, 0.0%" in finding
+
+
 def test_the_page_of_a_rule_on_low_scores_has_short_thresholds(run):
     columns = {"score": [1, 2, 3, 4], "label": [1, 1, 0, 0], "group": ["a"] * 4}
     rule = run("fit", request(columns, score_direction="lower", uses_group=False))["rule"]

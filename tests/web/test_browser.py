@@ -196,16 +196,16 @@ def test_a_saved_report_keeps_its_style_and_fits_the_paper(page, api, tmp_path):
 def test_the_reference_works_offline_with_a_key(page):
     page.set_viewport_size({"width": 1000, "height": 800})
     page.goto("docs")
-    page.get_by_role("button", name="Authorize").first.click()
+    page.locator(".auth-wrapper .authorize").click()
     page.locator(".auth-container input").fill(KEY)
-    page.get_by_role("button", name="Apply credentials").click()
-    page.get_by_role("button", name="Close").last.click()
-    operation = page.locator("[id$='-submit_audit']")
+    page.locator(".auth-container .authorize").click()
+    page.locator(".auth-container .btn-done").click()
+    operation = page.locator("[id$='-list_monitors']")
     operation.locator(".opblock-summary-control").click()
     operation.get_by_role("button", name="Try it out").click()
     operation.get_by_role("button", name="Execute").click()
     answer = operation.locator(".live-responses-table tbody .response-col_status")
-    expect(answer).to_have_text(re.compile("20[02]"))
+    expect(answer).to_have_text("200")
 
 
 def test_pages_have_a_strict_policy_and_only_the_reference_is_open(keyed, api):

@@ -1,12 +1,14 @@
 """Forms make the requests that their answers say, over plain HTTP."""
 
 import json
+import re
 import subprocess
 import uuid
 
 import pytest
 
 from app.services.catalog import job_kinds
+from app.services.classifier.rules import EXAMPLE as RULE
 from app.web.questions import QUESTIONS
 from app.web.wording import ENTRIES, in_form_words, wording
 from tests.reports.cases import hostile
@@ -27,6 +29,19 @@ def files(service):
             ).json()["id"]
             for name in ("loans", "applicants", "synthetic_past")
         }
+
+
+@pytest.fixture
+def run_python(service, monkeypatch):
+    """Runs the Python in a page's text, and gives its answer."""
+    monkeypatch.setenv("EVENHAND_URL", service.url)
+
+    def run(text):
+        exec(re.search(r"import evenhand.*?\*\*request\)", text, re.S)[0], names := {})
+        names["client"].close()
+        return names["answer"]
+
+    return run
 
 
 def request_of(page):
@@ -176,7 +191,9 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     assert waiting["policy"] == {"kind": "optimized", "job_id": found["id"]}
     assert waiting["declined"] == [first] and "constraints" not in waiting
     letter = job_page(best.follow("Write a letter to a candidate").send({"/candidate": first}))
-    assert "A letter for this candidate" in letter.text
+    saved = client.get(letter.links["Save the letter"])
+    assert f"Letter to {first}.txt" in saved.headers["Content-Disposition"]
+    assert saved.content.decode("utf-8-sig").startswith("You were selected")
     lottery = job_page(best.follow("Draw by lot under the same rules").send())
     draw = lottery.follow("Hold the draw").send({"/seed_text": "7 19 23"})
     assert len(client.get(draw.job, headers=WAIT).json()["result"]["selected"]) == 5
@@ -194,7 +211,7 @@ def test_a_model_is_learned_and_then_used(client, files):
     assert utility == {"kind": "log_linear", "outcome_model_id": model.url.path.split("/")[-1]}
 
 
-def test_the_code_that_a_page_shows_runs(service, client, files):
+def test_the_code_that_a_page_shows_runs(service, client, files, run_python):
     form = visit(client, f"/ask/audit?file={files['loans']}").choose(APPROVALS)
     sent = form.send({"/name": "It's $HOME `id`"})
     text = job_page(sent).text
@@ -202,6 +219,57 @@ def test_the_code_that_a_page_shows_runs(service, client, files):
     script = f"EVENHAND_URL={service.url}\n{code}"
     job = json.loads(subprocess.run(["bash", "-c", script], capture_output=True).stdout)
     assert client.get(job["links"]["request"]).json() == request_of(sent)
+    assert run_python(text).to_dict()["groups"] == job["result"]["groups"]
+
+
+def test_a_conflict_names_quotas_as_the_form_numbers_them(client, files):
+    form = visit(client, f"/ask/lottery?file={files['applicants']}").choose(
+        "add /constraints/quotas", {"/constraints/quotas/0/column": "region"}
+    )
+    quota = {"/constraints/quotas/0/value": "north", "/constraints/quotas/0/min": "6"}
+    sent = form.send(quota | {"/constraints/size/min": "5", "/constraints/size/max": "5"})
+    client.get(sent.job, headers=WAIT)
+    report = visit(client, sent.job.removeprefix("/v1"))
+    assert "quota 1 (the number selected" in report.text and "quotas/0" not in report.text
+
+
+def test_a_monitor_follows_an_audit_raises_an_alarm_and_is_acknowledged(client, files, run_python):
+    audit = visit(client, f"/ask/audit?file={files['loans']}").choose(APPROVALS).send()
+    form, name = job_page(audit).follow("Keep watching these decisions"), uuid.uuid4().hex
+    assert list(form.send({"/name": name}).errors) == ["limits-min_impact_ratio"]
+    answers = {"/name": name, "/limits/max_gap/demographic_parity": "1"}
+    [address] = {form.send(answers).response.headers["Location"] for _ in range(2)}
+    id_ = address.rpartition("/")[2]
+    api = f"/v1/classifier/monitors/{id_}"
+    assert client.get(api).json()["limits"]["max_gap"] == {"demographic_parity": 0.01}
+
+    rows = "".join(f"{n},{'FM'[n % 2]},{n % 2}\n" for n in range(300))
+    file = client.post("/v1/datasets", content=f"id,gender,approved\n{rows}").json()["id"]
+    recorded = visit(client, f"/ask/events?monitor={id_}&file={file}").send()
+    assert "300 new decisions, and is in alarm" in recorded.text
+    assert "Said nothing new: 300 rows" in recorded.send().text
+    assert run_python(recorded.text).repeated == 300
+    monitor = visit(client, "/").follow(name)
+    assert "0.0% for gender “F” and 100.0% for gender “M”" in monitor.text
+    assert f"{id_}/acknowledge?seen=1" in monitor.response.text
+    assert client.post(f"/monitors/{id_}/acknowledge?seen=0").status_code == 409
+    assert client.get(api).json()["status"] == "alarm"
+    client.post(f"/monitors/{id_}/acknowledge?seen=1")
+    assert client.get(api).json()["status"] == "watching"
+    assert name not in visit(client, "/").links
+
+
+def test_a_monitor_watches_a_rule(client, files, run_python):
+    rule = client.post("/v1/classifier/rules", json=RULE).json()["id"]
+    form = visit(client, f"/ask/rule_monitor?rule={rule}&file={files['loans']}")
+    assert "/prediction_column" not in form.values
+    answers = {"/group_columns": "gender", "/favorable": "yes", "/name": rule}
+    made = form.send(answers | {"/limits/min_impact_ratio": "0.5"}).response
+    deciding = form.url.join(made.headers["Location"]).copy_add_param("file", files["loans"])
+    decided = visit(client, deciding).send()
+    monitor = client.get(f"/v1/classifier{decided.links['See the monitor'].path}").json()
+    assert (monitor["name"], monitor["events"]) == (rule, 2000)
+    assert f"yes to {run_python(decided.text)['decision'].sum():,} of 2,000" in decided.text
 
 
 def test_messages_name_fields_as_the_form_does_and_leave_users_text_alone():

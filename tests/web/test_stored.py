@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from app.services.catalog import job_kinds
+from app.services.classifier.monitors import EXAMPLE as MONITOR
 from app.services.classifier.rules import EXAMPLE as RULE
 from app.web.stored import PAGE
 from tests.reports.cases import MARKUP
@@ -71,14 +72,15 @@ def test_a_list_pages_and_keeps_its_search(client):
     assert sum(mark in name for name in first.links) == PAGE
 
 
-@pytest.mark.parametrize("sort", ["jobs", "files", "rules"])
+@pytest.mark.parametrize("sort", ["jobs", "files", "rules", "monitors"])
 def test_everything_is_renamed_and_deleted_from_its_page(client, sort):
     if sort == "jobs":
         id_ = submit(client)["id"]
     elif sort == "files":
         id_ = client.post("/v1/datasets", content="a,b\n1,2\n").json()["id"]
     else:
-        id_ = client.post("/v1/classifier/rules", json=RULE).json()["id"]
+        example = RULE if sort == "rules" else MONITOR
+        id_ = client.post(f"/v1/classifier/{sort}", json=example).json()["id"]
     name = f"{MARKUP} {id_}"
     assert client.post(f"/{sort}/{id_}/rename", data={"name": " "}).status_code == 422
     assert client.post(f"/{sort}/{id_}/rename", data={"name": name}).status_code == 303

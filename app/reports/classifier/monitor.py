@@ -100,9 +100,13 @@ def _in_words(monitor: Monitor, alarm: Alarm) -> str:
     )
     is_ratio = alarm.limit == "min_impact_ratio"
     what = "impact ratio" if is_ratio else f"{CRITERIA[alarm.limit].words} gap"
+    start, end = _day(alarm.since), _day(alarm.raised_at)
+    stretch = (
+        f"On {end}, until the alarm" if start == end else f"From {start} until the alarm on {end},"
+    )
     return (
         f"the {what} broke its limit of {_limit(monitor, alarm.limit)}, by more than chance "
-        f"explains. From {_day(alarm.since)} until the alarm on {_day(alarm.raised_at)}, at event "
+        f"explains. {stretch} at event "
         f"{alarm.events:,}, the {_heading(alarm.rate).lower()} was {lower} and {higher}."
     )
 
@@ -187,8 +191,8 @@ def _by_arrival(monitor: Monitor, open_: list[Alarm]) -> list[Chart]:
 
 
 def _by_date(monitor: Monitor) -> list[Chart]:
-    if not (periods := monitor.periods):
-        return []
+    if len(periods := monitor.periods) < (1 if len(monitor.stretches) < 2 else 2):
+        return []  # A single period says less than the chart by arrival.
     parts = [(float(period.elapsed), period.groups) for period in periods]
     scale = Scale(f"{monitor.every.capitalize()}s since {periods[0].period}", "whole")
     charts = []

@@ -112,6 +112,10 @@ def _purpose(rule: Rule) -> str:
 
 
 def _warnings(rule: Rule) -> list[Notice]:
+    if len(chances := {band.probability for band in steps.bands(rule)}) == 1:
+        chance = words.percent(*chances)
+        message = f"The rule gives everyone the same chance, {chance}, whatever their data."
+        return [Notice(code="constant_rule", message=message)]
     by_group = rule.groups and differs_by_group([read_steps(each.steps) for each in rule.groups])
     if by_group or steps.group_features(rule):
         message = f"The rule can treat two people differently because of their group. {GROUP_USE}"

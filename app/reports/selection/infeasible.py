@@ -1,9 +1,18 @@
 """The report of a selection whose constraints cannot hold, from its `infeasible` problem."""
 
+import re
 from typing import Any
 
 from app.reports import words
 from app.reports.parts import Report, tabulate
+
+# Text in double quotes is a user's own.
+_PLACE = re.compile(r'"[^"]*"|\b(quota|limit)s/(\d+)')
+
+
+def _counted_from_one(text: str) -> str:
+    """A request's quotas/0 is a reader's quota 1."""
+    return _PLACE.sub(lambda at: f"{at[1]} {int(at[2]) + 1}" if at[1] else at[0], text)
 
 
 def describe(problem: dict[str, Any]) -> Report:
@@ -15,25 +24,25 @@ def describe(problem: dict[str, Any]) -> Report:
         "A change that would work",
         changes,
         {
-            "Constraint": lambda change: change["constraint"],
+            "Constraint": lambda change: _counted_from_one(change["constraint"]),
             "Bound": lambda change: change["bound"],
             "From": lambda change: words.exact(change["from"]),
             "To": lambda change: words.exact(change["to"]),
         },
-        "Make all of these changes together, and send the request again.",
+        "Make all of these changes together, and run it again.",
         text_columns=2,
     )
     conflict = tabulate(
         "The constraints in conflict",
         problem["conflict"],
-        {"Constraint": str},
-        "Each is named by its place in the request, counted from 0.",
+        {"Constraint": _counted_from_one},
+        "Quotas and limits are numbered in the order in which they were given.",
     )
     return Report(
         title="Constraints that cannot be met",
         finding=f"{finding}.",
         good_outcome="Nobody was selected, and no constraint was changed.",
-        details=[words.visible(problem["detail"])],
+        details=[words.visible(_counted_from_one(problem["detail"]))],
         tables=[relaxation, conflict] if changes else [conflict],
         method=[
             "Bounds are moved outward by as little in all as is needed. A count moves in people, a "

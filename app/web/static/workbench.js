@@ -108,6 +108,9 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
+  // The error keeps its room, so that nothing moves under the pointer.
+  target.closest(".invalid")?.classList.add("answered");
+  target.removeAttribute("aria-invalid");
   if (target.form?.matches("[data-refreshes]") && !sending) refresh(target.form);
 });
 
