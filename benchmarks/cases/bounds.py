@@ -98,7 +98,7 @@ def best_set(bench: Bench) -> Iterator[Finding]:
         ends, values = np.array([limit[1:] for limit in limits]), frame["value"].to_numpy()
         theirs, (their_value, proved) = peer.run(
             "best",
-            bench.repeats,
+            1 if parity else bench.repeats,
             values=values,
             rows=rows,
             ends=ends,
@@ -115,7 +115,8 @@ def best_set(bench: Bench) -> Iterator[Finding]:
             bool(valid and (value == their_value if proved else value >= their_value)),
             f"{value:,} against {their_value:,.0f}, which it {'proved' if proved else 'left open'}",
         )
-        yield faster(work, seconds, f"CP-SAT ({peer.title})", theirs, target=1, check=check)
+        title = f"CP-SAT ({peer.title})" + ", stopped without a proof" * (not proved)
+        yield faster(work, seconds, title, theirs, target=1, check=check)
         if parity:
             yield Row("Its proof", duration(seconds), check, target="≤ 2 s", met=seconds <= 2)
 

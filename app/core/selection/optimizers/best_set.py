@@ -50,6 +50,8 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
     feasible = feasible_point(constraints, whole=True) > 0.5
     if utility.listed_sets() is not None:
         return best_of_table(utility, constraints, feasible, problem.deadline)
+    # A feasible set is a feasible lottery too, which spares the relaxation a search for one.
+    problem.feasible = feasible.astype(np.float64)
     branches = _branches(problem)
     search = _Search(problem, feasible)
     bounds = [
@@ -78,6 +80,17 @@ def _branches(problem: Problem) -> list[Problem]:
             narrowed = constraints.with_size(*((low, end) if low == 0 else (end, high)))
             branches.append(replace(problem, constraints=narrowed))
     return branches or [problem]
+
+
+def _is_small_knapsack(branch: Problem) -> bool:
+    """Whether to solve the core before rounding, which would take as long and fix few people."""
+    constraints = branch.constraints
+    return (
+        branch.utility.majorant_fit == "exact"
+        and bool(constraints.budget or constraints.sums)
+        and not constraints.parity
+        and constraints.count <= MOST_FOR_SOLVER
+    )
 
 
 def _sizes(branch: Problem) -> Ints:
@@ -112,9 +125,8 @@ class _Search:
         if relaxation is None:
             self._restart(branch)
             return np.inf
-        self.keep_if_best(
-            nearest_set(branch.constraints, relaxation.p, relaxation.reduced, branch.deadline)
-        )
+        if not (is_knapsack := _is_small_knapsack(branch)):
+            self._round(branch, relaxation)
         progress(0.2)
         if branch.has_loose_majorant and self._gap(relaxation.bound) > 0:
             self._restart(branch)
@@ -138,6 +150,8 @@ class _Search:
                 break
             size = min(6 * size, MOST_FOR_SOLVER)
             progress(0.7)
+        if is_knapsack and self._gap(bound) > 0:
+            self._round(branch, relaxation)
         return bound
 
     def finish(self, bound: float) -> Solution:
@@ -152,6 +166,11 @@ class _Search:
         trace = [value for value in self.trace if np.isfinite(value)]
         converged = is_best or (local_optimum and not problem.deadline.cut_short)
         return Solution(self.p, value, converged, trace, bound)
+
+    def _round(self, branch: Problem, relaxation: Relaxation) -> None:
+        self.keep_if_best(
+            nearest_set(branch.constraints, relaxation.p, relaxation.reduced, branch.deadline)
+        )
 
     def _model_value(self, relaxation: Relaxation | None) -> float:
         """The best set's value in the integer program, which ignores uncertainty in outcomes."""

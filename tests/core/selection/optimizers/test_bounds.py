@@ -110,3 +110,13 @@ def test_the_search_over_counts_leaves_other_problems_alone():
         (additive, replace(parity, budget=cases.budget([0.5, 1.5] * 5, N))),
     ):
         assert best_by_counts(Problem(utility, constraints)) is None
+
+
+def test_a_knapsack_is_still_rounded_where_the_solver_finds_nothing(monkeypatch):
+    values, costs = np.random.default_rng(0).uniform(1, 9, (2, 30))
+    problem = Problem(Additive(values), Constraints(30, budget=cases.budget(costs, 40)))
+    proved = Optimizer(problem).optimize("set")
+    assert proved.bound == pytest.approx(proved.value)
+    monkeypatch.setattr(best_set._Search, "_solve_core", lambda *_: (np.inf, False))
+    found = Optimizer(problem).optimize("set")
+    assert 0.9 * proved.value < found.trace[1] <= proved.value <= found.bound
