@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import orjson
 
@@ -16,7 +17,7 @@ from app.services.data import ACCOUNT
 from app.storage import datasets
 from app.storage.owned import DATASETS, new_id
 from app.tabular.files.columns import FileColumn
-from app.tabular.files.parts import encode
+from app.tabular.files.parts import Places, read_parts, write_parts
 from app.tabular.files.read import read_file
 from app.tabular.files.reading import Options, Reading
 
@@ -28,13 +29,27 @@ WARNINGS_PER_CODE = 10
 class _Encoded(NamedTuple):
     summary: ColumnSummary
     first_values: list[str | None]
-    parts: dict[str, bytes]
+    parts: Places
 
 
 def store_dataset(
     context: Context, path: Path, name: str, options: ReadOptions | None = None
 ) -> DatasetDetail:
     """Reads and encodes the whole file before the transaction, which then only writes."""
+    with TemporaryFile() as spool:
+        dataset, places = _read(context, path, name, options, spool)
+        light = set(Dataset.model_fields)
+        summary = dataset.model_dump_json(include=light).encode()
+        account = {ACCOUNT: dataset.model_dump_json(exclude=light).encode()}
+        columns = (read_parts(own, spool) | ({} if k else account) for k, own in enumerate(places))
+        with context.database.transaction() as connection:
+            datasets.add(connection, context.owner, dataset.id, summary, columns)
+    return dataset
+
+
+def _read(
+    context: Context, path: Path, name: str, options: ReadOptions | None, spool: IO[bytes]
+) -> tuple[DatasetDetail, list[Places]]:
     warnings: list[Notice] = []
     counts: Counter[str] = Counter()
 
@@ -47,7 +62,7 @@ def store_dataset(
     reading = Reading(Options(**given), context.limits, warn)
     encoded, rows = {}, 0
     for column in read_file(path, reading):
-        encoded[column.position], rows = _encode(column), column.cells.rows
+        encoded[column.position], rows = _encode(column, spool), column.cells.rows
         del column  # or it would stay in memory while the next one is read
     columns = [encoded[position] for position in sorted(encoded)]
     with path.open("rb") as file:
@@ -66,12 +81,7 @@ def store_dataset(
         options=ReadOptions.model_construct(**asdict(reading.options)),
         warnings=warnings,
     )
-    light = set(Dataset.model_fields)
-    summary = dataset.model_dump_json(include=light).encode()
-    columns[0].parts[ACCOUNT] = dataset.model_dump_json(exclude=light).encode()
-    with context.database.transaction() as connection:
-        datasets.add(connection, context.owner, dataset.id, summary, (c.parts for c in columns))
-    return dataset
+    return dataset, [column.parts for column in columns]
 
 
 def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
@@ -82,11 +92,11 @@ def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
     return DatasetDetail.model_validate(orjson.loads(summary) | orjson.loads(account))
 
 
-def _encode(column: FileColumn) -> _Encoded:
+def _encode(column: FileColumn, spool: IO[bytes]) -> _Encoded:
     cells = column.cells
     first_values = [
         f"{text[:PREVIEW_CHARACTERS]}…" if len(text) > PREVIEW_CHARACTERS else text or None
         for text in map(cells.text_at, range(min(cells.rows, PREVIEW_ROWS)))
     ]
     summary = ColumnSummary(name=cells.name, type=column.type, missing=cells.count(""))
-    return _Encoded(summary, first_values, encode(column))
+    return _Encoded(summary, first_values, write_parts(column, spool))

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.core.text import as_text, quote
+from app.core.types import Ints
 from app.tabular.files.pieces import Codes, Piece, join, pack, tidy, to_arrow
 from app.tabular.files.reading import Reading
 from app.tabular.stored import to_texts
@@ -66,7 +67,8 @@ class Cells:
         self._reading = reading
         self._missing = [as_text(text) for text in reading.options.missing_values]
         self._batches: list[tuple[int, dict[int, Piece]]] = []
-        self._lines = pl.Series(dtype=pl.UInt32)
+        # Per batch, the rows from which a line's number less the row's index has a new value.
+        self._shifts: list[tuple[Ints, Ints]] = []
         self._bytes = 0
 
     def add(self, rows: int, columns: Mapping[int, Piece], lines: pl.Series | None) -> None:
@@ -75,7 +77,10 @@ class Cells:
         self._reading.check_shape(self.rows, len(self.filled.keys() | columns.keys()))
         self._batches.append((rows, {k: self._clean(k, piece) for k, piece in columns.items()}))
         if lines is not None:
-            self._lines.append(lines.cast(pl.UInt32))
+            indices = np.arange(self.rows - rows, self.rows)
+            shifts = lines.to_numpy() - indices
+            changes = np.diff(shifts, prepend=-1) != 0
+            self._shifts.append((indices[changes], shifts[changes]))
 
     def _clean(self, position: int, piece: Piece) -> Piece:
         values = piece.values
@@ -112,6 +117,8 @@ class Cells:
 
     def row(self, index: int) -> str:
         """A row by its number among the data, as jobs name it, and by its place in the file."""
-        if self._lines.is_empty():
+        if not self._shifts:
             return f"row {index + 1}"
-        return f"row {index + 1} ({self._reading.place(self._lines[index])})"
+        starts, shifts = (np.concatenate(each) for each in zip(*self._shifts, strict=True))
+        line = index + int(shifts[np.searchsorted(starts, index, side="right") - 1])
+        return f"row {index + 1} ({self._reading.place(line)})"

@@ -78,15 +78,16 @@ class TotalsCheck:
                 self._gaps.add(row)
         if not (self._rows and numbers.count()):
             return
-        floats = numbers.fill_null(0).to_numpy()
-        if not -LARGEST <= floats.min() <= floats.max() <= LARGEST:
-            floats = np.nan_to_num(floats, posinf=0, neginf=0).clip(-LARGEST, LARGEST)
-        floats = column.spread(floats)
+        floats = numbers.fill_null(0)
+        if not floats.is_between(-LARGEST, LARGEST).all():
+            floats = floats.set(~floats.is_finite(), 0).clip(-LARGEST, LARGEST)
+        if column.codes is not None:
+            floats = pl.Series(column.spread(floats.to_numpy()))
         for row in self._rows:
             others = floats[:row] if row else floats[1:]
-            if floats[row] and np.isclose(others.sum(), floats[row], rtol=1e-4):
+            if floats[row] and np.isclose(float(others.sum()), floats[row], rtol=1e-4):
                 # Among a few small numbers, one is often the sum of the others by chance.
-                self._sums[row] += len(others) > 5 and int(np.count_nonzero(others)) > 2
+                self._sums[row] += len(others) > 5 and int((others != 0).sum()) > 2
 
     def warn(self) -> None:
         options = self._reading.options

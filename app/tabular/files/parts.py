@@ -1,6 +1,9 @@
-"""A file's column as the parts that `stored.StoredColumn` reads."""
+"""A file's column as the parts that `stored.StoredColumn` reads.
 
-import io
+They wait in a file, so that they are not in memory at the same time as their column.
+"""
+
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -9,32 +12,44 @@ import pyarrow as pa
 from app.tabular.files.columns import FileColumn
 from app.tabular.files.pieces import to_arrow
 
-_BATCH_ROWS = 2**20
+Places = dict[str, tuple[int, int]]
+"""Where each part starts and ends in the file."""
+
+# Values are copied on their way out, so they go in batches. A job reads one batch without a copy.
+_BATCH_TEXTS, _BATCH_NUMBERS = 2**16, 2**20
 
 
-def encode(column: FileColumn) -> dict[str, bytes]:
-    cells, numbers, parts = column.cells, column.numbers, {}
+def write_parts(column: FileColumn, file: IO[bytes]) -> Places:
+    cells, numbers, places = column.cells, column.numbers, {}
     if not cells.is_typed:
-        parts["values"] = _write(cells.values, "zstd")
+        places["values"] = _write(cells.values, "zstd", file)
     if cells.codes is not None:
-        parts["codes"] = _write(pl.Series(cells.codes), "lz4")
+        places["codes"] = _write(pl.Series(cells.codes), "lz4", file)
     if numbers.count():
-        parts["numbers"] = _write(numbers.fill_null(np.nan), "lz4")
+        places["numbers"] = _write(numbers.fill_null(np.nan), "lz4", file)
     if column.number_warning:
-        parts["number_warning"] = column.number_warning.encode()
+        start = file.tell()
+        places["number_warning"] = start, start + file.write(column.number_warning.encode())
+    return places
+
+
+def read_parts(places: Places, file: IO[bytes]) -> dict[str, bytes]:
+    parts = {}
+    for name, (start, end) in places.items():
+        file.seek(start)
+        parts[name] = file.read(end - start)
     return parts
 
 
-def _write(series: pl.Series, compression: str) -> bytes:
-    """As an IPC stream, which Polars reads at once. A file would go through its query engine.
+def _write(series: pl.Series, compression: str, file: IO[bytes]) -> tuple[int, int]:
+    """As an IPC stream, which Polars reads at once. An IPC file would go through its query engine.
 
     PyArrow writes it, since its level of zstd packs digits several times as fast, and no larger.
     """
-    buffer, options = io.BytesIO(), pa.ipc.IpcWriteOptions(compression=compression)
+    start, options = file.tell(), pa.ipc.IpcWriteOptions(compression=compression)
     schema = pa.schema({"part": to_arrow(series[:0]).type})
-    # Texts are copied on their way out, so they go in slices.
-    step = _BATCH_ROWS if series.dtype == pl.String else len(series)
-    with pa.ipc.new_stream(buffer, schema, options=options) as stream:
-        for start in range(0, len(series), step):
-            stream.write(pa.RecordBatch.from_arrays([to_arrow(series[start:][:step])], ["part"]))
-    return buffer.getvalue()
+    step = _BATCH_TEXTS if series.dtype == pl.String else _BATCH_NUMBERS
+    with pa.ipc.new_stream(file, schema, options=options) as stream:
+        for row in range(0, len(series), step):
+            stream.write(pa.RecordBatch.from_arrays([to_arrow(series.slice(row, step))], ["part"]))
+    return start, file.tell()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 
 from app.core.errors import EvenhandError, InvalidInput, TooLarge
 from app.core.text import quote, quote_all
@@ -41,6 +42,8 @@ def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
     if cells.rows == 0 or not cells.names:
         raise InvalidInput("The file has no rows of data.")
     _name_columns(cells, reading)
+    # Polars cannot use the memory that PyArrow has freed but still holds.
+    pa.default_memory_pool().release_unused()
     yield from finish_columns(cells, reading)
 
 

@@ -1,3 +1,4 @@
+from io import BytesIO
 from types import SimpleNamespace
 
 import polars as pl
@@ -5,7 +6,7 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.settings import Settings
-from app.tabular.files.parts import encode
+from app.tabular.files.parts import read_parts, write_parts
 from app.tabular.files.read import read_file
 from app.tabular.files.reading import Options, Reading
 from app.tabular.stored import StoredColumn
@@ -23,7 +24,12 @@ def read(tmp_path_factory):
             Options(**options), settings.model_copy(update=limits), warnings.setdefault
         )
         columns = sorted(read_file(path, reading), key=lambda column: column.position)
-        stored = [StoredColumn(c.cells.name, encode(c).get, complete=False) for c in columns]
+        spool = BytesIO()
+        places = {column.cells.name: write_parts(column, spool) for column in columns}
+        stored = [
+            StoredColumn(name, read_parts(own, spool).get, complete=False)
+            for name, own in places.items()
+        ]
         return SimpleNamespace(
             columns={column.name: column.texts() for column in stored},
             numbers={
