@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ import polars as pl
 from app.core.text import quote
 from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.numbers import SET_DECIMAL, Numbers, mostly_numbers, under_mark
+from app.tabular.files.pieces import Codes
 from app.tabular.files.reading import Reading
 from app.tabular.groups import lookalikes
 from app.tabular.table import LARGEST
@@ -81,13 +84,12 @@ class TotalsCheck:
         floats = numbers.fill_null(0)
         if not floats.is_between(-LARGEST, LARGEST).all():
             floats = floats.set(~floats.is_finite(), 0).clip(-LARGEST, LARGEST)
-        if column.codes is not None:
-            floats = pl.Series(column.spread(floats.to_numpy()))
-        for row in self._rows:
-            others = floats[:row] if row else floats[1:]
-            if floats[row] and np.isclose(float(others.sum()), floats[row], rtol=1e-4):
+        for row, (own, others, count) in zip(
+            self._rows, _beside_others(floats, column.codes, self._rows), strict=True
+        ):
+            if own and np.isclose(others, own, rtol=1e-4):
                 # Among a few small numbers, one is often the sum of the others by chance.
-                self._sums[row] += len(others) > 5 and int((others != 0).sum()) > 2
+                self._sums[row] += (row or column.rows - 1) > 5 and count > 2
 
     def warn(self) -> None:
         options = self._reading.options
@@ -105,3 +107,25 @@ class TotalsCheck:
                     f"If it is totals, {'remove it' if options.header_row is None else remedy}. "
                     "If it is not, `keep_totals=true` says so.",
                 )
+
+
+def _beside_others(
+    floats: pl.Series, codes: Codes | None, rows: list[int]
+) -> Iterator[tuple[float, float, int]]:
+    """Each row's number, the sum of the others, and how many of those are not 0.
+
+    The others are the rows before it or, for the first row, those after it. No copy is made of a
+    whole column.
+    """
+    if codes is None:
+        filled = floats != 0
+        for row in rows:
+            others = slice(row) if row else slice(1, None)
+            yield floats[row], float(floats[others].sum()), int(filled[others].sum())
+        return
+    values = floats.to_numpy()
+    count = partial(np.bincount, minlength=len(values))
+    uses = sum(map(count, np.array_split(codes, 1 + len(codes) // 2**16)))
+    for row in rows:
+        rest = uses - count(codes[row:] if row else codes[:1])
+        yield values[codes[row]], rest @ values, int(rest @ (values != 0))
