@@ -136,9 +136,16 @@ def _column(name: object, values: Any) -> Any:
 
 def _plain(column: nw.Series[Any]) -> nw.Series[Any]:
     """A polars column, as text where Parquet would not carry its values as they are shown."""
+    if column.dtype == nw.Int64 and _fits_a_byte(column.min(), column.max()):
+        return column.cast(nw.Int8)
     if not isinstance(column.dtype, nw.Object | nw.Int128 | nw.UInt128 | nw.Float16):
         return column
     return nw.new_series(column.name, _texts(column), nw.String, backend="polars")
+
+
+def _fits_a_byte(least: int | None, most: int | None) -> bool:
+    """Decisions and labels do, and the service finds their distinct values sooner in bytes."""
+    return least is not None and most is not None and least >= -128 and most < 128
 
 
 def _texts(column: Any) -> list[str | None]:
@@ -148,9 +155,12 @@ def _texts(column: Any) -> list[str | None]:
 def _arrow(column: Any) -> Any:
     """A column of a plain type as it is, and any other, such as intervals or a mix, as text."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     try:
         array = pa.array(nw.to_native(column, pass_through=True), from_pandas=True)
+        if array.type == pa.int64() and _fits_a_byte(*pc.min_max(array).as_py().values()):
+            return array.cast(pa.int8(), safe=False)
         kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
         odd = isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind)
         if not odd and kind != pa.float16():

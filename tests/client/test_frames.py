@@ -24,6 +24,8 @@ PANDAS = {
     "codes": (pd.Categorical([7, None]), "7"),
     "bands": (pd.cut([5, np.nan], [0, 10]), "(0.0, 10.0]"),
     "whole": (pd.array([2**60 + 1, None], "Int64"), str(2**60 + 1)),
+    "byte": (pd.array([-128, None], "Int64"), "-128"),
+    "beyond_a_byte": (pd.array([128, None], "Int64"), "128"),
     "widened": ([7, np.nan], "7"),
     "single": (np.array([0.7, np.nan], np.float32), "0.7"),
     "nullable_single": (pd.array([0.7, None], "Float32"), "0.7"),
@@ -39,6 +41,8 @@ PANDAS = {
 POLARS = {
     "category": (pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), "b"),
     "single": (pl.Series([0.7, np.nan], dtype=pl.Float32), "0.7"),
+    "byte": (pl.Series([127, None]), "127"),
+    "beyond_a_byte": (pl.Series([-129, None]), "-129"),
     "wide": (pl.Series([2**70, None], dtype=pl.Int128), str(2**70)),
     "day": (pl.Series([MAY, None]), "2024-05-31"),
 }

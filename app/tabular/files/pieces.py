@@ -50,7 +50,9 @@ def pack(cells: pa.Array | pl.Series) -> Piece:
     """One or more cells as a piece, with codes if the first of them repeat."""
     array = to_arrow(cells) if isinstance(cells, pl.Series) else cells
     if isinstance(array, pa.DictionaryArray):
-        used = _coded(array.indices)
+        # PyArrow finds the distinct values of bytes without hashing them.
+        few = len(array.dictionary) <= 256
+        used = _coded(array.indices.cast(pa.uint8(), safe=False) if few else array.indices)
         return Piece(array.dictionary.take(used.values), used.codes)
     sample = array[:_SAMPLE]
     return _coded(array) if len(sample.unique()) < 0.9 * len(sample) else Piece(array)
