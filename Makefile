@@ -2,6 +2,8 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+# Every computing process imports the same libraries, so they are compiled once.
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: install serve quick test lint bench client
 

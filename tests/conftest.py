@@ -27,7 +27,7 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 # Shared services are idle for most of a run, and together would keep half a core busy polling.
-SLOW_POLLS = {"poll_seconds": 0.3}
+SLOW_POLLS = {"poll_seconds": 1}
 
 # Every fixture that starts a process is one of these, or depends on one.
 PROCESS_FIXTURES = {"service", "keyed_service", "start", "start_for_module", "postgres", "browser"}

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from app.schemas.common import MAX_NAME, Notice, Schema
 
@@ -41,6 +41,9 @@ class ReadOptions(Schema):
 
 
 class UploadParameters(ReadOptions):
+    # FastAPI silences a warning about query models only while it builds the route.
+    model_config = ConfigDict(defer_build=False)
+
     name: str | None = Field(default=None, max_length=MAX_NAME)
     """A name for lists. By default, the name of a multipart file."""
 

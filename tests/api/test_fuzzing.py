@@ -26,4 +26,5 @@ def test_schemathesis_finds_no_500_and_no_response_outside_its_schema(start, tmp
         command, cwd=tmp_path, env=os.environ | hooks, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-20_000:]
+    assert "Warning" not in service.log.read_text()
     assert service.events("task_crashed") == service.events("request_crashed") == []
