@@ -24,7 +24,7 @@ from app.services.classifier.questions import (
     CountedMeasures,
     judge,
     question_columns,
-    require_a_yes,
+    refuse_idle_output,
 )
 from app.services.classifier.reference import versus_reference
 from app.services.context import Context
@@ -64,7 +64,7 @@ def audit(request: AuditRequest, context: Context) -> AuditResult:
         if request.period:
             add_periods(result, request.period, sample, reference)
         if request.limits:
-            require_a_yes(request, sample)
+            refuse_idle_output(request, sample)
             measures = CountedMeasures(counts, request.favorable, chosen)
             size = result.overall.size
             result.verdict = judge(

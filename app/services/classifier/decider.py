@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.core.classifier.rule import Lottery, StepIndex
+from app.core.classifier.scale import FEWEST_SCORES, is_off_scale
 from app.core.text import (
     WHOLE_WITH_DECIMALS,
     Cell,
@@ -62,6 +63,9 @@ class Decider:
         self._model = None if rule.index is None else read_index(rule.index)
         unknown = [read_steps(rule.unknown_steps)] if rule.unknown_steps else []
         self._index = StepIndex(steps + unknown)
+        self._landmarks = np.concatenate([own.thresholds for own in steps])
+        if rule.index is not None:
+            self._landmarks = np.array(rule.index.score.knots)
         self._by_spelling = {
             tuple(group.values()): (own.thresholds.tolist(), own.probabilities.tolist())
             for group, own in zip(self._groups, steps, strict=True)
@@ -84,7 +88,7 @@ class Decider:
         rows = _few_rows(request.data)
         if rows is None or self._model is not None or request.monitor_id is not None:
             return None
-        decisions, people = [], set()
+        decisions, people, scores = [], set(), []
         for row in rows:
             person = as_text(row.get(request.id_column))
             steps = self._by_spelling.get(tuple([as_text(row.get(c)) for c in self._columns]))
@@ -92,12 +96,15 @@ class Decider:
             if not person or steps is None or not -LARGEST <= score <= LARGEST:
                 return None
             people.add(id_key(person))
+            scores.append(score)
             step = bisect_right(steps[0], score)
             probability = steps[1][step]
             decision = self._lottery.decide(person, probability)
             decisions.append(
                 {"id": person, "probability": probability, "decision": decision, "step": step}
             )
+        if len(scores) >= FEWEST_SCORES and is_off_scale(np.array(scores), self._landmarks):
+            return None
         return decisions if len(people) == len(rows) else None
 
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
@@ -126,12 +133,23 @@ class Decider:
     def _locate(self, table: Table) -> Ints:
         groups = self._read_groups(table) if self._columns else np.zeros(table.rows, dtype=np.intp)
         scores = self._read_scores(table)
+        if self._rule.score_column is not None and is_off_scale(scores, self._landmarks):
+            self._warn_of_scale(scores, table)
         if self._model is not None and self._rule.index is not None:
             known = self._rule.index.score.knots
             if self._rule.score_column is not None:
                 warn_if_far(table, self._output, scores, known[0], known[-1])
             scores = self._model([scores, *read_values(self._rule.index, table)])
         return self._index.locate(groups, scores)
+
+    def _warn_of_scale(self, scores: Floats, table: Table) -> None:
+        ends = dict.fromkeys(f"{end:.6g}" for end in (self._landmarks.min(), self._landmarks.max()))
+        table.warn(
+            "different_scale",
+            f"Column {quote(self._output)} runs from {scores.min():.6g} to {scores.max():.6g}, but "
+            f"the rule tells people apart at scores of {' to '.join(ends)}. If the scale has "
+            "changed since the fit, these decisions are wrong.",
+        )
 
     def _score(self, text: str) -> float:
         """NaN where the text is not a score, or not one of the rule's predictions."""

@@ -27,6 +27,7 @@ from app.services.classifier.rows import (
     output_columns,
     read_output,
     read_rows,
+    warn_of_idle_threshold,
 )
 from app.services.context import Context
 from app.services.kind import JobKind
@@ -39,6 +40,7 @@ def tabulate(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult
         request, context.table(request.data), context, output_columns(request, request)
     )
     scores, selected, negatives = read_output(request, rows.table)
+    warn_of_idle_threshold(request, scores, rows.table)
     median = None
     if selected is None:
         assert scores is not None

@@ -24,7 +24,7 @@ from app.schemas.classifier.model_comparisons import (
 )
 from app.services.classifier.decisions import StoredRule
 from app.services.classifier.measures import describe_estimates, describe_gaps, impact_of
-from app.services.classifier.rows import output_columns, read_output
+from app.services.classifier.rows import output_columns, read_output, warn_of_idle_threshold
 from app.services.classifier.sample import Sample, read_sample
 from app.services.context import Context
 from app.services.kind import JobKind
@@ -92,6 +92,8 @@ def _decide(
         weights = sample.frequencies
         least = threshold_selecting(scores, weights, float(weights @ first.cells().all_selected))
         predictions, threshold = scores >= least, model.score_sign * least + 0.0
+    else:
+        warn_of_idle_threshold(model, scores, table)
     return replace(sample, predictions=predictions), threshold
 
 

@@ -31,7 +31,7 @@ from app.services.classifier.questions import (
     describe_trends,
     judge,
     question_columns,
-    require_a_yes,
+    refuse_idle_output,
 )
 from app.services.classifier.reference import describe_p_values
 from app.services.classifier.rows import Needed
@@ -136,7 +136,7 @@ def audit_by_proxy(request: ProxyAuditRequest, context: Context) -> ProxyAuditRe
         for group, trend in zip(groups, trends, strict=True):
             group.trend = trend
     if request.limits:
-        require_a_yes(request, sample)
+        refuse_idle_output(request, sample)
         measures, named = _Measures(rates, favored, chosen), [{"name": name} for name in names]
         verdict = judge(request.limits, measures, named, float(weights.sum()), confidence)
     return ProxyAuditResult(

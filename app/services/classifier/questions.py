@@ -24,7 +24,7 @@ from app.schemas.classifier.questions import (
 )
 from app.schemas.common import Group
 from app.services.classifier.measures import describe_estimates, number_or_none
-from app.services.classifier.rows import Needed, listed, required
+from app.services.classifier.rows import Needed, idle_threshold, listed, required
 from app.services.classifier.sample import Sample
 from app.tabular.dates import Periods, read_periods
 from app.tabular.table import Table
@@ -83,8 +83,13 @@ class CountedMeasures:
         return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), complete)
 
 
-def require_a_yes(request: WithOutput, sample: Sample) -> None:
-    """A mistyped yes gives everyone the same decision, and that would pass every limit."""
+def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
+    """A mistyped yes or threshold gives everyone the same decision, which passes every limit."""
+    if found := idle_threshold(request, sample.scores):
+        raise InvalidInput(
+            f"{found} Any limit would be met. Give a threshold on the scale of the scores.",
+            pointer="/threshold",
+        )
     named, decisions = request.positive_prediction, sample.predictions
     if named is not None and decisions is not None and not decisions.any():
         raise InvalidInput(

@@ -166,3 +166,24 @@ def read_output(
         "that means yes in positive_prediction, or give a list to read every other value as no.",
     )
     return Said(None, predictions, negatives)
+
+
+def idle_threshold(output: Output, scores: Floats | None) -> str | None:
+    """Says so where the threshold gives everyone the same decision. `scores` are as in `Said`."""
+    if output.threshold is None or scores is None:
+        return None
+    sign, ends = output.score_sign, np.array([scores.min(), scores.max()])
+    everyone, anyone = ends >= sign * output.threshold
+    if anyone and not everyone:
+        return None
+    low, high = np.sort(sign * ends) + 0.0
+    return (
+        f"The threshold {output.threshold:.15g} selects {'everyone' if everyone else 'nobody'}, "
+        f"because {quote(output.score_column or '')} runs from {low:.15g} to {high:.15g}."
+    )
+
+
+def warn_of_idle_threshold(output: Output, scores: Floats | None, table: Table) -> None:
+    if found := idle_threshold(output, scores):
+        advice = "No group can then differ from another. Check that both are on the same scale."
+        table.warn("idle_threshold", f"{found} {advice}")

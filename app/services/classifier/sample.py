@@ -13,7 +13,13 @@ from app.core.types import Bools, Floats, Ints
 from app.schemas.classifier.common import ClassifierRequest, Output, WithLabels
 from app.schemas.common import Data
 from app.services.classifier.people import People, read_people
-from app.services.classifier.rows import Needed, Said, output_columns, read_output
+from app.services.classifier.rows import (
+    Needed,
+    Said,
+    output_columns,
+    read_output,
+    warn_of_idle_threshold,
+)
 from app.services.context import Context
 from app.tabular.table import Table
 from app.tabular.yes_no import Coding, read_yes_no
@@ -135,6 +141,7 @@ def _read(
     said = read_output(output, people.table, no_predictions) if output else Said(None, None)
     if output is not None:
         _warn_about_codings(output, negative_labels, context)
+        warn_of_idle_threshold(output, said.scores, people.table)
     return Sample(
         **vars(people),
         labels=labels,

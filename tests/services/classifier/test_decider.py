@@ -219,3 +219,11 @@ def test_rows_that_share_a_draw_are_pointed_out(run, decide, score, codes):
     decide(EXAMPLE, rows, context)
     assert [warning.code for warning in context.warnings] == codes
     assert all("1 of the 3" in w.message and '"b"' in w.message for w in context.warnings)
+
+
+@pytest.mark.parametrize(("rows", "unit", "warned"), [(30, 100, 1), (30, 1, 0), (1, 100, 0)])
+def test_scores_on_another_scale_are_decided_with_a_warning(run, decide, rows, unit, warned):
+    people = [{"id": k, "gender": "F", "score": unit * (k + 20) / 50} for k in range(rows)]
+    decide(EXAMPLE, people, context := run.context())
+    assert [notice.code for notice in context.warnings] == ["different_scale"] * warned
+    assert all("40 to 98" in w.message and "0.5 to 0.7" in w.message for w in context.warnings)
