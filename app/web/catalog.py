@@ -92,7 +92,7 @@ def _order(text: str) -> tuple[bool, float, str]:
 
 
 def _found_a_policy(job: Row) -> bool:
-    return job.kind in ("optimization", "lottery") and job.status == "succeeded"
+    return job.kind in ("optimization", "lottery", "waiting_list") and job.status == "succeeded"
 
 
 def _in_brief(repository: Repository, row: Row) -> str:

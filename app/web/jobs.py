@@ -77,7 +77,11 @@ async def show_job(caller: Calling, id: str) -> Response:
 def _ended(context: Context, job: Row) -> tuple[bytes, list[Step]]:
     with context.database.transaction() as connection:
         body = jobs.request(connection, job.id)
-    again = Step("Run it again with a change", address(f"ask/{job.kind}", job=job.id))
+    label = "Run it again with a change"
+    if job.kind == "waiting_list" and job.status == "succeeded":
+        # Another run of the same round may add other people.
+        label = "Correct this list, if none of its new offers has gone out"
+    again = Step(label, address(f"ask/{job.kind}", job=job.id))
     return body, [*(next_steps(context, job, body) if job.status == "succeeded" else ()), again]
 
 

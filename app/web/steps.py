@@ -21,6 +21,8 @@ class Start(BaseModel):
     """What a form starts from, as the ids in its address."""
 
     job: str | None = None
+    after: str | None = None
+    """A waiting list to continue, where `job` would repeat it."""
     file: str | None = None
     rule: str | None = None
     model: str | None = None
@@ -58,7 +60,7 @@ _NEXT = {
 }
 
 # These belong to one job, or mean something else in another kind.
-_NOT_CARRIED = {"name", "seed", "time_limit", "stability", "tolerance", "salt_from"}
+_NOT_CARRIED = {"name", "seed", "time_limit", "stability", "tolerance", "salt_from", "declined"}
 _ONLY_BETWEEN_RULES = {"feature_columns", "categorical_columns"}
 
 
@@ -76,6 +78,8 @@ def next_steps(context: Context, job: Row, body: bytes) -> list[Step]:
     steps = [Step(label, address(f"ask/{kind}", job=job.id)) for kind, label in following.items()]
     if job.kind == "explanation" and read_result(context, job.id).result.get("letter"):
         steps.insert(0, Step("Save the letter", f"jobs/{job.id}/letter.txt"))
+    if job.kind == "waiting_list":
+        steps.append(Step("Someone else declined", address("ask/waiting_list", after=job.id)))
     if job.kind == "fit":
         rule = read_result(context, job.id).result["rule_id"]
         steps[:0] = [
@@ -98,11 +102,11 @@ def starting_request(
     """The request to fill the form with, and the problem if that request has failed."""
     request: dict[str, Any] = {}
     problem = None
-    if start.job:
+    if earlier := start.job or start.after:
         with context.database.transaction() as connection:
-            job = JOBS.get(connection, context.owner, start.job)
+            job = JOBS.get(connection, context.owner, earlier)
             request = orjson.loads(jobs.request(connection, job.id))
-        if job.kind != question.name:
+        if job.kind != question.name or start.after:
             request = _carry(request, job, question)
         else:
             request["name"] = summary_of(job).get("name")
@@ -114,7 +118,7 @@ def starting_request(
     if start.file:
         where = (request.get("data") or {}).get("where")
         request |= {"data": {"dataset_id": start.file, "where": where}, "candidates": None}
-    if start.file and not start.job:
+    if start.file and not earlier:
         columns = Catalog(context).with_data(request["data"]).columns() or ()
         request["id_column"] = next((name for name in columns if name.lower() == "id"), None)
     if start.rule:
@@ -139,7 +143,10 @@ def _carry(request: dict[str, Any], job: Row, question: Question) -> dict[str, A
         if question.name == "fit":
             dropped.add("threshold")  # A rule does better on the score than on which side it is.
     carried = {key: value for key, value in request.items() if key not in dropped}
-    if job.kind in ("optimization", "lottery") and "policy" in question.request.model_fields:
+    continued = (
+        job.kind in ("optimization", "lottery") or job.kind == question.name == "waiting_list"
+    )
+    if continued and "policy" in question.request.model_fields:
         # The policy brings its job's constraints with it.
         carried |= {"policy": {"kind": "optimized", "job_id": job.id}, "constraints": None}
     return carried

@@ -187,7 +187,13 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     sent = form.send({"/utility/additive/value_column": "math"})
     best, found = job_page(sent), client.get(sent.job).json()
     first = found["result"]["selected"][0]
-    waiting = request_of(best.follow("Make a waiting list").send({"/declined": first}))
+    refilled = best.follow("Make a waiting list").send({"/declined": first})
+    waiting, second = request_of(refilled), found["result"]["selected"][1]
+    later = request_of(
+        job_page(refilled).follow("Someone else declined").send({"/declined": second})
+    )
+    assert later["policy"]["job_id"] == client.get(refilled.job).json()["id"]
+    assert later["declined"] == [second]
     assert waiting["policy"] == {"kind": "optimized", "job_id": found["id"]}
     assert waiting["declined"] == [first] and "constraints" not in waiting
     letter = job_page(best.follow("Write a letter to a candidate").send({"/candidate": first}))

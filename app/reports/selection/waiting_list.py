@@ -11,7 +11,7 @@ _METHOD = [
     "has not declined, and hold nobody who has.",
     "The waiting list is ordered by the most that each person would add in a place that they "
     "could take. Those who could take no single place are not on it. When someone else declines, "
-    "run this job again: the best refill may then be another person, or several.",
+    "the best refill may be another person, or several.",
 ]
 
 
@@ -55,7 +55,13 @@ def _details(request: WaitingListRequest, result: WaitingListResult) -> list[str
         best = f"No such set is worth over {words.at_most(gap, 2)} more."
         if gap <= words.ROUNDING * abs(result.upper_bound or 0):
             best = "No such set is worth more."
-    details = [f"This set meets the constraints, and takes nobody's offer away. {best}"]
+    details = [
+        "This set meets the constraints, and keeps every offer in the selection or waiting list "
+        f"that it started from, except those declined. {best}",
+        "When someone else declines, continue from this job: choose “Someone else declined” in "
+        "the workbench, or give this job as the “optimized” policy. Starting again from an "
+        "earlier job could take away the offers made since.",
+    ]
     if len(result.added) < len(result.vacated):
         details.append(
             "Fewer were added than declined, because no larger set was found that meets the "

@@ -104,7 +104,8 @@ class EgalitarianPolicy(Schema):
 
 
 class OptimizedPolicy(Schema):
-    """The policy that an optimization or a lottery job found."""
+    """The policy that an optimization or a lottery job found. A waiting list also takes an
+    earlier waiting list."""
 
     kind: Literal["optimized"]
     """The sort of policy."""

@@ -16,11 +16,13 @@ class WaitingListRequest(PopulationRequest):
     utility: UtilitySpec
     """What a set is worth."""
     policy: PolicySpec
-    """Who has an offer: a set, a ranking, or an optimization that found a set."""
+    """Who has an offer: a set, a ranking, or an optimization that found a set. Once a waiting
+    list has added people, give that job as the `optimized` policy, so that their offers stand."""
     constraints: Constraints | None = None
     """What the new set must respect. For an `optimized` policy, by default those of its job."""
     declined: list[Label] = Field(default=[])
-    """The ids of everyone who has declined or withdrawn so far. They get no further offer."""
+    """The ids of those who have declined or withdrawn. They get no further offer, and nor do
+    those who declined in the waiting lists that `policy` continues."""
     length: int = Field(default=10, ge=0, le=1000)
     """The most people on the waiting list."""
     time_limit: Seconds = 300

@@ -136,10 +136,8 @@ def _optimized(
 ) -> Mixture:
     """The earlier job's policy, matched to this population by id."""
     job = earlier_job(spec, context, pointer)
-    found = {row["id"]: population.find(row["id"]) for row in job.result["candidates"]}
-    mismatch = _mismatch(found, orjson.loads(job.request), population, context, pointer)
     if job.result["policy"]["kind"] == "threshold":
-        if mismatch:
+        if _mismatch(_found(job, population), job, population, context, pointer):
             context.warn(
                 "other_population",
                 "The threshold policy was optimized for other candidates. It is applied to these "
@@ -147,19 +145,32 @@ def _optimized(
             )
         rule = ThresholdPolicy.model_validate(job.result["policy"])
         return Independent(_threshold(rule, population, pointer))
-    if mismatch:
-        detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
-        raise InvalidInput(detail, pointer=pointer)
+    positions = matched(spec, job, population, context, pointer)
     if listed := as_listed(spec, context):
         return _distribution(listed, population, context, pointer)
     p = np.empty(population.size)
-    p[list(found.values())] = [row["probability"] for row in job.result["candidates"]]
+    p[positions] = [row["probability"] for row in job.result["candidates"]]
     return Independent(p)
+
+
+def matched(
+    spec: OptimizedPolicy, job: EarlierJob, population: Population, context: Context, pointer: str
+) -> list[int]:
+    """Where each of the job's candidates is in this population, which must be the same people."""
+    found = _found(job, population)
+    if mismatch := _mismatch(found, job, population, context, pointer):
+        detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
+        raise InvalidInput(detail, pointer=pointer)
+    return list(found.values())
+
+
+def _found(job: EarlierJob, population: Population) -> dict[str, int]:
+    return {row["id"]: population.find(row["id"]) for row in job.result["candidates"]}
 
 
 def _mismatch(
     found: dict[str, int],
-    earlier: dict[str, Any],
+    job: EarlierJob,
     population: Population,
     context: Context,
     pointer: str,
@@ -169,6 +180,7 @@ def _mismatch(
         return f"it did not have {quote_all(strangers)}"
     if len(found) > population.size:
         return f"it also had {quote_all([i for i in found if i not in population.position_of])}"
+    earlier = orjson.loads(job.request)
     numbered = earlier.get("data") is not None and earlier.get("id_column") is None
     if not numbered and not population.numbered:
         return None

@@ -12,38 +12,54 @@ from app.core.selection.waiting_list import waiting_list
 from app.core.text import quote_all
 from app.core.types import Bools, stage
 from app.schemas.records import Records
+from app.schemas.selection.policies import OptimizedPolicy, PolicySpec
 from app.schemas.selection.waiting_lists import (
     Standing,
     Waiting,
     WaitingListRequest,
     WaitingListResult,
 )
-from app.services.context import Context
+from app.services.context import Context, EarlierJob
 from app.services.kind import JobKind
 from app.services.selection.draws import finite_or_none
 from app.services.selection.evaluations import describe_groups
 from app.services.selection.inheritance import own_or_inherited, with_places
 from app.services.selection.optimizations import cautions, certificate, start_clock
-from app.services.selection.policies import build_policy
+from app.services.selection.policies import build_policy, matched
 from app.services.selection.population import Population, read_population
 from app.services.selection.relaxations import offering_relaxation
 from app.services.selection.utilities import build_utility
 
+_EARLIER = "/policy/job_id"
+
 
 def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
-    population = read_population(request, context)
+    rounds = _earlier_rounds(request.policy, context)
+    asked = [request, *(WaitingListRequest.model_validate_json(job.request) for job in rounds)]
+    columns = next((each.group_columns for each in asked if each.group_columns), None)
+    spec = next((each.constraints for each in asked if each.constraints is not None), None)
+    first_policy = asked[-1].policy
+    inherited = {"group_columns": columns or request.group_columns}
+    population = read_population(request.model_copy(update=inherited), context)
     utility = build_utility(request.utility, population, context)
-    offered = _offered(request, population, context)
-    declined = population.mask(request.declined, "/declined")
-    rules = own_or_inherited(request.policy, request.constraints, population, context, strict=True)
+    offered, gone = _offered_and_gone(request.policy, rounds, population, context)
+    declined = population.mask(request.declined, "/declined") & ~gone
+    rules = own_or_inherited(first_policy, spec, population, context, strict=True)
     population = replace(population, groups=rules.groups)
-    constraints = with_places(rules.constraints, request.policy, int(offered.sum()))
+    size = int(offered.sum())
+    if rounds:
+        # A place that an earlier round could not refill is still a place.
+        first = rounds[-1].result
+        size = len(first["selected"]) - len(first["added"]) + len(first["vacated"])
+    constraints = with_places(rules.constraints, first_policy, size)
     if constraints is not rules.constraints:
         context.warn(
             "size_assumed",
             f"The constraints set no size or budget, so the places are taken to be the "
-            f"{offered.sum():,} that were offered.",
+            f"{size:,} that were offered.",
         )
+    _warn_if_never_offered(population.ids_of(declined & ~offered), context)
+    declined |= gone
     constraints = _keeping(constraints, offered, declined, population, context)
     problem = Problem(utility, constraints, request.seed, start_clock(request.time_limit, context))
     optimizer = Optimizer(problem)
@@ -98,15 +114,43 @@ def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
     )
 
 
-def _offered(request: WaitingListRequest, population: Population, context: Context) -> Bools:
-    p = build_policy(request.policy, population, context).probabilities
+def _earlier_rounds(policy: PolicySpec, context: Context) -> list[EarlierJob]:
+    """The waiting lists that this one follows, the latest first."""
+    rounds = []
+    while isinstance(policy, OptimizedPolicy):
+        job = context.job(policy.job_id, ("optimization", "lottery", KIND.name), _EARLIER)
+        if "vacated" not in job.result:
+            break
+        rounds.append(job)
+        policy = WaitingListRequest.model_validate_json(job.request).policy
+    return rounds
+
+
+def _offered_and_gone(
+    policy: PolicySpec, rounds: list[EarlierJob], population: Population, context: Context
+) -> tuple[Bools, Bools]:
+    """Who has an offer, and who declined in an earlier round."""
+    if rounds and isinstance(policy, OptimizedPolicy):
+        order = np.argsort(matched(policy, rounds[0], population, context, _EARLIER))
+        status = np.array([row["status"] for row in rounds[0].result["candidates"]])[order]
+        return np.isin(status, ["kept", "added"]), status == "declined"
+    p = build_policy(policy, population, context).probabilities
     if p is None or (p * (1 - p)).any():
         raise InvalidInput(
             "This policy is not one set, so it does not say who has an offer. Draw from it, and "
             'send the draw\'s `selected` as {"kind": "set", "members": […]}.',
             pointer="/policy",
         )
-    return np.asarray(p == 1)
+    return p == 1, np.zeros(population.size, dtype=np.bool_)
+
+
+def _warn_if_never_offered(ids: list[str], context: Context) -> None:
+    if ids:
+        context.warn(
+            "declined_without_offer",
+            f"{quote_all(ids)} had no offer in this set, so no place is freed. They get no "
+            "new offer, and are left off the waiting list.",
+        )
 
 
 def _keeping(
@@ -128,12 +172,6 @@ def _keeping(
             "included_declined",
             f"The constraints include {quote_all(released)}, who declined and so are left out.",
         )
-    if strangers := population.ids_of(declined & ~offered):
-        context.warn(
-            "declined_without_offer",
-            f"{quote_all(strangers)} had no offer in this set, so no place is freed. They get no "
-            "new offer, and are left off the waiting list.",
-        )
     return replace(
         constraints,
         include=np.flatnonzero((offered | (constraints.lower == 1)) & ~declined),
@@ -147,7 +185,8 @@ KIND = JobKind(
     summary="Refill declined places, and list who is next",
     description=(
         "Finds the best set under the constraints in which everyone who has not declined keeps "
-        "their place. The waiting list says whose place each person on it could take."
+        "their place. The waiting list says whose place each person on it could take. When "
+        "someone else declines, give this job as the `optimized` policy of the next."
     ),
     request=WaitingListRequest,
     result=WaitingListResult,

@@ -8,6 +8,7 @@ from app.core.selection import waiting_list as core
 from app.services.selection.waiting_lists import KIND
 from tests.core.selection import brute_force as brute
 from tests.core.selection.optimizers import cases
+from tests.services.selection.two_quotas import QUOTA_RULES, QUOTAS
 
 SQUAD = KIND.example
 POOL = {name: SQUAD[name] for name in ("data", "id_column", "utility")}
@@ -78,3 +79,31 @@ def test_the_list_holds_the_best_allowed_replacements(kind, seed, monkeypatch):
     assert [(w.candidate, w.adds, list(w.can_replace)) for w in found] == [
         (j, pytest.approx(-less), places) for less, j, places in sorted(expected)[:2]
     ]
+
+
+def after(run):
+    return {"policy": {"kind": "optimized", "job_id": run.job_id}}
+
+
+def test_a_later_round_keeps_the_offers_rules_and_refusals_of_earlier_ones(run):
+    pool = QUOTAS | {"group_columns": ["gender"]}
+    run("optimization", pool | {"constraints": QUOTA_RULES})
+    start = after(run)
+    assert run("waiting_list", QUOTAS | start | {"declined": ["Li"]})["added"] == ["Uma"]
+    backwards = {name: cells[::-1] for name, cells in QUOTAS["data"]["columns"].items()}
+    more = {"data": {"columns": backwards}, "declined": ["Li", "Tom"]}
+    second = run("waiting_list", QUOTAS | after(run) | more)
+    assert (second["added"], second["vacated"], second["warnings"]) == (["Kay"], ["Tom"], [])
+    third = run("waiting_list", QUOTAS | after(run) | {"declined": ["Oda"]})
+    assert set(third["selected"]) == set(second["selected"]) - {"Oda"} | {"Ida"}
+    assert len(third["groups"]) == 2
+    assert "Uma" not in run("waiting_list", QUOTAS | start | more)["selected"]
+
+
+def test_a_later_round_keeps_the_first_round_s_own_rules_and_places(run):
+    rules = {"constraints": {"limits": [{"each": "club", "max": 1}]}}
+    run("waiting_list", SQUAD | rules)
+    assert run("waiting_list", POOL | after(run) | {"declined": ["D"]})["selected"] == ["A", "E"]
+    others = {"data": {"columns": {"id": ["A"], "club": ["north"], "score": [1]}}}
+    with pytest.raises(InvalidInput, match="chose among other candidates"):
+        run("waiting_list", POOL | after(run) | others)
