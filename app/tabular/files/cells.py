@@ -87,7 +87,7 @@ class Cells:
         if pa.types.is_floating(values.type):
             if not self._missing:
                 self.filled.setdefault(position, 0)
-                self.filled[position] += piece.total(pl.Series(values.is_valid()))
+                self.filled[position] += piece.total(pl.Series(values.is_valid()).to_numpy())
                 return piece
             piece = Piece(values := to_arrow(to_texts(pl.Series(values))), piece.codes)
         self._bytes += piece.total(piece.lengths())

@@ -32,18 +32,18 @@ class Piece(NamedTuple):
     values: pa.Array
     codes: Codes | None = None
 
-    def total(self, per_value: pl.Series) -> int:
+    def total(self, amounts: NDArray[Any]) -> int:
         """The sum over the rows of a whole number that depends on the value."""
-        amounts = per_value.fill_null(0).to_numpy()
         if self.codes is None:
             return int(amounts.sum(dtype=np.int64))
         if amounts.min() == amounts.max():
             return int(amounts[0]) * len(self.codes)
         return int(np.bincount(self.codes) @ amounts)
 
-    def lengths(self) -> pl.Series:
-        """The bytes of each value, which must be a text."""
-        return pl.Series(pc.binary_length(self.values))
+    def lengths(self) -> NDArray[Any]:
+        """The bytes of each value, which must be a text or null."""
+        lengths = pl.Series(pc.binary_length(self.values))
+        return (lengths.fill_null(0) if lengths.has_nulls() else lengths).to_numpy()
 
 
 def pack(cells: pa.Array | pl.Series) -> Piece:
