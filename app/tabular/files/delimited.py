@@ -10,7 +10,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -51,9 +51,11 @@ def _find_separator(text: str, reading: Reading) -> str:
     Spaces are never taken for one, since a column of names has them too.
     """
     options = reading.options
-    lines = list(filter(str.strip, text.split("\n")[(options.header_row or 1) - 1 :]))
     footer = options.skip_footer if len(text) < BLOCK else 0
-    sample = lines[: min(100, max(len(lines) - footer, 1))]
+    below = islice(re.finditer("(.*)\n", text), min((options.header_row or 1) - 1, len(text)), None)
+    filled = filter(str.strip, (line[1] for line in below))
+    lines = list(islice(filled, 100 + min(footer, len(text))))
+    sample = lines[: max(len(lines) - footer, 1)]
     fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
     if fits.pop("space", None) and not fits and len(sample[0].split()) > 1:
         reading.warn(

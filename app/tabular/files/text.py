@@ -52,7 +52,8 @@ def split_lines(texts: Iterable[str]) -> Iterator[str]:
 
 def _first_fault(text: str) -> tuple[int, str] | None:
     try:
-        text.encode()
+        if not text.isascii():
+            text.encode()
     except UnicodeEncodeError as error:
         return error.start, f"the byte 0x{ord(text[error.start]) & 0xFF:02X}"
     return (text.index("\0"), "a NUL character") if "\0" in text else None
