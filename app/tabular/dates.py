@@ -23,6 +23,11 @@ _UNITS = {
     "year": ("1y", "%Y", 365.25),
 }
 _TIME = r"(?i)(?:[T ]|, )\s*[0-9]{1,2}:[0-9]{2}.*$"
+_CLOCK = (
+    r"(?i)(?:[T ]|, )\s*(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
+    r"(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
+    r"\s*(?:UTC|GMT)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?"
+)
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _SERIAL, _SERIAL_ZERO = re.compile("([1-6][0-9]{4})(?:[.,][0-9]+)?"), date(1899, 12, 30)
 _NAME = "[a-z]{3}"
@@ -127,6 +132,20 @@ def read_dates(
                 row=table.row_number(row),
             )
     return np.asarray(starts.cast(pl.Int64).to_numpy()[places])
+
+
+def read_clock(table: Table, name: str) -> Ints:
+    """Microseconds from the start, in UTC, of each row's written date. A date alone gives 0."""
+    column, half = table.column(name), pl.col("half").str.to_lowercase()
+    parts = pl.Series(column.values, dtype=pl.String).str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second, hours, minutes = (
+        pl.col(part).cast(pl.Float64).fill_null(0)
+        for part in ("hour", "minute", "second", "hours", "minutes")
+    )
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    ahead = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * hours + minutes)
+    seconds = 60 * (60 * hour + minute - ahead) + second
+    return column.spread(parts.select((seconds * 1e6).cast(pl.Int64)).to_series().to_numpy())
 
 
 def _simplified(texts: pl.Series) -> pl.Series:

@@ -55,7 +55,8 @@ class EventsRequest(Schema):
     id_column: str
     """Each event's id. Sending the same id again never makes a second event."""
     time_column: str | None = None
-    """Each decision's date or time, written in any usual way. By default it is now."""
+    """Each decision's date or time, written in any usual way. Rows count in that order. By default
+    it is now."""
     date_order: DateOrder | None = None
     """How to read a date such as 01/02/2024. It is needed only where the dates leave a doubt."""
 
@@ -103,7 +104,7 @@ class Alarm(Schema):
     position: int
     """Where that row stands among the monitor's `stretches` of the time."""
     since: date
-    """The date of the stretch's first row."""
+    """The date of the stretch's first row, or that of `raised_at` if that is earlier."""
     stretch: int
     """The stretch's length, in decisions or, if the limit needs labels, in labels."""
     acknowledged_at: datetime | None = None

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 import numpy as np
 import sqlalchemy as sa
 
-from app.core.classifier.monitoring import Limit
+from app.core.classifier.monitoring import NEARBY
 from app.core.classifier.rates import SELECTION_RATE
+from app.core.classifier.runs import looks_sorted
 from app.core.errors import InvalidInput
 from app.core.text import name_group, quote, value_key
-from app.core.types import Bools
+from app.core.types import Bools, Ints
 from app.schemas.classifier.common import Favorable
 from app.schemas.classifier.monitors import Alarm, EventsRequest, MonitorRequest, Recorded
 from app.schemas.common import Group
@@ -22,6 +23,7 @@ from app.services.classifier.monitor_rows import (
     MOST_GROUPS,
     EventRows,
     filled,
+    has_column,
     read_rows,
 )
 from app.services.classifier.monitor_state import UNKNOWN, State, Stream, limits_of, to_date
@@ -86,12 +88,21 @@ def _record(
         call = _Call(monitor, state, rows, stored.events, stored.labelled)
         for start in range(0, table.rows, _ROWS_PER_PART):
             call.store(connection, monitor_id, slice(start, start + _ROWS_PER_PART))
+        call.check_order(context)
+        call.watch(connection)
         totals = {"events": call.events, "labelled": call.labelled}
         content = state.model_dump_json().encode()
         monitors.save(connection, monitor_id, content, **totals, in_alarm=bool(state.open_alarms))
     if dropped := call.outcomes["dropped"]:
         message = f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}."
         context.warn("dropped_rows", f"{message} If they differ from the others, rates are biased.")
+    unchanged = decisions is None and not call.outcomes["added"] + call.outcomes["labelled"]
+    if unchanged and monitor.label_column and (rows.labels == ABSENT).all():
+        context.warn(
+            "no_labels",
+            f"This call changed nothing, and no value of {quote(monitor.label_column)} was sent. "
+            "If it was meant to bring labels, send them in a column of that name.",
+        )
     # One call may well hold no yes. The monitor itself warns if none ever comes.
     context.warnings[:] = [each for each in context.warnings if each.code != "absent_value"]
     return Recorded(**call.outcomes, status=state.status, warnings=context.warnings)
@@ -106,6 +117,11 @@ class _Call:
         self.events, self.labelled = events, labelled
         self.outcomes = dict.fromkeys(("added", "labelled", "repeated", "dropped"), 0)
         self._monitor, self._state, self._rows, self._now = monitor, state, rows, time.time()
+        self._decided: list[tuple[int, ...]] = []
+        self._labelled: list[tuple[int, ...]] = []
+        self._late: list[tuple[int, int]] = []
+        """For each label of a known event: that event's number, and its place in `_labelled`."""
+        self._may_lack_label = has_column(rows.table, monitor.label_column)
         known = {_key(group): g for g, group in enumerate(state.groups)}
         # A group gets its position with its first event, so that batching cannot change it.
         self._places = [known.get(_key(group)) for group in rows.groups]
@@ -127,8 +143,7 @@ class _Call:
         known = monitors.known_events(connection, monitor_id, rows.keys[part])
         changed: dict[bytes, Event] = {}
         counts: Counter[tuple[int, int, int]] = Counter()
-        decided: list[tuple[int, ...]] = []
-        labelled: list[tuple[int, ...]] = []
+        decided, labelled = self._decided, self._labelled
         columns = (each[part].tolist() for each in (rows.codes, rows.predictions, rows.labels))
         sent = zip(rows.keys[part], *columns, rows.days[part], strict=True)
         for row, (key, code, prediction, label, day) in enumerate(sent, part.start):
@@ -155,15 +170,55 @@ class _Call:
                 entry = event.group, event.cell, day, row, self.events, position
                 if old is None:
                     decided.append(entry)
+                else:
+                    self._late.append((event.number, len(labelled)))
                 if label != ABSENT:
                     labelled.append(entry)
         monitors.write_events(connection, monitor_id, list(changed.values()))
         monitors.count(connection, monitor_id, counts)
-        limits = limits_of(self._monitor)
-        self._watch(self._state.decisions, decided, [x for x in limits if x.rate is SELECTION_RATE])
-        self._watch(
-            self._state.labels, labelled, [x for x in limits if x.rate is not SELECTION_RATE]
-        )
+
+    def check_order(self, context: Context) -> None:
+        """Sorted decisions would raise a false alarm. Where times differ, they settle the order."""
+        if not self._decided:
+            return
+        groups, cells, _, rows, *_ = np.array(self._decided).T
+        times, known = self._rows.times[rows], cells > 1
+        remedy = "Sort the rows by time or by id"
+        if self._rows.request.time_column:
+            remedy = "Sort rows of the same date by id, or give time_column their times of day"
+        elif self._rows.output:
+            remedy += ", or give time_column"
+        for what, is_sorted in (
+            ("decision", looks_sorted(cells % 2, groups, times)),
+            ("label", looks_sorted(cells[known] // 4, groups[known], times[known])),
+        ):
+            if is_sorted:
+                raise InvalidInput(
+                    f"The rows seem to be sorted by their {what}, overall or within groups. A "
+                    "monitor counts rows in order, so that could raise a false alarm. "
+                    f"{remedy}. No row of this call was stored.",
+                    pointer="/data",
+                )
+        if len(groups) > NEARBY and looks_sorted(groups, times):
+            context.warn(
+                "sorted_by_group",
+                "The rows seem to be sorted by group. Groups are compared only where their events "
+                f"are near each other, so an alarm may be missed. {remedy} in later calls.",
+            )
+
+    def watch(self, connection: sa.Connection) -> None:
+        """Late labels count in the order of their decisions, however their file was sorted."""
+        decided, labelled = np.array(self._decided), np.array(self._labelled)
+        if self._late:
+            numbers, places = np.array(self._late).T
+            # The last two columns say how far the call had got, and stay in their order.
+            labelled[places, :-2] = labelled[places[numbers.argsort()], :-2]
+        for start in range(0, max(len(decided), len(labelled)), _ROWS_PER_PART):
+            if start:
+                connection.execute(sa.select(1))
+            part = slice(start, start + _ROWS_PER_PART)
+            self._watch(self._state.decisions, decided[part])
+            self._watch(self._state.labels, labelled[part])
 
     def _new(
         self, row: int, key: bytes, code: int, prediction: int, label: int, day: int | None
@@ -216,22 +271,30 @@ class _Call:
             said = f"the date {to_date(old.counted_day)}"
         if said:
             rows.refuse_id(row, f"is the id of an event with {said}, which the row contradicts")
-        if label == ABSENT == prediction and self._monitor.missing == "error":
+        if (
+            label == ABSENT == prediction
+            and self._monitor.missing == "error"
+            and not self._may_lack_label
+        ):
             name = self._monitor.label_column or rows.output or ""
             rows.refuse_id(row, f"comes with no decision and no value in {quote(name)}")
         if label == ABSENT or old.cell // 2:
             return old
         return old._replace(cell=old.cell + _label_part(label))
 
-    def _watch(self, stream: Stream, entries: list[tuple[int, ...]], limits: list[Limit]) -> None:
-        if not entries:
+    def _watch(self, stream: Stream, entries: Ints) -> None:
+        if not len(entries):
             return
-        state, (groups, cells, days, rows, events, positions) = self._state, np.array(entries).T
-        risk = (1 - self._monitor.confidence) / len({x.rate for x in limits_of(self._monitor)})
+        state, (groups, cells, days, rows, events, positions) = self._state, entries.T
+        limits, of_decisions = limits_of(self._monitor), stream is state.decisions
+        risk = (1 - self._monitor.confidence) / len({x.rate for x in limits})
         raised = {alarm.limit for alarm in state.open_alarms}
-        watched = [limit for limit in limits if limit.name not in raised]
+        watched = [
+            x for x in limits if (x.rate is SELECTION_RATE) == of_decisions and x.name not in raised
+        ]
         for breach, at, since in stream.add(groups, cells, days, watched, risk):
             (most, least), is_ratio = breach.bounds, breach.limit.name == "min_impact_ratio"
+            moment = self._rows.moment(rows[at], datetime.fromtimestamp(self._now, UTC))
             state.alarms.append(
                 Alarm(
                     limit=breach.limit.name,
@@ -239,10 +302,10 @@ class _Call:
                     groups=[state.groups[g] for g in breach.groups],
                     rates=list(breach.rates),
                     bound=most / least if is_ratio else least - most,
-                    raised_at=self._rows.moment(rows[at], datetime.fromtimestamp(self._now, UTC)),
+                    raised_at=moment,
                     events=events[at],
                     position=positions[at],
-                    since=since,
+                    since=min(since, moment.date()),
                     stretch=breach.end - breach.start,
                 )
             )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time
 from typing import NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.core.errors import InvalidInput
 from app.core.text import id_key, quote, quote_all, yes_no_key
@@ -14,7 +15,7 @@ from app.schemas.classifier.monitors import EventsRequest, MonitorRequest
 from app.schemas.common import Group
 from app.services.classifier.monitor_state import UNKNOWN, to_date
 from app.services.classifier.rows import LIST_AS_UNKNOWN, read_output
-from app.tabular.dates import read_dates
+from app.tabular.dates import read_clock, read_dates
 from app.tabular.names import candidates
 from app.tabular.table import Table
 from app.tabular.yes_no import MOST_VALUES, Coding, read_yes_no
@@ -27,12 +28,15 @@ LONGEST_ID = 200
 ABSENT = -2
 """In place of a group, a prediction or a label that the row does not give."""
 
+_MICROSECONDS_PER_DAY = 86_400 * 10**6
+
 
 @dataclass(frozen=True)
 class EventRows:
     """Row i is in `groups[codes[i]]`, unless its code is `UNKNOWN` or `ABSENT`.
 
     `output` is the column that holds the predictions, and is None where a rule made them.
+    The rows are in the order of their `times`, which are all alike where none were sent.
     """
 
     request: EventsRequest
@@ -44,6 +48,7 @@ class EventRows:
     predictions: Ints
     labels: Ints
     days: list[int | None]
+    times: Ints
     negative_predictions: list[str]
     negative_labels: list[str]
 
@@ -78,9 +83,13 @@ class EventRows:
         return [*known, *new][:MOST_VALUES]
 
 
+def has_column(table: Table, name: str | None) -> bool:
+    return name is not None and bool(candidates(name, table.names))
+
+
 def filled(table: Table, name: str | None) -> Bools:
     """Which rows have a value in a column that the call may lack."""
-    if name is None or not candidates(name, table.names):
+    if name is None or not has_column(table, name):
         return np.zeros(table.rows, dtype=np.bool_)
     return ~table.missing(name, "/data")
 
@@ -90,6 +99,10 @@ def read_rows(
 ) -> EventRows:
     """A rule's `decisions` take the place of the monitor's prediction column."""
     output = None if decisions is not None else monitor.prediction_column or monitor.score_column
+    days, times = _read_times(request, table, output)
+    if (np.diff(times) < 0).any():
+        order = np.argsort(times, kind="stable")
+        table, days, times = table.pick(order), days[order], times[order]
     predictions, labels = np.full((2, table.rows), ABSENT)
     no_predictions: list[str] | None = None
     no_labels: list[str] = []
@@ -107,17 +120,31 @@ def read_rows(
             advice="A monitor's positive_label names the value that means yes.",
         )
     groups, codes = _read_groups(monitor, table)
-    days = np.full(table.rows, None)
-    if (given := filled(table, request.time_column)).any():
-        pointers = "/time_column", "/date_order"
-        name, order = request.time_column or "", request.date_order
-        days[given] = read_dates(table.take(given), name, "day", order, *pointers).tolist()
     keys = _read_keys(table, request.id_column)
     return EventRows(
-        *(request, table, keys, groups, codes, output, predictions, labels, days.tolist()),
+        *(request, table, keys, groups, codes, output, predictions, labels, days.tolist(), times),
         negative_predictions=no_predictions or [],
         negative_labels=no_labels,
     )
+
+
+def _read_times(
+    request: EventsRequest, table: Table, output: str | None
+) -> tuple[NDArray[np.object_], Ints]:
+    """Each row's day or None, and its place in time.
+
+    A row that is no dated decision stays behind all rows above it, so a label follows its decision.
+    """
+    days, times = np.full(table.rows, None), np.zeros(table.rows, dtype=np.intp)
+    if not (given := filled(table, request.time_column)).any():
+        return days, times
+    dated, name = table.take(given), request.time_column or ""
+    read = read_dates(dated, name, "day", request.date_order, "/time_column", "/date_order")
+    days[given] = read.tolist()
+    times[given] = read * _MICROSECONDS_PER_DAY + read_clock(dated, name)
+    decided = given & filled(table, output)
+    latest = np.maximum.accumulate(np.where(decided, times, times.min()))
+    return days, np.where(decided, times, latest)
 
 
 def _read_keys(table: Table, name: str) -> list[bytes]:

@@ -1,7 +1,10 @@
+from math import comb
+
 import numpy as np
 import pytest
 
 from app.core.classifier.monitoring import Watch, band, group_share, restart_share
+from app.core.classifier.runs import looks_sorted
 from studies import monitor_trials as trials
 
 
@@ -73,3 +76,29 @@ def test_what_is_kept_grows_with_the_logarithm_of_the_length():
     ages = np.sort(512 - np.array(list(watch.before)))
     assert len(ages) < 40
     assert (ages[1:] <= 2 * ages[:-1]).all()
+
+
+def test_chance_hardly_ever_looks_sorted():
+    def orders(a, b, runs):
+        """How many orders of a noes and b yeses have that many runs."""
+        more, fewer = (runs + 1) // 2 - 1, runs // 2 - 1
+        return comb(a - 1, more) * comb(b - 1, fewer) + comb(a - 1, fewer) * comb(b - 1, more)
+
+    def flagged(a, b, runs):
+        noes, yeses = np.array_split([0] * a, (runs + 1) // 2), np.array_split([1] * b, runs // 2)
+        values = np.concatenate([(noes, yeses)[k % 2][k // 2] for k in range(runs)])
+        return looks_sorted(values, np.zeros_like(values))
+
+    for a, b in [(20, 20), (11, 110), (15, 30), (40, 40), (100, 300)]:
+        ways = sum(orders(a, b, runs) for runs in range(2, 20) if flagged(a, b, runs))
+        assert 0 < ways / comb(a + b, a) < 1e-9
+
+
+@pytest.mark.parametrize("chances", [(0.5, 0.5), (0.9, 0.1), (0.9, 0), (0.02, 1), (0.001, 0.001)])
+@pytest.mark.parametrize("before", [2_000, 20_000, 38_000])
+def test_a_drift_does_not_look_sorted(chances, before):
+    rng = np.random.default_rng(0)
+    values = (rng.random(40_000) < np.repeat(chances, [before, 40_000 - before])).astype(int)
+    groups = rng.integers(2, size=40_000)
+    assert not looks_sorted(values, groups)
+    assert looks_sorted(np.sort(values), np.zeros_like(groups))

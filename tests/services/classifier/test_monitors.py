@@ -2,6 +2,7 @@ import json
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 
 from app.core.errors import InvalidInput, NotFound
@@ -204,3 +205,67 @@ def test_a_deleted_monitor_takes_no_events(run):
 def test_a_monitor_that_could_never_alarm_is_refused(run, changes, cause):
     with pytest.raises(InvalidInput, match=cause):
         Watched(run, **changes)
+
+
+def fair(size):
+    rng, columns = np.random.default_rng(2), stream(size, [0.5, 0.5])
+    labels = rng.random(size) < np.where(columns["p"], 0.8, 0.3)
+    return pl.DataFrame(columns | {"y": labels})
+
+
+def by(frame, *names):
+    return frame.sort(names, maintain_order=True).to_dict(as_series=False)
+
+
+@pytest.mark.parametrize("form", ["%FT%T+01:00", "%d %b %Y %I:%M %p"])
+def test_rows_count_in_the_order_of_their_times(run, form):
+    times = (pl.datetime(2026, 3, 1) + pl.duration(minutes="id")).dt.strftime(form)
+    rows = pl.DataFrame(stream(2_000, [0.2, 0.6])).with_columns(t=times)
+    arrived, exported = Watched(run), Watched(run)
+    assert arrived.send(by(rows, "id"), time_column="t").status == "alarm"
+    exported.send(by(rows, "g", "p"), time_column="t")
+    assert exported.read().alarms == arrived.read().alarms
+
+
+@pytest.mark.parametrize(
+    ("names", "cause", "more"),
+    [("gp", "decision", {}), ("p", "decision", {"time_column": "t"}), ("gy", "label", {})],
+)
+def test_sorted_rows_are_refused_where_no_time_puts_them_in_order(run, names, cause, more):
+    monitor, rows = Watched(run), fair(1_000).with_columns(t=pl.lit("2026-03-01"))
+    with pytest.raises(InvalidInput, match=f"sorted by their {cause}.*by id"):
+        monitor.send(by(rows, *names), **more)
+    assert monitor.read().events == 0
+    assert monitor.send(by(rows, "id"), **more).status == "watching"
+    assert monitor.send(by(rows, *names), **more).repeated == 1_000
+
+
+def test_rows_sorted_by_group_get_a_warning(run):
+    (warning,) = Watched(run).send(by(fair(2_100), "g")).warnings
+    assert warning.code == "sorted_by_group"
+
+
+def test_late_labels_count_in_the_order_of_their_decisions(run):
+    monitor, rows = Watched(run), fair(6_000)
+    monitor.send(by(rows.drop("y"), "id"))
+    late = by(rows, "p", "g")
+    answer = monitor.send({"id": late["id"], "y": late["y"]})
+    assert (answer.labelled, answer.status) == (6_000, "watching")
+
+
+def test_an_alarm_is_never_raised_before_its_evidence_began(run):
+    monitor = Watched(run)
+    monitor.send([ANA | {"t": "2026-05-01"}], time_column="t")
+    monitor.send(stream(900, [0.1, 0.9]) | {"t": ["2026-03-01"] * 900}, time_column="t")
+    (alarm,) = monitor.read().alarms
+    assert alarm.since <= alarm.raised_at.date()
+
+
+def test_a_pending_label_is_no_error_and_a_misnamed_one_is_pointed_out(run):
+    monitor = Watched(run)
+    monitor.send([ANA, ANA | {"id": "b"}])
+    assert tally(monitor.send({"id": ["a", "b"], "y": [None, 1]})) == (0, 1, 1, 0)
+    (warning,) = monitor.send([ANA | {"outcome": 1}]).warnings
+    assert (warning.code, '"y"' in warning.message) == ("no_labels", True)
+    with pytest.raises(InvalidInput, match='no value in "y"'):
+        monitor.send([{"id": "a", "outcome": 1}])
