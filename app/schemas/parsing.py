@@ -44,6 +44,10 @@ def _describe(fault: ErrorDetails, document: Any) -> dict[str, str]:
         path.append(fault["loc"][-1])
     elif fault["type"] == "extra_forbidden":
         message = "There is no such field"
+    elif fault["type"] == "list_type" and isinstance(document, str):
+        message = (
+            f"This takes a list, even of one item: write {orjson.dumps([document[:60]]).decode()}"
+        )
     elif not isinstance(document, dict | list):
         shown = str(document) if type(document) in (int, float) else orjson.dumps(document).decode()
         message += f" (got {shown[:60]})"

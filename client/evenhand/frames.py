@@ -43,6 +43,7 @@ class Frame:
             names = {name: None for row in data for name in row}
             pairs = [(name, [row.get(name) for row in data]) for name in names]
         elif isinstance(data, Mapping):
+            require_one_index(data)
             pairs = list(data.items())
         elif nw.dependencies.is_pandas_dataframe(data):
             self.library, self.index = "pandas", data.index
@@ -114,6 +115,18 @@ class Frame:
             raise invalid(f'Several columns are named "{min(repeated)}". Rename all but one.')
         # Without a column there would be no rows either.
         return {name: self.columns[name] for name in names} or {_NO_COLUMN: range(self.rows)}
+
+
+def require_one_index(columns: Mapping[str, Any]) -> None:
+    """Columns are matched by position, where pandas would match them by index."""
+    indexes = [(n, c.index) for n, c in columns.items() if nw.dependencies.is_pandas_series(c)]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            raise invalid(
+                f'The Series "{indexes[0][0]}" and "{name}" have different indexes, so their rows '
+                "may be different people. Give pd.DataFrame(data) to match them by index, or each "
+                "one's .to_numpy() to match them by position."
+            )
 
 
 def name_key(name: str) -> str:

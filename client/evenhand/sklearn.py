@@ -259,21 +259,26 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
 
 def _native(column: Any) -> Any:
-    return nw.to_native(column, pass_through=True)
+    """Without its index, because scikit-learn matches rows by position."""
+    column = nw.to_native(column, pass_through=True)
+    return column.reset_index(drop=True) if nw.dependencies.is_pandas_series(column) else column
 
 
 def _groups(given: Any) -> dict[str, Any]:
     if given is None:
         raise invalid(
             "sensitive_features is needed. In a Pipeline or a search, first call "
-            "sklearn.set_config(enable_metadata_routing=True)."
+            "sklearn.set_config(enable_metadata_routing=True). A scorer such as "
+            'scoring="accuracy" never passes it to predict: leave scoring out, which gives the '
+            "accuracy, or give a function of (model, X, y) that calls "
+            "model.predict(X, sensitive_features=groups.loc[X.index])."
         )
     if hasattr(given, "columns"):
         frame = Frame(given)
         return {str(name): _native(frame.column(str(name))) for name in given.columns}
     given = given if hasattr(given, "shape") else np.asarray(given, dtype=object)
     if len(given.shape) == 1:
-        return {str(getattr(given, "name", None) or GROUP): given}
+        return {str(getattr(given, "name", None) or GROUP): _native(given)}
     return {f"{GROUP}_{position}": column for position, column in enumerate(given.T)}
 
 

@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import os
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evenhand.errors import EvenhandError, invalid
-from evenhand.frames import Frame, name_key
+from evenhand.frames import Frame, name_key, require_one_index
 from evenhand.records import Record
 from evenhand.requests import CHOICE_FIELDS, MAP_FIELDS
 from evenhand.transport import Transport
@@ -40,12 +41,14 @@ def to_source(data: Any) -> Source:
     if isinstance(data, Record):
         return {"dataset_id": data["id"]}
     if isinstance(data, Mapping) and data.keys() <= {"dataset_id", "columns", "rows", "where"}:
-        rows = data.get("rows")
+        rows, columns = data.get("rows"), data.get("columns")
         if (
             isinstance(data.get("dataset_id"), str)
-            or isinstance(data.get("columns"), Mapping)
+            or isinstance(columns, Mapping)
             or (isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows))
         ):
+            if isinstance(columns, Mapping):
+                require_one_index(columns)
             return dict(data)
     return Frame(data)
 
@@ -72,7 +75,7 @@ class Uploads:
             covers = set(own) < set(wider) <= source.columns.keys()
             if covers and (dataset := self._earlier(wider, source.file(wider))):
                 return dataset
-        return self._remember(own, content, "", self._post(content, {"name": "Data frame"}))
+        return self._remember(own, content, "", self._post(content, {"name": _title(source, own)}))
 
     def upload(self, source: Frame | Path, options: Json, content: bytes = b"") -> Json:
         """A new dataset with every column."""
@@ -80,7 +83,8 @@ class Uploads:
             columns, name, content = tuple[str, ...](), source.name, content or read_file(source)
         else:
             columns, name, content = tuple(source.columns), "", source.file(list(source.columns))
-        dataset = self._post(content, {"name": name[:200] or "Data frame"} | options)
+        title = _title(source, columns) if isinstance(source, Frame) else name[:200]
+        dataset = self._post(content, {"name": title} | options)
         plain = options.keys() <= {"name"}
         return self._remember(columns, content, name, dataset) if plain else dataset
 
@@ -146,6 +150,13 @@ class Uploads:
     def _remember(self, columns: tuple[str, ...], content: bytes, name: str, dataset: Json) -> Json:
         self._sent.setdefault(columns, {})[hashlib.sha256(content).digest(), name] = dataset["id"]
         return dataset
+
+
+def _title(frame: Frame, columns: Collection[str]) -> str:
+    """What tells one frame from another in a list of datasets."""
+    rows = f"{frame.rows:,} row{'s' * (frame.rows != 1)}"
+    title = f"{rows} of {', '.join(columns) or 'a data frame'}"
+    return textwrap.shorten(title, 80, placeholder=" …")
 
 
 def read_file(path: Path) -> bytes:

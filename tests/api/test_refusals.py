@@ -48,6 +48,7 @@ def test_a_label_with_three_values_fails_the_job_with_row_and_value(client):
         (b"[" * 100_000, "recursion limit"),
         (b"[]", "The body: Input should be an object"),
         (b'{"seed": true}', "/seed: Input should be a valid integer (got true)"),
+        (b'{"group_columns": "sex"}', 'takes a list, even of one item: write ["sex"]'),
         (b'{"sede": 1}', "/sede: There is no such field"),
         (
             b'{"data": {"rows": [{"a/b": NaN}]}}',

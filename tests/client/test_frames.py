@@ -15,6 +15,7 @@ from evenhand import frames
 pytestmark = pytest.mark.filterwarnings("ignore::evenhand.EvenhandWarning")
 
 AUDIT = {"group_columns": ["gender"], "prediction_column": "approved"}
+SHUFFLED = {"gender": pd.Series(["F", "M"]), "approved": pd.Series([1, 0], [1, 0])}
 MAY = datetime.date(2024, 5, 31)
 LATE = "2024-05-31 23:30:00"
 
@@ -97,6 +98,7 @@ def test_only_named_columns_are_sent_and_only_once(connected, loans, sent):
     connected.audit(loans.copy(), **AUDIT, label_column="repaid", confidence=0.9)
     connected.impact_ratios(loans, **AUDIT)
     assert uploads() == [["gender", "approved", "repaid"]]
+    assert connected.datasets.list()[0].name == "1,500 rows of gender, approved, repaid"
 
     loans.loc[700, "approved"] = 1 - loans.approved[700]
     assert connected.audit(loans, **AUDIT).overall.selected == loans.approved.sum()
@@ -110,6 +112,8 @@ def test_only_named_columns_are_sent_and_only_once(connected, loans, sent):
     [
         (np.zeros((2, 2)), "must be a data frame"),
         ({"gender": ["F"], "approved": [1, 0]}, '"approved" has 2 values, and "gender" has 1'),
+        (SHUFFLED, '"gender" and "approved" have different indexes'),
+        ({"columns": SHUFFLED}, "different indexes"),
         ({"gender": "FM", "approved": [1, 0]}, '"gender" must be a list'),
         ({"gender": ["F", "M"], "approved": np.eye(2)}, "one dimension"),
         ({"gender": ["F", None], "approved": [1, 0]}, '"gender", row 2'),

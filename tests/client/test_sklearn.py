@@ -11,6 +11,7 @@ import sklearn
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -56,7 +57,8 @@ def test_deciding_with_no_service_follows_the_published_vectors():
 def test_a_pickled_copy_decides_as_the_service_does(connected, loans, past, monkeypatch, fields):
     X, y, groups = past
     fitted = FairClassifier(LogisticRegression(), cv=0.5, random_state=0, **fields)
-    fitted.fit(X, y, sensitive_features=groups)
+    # Rows are matched by position, whatever their index.
+    fitted.fit(X, y, sensitive_features=groups.set_axis(groups.index[::-1]))
     people = X.assign(model_score=fitted.estimator_.predict_proba(X)[:, 1], gender=groups)
     served = connected.rules.get(fitted.result_.rule_id).decide(
         people.assign(id=loans.id), id_column="id"
@@ -80,6 +82,8 @@ def test_a_search_routes_the_groups_through_a_pipeline(past):
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {"fairclassifier__tolerance": [0.01]}, cv=2)
         search.fit(X, y, sensitive_features=groups)
+        with pytest.raises(evenhand.EvenhandError, match="leave scoring out"):
+            get_scorer("accuracy")(search.best_estimator_, X, y)
         chances = search.best_estimator_.predict_proba(X, sensitive_features=groups)[:, 1]
     assert search.best_score_ > 0.65
     assert np.ptp(pd.Series(chances).groupby(groups).mean()) < 0.04
