@@ -23,7 +23,7 @@ from app.api.resources import (
     to_datetime,
 )
 from app.core.errors import Conflict
-from app.reports.table import MEDIA_TYPES, job_table
+from app.reports.table import MEDIA_TYPES, Listing, job_table
 from app.schemas.jobs import Job, JobSummary, Page, Status
 from app.storage import jobs
 from app.storage.owned import JOBS, Row, summary_of
@@ -34,6 +34,7 @@ Prefer = Annotated[
     list[str] | None,
     Header(description="`wait=N` waits up to N seconds; `respond-async` alone does not wait."),
 ]
+Of = Annotated[Listing, Query(description="`sets` gives the sets that a lottery can draw.")]
 AnyJob = Job[dict[str, Any]]
 
 
@@ -174,12 +175,12 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
             "content": {"text/csv": {"schema": {"type": "string"}}},
             "headers": openapi.headers("Content-Disposition"),
         },
-        **openapi.problems(404, 409),
+        **openapi.problems(404, 409, 422),
     },
 )
-async def read_job_table(caller: Calling, id: StoredId) -> Response:
+async def read_job_table(caller: Calling, id: StoredId, of: Of = "main") -> Response:
     """The result's candidates, groups or policies, one to a row."""
-    return await _table(caller, id, "csv")
+    return await _table(caller, id, "csv", of)
 
 
 @router.get(
@@ -191,17 +192,20 @@ async def read_job_table(caller: Calling, id: StoredId) -> Response:
             "content": {MEDIA_TYPES["xlsx"]: {"schema": {"type": "string", "format": "binary"}}},
             "headers": openapi.headers("Content-Disposition"),
         },
-        **openapi.problems(404, 409),
+        **openapi.problems(404, 409, 422),
     },
 )
-async def read_job_workbook(caller: Calling, id: StoredId) -> Response:
+async def read_job_workbook(caller: Calling, id: StoredId, of: Of = "main") -> Response:
     """The same table as a workbook, in which accents, decimals and ids such as 007 survive."""
-    return await _table(caller, id, "xlsx")
+    return await _table(caller, id, "xlsx", of)
 
 
-async def _table(caller: Caller, id_: str, extension: Literal["csv", "xlsx"]) -> Response:
-    content = await caller.in_process(job_table, id_, extension)
-    headers = attachment(file_name(await caller.query(JOBS.get, id_)), extension)
+async def _table(
+    caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: Listing
+) -> Response:
+    content = await caller.in_process(job_table, id_, extension, of)
+    name = file_name(await caller.query(JOBS.get, id_))
+    headers = attachment(name if of == "main" else f"{name} {of}", extension)
     return Response(content, headers=headers, media_type=MEDIA_TYPES[extension])
 
 

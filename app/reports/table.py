@@ -1,6 +1,7 @@
 """Results as CSV that a spreadsheet can open safely, or as a workbook."""
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -8,11 +9,14 @@ from typing import Any, Literal
 import polars as pl
 
 from app.core.errors import InvalidInput
+from app.core.selection.public_draw import TICKETS
 from app.core.text import NUMBER
 from app.reports.words import visible
 from app.services.catalog import job_kinds
 from app.services.context import Context
-from app.services.results import read_result
+from app.services.results import Finished, read_result
+
+Listing = Literal["main", "sets"]
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -71,9 +75,29 @@ def write_workbook(frame: pl.DataFrame) -> bytes:
 WRITERS = {"csv": write_csv, "xlsx": write_workbook}
 
 
-def job_table(context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv") -> bytes:
-    """A job's main list, with nested fields as columns such as rates.precision.low."""
+def job_table(
+    context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv", of: Listing = "main"
+) -> bytes:
     job = read_result(context, job_id)
+    return WRITERS[extension](_sets(job) if of == "sets" else _main_list(job))
+
+
+def _sets(job: Finished) -> pl.DataFrame:
+    """A row for each member of each set. Tickets are text, as a spreadsheet keeps 15 digits."""
+    if job.kind != "lottery":
+        raise InvalidInput(f"Only a lottery has a list of sets, and this job's kind is {job.kind}.")
+    sets = job.result["policy"]["sets"]
+    columns = {
+        "set": range(1, len(sets) + 1),
+        "probability": [float(each["probability"]) for each in sets],
+        "tickets": [str(math.floor(each["probability"] * TICKETS)) for each in sets],
+        "id": pl.Series([each["members"] or [None] for each in sets], dtype=pl.List(pl.String)),
+    }
+    return pl.DataFrame(columns).explode("id")
+
+
+def _main_list(job: Finished) -> pl.DataFrame:
+    """Nested fields become columns such as rates.precision.low."""
     name = job_kinds()[job.kind].table
     rows = [dict(_flatten(item, name)) for item in job.result[name]]
     if name == "candidates":
@@ -88,7 +112,7 @@ def job_table(context: Context, job_id: str, extension: Literal["csv", "xlsx"] =
     columns = [
         pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
     ]
-    return WRITERS[extension](pl.DataFrame(columns))
+    return pl.DataFrame(columns)
 
 
 def _add_selected(rows: list[dict[str, Any]], result: dict[str, Any]) -> None:

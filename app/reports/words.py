@@ -54,9 +54,15 @@ def group_name(group: Group) -> str:
 
 def group_phrase(group: Group) -> str:
     """A group in a sentence. A code needs its column, as in gender “F”, and a word does not."""
-    if all(_WORD.search(v) and v.lower() not in ("true", "false") for v in group.values()):
-        return " × ".join(map(quoted, group.values()))
-    return " × ".join(f"{name(column, 40)} {quoted(value)}" for column, value in group.items())
+    return group_phrases(group)[0]
+
+
+def group_phrases(*groups: Group) -> list[str]:
+    """Groups in one sentence. If one needs its column, all have it."""
+    values = [value for group in groups for value in group.values()]
+    if all(_WORD.search(v) and v.lower() not in ("true", "false") for v in values):
+        return [" × ".join(map(quoted, group.values())) for group in groups]
+    return [" × ".join(f"{name(c, 40)} {quoted(v)}" for c, v in group.items()) for group in groups]
 
 
 def columns(names: Iterable[str]) -> str:

@@ -100,7 +100,8 @@ def fill(
 ) -> tuple[Field, dict[str, Any] | None]:
     """A question's form, and the problem of the job that it starts from."""
     initial, problem = starting_request(context, question, start)
-    form = build_form(question.schema, question.scopes, Catalog(context), initial, posted)
+    catalog = Catalog(context, question.name)
+    form = build_form(question.schema, question.scopes, catalog, initial, posted)
     if "data" not in question.request.model_fields:
         form.value.pop("data", None)
     form.value |= {name: value for name, value in question.settled.items() if value}

@@ -34,14 +34,14 @@ _STORED = {
 
 
 class Catalog:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, question: str = "") -> None:
+        self._context, self._question = context, question
         self._source: Source | None = None
         self.id_column: str | None = None
 
     def with_data(self, data: dict[str, Any] | None) -> "Catalog":
         """The catalog whose columns are those of a request's `data`, if that still exists."""
-        catalog = Catalog(self._context)
+        catalog = Catalog(self._context, self._question)
         with suppress(InvalidInput, ValidationError):
             catalog._source = self._context.source(Data.model_validate(data))
         return catalog
@@ -76,7 +76,7 @@ class Catalog:
     def stored(self, sort: str, chosen: Sequence[str] = ()) -> Options:
         """The newest things of one sort, and those `chosen` however old they are."""
         repository, owner = _STORED[sort], self._context.owner
-        keep = _found_a_policy if repository is JOBS else None
+        keep = self._found_a_policy if repository is JOBS else None
         with self._context.database.transaction() as connection:
             rows = [*repository.page(connection, owner, cursor=None, limit=100, keep=keep)[0]]
             for id_ in chosen:
@@ -84,15 +84,19 @@ class Catalog:
                     rows.append(repository.get(connection, owner, id_))
         return {row.id: _in_brief(repository, row) for row in rows}
 
+    def _found_a_policy(self, job: Row) -> bool:
+        return serves_as_policy(job.kind, self._question) and job.status == "succeeded"
+
+
+def serves_as_policy(kind: str, question: str) -> bool:
+    """Whether a job of this kind can be the earlier job of that question's policy."""
+    return kind in ("optimization", "lottery") or kind == question == "waiting_list"
+
 
 def _order(text: str) -> tuple[bool, float, str]:
     """Numbers by size, then other text, then the empty cell."""
     number = as_number(text)
     return not text, math.inf if math.isnan(number) else number, text.casefold()
-
-
-def _found_a_policy(job: Row) -> bool:
-    return job.kind in ("optimization", "lottery", "waiting_list") and job.status == "succeeded"
 
 
 def _in_brief(repository: Repository, row: Row) -> str:

@@ -12,7 +12,7 @@ from app.services.results import read_result
 from app.storage import jobs
 from app.storage.monitors import MONITORS
 from app.storage.owned import JOBS, Row, summary_of
-from app.web.catalog import Catalog
+from app.web.catalog import Catalog, serves_as_policy
 from app.web.pages import Step, address
 from app.web.questions import OUTPUT, Question
 
@@ -143,10 +143,7 @@ def _carry(request: dict[str, Any], job: Row, question: Question) -> dict[str, A
         if question.name == "fit":
             dropped.add("threshold")  # A rule does better on the score than on which side it is.
     carried = {key: value for key, value in request.items() if key not in dropped}
-    continued = (
-        job.kind in ("optimization", "lottery") or job.kind == question.name == "waiting_list"
-    )
-    if continued and "policy" in question.request.model_fields:
+    if serves_as_policy(job.kind, question.name) and "policy" in question.request.model_fields:
         # The policy brings its job's constraints with it.
         carried |= {"policy": {"kind": "optimized", "job_id": job.id}, "constraints": None}
     return carried

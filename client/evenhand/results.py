@@ -782,6 +782,12 @@ class Partner(Record):
     interaction: float
 
 
+class PassedOver(Record):
+    id: str
+    contribution: float
+    reason: str
+
+
 class Performance(Record):
     expected_utility: float | None
     swap_deviation: float
@@ -1189,6 +1195,7 @@ class WaitingListResult(Result):
     added: list[str]
     vacated: list[str]
     waiting: list[Waiting]
+    passed_over: list[PassedOver]
     selected_utility: float | None
     previous_utility: float | None
     upper_bound: float | None

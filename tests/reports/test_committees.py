@@ -2,8 +2,10 @@
 
 import pytest
 
+from app.reports.words import group_phrases
 from app.services.catalog import job_kinds
 from tests.reports.cases import MARKUP, Page, report
+from tests.services.selection.two_quotas import QUOTA_RULES, QUOTAS
 
 
 @pytest.mark.slow
@@ -21,6 +23,22 @@ def test_a_waiting_list_s_report_says_whose_place_each_could_take(run):
     page = report(run, "waiting_list", job_kinds()["waiting_list"].example)
     assert page.lead == "1 declined, 1 candidate can be added, and 1 offer stands."
     assert ["2. E", "A and D", "75"] in page.rows
+
+
+def test_a_waiting_list_s_report_names_the_better_people_whom_it_leaves_off(run):
+    policy = {"kind": "set", "members": ["Oda", "Tom", "Omar", "Li", "Jo", "Kim"]}
+    page = report(run, "waiting_list", QUOTAS | {"policy": policy, "constraints": QUOTA_RULES})
+    assert "leaves off Ida and Eve" in page.sections["finding"]
+    _, why, adds = next(row for row in page.rows if row[:1] == ["Eve"])
+    assert adds == "89" and '"gender" is "W"' in why and '"first" is "Yes"' in why
+
+
+def test_two_groups_in_one_sentence_are_named_alike():
+    assert group_phrases({"Gender": "Woman"}, {"Gender": "Man"}) == [
+        "Gender “Woman”",
+        "Gender “Man”",
+    ]
+    assert group_phrases({"Region": "North"}, {"Region": "South"}) == ["“North”", "“South”"]
 
 
 def test_an_infeasible_job_has_a_report_with_its_relaxation(client):

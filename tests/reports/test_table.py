@@ -1,8 +1,11 @@
 import csv
+import hashlib
 import io
 
+import openpyxl
 import pytest
 
+from app.core.errors import InvalidInput
 from app.reports.table import job_table
 from app.services.catalog import job_kinds
 
@@ -57,3 +60,20 @@ def test_every_selection_has_who_was_selected_and_their_groups(run, kind, more, 
         ("b", "y"),
     ]
     assert "group" not in table(run, kind, {"data": {"columns": columns}} | more)[0]
+
+
+def test_a_lottery_s_workbook_of_sets_gives_its_commitment(run):
+    request = {"candidates": ["007", "=a", "Zoë"], "constraints": {"size": {"min": 2, "max": 2}}}
+    commitment, sets = run("lottery", request)["commitment"], {}
+    book = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx", "sets")))
+    for number, _, tickets, id_ in list(book.active.values)[1:]:
+        sets.setdefault((number, tickets), []).append(id_)
+    lines = sorted(
+        ("".join(f" {len(id_.encode())}:{id_}" for id_ in sorted(ids)), tickets)
+        for (_, tickets), ids in sets.items()
+    )
+    text = "".join(f"{tickets}{members}\n" for members, tickets in lines)
+    assert hashlib.sha256(text.encode()).hexdigest() == commitment
+    run("draw", {"candidates": [1, 2]} | SECOND)
+    with pytest.raises(InvalidInput, match="Only a lottery"):
+        job_table(run.context(), run.job_id, "csv", "sets")

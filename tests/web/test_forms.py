@@ -201,6 +201,8 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     assert f"Letter to {first}.txt" in saved.headers["Content-Disposition"]
     assert saved.content.decode("utf-8-sig").startswith("You were selected")
     lottery = job_page(best.follow("Draw by lot under the same rules").send())
+    panels = client.get(lottery.links["List of panels as CSV"])
+    assert panels.text.startswith("set,probability,tickets,id\n1,")
     draw = lottery.follow("Hold the draw").send({"/seed_text": "7 19 23"})
     assert len(client.get(draw.job, headers=WAIT).json()["result"]["selected"]) == 5
 

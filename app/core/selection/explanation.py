@@ -7,7 +7,9 @@ import numpy as np
 from app.core.selection.constraints import LOTTERY_TOLERANCE, Constraints
 from app.core.selection.swaps import Swap, SwapGains
 from app.core.selection.utilities.base import in_blocks
-from app.core.types import Bools, Floats
+from app.core.types import Bools, Floats, Ints
+
+_MOST_PARTNERS = 100
 
 
 class Rank(NamedTuple):
@@ -33,6 +35,33 @@ def selection_after_swap(p: Floats, swap: Swap) -> Floats | Bools:
     return selection_after(p, {swap.removed: p[swap.added], swap.added: p[swap.removed]})
 
 
+def gains_of_swaps(gains: SwapGains, candidate: int, *, noise: float) -> Floats:
+    """For each person, what exchanging chances with the candidate gains."""
+    p, one = gains.probabilities, np.array([candidate])
+    if_removed = np.concatenate([gains.block(one, part)[0] for part in in_blocks(len(p))])
+    return np.where(np.abs(if_removed) > noise, np.sign(p[candidate] - p) * if_removed, 0.0)
+
+
+def obstacles(
+    constraints: Constraints, members: Bools, candidate: int, partners: Ints
+) -> list[list[str]]:
+    """What forbids the candidate to change places with one of `partners`, the fewest first.
+
+    Each entry names all that one such swap breaks, and is left out if another swap breaks only a
+    part of that. Of very many partners, one of each class is tried first, and then the earliest.
+    """
+    _, firsts = np.unique(constraints.classes[partners], return_index=True)
+    later = np.isin(np.arange(len(partners)), firsts, invert=True)
+    found: dict[frozenset[str], list[str]] = {}
+    for partner in partners[np.argsort(later, kind="stable")[:_MOST_PARTNERS]]:
+        after = members.copy()
+        after[[candidate, partner]] = members[[partner, candidate]]
+        names = [violation.name for violation in constraints.violations(after)]
+        found[frozenset(names)] = names
+    least = [names for key, names in found.items() if not any(other < key for other in found)]
+    return sorted(filter(None, least), key=len)
+
+
 def best_swaps(
     gains: SwapGains, candidate: int, constraints: Constraints, *, noise: float
 ) -> tuple[Swap | None, Swap | None]:
@@ -41,10 +70,8 @@ def best_swaps(
     Swaps that gain are ordered by probability gap × gain, and the rest by how little they lose.
     There is none with someone who is just as likely to be selected.
     """
-    p, one = gains.probabilities, np.array([candidate])
+    p, gain = gains.probabilities, gains_of_swaps(gains, candidate, noise=noise)
     ahead = p[candidate] - p
-    gain_if_removed = np.concatenate([gains.block(one, part)[0] for part in in_blocks(len(p))])
-    gain = np.where(np.abs(gain_if_removed) > noise, np.sign(ahead) * gain_if_removed, 0.0)
     # A distribution's probabilities are sums, so equal ones can differ in the last digits.
     partners = np.flatnonzero(np.abs(ahead) > (0 if gains.components == 1 else 1e-14))
     priority = np.where(gain > 0, np.abs(ahead) * gain, gain)

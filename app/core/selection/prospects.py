@@ -37,23 +37,41 @@ def prospects(
     did not decide.
     """
 
-    def best(changed: Constraints) -> Solution:
-        return Optimizer(Problem(utility, changed, deadline=Deadline(seconds))).optimize("set")
-
     value = utility.value(members)
     noise = negligible(utility, value)
-    within = best(replace(constraints, include=np.append(constraints.include, candidate)))
+    within = _best(utility, constraints, candidate, seconds, within=True)
     if within.value >= value - noise:
         return Prospects("better" if within.value > value + noise else "equal", {})
     thresholds: dict[str, float] = {}
     if columns := utility.own_values():
-        without = best(replace(constraints, exclude=np.append(constraints.exclude, candidate)))
+        without = _best(utility, constraints, candidate, seconds, within=False)
         if without.value <= value + noise and np.isfinite(without.bound):
             gain, chosen = without.bound - within.value, within.p > 0
             for name, own in columns.items():
                 rise = utility.rise_to_gain(chosen, candidate, name, gain)
                 thresholds |= {name: float(own[candidate] + rise)} if np.isfinite(rise) else {}
     return Prospects("worse" if within.bound < value else "unknown", thresholds)
+
+
+def could_differ(
+    utility: Utility, constraints: Constraints, members: Bools, candidate: int, seconds: float
+) -> bool:
+    """Whether some best set under these constraints decides the candidate's case the other way."""
+    same, other = (
+        _best(utility, constraints, candidate, seconds, within=bool(within)).value
+        for within in (members[candidate], not members[candidate])
+    )
+    return other >= same - negligible(utility, same)
+
+
+def _best(
+    utility: Utility, constraints: Constraints, candidate: int, seconds: float, *, within: bool
+) -> Solution:
+    if within:
+        constraints = replace(constraints, include=np.append(constraints.include, candidate))
+    else:
+        constraints = replace(constraints, exclude=np.append(constraints.exclude, candidate))
+    return Optimizer(Problem(utility, constraints, deadline=Deadline(seconds))).optimize("set")
 
 
 def round_figure_above(threshold: float, values: Floats) -> float:

@@ -27,6 +27,26 @@ def waiting_list(
     In the place of i, j adds U(a − i + j) − U(a − i) = D_j − H_ij. Any member may leave, even one
     whom the constraints include.
     """
+    return _best(utility, constraints, members, length, -np.inf, blocked=False)
+
+
+def passed_over(
+    utility: Utility, constraints: Constraints, members: Bools, length: int, least: float
+) -> list[Waiting]:
+    """Likewise those who can take nobody's place, but would add `least` or more if they could."""
+    found = _best(utility, constraints, members, length, least, blocked=True)
+    return [each for each in found if each.adds >= least and np.isfinite(each.adds)]
+
+
+def _best(
+    utility: Utility,
+    constraints: Constraints,
+    members: Bools,
+    length: int,
+    least: float,
+    *,
+    blocked: bool,
+) -> list[Waiting]:
     rules, p = constraints.without("include"), members.astype(np.float64)
     inside, outside = np.flatnonzero(members), np.flatnonzero(~members & rules.free)
     if not len(inside) or not length:
@@ -38,13 +58,14 @@ def waiting_list(
     found: list[Waiting] = []
     for start in range(0, len(outside), width):
         block = outside[start : start + width]
-        if len(found) == length and most[block[0]] < found[-1].adds:
+        if most[block[0]] < (found[-1].adds if len(found) == length else least):
             break
         allowed = rules.allows_swaps(members, inside, block)
-        adds = np.where(allowed, slopes[block] - curvature.block(inside, block), -np.inf).max(
+        counted = np.broadcast_to(~allowed.any(axis=0), allowed.shape) if blocked else allowed
+        adds = np.where(counted, slopes[block] - curvature.block(inside, block), -np.inf).max(
             axis=0
         )
-        best = np.lexsort((block, -adds))[: min(length, allowed.any(axis=0).sum())]
+        best = np.lexsort((block, -adds))[: min(length, counted.any(axis=0).sum())]
         found += [Waiting(int(block[j]), float(adds[j]), inside[allowed[:, j]]) for j in best]
         found = sorted(found, key=lambda each: (-each.adds, each.candidate))[:length]
     return found

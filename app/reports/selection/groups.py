@@ -25,10 +25,8 @@ def details(groups: list[GroupSelection]) -> list[str]:
     lowest, highest = words.percent(low.selection_rate), words.percent(high.selection_rate)
     if lowest == highest:
         return [f"Every group is selected at a rate of {lowest}."]
-    return [
-        f"Selection rates run from {lowest} for {words.group_phrase(low.group)} to {highest} for "
-        f"{words.group_phrase(high.group)}."
-    ]
+    least, most = words.group_phrases(low.group, high.group)
+    return [f"Selection rates run from {lowest} for {least} to {highest} for {most}."]
 
 
 def chart(groups: list[GroupSelection]) -> list[Chart]:

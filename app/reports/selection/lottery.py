@@ -43,7 +43,8 @@ def describe(request: LotteryRequest, result: LotteryResult) -> Report:
         details=[
             _how_equal(result, equal),
             *_reasons(limits, equal=lowest == highest),
-            f"This job draws nobody. Publish its commitment before the draw: {result.commitment}",
+            "This job draws nobody. Before the draw, publish its list of sets, or panels, and its "
+            f"commitment: {result.commitment}",
         ],
         figures=[
             KeyFigure("Candidates", words.count(len(people))),

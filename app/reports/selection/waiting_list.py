@@ -4,7 +4,12 @@ from app.reports import words
 from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
 from app.reports.selection import groups, merit
-from app.schemas.selection.waiting_lists import Waiting, WaitingListRequest, WaitingListResult
+from app.schemas.selection.waiting_lists import (
+    PassedOver,
+    Waiting,
+    WaitingListRequest,
+    WaitingListResult,
+)
 
 _METHOD = [
     "The search was over the sets that meet the constraints, hold everyone who had an offer and "
@@ -41,6 +46,7 @@ def describe(request: WaitingListRequest, result: WaitingListResult) -> Report:
         tables=[
             *groups.roll("Those added", result.added),
             *_waiting_table(result.waiting),
+            *_passed_table(result.passed_over),
             *groups.roll("Those who declined an offer", result.vacated),
             *groups.roll("Everyone selected", result.selected),
             *groups.table(result.groups),
@@ -71,6 +77,12 @@ def _details(request: WaitingListRequest, result: WaitingListResult) -> list[str
         details.append(
             "Nobody is waiting, since nobody could take one member's place on their own."
         )
+    if result.passed_over:
+        names = words.listing(words.name(each.id) for each in result.passed_over)
+        details.append(
+            f"The waiting list leaves off {names}, whom the constraints keep from taking any one "
+            "member's place. They could still get an offer once several places are free."
+        )
     return details
 
 
@@ -98,3 +110,18 @@ def _waiting_table(waiting: list[Waiting]) -> list[Table]:
         text_columns=2,
     )
     return [table] if waiting else []
+
+
+def _passed_table(passed: list[PassedOver]) -> list[Table]:
+    table = tabulate(
+        "Left off the waiting list",
+        passed,
+        {
+            "Candidate": lambda each: words.name(each.id),
+            "Why": lambda each: words.visible(each.reason),
+            "Would add": lambda each: words.number(each.contribution),
+        },
+        "They would add enough to be on the list. At most the best 20 are named.",
+        text_columns=2,
+    )
+    return [table] if passed else []

@@ -38,6 +38,15 @@ class Waiting(Schema):
     """The most that they would add in one of those places. The list is ordered by it."""
 
 
+class PassedOver(Schema):
+    id: str
+    """The candidate."""
+    contribution: float
+    """The most that they would add in a member's place, if the constraints allowed it."""
+    reason: str
+    """The constraints that keep them from every single place, in words."""
+
+
 class Standing(Schema):
     id: str
     """The candidate."""
@@ -62,6 +71,9 @@ class WaitingListResult(Result):
     """Those who had an offer and declined it."""
     waiting: list[Waiting]
     """Who is next, best first. Each entry is for one further vacancy."""
+    passed_over: list[PassedOver] = Field(default=[])
+    """Those who would be on that list if they could take anyone's place, best first and at most
+    20. They can still be added once several places are free."""
     selected_utility: float | None
     """What `selected` is worth. Null where that is −∞."""
     previous_utility: float | None

@@ -56,7 +56,8 @@ def explain(request: ExplanationRequest, context: Context) -> ExplanationResult:
         interactions = gains.interactions(who)
         swaps = core.best_swaps(gains, who, constraints, noise=noise)
         best, allowed = swaps if request.stability else (None, None)
-        case = Case(request, population, utility, rules, policy.probabilities, who, swaps)
+        gain = core.gains_of_swaps(gains, who, noise=noise)
+        case = Case(request, population, utility, rules, policy.probabilities, who, gain, swaps[1])
         # Without all the rules, a letter could say wrongly what decided.
         lacking = any(notice.code == "constraints_not_inherited" for notice in context.warnings)
         letter = None if lacking else write_letter(case, context)

@@ -1,13 +1,16 @@
-"""Criteria, rules and numbers as a letter words them: by column names and bounds alone."""
+"""Criteria, rules and numbers as a letter words them, without pointing at anybody."""
 
 from collections.abc import Iterable
 from typing import assert_never
 
 from app.core.text import quote
 from app.schemas.selection import utilities
-from app.schemas.selection.constraints import Constraints, Limit, Range
+from app.schemas.selection.constraints import Limit, Range
+from app.services.selection.inheritance import Rules
 
 _MOST_LISTED = 6
+_FEWEST_HOLDERS = 5
+"""A value that fewer candidates hold could identify them."""
 
 
 def figure(value: float) -> str:
@@ -54,15 +57,20 @@ def _criteria(spec: utilities.UtilitySpec) -> str:
     assert_never(spec)
 
 
-def rules_named(names: list[str], spec: Constraints) -> str:
+def rules_named(names: list[str], rules: Rules) -> str:
     """The constraints at these paths."""
-    return listing(_rule(name, spec) for name in names) or "the rules"
+    return listing(_rule(name, rules) for name in names) or "the rules"
 
 
-def _rule(name: str, spec: Constraints) -> str:
+def _rule(name: str, rules: Rules) -> str:
+    spec = rules.spec
     field, _, position = name.partition("/")
     if field == "quotas":
         quota = spec.quotas[int(position)]
+        counted = next(limit for limit in rules.constraints.counts if limit.name == name)
+        if len(counted.weights) >= _FEWEST_HOLDERS:
+            whose = f"whose {quote(quota.column)} is {quote(quota.value)}"
+            return f"the quota for those {whose} ({_bounds(quota)})"
         return f"a quota by {quote(quota.column)} ({_bounds(quota)})"
     if field == "limits":
         limit = spec.limits[int(position)]

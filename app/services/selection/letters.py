@@ -1,7 +1,8 @@
 """Letters: what decided one person's case, in words that can be sent to them.
 
 A letter is built from the person's own values, from totals over everyone, and from column names and
-bounds. It never quotes a value from a constraint or a target, because that could be somebody's id.
+bounds. A value in a constraint or a target could be somebody's id, so the only one that it quotes
+is that of a quota which counts several people.
 """
 
 from collections.abc import Iterable
@@ -12,10 +13,10 @@ import numpy as np
 
 from app.core.errors import Infeasible, InvalidInput, VerificationFailed
 from app.core.selection.constraints import Constraints
-from app.core.selection.explanation import selection_after_swap
+from app.core.selection.explanation import obstacles
 from app.core.selection.lottery.pressure import pressure
 from app.core.selection.optimizers.feasibility import feasible_point
-from app.core.selection.prospects import prospects, round_figure_above
+from app.core.selection.prospects import could_differ, prospects, round_figure_above
 from app.core.selection.swaps import Swap
 from app.core.selection.utilities import Utility
 from app.core.text import quote
@@ -30,13 +31,18 @@ from app.services.selection.policies import earlier_job
 from app.services.selection.population import Population
 
 _SEARCH_SECONDS = 5.0
+_LIFTED_SECONDS = 1.0
+_MOST_OBSTACLES = 3
 _MOST_FIGURES = 5
 NO_SELECTION = "No selection has been made, so nothing has been decided about you."
 
 
 @dataclass(frozen=True)
 class Case:
-    """Candidate `who` under the chances `p`. `swaps` are their best, and their best allowed."""
+    """Candidate `who` under the chances `p`.
+
+    `gains` are those of their swap with each person, and `allowed` is the best within the rules.
+    """
 
     request: ExplanationRequest
     population: Population
@@ -44,10 +50,11 @@ class Case:
     rules: Rules
     p: Floats
     who: int
-    swaps: tuple[Swap | None, Swap | None]
+    gains: Floats
+    allowed: Swap | None
 
     def named(self, names: list[str]) -> str:
-        return rules_named(names, self.rules.spec)
+        return rules_named(names, self.rules)
 
 
 def write_letter(case: Case, context: Context) -> str:
@@ -106,11 +113,11 @@ def _threshold(case: Case, policy: ThresholdPolicy) -> list[str]:
 
 
 def _selected(case: Case) -> list[str]:
-    reasons, (best, allowed) = [criteria(case.request.utility)], case.swaps
+    reasons, allowed = [criteria(case.request.utility)], case.allowed
     if (allowed and allowed.gain > 0) or case.rules.constraints.violations(case.p == 1):
         return [f"{reasons[0]} They do not fully account for this selection."]
-    if best and best.gain > 0 and (names := _in_the_way(case, best)):
-        reasons.append(f"The rules also played a part in your place: {case.named(names)}.")
+    if rules := _in_the_way(case):
+        reasons.append(f"The rules also played a part in your place: {rules}.")
     return [*reasons, "By these criteria, nobody who could have taken your place would add more."]
 
 
@@ -135,16 +142,10 @@ def _left_out(case: Case) -> list[str]:
         "unknown": "By these criteria, no group with you in it was found that meets the rules and "
         "is as good as the one selected.",
     }[found.best_with]
-    best = case.swaps[0]
-    if (
-        found.best_with != "better"
-        and best
-        and best.gain > 0
-        and (names := _in_the_way(case, best))
-    ):
+    if found.best_with != "better" and (rules := _in_the_way(case)):
         verdict += (
             " You would have added more than someone who was selected, but taking you in their "
-            f"place would have broken {case.named(names)}."
+            f"place would have broken {rules}."
         )
     thresholds = {name: found.thresholds[name] for name in _only_scores(case, found.thresholds)}
     return [f"{basis} {verdict}", *_enough(case, thresholds, case.utility.own_values())]
@@ -168,8 +169,25 @@ def _only_scores(case: Case, columns: Iterable[str]) -> list[str]:
     return [name for name in columns if name not in read]
 
 
-def _in_the_way(case: Case, swap: Swap) -> list[str]:
-    return [v.name for v in case.rules.constraints.violations(selection_after_swap(case.p, swap))]
+def _in_the_way(case: Case) -> str:
+    """The fewest rules that forbid a swap which would gain. It is empty if there are none.
+
+    Where that depends on the swap, it names those without which the case would end otherwise.
+    """
+    members, gaining = case.p == 1, np.flatnonzero(case.gains > 0)
+    partners = gaining[np.argsort(-case.gains[gaining], kind="stable")]
+    constraints = with_places(case.rules.constraints, case.request.policy, int(members.sum()))
+    found = obstacles(constraints, members, case.who, partners)[:_MOST_OBSTACLES]
+
+    def decides(names: list[str]) -> bool:
+        lifted = constraints.without(*names)
+        with suppress(Infeasible, InvalidInput, VerificationFailed):
+            return could_differ(case.utility, lifted, members, case.who, _LIFTED_SECONDS)
+        return False
+
+    if len(found) > 1:
+        found = list(filter(decides, found)) or found
+    return ", or else ".join(dict.fromkeys(map(case.named, found)))
 
 
 def _ruled_out(case: Case, constraints: Constraints, error: Infeasible) -> str:

@@ -6,14 +6,17 @@ import numpy as np
 
 from app.core.errors import Infeasible, InvalidInput
 from app.core.selection.constraints import Constraints
+from app.core.selection.explanation import obstacles
 from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
-from app.core.selection.waiting_list import waiting_list
+from app.core.selection.utilities import Utility
+from app.core.selection.waiting_list import passed_over, waiting_list
 from app.core.text import quote_all
 from app.core.types import Bools, stage
 from app.schemas.records import Records
 from app.schemas.selection.policies import OptimizedPolicy, PolicySpec
 from app.schemas.selection.waiting_lists import (
+    PassedOver,
     Standing,
     Waiting,
     WaitingListRequest,
@@ -31,6 +34,8 @@ from app.services.selection.relaxations import offering_relaxation
 from app.services.selection.utilities import build_utility
 
 _EARLIER = "/policy/job_id"
+_MOST_PASSED_OVER = 20
+_MOST_REASONS = 3
 
 
 def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
@@ -75,6 +80,8 @@ def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
         context.warn(code, message)
     members = found.p > 0
     waiting = waiting_list(utility, constraints, members, request.length)
+    last = waiting[-1].adds if waiting and len(waiting) == request.length else -np.inf
+    passed = _passed_over(utility, constraints, members, last, population) if request.length else []
     places = {each.candidate: place for place, each in enumerate(waiting, start=1)}
     status = np.select(
         [members & offered, members, declined, np.isin(np.arange(population.size), list(places))],
@@ -95,6 +102,7 @@ def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
             )
             for candidate, adds, can_replace in waiting
         ],
+        passed_over=passed,
         selected_utility=finite_or_none(found.value, context),
         previous_utility=finite_or_none(utility.value(offered), context),
         upper_bound=bound,
@@ -112,6 +120,21 @@ def refill(request: WaitingListRequest, context: Context) -> WaitingListResult:
         warnings=context.warnings,
         provenance=context.provenance(),
     )
+
+
+def _passed_over(
+    utility: Utility, constraints: Constraints, members: Bools, least: float, population: Population
+) -> list[PassedOver]:
+    """Those who can take nobody's place, though they would add `least` or more."""
+    rules, found = constraints.without("include"), []
+    words = rules.descriptions()
+    for who, adds, _ in passed_over(utility, constraints, members, _MOST_PASSED_OVER, least):
+        ways = obstacles(rules, members, who, np.flatnonzero(members))
+        broken = [" and ".join(words[name] for name in names) for names in ways[:_MOST_REASONS]]
+        broken += ["another constraint"] * (len(ways) > _MOST_REASONS)
+        reason = f"In any one member's place they would break a rule: {'; or else '.join(broken)}."
+        found.append(PassedOver(id=population.ids[who], contribution=adds, reason=reason))
+    return found
 
 
 def _earlier_rounds(policy: PolicySpec, context: Context) -> list[EarlierJob]:

@@ -2,10 +2,12 @@
 
 import copy
 import re
+from itertools import combinations
 
 import pytest
 
 from app.storage.owned import DATASETS
+from tests.services.selection.two_quotas import QUOTA_RULES, QUOTAS
 
 PEOPLE = {
     "id": ["Ines", "Jamal", "Kofi", "Lena", "Mei", "Noor"],
@@ -66,6 +68,14 @@ def test_a_letter_names_the_rule_that_stood_in_the_way_and_a_close_figure(run):
     ("who", "more", "words"),
     [
         ("Lena", {}, "rules also played a part in your place"),
+        (
+            "Kofi",
+            {
+                "rules": RULES
+                | {"limits": [], "quotas": [{"column": "club", "value": "United", "min": 1}]}
+            },
+            'a quota by "club" (at least 1)',
+        ),
         ("Ines", {"rules": {"exclude": ["Ines"]}}, "ruled out by name"),
         ("Noor", {"rules": RULES | {"include": ["Noor"]}}, "settled by name"),
         (
@@ -126,3 +136,20 @@ def test_there_is_no_letter_where_the_rules_can_no_longer_be_read(run, tmp_path)
         DATASETS.delete(connection, "", data["dataset_id"])
     request["data"] = {"columns": {"id": ["x", "y", "z"], "score": [3, 2, 1]}}
     assert run("explanation", request)["letter"] is None
+
+
+@pytest.mark.parametrize(("who", "deciding"), [("Eve", [False, True]), ("Ida", [True, True])])
+def test_a_letter_names_the_quotas_without_which_the_person_had_a_place(run, who, deciding):
+    run("optimization", QUOTAS | {"constraints": QUOTA_RULES})
+    policy = {"kind": "optimized", "job_id": run.job_id}
+    text = run("explanation", QUOTAS | {"policy": policy, "candidate": who})["letter"]
+    people, quotas = QUOTAS["data"]["columns"], QUOTA_RULES["quotas"]
+    for lifted, kept, decides in zip(quotas, quotas[::-1], deciding, strict=True):
+        valid = [
+            rows
+            for rows in combinations(range(len(people["id"])), 6)
+            if sum(people[kept["column"]][i] == kept["value"] for i in rows) >= kept["min"]
+        ]
+        best = max(valid, key=lambda rows: sum(people["score"][i] for i in rows))
+        assert (people["id"].index(who) in best) == decides
+        assert (f'whose "{lifted["column"]}" is "{lifted["value"]}"' in text) == decides
