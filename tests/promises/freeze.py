@@ -14,7 +14,9 @@ from pathlib import Path
 
 from app import __version__, core
 from app.services.catalog import job_kinds
+from tests.api.test_monitors import create, events
 from tests.service import ROOT, Service
+from tests.services.classifier.test_monitors import stream
 
 RELEASES = Path(__file__).with_name("releases")
 KEYS = "release:key"
@@ -34,13 +36,21 @@ def fill(client):
         "label_column": "repaid",
         "score_column": "score",
         "group_columns": ["gender"],
+        # Release 0.1.0 holds a rule of format 1, and a blind one has format 2.
+        "uses_group": False,
+        "feature_columns": ["age_band"],
+        "criterion": "demographic_parity",
+        "tolerance": 0.05,
     }
     jobs.append(client.post("/v1/classifier/fits", json=fit).json())
     rule = f"/v1/classifier/rules/{jobs[-1]['result']['rule_id']}"
     failed = client.post("/v1/classifier/fits", json=fit | {"label_column": "age_band"}).json()
     (model,) = client.get("/v1/selection/outcome-models").json()["items"]
+    monitor, recorded = create(client), events(stream(600, [0.1, 0.9]))
+    assert client.post(f"{monitor}/events", json=recorded).json()["status"] == "alarm"
     paths = [
         rule,
+        monitor,
         f"/v1/datasets/{data['dataset_id']}",
         f"/v1/selection/outcome-models/{model['id']}",
         f"/v1/jobs/{failed['job_id']}",
@@ -56,6 +66,7 @@ def fill(client):
     return {
         "reads": {path: client.get(path).json() for path in paths},
         "rule": rule,
+        "recorded": {monitor: recorded},
         "people": people,
         "decisions": client.post(f"{rule}/decisions", json=people).json()["decisions"],
         "fit": fit,
@@ -83,24 +94,26 @@ def describe(name, found):
     """
     if not inspect.isclass(found):
         return {name: parameters(found) if inspect.isroutine(found) and callable(found) else None}
-    ours = [base for base in found.__mro__ if base.__module__.startswith("app.")]
-    described = {name: parameters(found)}
+    ours = [base for base in found.__mro__ if base.__module__.startswith(("app.", "evenhand."))]
+    # Python knows no signature of its own warnings.
+    described = {name: None if issubclass(found, Warning) else parameters(found)}
     for member in sorted({key for base in ours for key in vars(base) if not key.startswith("_")}):
         described |= describe(f"{name}.{member}", getattr(found, member))
     return described
 
 
 def public_core():
-    """The public functions and classes that each module of `app.core` defines or exports."""
+    """The public functions and classes that `app.core` and the client define or export."""
     modules = {}
-    for entry in pkgutil.walk_packages(core.__path__, "app.core."):
-        module = importlib.import_module(entry.name)
-        modules[entry.name] = {}
+    paths = [entry.name for entry in pkgutil.walk_packages(core.__path__, "app.core.")]
+    for path in [*paths, "evenhand", "evenhand.sklearn"]:
+        module = importlib.import_module(path)
+        modules[path] = {}
         for name, found in sorted(vars(module).items()):
             if name.startswith("_") or not (inspect.isclass(found) or inspect.isfunction(found)):
                 continue
-            if found.__module__ == entry.name or name in getattr(module, "__all__", ()):
-                modules[entry.name] |= describe(name, found)
+            if found.__module__ == path or name in getattr(module, "__all__", ()):
+                modules[path] |= describe(name, found)
     return modules
 
 

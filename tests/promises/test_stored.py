@@ -64,6 +64,10 @@ def test_a_released_database_and_rule_still_give_their_answers(
 
     event = events({"id": ["a"], "g": ["F"], "p": [1]})
     assert client.post(f"{create(client)}/events", json=event).json()["added"] == 1
+    for monitor, recorded in answers.get("recorded", {}).items():
+        assert client.post(f"{monitor}/events", json=recorded).json()["added"] == 0
+        assert client.post(f"{monitor}/events", json=event).json()["added"] == 1
+        assert client.get(f"{monitor}/report").status_code == 200
 
     evaluated = client.post("/v1/selection/evaluations", json=answers["evaluation"]).json()
     assert evaluated["result"]["expected_utility"] == pytest.approx(answers["expected_utility"])
