@@ -72,7 +72,7 @@ def audit(
             "limits": limits if min_impact_ratio is not None or max_gap else None,
         }
         request = {name: value for name, value in named.items() if value is not None}
-        others = _pairs("--set", fields)
+        others = running.with_lists(_pairs("--set", fields))
         if twice := request.keys() & others.keys():
             raise ValueError(f"--set gives {min(twice)}, and so does another option.")
         output = running.Output(report, table, as_json)

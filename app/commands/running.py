@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import typer
 
 import evenhand
 from app.commands import terminal
+from app.schemas.classifier.audits import AuditRequest
 from evenhand.records import table_suffix
 from evenhand.uploads import read_file
 
@@ -65,6 +66,12 @@ def read_request(path: Path) -> dict[str, Any]:
     if not isinstance(request, dict):
         raise ValueError(f"{path} must hold one JSON object, with the request's fields.")
     return request
+
+
+def with_lists(fields: dict[str, Any]) -> dict[str, Any]:
+    """An audit's fields, where a single value stands for a list of one."""
+    lists = [n for n, f in AuditRequest.model_fields.items() if get_origin(f.annotation) is list]
+    return fields | {n: [v] for n, v in fields.items() if n in lists and not isinstance(v, list)}
 
 
 def run_job(

@@ -94,10 +94,12 @@ def _source(context: Context, data: Data | None, kept_name: str | None) -> str:
 
 
 def _settings(request: JobRequest) -> Iterator[tuple[str, str]]:
-    """What was asked, with its defaults, and without the rows of inline data."""
+    """What was asked, with the defaults that have an effect, and without inline rows."""
     rows = {name: {"rows", "columns"} for name, value in request if isinstance(value, Data)}
+    fields = type(request).model_fields
+    idle = [n for n in request.without_effect() if getattr(request, n) == fields[n].default]
     for name, value in request.model_dump(exclude=rows, exclude_none=True).items():
-        if name not in ("name", "seed") and value not in ([], {}):
+        if name not in ("name", "seed", *idle) and value not in ([], {}):
             yield name.replace("_", " ").capitalize(), _in_brief(value)
 
 

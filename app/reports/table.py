@@ -11,7 +11,9 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.selection.public_draw import TICKETS
 from app.core.text import NUMBER
+from app.reports.classifier.impact_sheet import sheet_rows
 from app.reports.words import visible
+from app.schemas.classifier.impact_ratios import ImpactRatioResult
 from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.services.results import Finished, read_result
@@ -49,6 +51,7 @@ def write_workbook(frame: pl.DataFrame) -> bytes:
     # Imported only now, so that it stays out of every process's start-up.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
     if (cells := frame.height * frame.width) > MOST_WORKBOOK_CELLS:
         raise InvalidInput(
@@ -58,6 +61,10 @@ def write_workbook(frame: pl.DataFrame) -> bytes:
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("Table")
     sheet.freeze_panes = "A2"
+    for position, column in enumerate(frame.head(1_000), start=1):
+        texts = column.drop_nulls().to_list() if column.dtype == pl.String else []
+        width = max(map(len, [column.name, *texts])) + 2
+        sheet.column_dimensions[get_column_letter(position)].width = min(max(width, 10), 50)
 
     def to_cell(value: Any) -> Any:
         if not isinstance(value, str):
@@ -79,6 +86,9 @@ def job_table(
     context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv", of: Listing = "main"
 ) -> bytes:
     job = read_result(context, job_id)
+    if (job.kind, extension, of) == ("impact_ratios", "xlsx", "main"):
+        rows = sheet_rows(ImpactRatioResult.model_validate(job.result))
+        return write_workbook(pl.DataFrame(list(rows), infer_schema_length=None))
     return WRITERS[extension](_sets(job) if of == "sets" else _main_list(job))
 
 

@@ -151,6 +151,13 @@ def points(share: float | None) -> str:
     return f"{100 * share:.1f}".replace("-0.0", "0.0").replace("-", "−")
 
 
+def points_within(share: float | None, limit: float) -> str:
+    """As `points`, with more digits where rounding would pass a limit that the share meets."""
+    if share is not None and share - ROUNDING <= limit < round(100 * share, 1) / 100 - ROUNDING:
+        return number(100 * share)
+    return points(share)
+
+
 def percent(share: float | None) -> str:
     return ABSENT if share is None else f"{points(share)}%"
 

@@ -61,11 +61,11 @@ def test_the_exit_status_is_the_verdict(evenhand, limit, status, verdict):
 def test_a_file_is_read_as_asked_and_its_text_stays_text(evenhand):
     Path("in.csv").write_text("g;said\n[bold]é;Hired\nb\x1b[2J;No\nTotal;\n", "latin-1")
     options = ["--read", "encoding=latin-1", "--read", "skip_footer=1"]
-    options += ["--set", 'positive_prediction=["Hired"]']
+    options += ["--set", 'positive_prediction=["Hired"]', "--set", "unknown_values=Declined"]
     done = evenhand("audit", "in.csv", "--group", "g", "--prediction", "said", *options)
     assert done.exit_code == 0, done.output
     assert "[bold]é" in done.stdout and "\x1b" not in done.output
-    assert done.stderr.startswith("warning: ")
+    assert done.stderr.startswith("warning: ") and 'unknown_values "Declined"' in done.stderr
 
 
 def test_run_does_any_job(evenhand):

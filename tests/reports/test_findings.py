@@ -227,3 +227,15 @@ def test_an_explanation_words_what_did_not_happen_as_such(run):
     assert "but it would be 3" in page.result["adding"]["forbidden_by"][0]["message"]
     assert "If they were selected" in page.result["summary"]
     assert "by what they would add" in page.lead
+
+
+def test_a_rule_that_selects_almost_nobody_says_so(run):
+    # Closing the gap leaves only the 6 in 10,000 of group a whom the tolerance allows.
+    columns = {"g": list("aab"), "s": [1, 0, 0], "y": [1, 0, 0], "n": [4_000, 6_000, 50_000]}
+    names = {"score_column": "s", "label_column": "y", "weight_column": "n", "group_columns": ["g"]}
+    goal = {"criterion": "demographic_parity", "tolerance": 0.0006, "uses_group": False}
+    page = report(run, "fit", {"data": {"columns": columns}} | names | goal)
+    assert "barely better than giving everyone" in page.lead and "selects <0.1% of" in page.lead
+    assert "It selects 0.01% of people" in page.sections["finding"]
+    assert ["This rule", "6.7%", "0.06"] in [row[:3] for row in page.rows]
+    assert "Tolerance" in page.html and "Min selection rate" not in page.html

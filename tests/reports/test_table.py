@@ -77,3 +77,16 @@ def test_a_lottery_s_workbook_of_sets_gives_its_commitment(run):
     run("draw", {"candidates": [1, 2]} | SECOND)
     with pytest.raises(InvalidInput, match="Only a lottery"):
         job_table(run.context(), run.job_id, "csv", "sets")
+
+
+def test_the_workbook_of_impact_ratios_is_for_a_reader_and_the_csv_for_a_program(run):
+    columns = {"sex": ["F", "F", "M", None], "hired": [1, 0, 1, 1], "n": [2, 1, 4, 3]}
+    names = {"group_columns": ["sex"], "prediction_column": "hired", "weight_column": "n"}
+    assert "rate.value" in table(run, "impact_ratios", {"data": {"columns": columns}} | names)[0]
+    workbook = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx")))
+    assert [(*row[1:3], row[5], *row[8:]) for row in workbook.active.values] == [
+        ("Category", "People", "Selection rate (%)", "Impact ratio", "Note"),
+        ("F", 3, 66.67, 0.667, "Below four fifths"),
+        ("M", 4, 100, 1, "Highest rate"),
+        ("Unknown category", 3, None, None, "In no rate or ratio"),
+    ]

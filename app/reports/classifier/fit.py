@@ -77,6 +77,8 @@ def _guarantee(result: FitResult, loss: Loss) -> list[str]:
 
 def _finding(request: FitRequest, result: FitResult, loss: Loss) -> str:
     fitted = _on_fitted_rows(request, result, loss)
+    if result.selection_rate is not None:
+        fitted += f" The rule selects {words.percent(result.selection_rate)} of the people."
     if result.guarantee is None:
         return fitted
     return f"{fit_findings.promise(result.guarantee, result.criterion)} {fitted}"
@@ -88,9 +90,10 @@ def _on_fitted_rows(request: FitRequest, result: FitResult, loss: Loss) -> str:
     constrained = limited and len(result.groups) > 1
     if any(notice.code == "no_better_than_constant" for notice in result.warnings):
         same = "answer" if request.selection_rate is None else "chance"
+        better = "no" if result.expected_loss >= result.constant_loss * (1 - 1e-9) else "barely"
         return (
-            f"This rule does no better than giving everyone the same {same}: on the rows it was "
-            f"fitted to, the {loss.noun} is {loss(result.expected_loss)}."
+            f"This rule does {better} better than giving everyone the same {same}: on the rows "
+            f"it was fitted to, the {loss.noun} is {loss(result.expected_loss)}."
         ) + (f" There, {price}." if constrained else "")
     cost = f"the {loss.noun} is {loss(result.expected_loss)}"
     if result.loss_before is not None and loss(result.loss_before) != loss(result.expected_loss):
@@ -104,7 +107,10 @@ def _on_fitted_rows(request: FitRequest, result: FitResult, loss: Loss) -> str:
     if result.criterion == "none":
         held = f"Every impact ratio is at least {words.exact(request.min_impact_ratio or 0)}"
         return f"On the rows it was fitted to, {price}. {held}, and {cost}."
-    before, after = result.gaps[result.criterion].before, words.points(result.gap)
+    before, after = (
+        result.gaps[result.criterion].before,
+        words.points_within(result.gap, result.tolerance),
+    )
     gap = f"the {CRITERIA[result.criterion].words} gap"
     change = f"holds {gap} at {after}"
     if before is not None and words.points(before) != after:
@@ -204,7 +210,10 @@ def _figures(request: FitRequest, result: FitResult, loss: Loss) -> list[KeyFigu
     ]
     if result.criterion != "none":
         allowed = f"{words.number(100 * result.tolerance)} allowed"
-        figures.insert(1, KeyFigure("Gap, in points", words.points(result.gap), allowed))
+        figures.insert(
+            1,
+            KeyFigure("Gap, in points", words.points_within(result.gap, result.tolerance), allowed),
+        )
     if request.selection_rate is not None:
         figures.append(KeyFigure("Selected", words.percent(result.selection_rate)))
     return figures
@@ -279,7 +288,8 @@ def _gap_table(result: FitResult) -> Table:
     if result.loss_before is not None:
         columns["Before"] = lambda name: words.points(gaps[name].before)
     columns["Best rule with no criterion"] = lambda name: words.points(gaps[name].unconstrained)
-    columns["This rule"] = lambda name: words.points(gaps[name].after)
+    limits: dict[str, float] = {result.criterion: result.tolerance}
+    columns["This rule"] = lambda name: words.points_within(gaps[name].after, limits.get(name, 1))
     if held is not None:
         columns["On the validation rows"] = lambda name: rates.gap_cell(getattr(held.gaps, name))
     caption = "In percentage points. Closing one gap can widen another."

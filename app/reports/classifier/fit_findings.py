@@ -132,7 +132,7 @@ def comparison(request: TrainingRequest, result: FitResult, loss: Loss) -> list[
     columns: Columns[str] = {
         "Rule": str,
         loss.heading: lambda name: loss(rules[name].expected_loss),
-        "Gap, in points": lambda name: words.points(rules[name].gap),
+        "Gap, in points": lambda name: words.points_within(rules[name].gap, result.tolerance),
         "Lowest impact ratio": lambda name: ratio(rules[name].min_impact_ratio),
         "Selected": lambda name: words.percent(rules[name].selection_rate),
     }

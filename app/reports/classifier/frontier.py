@@ -144,7 +144,9 @@ def _held_out(x: list[float], series: Series) -> Mark:
 def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> Table:
     columns: Columns[FrontierPoint] = {
         "Tolerance": lambda point: _tolerance(point.tolerance),
-        "Gap": lambda point: "no rule" if point.gap is None else words.points(point.gap),
+        "Gap": lambda point: (
+            "no rule" if point.gap is None else words.points_within(point.gap, point.tolerance)
+        ),
         loss.heading: lambda point: loss(point.expected_loss),
         "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }

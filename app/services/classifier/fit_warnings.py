@@ -13,13 +13,15 @@ from app.core.classifier.rule import differs_by_group
 from app.core.classifier.small_groups import costly_small_groups, small_groups
 from app.core.text import name_groups, points
 from app.schemas.classifier.fits import FitRequest, GapChange
-from app.services.classifier.fit_findings import lowest_ratio
+from app.services.classifier.fit_findings import lowest_ratio, selected_share
 from app.services.classifier.training import Training
 from app.services.context import Context
 from app.services.law import GROUP_USE
 
 # A gap that grows by less than this is not worth a reader's attention.
 NOTABLE_WIDENING = 0.01
+NEARLY_CONSTANT = 0.02
+"""A rule is nearly constant if it saves no more than this share of a constant rule's loss."""
 CONFLICT = 0.25
 """Two limits conflict if together they leave this share of the gain that either leaves alone."""
 
@@ -59,16 +61,20 @@ def warn_about_rule(
     solution: Solution, goal: Goal, training: Training, request: FitRequest, context: Context
 ) -> None:
     fit = solution.fit
-    if fit.loss >= training.constant_loss * (1 - 1e-9):
+    # Under a tight capacity, even a perfect rule saves only a small share of the loss.
+    margin = NEARLY_CONSTANT if goal.capacity == ANY_SHARE else 1e-9
+    if fit.loss >= training.constant_loss * (1 - margin):
         counts = fit.outcome.counts
         base_rate = counts.positives.sum() / counts.size.sum()
         whom = "everybody" if base_rate > goal.break_even else "nobody"
         if goal.capacity != ANY_SHARE:
             whom = "by lottery within `selection_rate`"
+        better = "no" if fit.loss >= training.constant_loss * (1 - 1e-9) else "barely"
         context.warn(
             "no_better_than_constant",
-            f"The rule's loss, {fit.loss:.4g}, is no better than that of selecting {whom}, "
-            f"{training.constant_loss:.4g}.",
+            f"The rule's loss, {fit.loss:.4g}, is {better} better than that of selecting {whom}, "
+            f"{training.constant_loss:.4g}. "
+            f"It selects {100 * selected_share(counts):.3g}% of people.",
         )
     warn_about_search(solution, goal, training, context)
     if training.features and solution.index is None:

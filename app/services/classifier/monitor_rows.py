@@ -8,13 +8,14 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from app.core.classifier.scale import is_off_scale
 from app.core.errors import InvalidInput
 from app.core.text import id_key, quote, quote_all, yes_no_key
 from app.core.types import Bools, Ints
 from app.schemas.classifier.monitors import EventsRequest, MonitorRequest
 from app.schemas.common import Group
 from app.services.classifier.monitor_state import UNKNOWN, to_date
-from app.services.classifier.rows import LIST_AS_UNKNOWN, read_output
+from app.services.classifier.rows import LIST_AS_UNKNOWN, read_output, warn_of_idle_threshold
 from app.tabular.dates import read_clock, read_dates
 from app.tabular.names import candidates
 from app.tabular.table import Table
@@ -109,7 +110,10 @@ def read_rows(
     if decisions is not None:
         predictions[:] = decisions
     elif (given := filled(table, output)).any():
-        _, said, no_predictions = read_output(monitor, table.take(given))
+        scores, said, no_predictions = read_output(monitor, table.take(given))
+        # An ordinary batch may hold no yes at all, so only another scale is worth a warning.
+        if scores is not None and is_off_scale(scores, np.array([monitor.threshold])):
+            warn_of_idle_threshold(monitor, scores, table)
         predictions[given] = said
     if (given := filled(table, monitor.label_column)).any():
         labels[given], no_labels = read_yes_no(

@@ -269,3 +269,10 @@ def test_a_pending_label_is_no_error_and_a_misnamed_one_is_pointed_out(run):
     assert (warning.code, '"y"' in warning.message) == ("no_labels", True)
     with pytest.raises(InvalidInput, match='no value in "y"'):
         monitor.send([{"id": "a", "outcome": 1}])
+
+
+@pytest.mark.parametrize(("threshold", "warned"), [(0.65, True), (99, False)])
+def test_a_batch_on_another_scale_than_the_threshold_gets_a_warning(run, threshold, warned):
+    monitor = Watched(run, prediction_column=None, score_column="s", threshold=threshold)
+    answer = monitor.send([{"id": k, "g": "F", "s": 40 + k} for k in range(20)])
+    assert ("idle_threshold" in [warning.code for warning in answer.warnings]) == warned
