@@ -153,9 +153,10 @@ def points(share: float | None) -> str:
 
 def points_within(share: float | None, limit: float) -> str:
     """As `points`, with more digits where rounding would pass a limit that the share meets."""
-    if share is not None and share - ROUNDING <= limit < round(100 * share, 1) / 100 - ROUNDING:
-        return number(100 * share)
-    return points(share)
+    if share is None or not 1e-6 <= share <= limit + ROUNDING:
+        return points(share)
+    shown = max(round(100 * share, 1), 0.1) / 100
+    return number(100 * share) if shown > limit + ROUNDING else points(share)
 
 
 def percent(share: float | None) -> str:

@@ -52,3 +52,8 @@ def test_labels_that_differ_only_in_what_is_cut_stay_distinct():
 def test_a_code_is_named_with_its_column():
     assert words.group_phrase({"sex": "1"}) == "sex “1”"
     assert words.group_phrase({"race": "Asian"}) == "“Asian”"
+
+
+def test_a_gap_within_its_limit_never_reads_as_beyond_it():
+    cases = [(0.0005, 0.0005), (0.0005 - 1e-12, 0.0005), (0.0126, 0.0126), (0.02, 0.02), (0.3, 0.1)]
+    assert [words.points_within(*c) for c in cases] == ["0.05", "0.05", "1.26", "2.0", "30.0"]
