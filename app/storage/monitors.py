@@ -45,9 +45,16 @@ class Event(NamedTuple):
 _is_own = (monitors.c.id == sa.bindparam("monitor")) & (monitors.c.owner == sa.bindparam("caller"))
 _LOCK = sa.update(monitors).where(_is_own).values(events=monitors.c.events)
 _READ = sa.select(monitors, states.c.content).join(states).where(_is_own)
-_KNOWN = sa.select(*events.c[Event._fields]).where(
-    events.c.id == sa.bindparam("id"), events.c.key.in_(sa.bindparam("keys", expanding=True))
-)
+_EVENTS = sa.select(*events.c[Event._fields]).where(events.c.id == sa.bindparam("id"))
+_KEYS = sa.func.unnest(sa.bindparam("keys", type_=postgresql.ARRAY(sa.LargeBinary)))
+_WANTED = _KEYS.table_valued("key").render_derived()
+_FOUND = _EVENTS.where(events.c.key == _WANTED.c.key).limit(1).lateral()
+_KNOWN = {
+    "sqlite": _EVENTS.where(events.c.key.in_(sa.bindparam("keys", expanding=True))),
+    # One look-up for each key. Given a list, and statistics that lag behind a growing monitor,
+    # PostgreSQL compares each of the monitor's events with every key.
+    "postgresql": sa.select(_FOUND).select_from(_WANTED.join(_FOUND, sa.true())),
+}
 
 
 def add(connection: sa.Connection, owner: str, id_: str, summary: bytes, state: bytes) -> None:
@@ -77,7 +84,7 @@ def save(connection: sa.Connection, id_: str, state: bytes, **totals: int) -> No
 
 
 def known_events(connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> dict[bytes, Event]:
-    rows = connection.execute(_KNOWN, {"id": id_, "keys": keys})
+    rows = connection.execute(_KNOWN[connection.dialect.name], {"id": id_, "keys": list(keys)})
     return {row[0]: Event(*row) for row in rows}
 
 
