@@ -6,8 +6,10 @@ transaction. So concurrent senders take turns, and a call is stored whole or not
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -46,9 +48,10 @@ _is_own = (monitors.c.id == sa.bindparam("monitor")) & (monitors.c.owner == sa.b
 _LOCK = sa.update(monitors).where(_is_own).values(events=monitors.c.events)
 _READ = sa.select(monitors, states.c.content).join(states).where(_is_own)
 _EVENTS = sa.select(*events.c[Event._fields]).where(events.c.id == sa.bindparam("id"))
-_KEYS = sa.func.unnest(sa.bindparam("keys", type_=postgresql.ARRAY(sa.LargeBinary)))
-_WANTED = _KEYS.table_valued("key").render_derived()
-_FOUND = _EVENTS.where(events.c.key == _WANTED.c.key).limit(1).lateral()
+# Many values reach PostgreSQL as one JSON text, because psycopg writes arrays item by item.
+_JSON = sa.cast(sa.bindparam("json", type_=sa.Text), postgresql.JSON)
+_WANTED = sa.func.json_array_elements_text(_JSON).table_valued("key").render_derived()
+_FOUND = _EVENTS.where(events.c.key == sa.cast(_WANTED.c.key, sa.LargeBinary)).limit(1).lateral()
 _KNOWN = {
     "sqlite": _EVENTS.where(events.c.key.in_(sa.bindparam("keys", expanding=True))),
     # One look-up for each key. Given a list, and statistics that lag behind a growing monitor,
@@ -84,7 +87,9 @@ def save(connection: sa.Connection, id_: str, state: bytes, **totals: int) -> No
 
 
 def known_events(connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> dict[bytes, Event]:
-    rows = connection.execute(_KNOWN[connection.dialect.name], {"id": id_, "keys": list(keys)})
+    dialect = connection.dialect.name
+    wanted = {"keys": keys} if dialect == "sqlite" else _as_json(keys)
+    rows = connection.execute(_KNOWN[dialect], {"id": id_, **wanted})
     return {row[0]: Event(*row) for row in rows}
 
 
@@ -111,20 +116,28 @@ def _upsert(
     """Insert rows. Where one is there already, replace its column `name`, or add to it."""
     if not rows:
         return
-    names = table.c.keys()
-    insert: postgresql.Insert | sqlite.Insert
-    values: Any
-    if connection.dialect.name == "sqlite":
-        insert, values = sqlite.insert(table), [dict(zip(names, r, strict=True)) for r in rows]
-    else:
-        # One statement on arrays: see `contents.write` for why a batch will not do.
-        arrays = (sa.bindparam(f"{c.name}_", type_=postgresql.ARRAY(c.type)) for c in table.c)
-        source = sa.func.unnest(*arrays).table_valued(*names).render_derived()
-        insert = postgresql.insert(table).from_select(names, sa.select(source))
-        values = {f"{n}_": list(v) for n, v in zip(names, zip(*rows, strict=True), strict=True)}
+    names, dialect = list(map(str, table.c.keys())), connection.dialect.name
+    records = [dict(zip(names, row, strict=True)) for row in rows]
+    statement = _upserting(dialect, table, name, add=add)
+    connection.execute(statement, records if dialect == "sqlite" else _as_json(records))
+
+
+@cache
+def _upserting(dialect: str, table: sa.Table, name: str, *, add: bool) -> sa.Executable:
+    insert: postgresql.Insert | sqlite.Insert = sqlite.insert(table)
+    if dialect == "postgresql":
+        # One statement: see `contents.write` for why a batch will not do.
+        columns = (sa.column(column.name, column.type) for column in table.c)
+        source = sa.func.json_to_recordset(_JSON).table_valued(*columns)
+        insert = postgresql.insert(table).from_select(
+            table.c.keys(), sa.select(source.render_derived(with_types=True))
+        )
     new = table.c[name] + insert.excluded[name] if add else insert.excluded[name]
-    keys = list(table.primary_key)
-    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_={name: new}), values)
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_={name: new})
+
+
+def _as_json(values: Sequence[Any]) -> dict[str, str]:
+    return {"json": orjson.dumps(values, default=lambda key: rf"\x{key.hex()}").decode()}
 
 
 def read_with_counts(connection: sa.Connection, owner: str, id_: str) -> tuple[Row, Sequence[Row]]:

@@ -51,17 +51,17 @@ def categorize(
     With `narrow`, the codes have the smallest type that holds them, so arithmetic can overflow.
     """
     spellings: dict[str, set[str]] = {}
-    keys, local = [], column.local_numbers()
-    for value in column.values:
+    keys, local = {}, column.local_numbers()
+    for value in dict.fromkeys(column.values):
         # Where the file has decimal commas, "1.000" is not another spelling of "1".
-        keys.append(key := value if value in local else value_key(value))
+        keys[value] = key = value if value in local else value_key(value)
         spellings.setdefault(key, set()).add(value)
         if len(spellings) > most:
             detail = f"Column {quote(column.name)} has more than {most:,} different values."
             raise InvalidInput(f"{detail} That is the limit on groups.", pointer=pointer)
     order = {key: position for position, key in enumerate(sorted(spellings))}
     dtype = np.min_scalar_type(len(order)) if narrow else np.intp
-    codes = column.spread(np.array([order[key] for key in keys], dtype=dtype))
+    codes = column.spread(np.array([order[keys[value]] for value in column.values], dtype=dtype))
     if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
         warn(
             "case_variants",
