@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from contextlib import contextmanager
@@ -31,6 +32,9 @@ SLOW_POLLS = {"poll_seconds": 1}
 
 # Every fixture that starts a process is one of these, or depends on one.
 PROCESS_FIXTURES = {"service", "keyed_service", "start", "start_for_module", "postgres", "browser"}
+
+# With so many libraries loaded, each search for garbage is long, so they are made rarer.
+gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)

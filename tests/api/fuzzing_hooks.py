@@ -1,5 +1,6 @@
 """Schemathesis loads these hooks for `test_fuzzing.py`."""
 
+import gc
 import re
 
 import schemathesis
@@ -9,6 +10,8 @@ SHARED_FIELD = re.compile(
     r"(/properties/|Object with valid ')(data|utility|policy|constraints|group_columns|seed|name)\b"
 )
 first_route = {}
+
+gc.set_threshold(50_000)
 
 
 @schemathesis.hook

@@ -1,4 +1,4 @@
-import subprocess
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ from app.jobs.queue import migrate
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import NewerDatabase, alembic_config
+from tests.forks import Fork
 from tests.service import EVENHAND, environment
 
 
@@ -35,7 +36,7 @@ def test_a_database_from_a_later_version_asks_for_a_newer_program(database):
 
 
 @pytest.mark.slow
-def test_several_processes_migrate_at_once(new_database):
-    env = environment(new_database())
-    processes = [subprocess.Popen([EVENHAND, "migrate"], env=env) for _ in range(3)]
+def test_several_processes_migrate_at_once(new_database, tmp_path):
+    env, command = environment(new_database()), [Path(EVENHAND), "migrate"]
+    processes = [Fork(command, tmp_path, env, tmp_path / "log") for _ in range(3)]
     assert [process.wait(120) for process in processes] == [0, 0, 0]
