@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Every computing process imports the same libraries, so they are compiled once.
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: install serve quick test lint bench client
+.PHONY: install serve quick test lint bench generate
 
 install: $(UV)
 	$(UV) sync --frozen --python $(PYTHON)
@@ -38,6 +38,7 @@ lint: install
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Rewrites the client's typed methods, requests and results from the service's schemas.
-client: install
-	$(BIN)/python -m tests.client.generate
+# Rewrites the client's typed methods, requests and results, and the manual's page of warnings.
+generate: install
+	$(BIN)/python -m scripts.generate_client
+	$(BIN)/python -m scripts.generate_warnings

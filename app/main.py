@@ -13,29 +13,18 @@ from anyio import to_thread
 from fastapi import FastAPI
 
 from app import __version__, logs
-from app.api import (
-    datasets,
-    documents,
-    health,
-    jobs,
-    monitors,
-    openapi,
-    pages,
-    problems,
-    rules,
-    submissions,
-)
+from app.api import datasets, documents, health, jobs, openapi, pages, problems, submissions
 from app.api.access import AccessControl
 from app.api.caller import Runtime
 from app.api.metrics import Metrics
 from app.api.middleware import RequestMiddleware
 from app.api.report_cache import ReportCache
+from app.catalog import declared, document_kinds, job_kinds
 from app.jobs.pool import Pool
 from app.jobs.queue import Queue, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
 from app.jobs.worker import Worker, stop_signal
-from app.services.catalog import document_kinds, job_kinds
 from app.services.document_cache import DocumentCache
 from app.settings import Settings
 from app.storage.database import Database
@@ -52,7 +41,6 @@ _REQUEST_MODULES = (
     "app.api.report_cache",
     "app.reports.charts.plots",
     "app.reports.charts.rows",
-    "app.reports.decisions",
     "app.services.datasets",
 )
 
@@ -75,16 +63,15 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     app.state.runtime = runtime
     app.add_middleware(RequestMiddleware)
     routers = [
-        # Routes are tried in order, and decisions are by far the most frequent requests.
-        rules.router,
-        monitors.router,
+        # Routes are tried in order, and a rule's decisions are by far the most frequent requests.
+        *declared("router", "routes").values(),
         datasets.router,
         *map(submissions.router_for, job_kinds().values()),
         *map(documents.router_for, document_kinds().values()),
         jobs.router,
         health.router,
         pages.router,
-        *routes.ROUTERS,
+        *routes.routers(),
     ]
     for router in routers:
         app.include_router(router)

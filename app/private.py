@@ -41,7 +41,7 @@ def start_pool(settings: "Settings") -> "Pool":
     """One client mostly does one thing at a time, so one process is kept ready for all work."""
     from app.jobs.pool import Pool
 
-    modules = ["app.services.catalog", "app.services.datasets", "app.reports.charts.rows"]
+    modules = ["app.jobs.warm_up", "app.services.datasets", "app.reports.charts.rows"]
     return Pool(settings, 1, modules)
 
 

@@ -12,22 +12,22 @@ from functools import partial
 
 import numpy as np
 
-from app.core.classifier.alternatives import paired_difference, ratio_change
-from app.core.classifier.amounts import Moments
-from app.core.classifier.comparisons import (
+from app.core.audits.alternatives import paired_difference, ratio_change
+from app.core.audits.amounts import Moments
+from app.core.audits.proxies import ProxyFit, proxy_trends
+from app.core.audits.regression import adjusted_differences, as_term, indicators
+from app.core.audits.strata import mantel_haenszel, trends
+from app.core.audits.subgroups import Feature, find_subgroups, members
+from app.core.stats.comparisons import (
     difference_interval,
     fisher_p_values,
     holm,
     ratio_interval,
 )
-from app.core.classifier.counts import Counts
-from app.core.classifier.criteria import CRITERIA
-from app.core.classifier.proxies import ProxyFit, proxy_trends
-from app.core.classifier.regression import adjusted_differences, as_term, indicators
-from app.core.classifier.strata import mantel_haenszel, trends
-from app.core.classifier.subgroups import Feature, find_subgroups, members
-from app.core.classifier.verdicts import check
-from app.services.classifier.questions import CountedMeasures
+from app.core.stats.counts import Counts
+from app.core.stats.criteria import CRITERIA
+from app.core.stats.verdicts import check
+from app.features.rates.questions import CountedMeasures
 
 Shares = dict[str, float]
 LEVEL = {"confidence": 0.95}

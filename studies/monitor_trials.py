@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.classifier.monitoring import Limit, Watch
-from app.core.classifier.rates import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE
+from app.core.monitoring.alarms import Limit, Watch
+from app.core.stats.rates import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE
 
 Array = NDArray[Any]
 Events = tuple[Array, Array]

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtr
 
-from app.core.classifier.blind_index import FeatureRows
-from app.core.classifier.counts import Counts, count_scores
-from app.core.classifier.criteria import CRITERIA
-from app.core.classifier.fitter import Fitter, Solution
-from app.core.classifier.goal import Goal
-from app.core.classifier.hull import Region, score_region
-from app.core.classifier.rule import Steps, apply_rule
-from app.core.classifier.single_threshold import best_threshold
+from app.core.rules.blind_index import FeatureRows
+from app.core.rules.fitter import Fitter, Solution
+from app.core.rules.goal import Goal
+from app.core.rules.hull import Region, score_region
+from app.core.rules.rule import Steps, apply_rule
+from app.core.rules.single_threshold import best_threshold
+from app.core.stats.counts import Counts, count_scores
+from app.core.stats.criteria import CRITERIA
 
 Array = NDArray[Any]
 

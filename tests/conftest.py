@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from app.catalog import job_kinds
 from app.core.types import no_progress
+from app.jobs.checks import check_request
 from app.jobs.child import Workspace
 from app.jobs.compute import compute
-from app.services.catalog import job_kinds
-from app.services.checks import check_request
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.settings import Settings

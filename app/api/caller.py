@@ -97,6 +97,9 @@ class Caller:
             self.owner, request_id, task, *arguments, **options
         )
 
+    async def report(self, job_id: str) -> bytes:
+        return await self.runtime.reports.get(self.owner, job_id, self.query, self.in_process)
+
     async def json_body(self) -> bytes:
         return b"".join([chunk async for chunk in self.stream("max_json_bytes")])
 

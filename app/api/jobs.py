@@ -22,9 +22,12 @@ from app.api.resources import (
     remove,
     to_datetime,
 )
+from app.catalog import job_kinds
 from app.core.errors import Conflict
-from app.reports.table import MEDIA_TYPES, Listing, job_table
-from app.schemas.jobs import Job, JobSummary, Page, Status
+from app.jobs.downloads import job_summary, job_table
+from app.reports.table import MEDIA_TYPES
+from app.schemas.jobs import Job, JobSummary, Page, ReportSummary, Status
+from app.schemas.records import to_json
 from app.storage import jobs
 from app.storage.owned import JOBS, Row, summary_of
 
@@ -34,7 +37,19 @@ Prefer = Annotated[
     list[str] | None,
     Header(description="`wait=N` waits up to N seconds; `respond-async` alone does not wait."),
 ]
-Of = Annotated[Listing, Query(description="`sets` gives the sets that a lottery can draw.")]
+_FURTHER_TABLES = [
+    (name, f"`{name}`: {listing.label.lower()}, for the kind {kind.name}.")
+    for kind in job_kinds().values()
+    for name, listing in kind.tables.items()
+    if name != "main"
+]
+Of = Annotated[
+    str,
+    Query(
+        description=" ".join(["Which table.", *(about for _, about in _FURTHER_TABLES)]),
+        json_schema_extra={"enum": ["main", *dict(_FURTHER_TABLES)]},
+    ),
+]
 AnyJob = Job[dict[str, Any]]
 
 
@@ -100,7 +115,7 @@ async def list_jobs(
     paging: Paged,
     kind: Annotated[
         str | None,
-        Query(pattern="^[a-z_]+$", description="Only those of this kind, such as audit."),
+        Query(pattern="^[a-z_]+$", description="Only those of this kind."),
     ] = None,
     status: Annotated[Status | None, Query(description="Only those with this status.")] = None,
 ) -> Response:
@@ -167,6 +182,17 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
 
 
 @router.get(
+    "/v1/jobs/{id}/summary",
+    summary="Read the start of a job's report as data",
+    response_model=ReportSummary,
+    responses=openapi.problems(404, 409),
+)
+async def read_job_summary(caller: Calling, id: StoredId) -> Response:
+    """The finding and the tables that it rests on, in the report's words, to show elsewhere."""
+    return json_response(to_json(await caller.in_process(job_summary, id)))
+
+
+@router.get(
     "/v1/jobs/{id}/table.csv",
     summary="Download a job's table",
     response_class=Response,
@@ -200,9 +226,7 @@ async def read_job_workbook(caller: Calling, id: StoredId, of: Of = "main") -> R
     return await _table(caller, id, "xlsx", of)
 
 
-async def _table(
-    caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: Listing
-) -> Response:
+async def _table(caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: str) -> Response:
     content = await caller.in_process(job_table, id_, extension, of)
     name = file_name(await caller.query(JOBS.get, id_))
     headers = attachment(name if of == "main" else f"{name} {of}", extension)

@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from app.api.access import is_open
 from app.api.problems import MEDIA_TYPE
+from app.catalog import job_kinds
 
 _MEANINGS = {
     401: "No valid API key was sent.",
@@ -98,9 +99,10 @@ def _add_headers(operation: dict[str, Any]) -> None:
         response["headers"] = response.get("headers", {}) | own | headers("X-Request-Id")
 
 
-def _place(item: tuple[str, Any]) -> tuple[bool, bool]:
-    """A reader meets the routes that make a rule, then those that use it, then monitors."""
-    return "/monitors" in item[0], "/rules" in item[0]
+def _place(item: tuple[str, Any]) -> bool:
+    """A reader meets the routes that upload and run jobs before those that use what they made."""
+    jobs = (kind.path for kind in job_kinds().values())
+    return not item[0].startswith(("/v1/datasets", *jobs))
 
 
 def complete(app: FastAPI) -> dict[str, Any]:
@@ -116,8 +118,7 @@ def complete(app: FastAPI) -> dict[str, Any]:
     )
     schemas |= {f"{name}-Input": schema for name, schema in bodies.get("$defs", {}).items()}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    paths = sorted(document["paths"].items(), key=_place)
-    document["paths"] = dict(paths)
+    document["paths"] = dict(sorted(document["paths"].items(), key=_place))
     for path, operations in document["paths"].items():
         for operation in operations.values():
             _add_example(operation)

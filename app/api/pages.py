@@ -1,7 +1,6 @@
 """What a browser opens: reports, the interactive reference, and the example files."""
 
 from pathlib import Path
-from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, HTMLResponse
@@ -10,9 +9,10 @@ from fastapi.staticfiles import StaticFiles
 from app import examples
 from app.api.browsers import page, root, wants_page
 from app.api.caller import Caller, Calling
-from app.api.openapi import problems, tag_of
+from app.api.openapi import problems
 from app.api.resources import StoredId
-from app.reports.decisions import monitor_report, rule_report
+from app.catalog import job_kinds
+from app.core.errors import NotFound
 from app.reports.html import REPORT_POLICY, STATIC, render, with_links
 
 router = APIRouter()
@@ -21,7 +21,7 @@ static_files = StaticFiles(
 )
 
 
-def _report(caller: Caller, report: bytes, links: dict[str, str]) -> Response:
+def report_response(caller: Caller, report: bytes, links: dict[str, str]) -> Response:
     """A browser gets links from the home page's address too. A program gets a file to keep."""
     if wants_page(scope := caller.request.scope):
         links = {label: root(scope) + path for label, path in ({"Home": ""} | links).items()}
@@ -47,32 +47,14 @@ async def read_job_report(caller: Calling, id: StoredId) -> Response:
         "Table for Excel": f"v1/jobs/{id}/table.xlsx",
         "Request": f"v1/jobs/{id}/request",
     }
-    return _report(caller, await caller.runtime.reports.get(caller, id), links)
+    return report_response(caller, await caller.report(id), links)
 
 
-@router.get(
-    "/v1/classifier/rules/{id}/report",
-    tags=[tag_of("/v1/classifier/rules")],
-    summary="Read a rule in plain words",
-    response_class=HTMLResponse,
-    responses=problems(404),
-)
-async def read_rule_report(caller: Calling, id: StoredId) -> Response:
-    """One HTML file that says whom the rule selects, and from what. It never shows the salt."""
-    return _report(caller, await caller.in_process(rule_report, id), {"Next steps": f"rules/{id}"})
-
-
-@router.get(
-    "/v1/classifier/monitors/{id}/report",
-    tags=[tag_of("/v1/classifier/monitors")],
-    summary="Read a monitor's report",
-    response_class=HTMLResponse,
-    responses=problems(404),
-)
-async def read_monitor_report(caller: Calling, id: StoredId) -> Response:
-    """One HTML file with the monitor's alarms, and each group's rate over time."""
-    report = await caller.in_process(monitor_report, id)
-    return _report(caller, report, {"Next steps": f"monitors/{id}"})
+def example_path(name: str) -> Path:
+    """One of the synthetic files that the home page offers."""
+    if name not in (kind.showcase.file for kind in job_kinds().values() if kind.showcase):
+        raise NotFound("There is no such example.")
+    return Path(examples.__file__).with_name(f"{name}.csv")
 
 
 @router.get("/docs", include_in_schema=False)
@@ -81,5 +63,5 @@ async def docs() -> Response:
 
 
 @router.get("/examples/{name}.csv", include_in_schema=False)
-async def example_file(name: Literal["applicants", "loans"]) -> Response:
-    return FileResponse(Path(examples.__file__).with_name(f"{name}.csv"), media_type="text/csv")
+async def example_file(name: str) -> Response:
+    return FileResponse(example_path(name), media_type="text/csv")

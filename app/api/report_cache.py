@@ -7,24 +7,22 @@ serves an old report.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from cachetools import LRUCache
 
+from app.catalog import job_kinds
 from app.core.errors import NotFound
-from app.reports.report import job_report
+from app.jobs.downloads import job_report
 from app.schemas.common import Data
 from app.schemas.parsing import parse
-from app.services.catalog import job_kinds
 from app.services.context import Context
 from app.storage import jobs
 from app.storage.owned import DATASETS, JOBS, summary_of
-
-if TYPE_CHECKING:
-    from app.api.caller import Caller
 
 
 class _Rendered(NamedTuple):
@@ -40,12 +38,19 @@ class ReportCache:
         self._reports: LRUCache[str, _Rendered] = LRUCache(most_bytes, lambda one: len(one.html))
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def get(self, caller: "Caller", job_id: str) -> bytes:
+    async def get(
+        self,
+        owner: str,
+        job_id: str,
+        query: Callable[..., Awaitable[bool]],
+        in_process: Callable[..., Awaitable[_Rendered]],
+    ) -> bytes:
+        """`query` and `in_process` are those of the caller who is the `owner`."""
         # Requests that arrive while a report is being rendered wait for that one.
-        async with self._locks.setdefault((caller.owner, job_id), asyncio.Lock()):
+        async with self._locks.setdefault((owner, job_id), asyncio.Lock()):
             report = self._reports.get(job_id)
-            if not await caller.query(_is_current, job_id, report) or report is None:
-                report = await caller.in_process(_render, job_id)
+            if not await query(_is_current, job_id, report) or report is None:
+                report = await in_process(_render, job_id)
                 if len(report.html) <= self._reports.maxsize:
                     self._reports[job_id] = report
             return report.html

@@ -14,25 +14,15 @@ from app.api.openapi import json_body, problems, tag_of
 from app.api.problems import problem, respond
 from app.api.resources import json_response
 from app.core.errors import NotFound
+from app.jobs.checks import check_request
 from app.jobs.queue import Idempotency
+from app.kinds import JobKind
 from app.schemas.jobs import Job
-from app.services.checks import check_request
-from app.services.kind import JobKind
 from app.storage import jobs
 from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 from app.storage.owned import Row
 
 DEFAULT_WAIT = 30
-
-# It reads the columns of the example of POST /v1/datasets.
-_ON_AN_UPLOAD = {
-    "audit": {
-        "data": {"dataset_id": "the id that POST /v1/datasets returned"},
-        "group_columns": ["gender"],
-        "score_column": "score",
-        "threshold": 0.5,
-    }
-}
 
 IdempotencyKey = Annotated[
     str | None, Header(description="Sending the same key and body again gives the same job.")
@@ -54,7 +44,7 @@ def router_for(kind: JobKind[Any, Any]) -> APIRouter:
             202: {"model": job, "description": "The job has not ended. Follow `Location`."},
             **problems(409, 413, 429),
         },
-        openapi_extra=json_body(kind.request, kind.example, _ON_AN_UPLOAD.get(kind.name)),
+        openapi_extra=json_body(kind.request, kind.example, kind.example_on_an_upload),
     )
     async def submit(
         caller: Calling, prefer: Prefer = None, idempotency_key: IdempotencyKey = None

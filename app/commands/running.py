@@ -14,8 +14,9 @@ import typer
 
 import evenhand
 from app.commands import terminal
-from app.schemas.classifier.audits import AuditRequest
-from evenhand.records import table_suffix
+from app.features.audits.audit.schemas import AuditRequest
+from evenhand.records import Origin, table_suffix
+from evenhand.results import ReportSummary
 from evenhand.uploads import read_file
 
 STATUS_OF_VERDICT = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -106,6 +107,6 @@ def run_job(
         if output.as_json:
             typer.echo(json.dumps(result.to_dict(), indent=2))
         else:
-            audit = isinstance(result, evenhand.results.AuditResult)
-            terminal.show(result.report(), tables=(2 if audit else 1) + bool(verdict))
+            summary = client.transport.send("GET", f"/v1/jobs/{result.job_id}/summary").json()
+            terminal.show(ReportSummary(summary, Origin()))
     return STATUS_OF_VERDICT[verdict["status"]] if verdict else 0

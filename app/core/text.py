@@ -7,7 +7,7 @@ Every comparison of ids, groups and yes/no values goes through `id_key`, `value_
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 
 Cell = str | int | float | bool | None
@@ -15,6 +15,8 @@ Cell = str | int | float | bool | None
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 WHOLE_WITH_DECIMALS = r"(-?(?:0|[1-9][0-9]*))\.0+"
 """How data frames write a whole number once its column has a missing value. Group 1 is its key."""
+ERROR_CELL = r"^#(?:N/A|NV|(?:DIV/0|VALUE|WERT|REF|NUM|NULL|SPILL|CALC)!|NAME\?|#+)$"
+"""What a spreadsheet writes where a formula has failed."""
 YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 
 _match_number = re.compile(NUMBER).fullmatch
@@ -71,10 +73,14 @@ def quote(text: str) -> str:
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}…"'
 
 
+def first_few(parts: Iterable[str], most: int, separator: str = ", ", *, of: int) -> str:
+    """The first `most` of `of` things, and how many more there are. Every long list is cut here."""
+    shown = separator.join(islice(parts, most))
+    return shown if of <= most else f"{shown} and {of - most:,} more"
+
+
 def quote_all(texts: Collection[str], most: int = 8) -> str:
-    """The first few texts in quotes, and how many more there are."""
-    shown = ", ".join(quote(text) for text in islice(texts, most))
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+    return first_few(map(quote, texts), most, of=len(texts))
 
 
 def name_group(group: Mapping[str, str]) -> str:
@@ -83,5 +89,4 @@ def name_group(group: Mapping[str, str]) -> str:
 
 
 def name_groups(groups: Sequence[Mapping[str, str]], most: int = 5) -> str:
-    named = ", ".join(name_group(group) for group in groups[:most])
-    return named if len(groups) <= most else f"{named} and {len(groups) - most:,} more"
+    return first_few(map(name_group, groups), most, of=len(groups))

@@ -7,9 +7,9 @@ from app.storage import documents, jobs
 def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
     """Returns whether the result was stored. It is not where this attempt no longer has the job."""
     # The worker imports this module only to name the task, and needs none of the mathematics.
+    from app.catalog import job_kinds
     from app.schemas.parsing import parse
     from app.schemas.records import to_json_pieces
-    from app.services.catalog import job_kinds
     from app.services.context import Context
 
     database = workspace.database

@@ -31,7 +31,7 @@ class Worker:
         # Connections of its own, so that a flood of requests cannot delay a heartbeat.
         self._database = Database(settings, connections=6)
         self._queue = Queue(self._database, settings)
-        self._pool = pool or Pool(settings, processes, preload=["app.services.catalog"])
+        self._pool = pool or Pool(settings, processes, preload=["app.jobs.warm_up"])
         self._admission = Admission(processes, settings.spare_workers)
         self._maintenance = Maintenance(self._database, settings, self._id, processes)
         self._started: set[Entry] = set()

@@ -2,12 +2,21 @@
 
 import base64
 import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from app import __version__
+from app.reports import words
+from app.reports.parts import Report
+from app.schemas.common import MAX_NAME, Finding, Notice
+
+_MOST_BESIDE = 3
+"""How many warnings of one code stand beside the finding."""
 
 STATIC = Path(__file__).with_name("static")
 
@@ -34,6 +43,40 @@ templates.get_template("report.html")
 
 def render(template: str, **values: Any) -> str:
     return templates.get_template(template).render(values)
+
+
+def report_page(
+    report: Report,
+    finding: Finding,
+    warnings: Sequence[Notice],
+    *,
+    name: str | None = None,
+    date: datetime,
+    source: str,
+    settings: Sequence[tuple[str, str]],
+    provenance: Sequence[tuple[str, str]],
+) -> bytes:
+    """A page that needs nothing else. Cautions stand beside the finding, and notes further down."""
+    beside: list[Notice] = []
+    below: list[Notice] = []
+    seen: Counter[str] = Counter()
+    for notice in warnings:
+        seen[notice.code] += 1
+        leads = notice.severity == "caution" and seen[notice.code] <= _MOST_BESIDE
+        shown = notice.model_copy(update={"message": words.visible(notice.message)})
+        (beside if leads else below).append(shown)
+    return render(
+        "report.html",
+        report=report,
+        finding=finding,
+        name=name and words.name(name, MAX_NAME),
+        date=words.day(date),
+        source=source,
+        warnings_beside=beside,
+        warnings_below=below,
+        settings=settings,
+        provenance=provenance,
+    ).encode()
 
 
 def with_links(report: bytes, links: dict[str, str]) -> bytes:

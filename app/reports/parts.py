@@ -48,21 +48,18 @@ class Table(NamedTuple):
 
 @dataclass(kw_only=True)
 class Report:
-    """`finding` is the headline, which `details` support and qualify.
-
-    `good_outcome` says which outcome the report takes to be the good one. Every warning stands
-    beside the finding, except those whose code is in `minor_warnings`, which do not bear on it.
-    """
+    """What stands behind a finding. A terminal shows the first `leading_tables` of its tables."""
 
     title: str
-    finding: str
-    good_outcome: str
-    minor_warnings: tuple[str, ...] = ()
-    details: list[str]
+    finding: str = ""  # TRANSITION
+    good_outcome: str = ""  # TRANSITION
+    minor_warnings: tuple[str, ...] = ()  # TRANSITION
+    details: list[str] = field(default_factory=list)  # TRANSITION
     facts: list[tuple[str, str]] = field(default_factory=list)
     figures: list[KeyFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    leading_tables: int = 1
     method: list[str]
 
 

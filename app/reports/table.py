@@ -1,24 +1,16 @@
 """Results as CSV that a spreadsheet can open safely, or as a workbook."""
 
 import io
-import math
 import re
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
 
 import polars as pl
 
 from app.core.errors import InvalidInput
-from app.core.selection.public_draw import TICKETS
 from app.core.text import NUMBER
-from app.reports.classifier.impact_sheet import sheet_rows
 from app.reports.words import visible
-from app.schemas.classifier.impact_ratios import ImpactRatioResult
-from app.services.catalog import job_kinds
-from app.services.context import Context
-from app.services.results import Finished, read_result
-
-Listing = Literal["main", "sets"]
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -82,36 +74,23 @@ def write_workbook(frame: pl.DataFrame) -> bytes:
 WRITERS = {"csv": write_csv, "xlsx": write_workbook}
 
 
-def job_table(
-    context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv", of: Listing = "main"
-) -> bytes:
-    job = read_result(context, job_id)
-    if (job.kind, extension, of) == ("impact_ratios", "xlsx", "main"):
-        rows = sheet_rows(ImpactRatioResult.model_validate(job.result))
-        return write_workbook(pl.DataFrame(list(rows), infer_schema_length=None))
-    return WRITERS[extension](_sets(job) if of == "sets" else _main_list(job))
+@dataclass(frozen=True)
+class Listing:
+    """One of a job's tables, made from its result. `workbook` lays it out for a reader."""
+
+    label: str
+    frame: Callable[[dict[str, Any]], pl.DataFrame]
+    workbook: Callable[[dict[str, Any]], pl.DataFrame] | None = None
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        """The result's list of this name, with a row for each item."""
+        return cls("Table", lambda result: to_frame(result[name], name))
 
 
-def _sets(job: Finished) -> pl.DataFrame:
-    """A row for each member of each set. Tickets are text, as a spreadsheet keeps 15 digits."""
-    if job.kind != "lottery":
-        raise InvalidInput(f"Only a lottery has a list of sets, and this job's kind is {job.kind}.")
-    sets = job.result["policy"]["sets"]
-    columns = {
-        "set": range(1, len(sets) + 1),
-        "probability": [float(each["probability"]) for each in sets],
-        "tickets": [str(math.floor(each["probability"] * TICKETS)) for each in sets],
-        "id": pl.Series([each["members"] or [None] for each in sets], dtype=pl.List(pl.String)),
-    }
-    return pl.DataFrame(columns).explode("id")
-
-
-def _main_list(job: Finished) -> pl.DataFrame:
-    """Nested fields become columns such as rates.precision.low."""
-    name = job_kinds()[job.kind].table
-    rows = [dict(_flatten(item, name)) for item in job.result[name]]
-    if name == "candidates":
-        _add_selected(rows, job.result)
+def to_frame(items: list[dict[str, Any]], name: str) -> pl.DataFrame:
+    """Nested fields become columns such as rates.precision.low. Plain items go under `name`."""
+    rows = [dict(_flatten(item, name)) for item in items]
     found = {column: None for row in rows for column in row}
     # An object that is null in some rows has its fields as columns already.
     parents = {column.rpartition(".")[0] for column in found} | {"group"}
@@ -123,14 +102,6 @@ def _main_list(job: Finished) -> pl.DataFrame:
         pl.Series(column, [row.get(column) for row in rows], strict=False) for column in names
     ]
     return pl.DataFrame(columns)
-
-
-def _add_selected(rows: list[dict[str, Any]], result: dict[str, Any]) -> None:
-    """Who is in the result's `selected`. Without that list, it is empty where chance decides."""
-    selected = set(result["selected"]) if "selected" in result else None
-    for row in rows:
-        certain = {0: False, 1: True}.get(row.get("probability", -1))
-        row["selected"] = certain if selected is None else row["id"] in selected
 
 
 def _flatten(value: Any, name: str, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,8 +5,10 @@ import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import date
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+from app.core.text import first_few
 from app.schemas.common import Group
 
 ABSENT = "–"
@@ -102,7 +104,7 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     """A, B and C; past `most`, the first few and how many more there are."""
     parts = list(items)
     if len(parts) > most:
-        parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]
+        return first_few(parts, most - 1, of=len(parts))
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
@@ -175,3 +177,7 @@ def ratio(value: float | None, *, below: bool | None) -> str:
 
 def yes_no(value: bool | None) -> str:
     return ABSENT if value is None else "yes" if value else "no"
+
+
+def day(moment: date) -> str:
+    return f"{moment.day} {moment:%B %Y}"

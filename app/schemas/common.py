@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from app.core import text
+from app.core.warnings import Code, Severity
 
 
 class Schema(BaseModel):
@@ -114,13 +115,36 @@ class JobRequest(Schema):
         return {}
 
 
+def _severity(notice: dict[str, Any]) -> Severity:
+    """A stored warning may have a code that is no longer given."""
+    return next((code.severity for code in Code if code == notice.get("code")), "caution")
+
+
 class Notice(Schema):
     """Something that a reader should know before relying on a result."""
 
     code: str
     """A stable name, for programs."""
+    severity: Severity = Field(default_factory=_severity)
+    """A caution bears on the finding, and a note does not."""
     message: str
     """The warning in plain words."""
+
+    @classmethod
+    def of(cls, code: Code, message: str) -> Self:
+        return cls(code=code.value, message=message)
+
+
+MOST_HEADLINE_WORDS = 35
+
+
+class Finding(Schema):
+    """What a result says, in the words that its report, the terminal and a dossier show."""
+
+    headline: str
+    """One sentence."""
+    notes: list[str]
+    """What supports and qualifies it."""
 
 
 class Provenance(Schema):
@@ -137,6 +161,8 @@ class Provenance(Schema):
 
 
 class Result(Schema):
+    finding: Finding | None = None
+    """The conclusion. Results that were stored before version 0.3.0 have none."""
     warnings: list[Notice]
     """What to know before relying on this result."""
     provenance: Provenance

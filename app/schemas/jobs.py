@@ -5,7 +5,7 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
-from app.schemas.common import Name, Schema
+from app.schemas.common import Finding, Name, Schema
 
 Item = TypeVar("Item")
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -74,6 +74,35 @@ class JobSummary(Schema):
 class Job(JobSummary, Generic[Item]):
     result: Item | None
     """Null until the job has succeeded."""
+
+
+class SummaryCell(Schema):
+    text: str
+    """The value, as the report writes it."""
+    note: str
+    """What stands beneath it, such as its interval."""
+
+
+class SummaryTable(Schema):
+    title: str
+    """The table's heading."""
+    caption: str
+    """How to read it."""
+    headers: list[str]
+    """The heading of each column."""
+    text_columns: int
+    """How many of the first columns hold words. The rest hold numbers."""
+    rows: list[list[SummaryCell]]
+    """Up to 300 rows."""
+
+
+class ReportSummary(Schema):
+    title: str
+    """The report's title."""
+    finding: Finding
+    """The job's conclusion."""
+    tables: list[SummaryTable]
+    """The tables that the finding rests on."""
 
 
 class Page(Schema, Generic[Item]):

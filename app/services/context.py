@@ -10,6 +10,7 @@ import orjson
 from app import __version__
 from app.core.errors import InvalidInput, NotFound
 from app.core.types import Progress, no_progress
+from app.core.warnings import Code
 from app.schemas.common import Data, JobRequest, Notice, Provenance, Schema
 from app.schemas.records import to_json
 from app.services.data import Source, inline_source, stored_source, to_table
@@ -63,15 +64,15 @@ class Context:
         self._data_sha256: str | None = None
         self._earlier: dict[tuple[str, tuple[str, ...]], EarlierJob] = {}
 
-    def warn(self, code: str, message: str) -> None:
+    def warn(self, code: Code, message: str) -> None:
         """Add a warning to the result, once however often it is raised."""
-        if (notice := Notice(code=code, message=message)) not in self.warnings:
+        if (notice := Notice.of(code, message)) not in self.warnings:
             self.warnings.append(notice)
 
     def warn_of_unused_fields(self, request: JobRequest) -> None:
         for name, reason in request.without_effect().items():
             if getattr(request, name) != type(request).model_fields[name].default:
-                self.warn("unused_field", f"`{name}` had no effect, because {reason}.")
+                self.warn(Code.UNUSED_FIELD, f"`{name}` had no effect, because {reason}.")
 
     def provenance(self, *, seed: int | None = None) -> Provenance:
         """`seed` stands in for the request's, where the job drew one of its own."""

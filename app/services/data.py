@@ -8,13 +8,13 @@ import orjson
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
+from app.core.warnings import Code, Warn
 from app.schemas.common import Data
 from app.settings import Settings
 from app.storage import datasets
 from app.storage.database import Database
 from app.storage.owned import DATASETS
 from app.tabular.column import Column, InlineColumn
-from app.tabular.groups import Warn
 from app.tabular.stored import StoredColumn
 from app.tabular.table import Table
 
@@ -24,11 +24,11 @@ ACCOUNT = "account"
 # An upload's warnings about which rows and cells the data has. Whoever reads a job's result may
 # never have seen the upload's, so every job on the dataset repeats them.
 _REPEATED = (
-    "ambiguous_separator",
-    "header_like_data",
-    "possible_totals",
-    "rows_inside_cell",
-    "uncalculated_formulas",
+    Code.AMBIGUOUS_SEPARATOR,
+    Code.HEADER_LIKE_DATA,
+    Code.POSSIBLE_TOTALS,
+    Code.ROWS_INSIDE_CELL,
+    Code.UNCALCULATED_FORMULAS,
 )
 
 
@@ -95,6 +95,6 @@ def to_table(source: Source, data: Data, limits: Settings, warn: Warn, pointer: 
     check_size(source, limits, pointer)
     for warning in source.upload_warnings():
         if warning["code"] in _REPEATED:
-            warn(warning["code"], warning["message"])
+            warn(Code(warning["code"]), warning["message"])
     table = Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
     return table.where(data.where, f"{pointer}/where") if data.where else table

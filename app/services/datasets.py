@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 import orjson
 
+from app.core.warnings import Code
 from app.schemas.common import Notice
 from app.schemas.datasets import ColumnSummary, Dataset, DatasetDetail, ReadOptions
 from app.services.context import Context
@@ -53,10 +54,10 @@ def _read(
     warnings: list[Notice] = []
     counts: Counter[str] = Counter()
 
-    def warn(code: str, message: str) -> None:
+    def warn(code: Code, message: str) -> None:
         counts[code] += 1
         if counts[code] <= WARNINGS_PER_CODE:
-            warnings.append(Notice(code=code, message=message))
+            warnings.append(Notice.of(code, message))
 
     given = (options or ReadOptions()).model_dump(include=set(ReadOptions.model_fields))
     reading = Reading(Options(**given), context.limits, warn)

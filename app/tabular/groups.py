@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import fold, quote, quote_all, value_key
 from app.core.types import Ints
+from app.core.warnings import Code, Warn
 from app.tabular.column import Column
 
-Warn = Callable[[str, str], None]
 """Takes a warning's code and message."""
 
 _reads_as_unknown = re.compile(
@@ -64,7 +63,7 @@ def categorize(
     codes = column.spread(np.array([order[keys[value]] for value in column.values], dtype=dtype))
     if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
         warn(
-            "case_variants",
+            Code.CASE_VARIANTS,
             f'In column {quote(column.name)}, values that differ only by case or a final ".0" '
             f"count as one: {'; '.join(quote_all(texts) for texts in mixed[:5])}.",
         )
@@ -77,7 +76,7 @@ def categorize(
 def warn_of_lookalikes(name: str, labels: list[str], warn: Warn) -> None:
     if pair := lookalikes(labels):
         warn(
-            "similar_values",
+            Code.SIMILAR_VALUES,
             f"In column {quote(name)}, {quote(pair[1])} is nearly {quote(pair[0])}, but "
             "counts as another value. If they are the same, correct the data.",
         )
@@ -87,7 +86,7 @@ def warn_of_placeholders(name: str, labels: list[str], warn: Warn, remedy: str) 
     """A group named "Unknown" is a mixture of the others, and can hide or invent a disparity."""
     if found := [label for label in labels if _reads_as_unknown(fold(label[:200]))]:
         warn(
-            "placeholder_group",
+            Code.PLACEHOLDER_GROUP,
             f"In column {quote(name)}, {quote_all(found)} may only mean that the value is not "
             f"known, but was compared as a group like any other. If so, {remedy}.",
         )

@@ -9,8 +9,9 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import fold, id_key, quote, quote_all
 from app.core.types import Bools, Floats, Ints
+from app.core.warnings import Code, Warn
 from app.tabular.column import Column, ColumnSubset, absent
-from app.tabular.groups import Categories, Groups, Warn, categorize, intersect, warn_of_placeholders
+from app.tabular.groups import Categories, Groups, categorize, intersect, warn_of_placeholders
 from app.tabular.names import resolve
 
 LARGEST = 1e100
@@ -111,7 +112,7 @@ class Table:
             huge = column.spread(np.abs(numbers) > LARGEST)
             self.refuse(name, huge, f"is beyond ±{LARGEST:g}", pointer)
         if caution:
-            self.warn("ambiguous_number", caution)
+            self.warn(Code.AMBIGUOUS_NUMBER, caution)
         return column.spread(numbers)
 
     def texts(self, name: str, pointer: str | None = None) -> list[str]:
@@ -128,7 +129,7 @@ class Table:
             self.refuse(name, repeats, f"is already the id of row {earlier}", pointer)
         if twin := next((i for i in ids if "." in i and i != id_key(i) in distinct), None):
             self.warn(
-                "similar_values",
+                Code.SIMILAR_VALUES,
                 f"In column {quote(name)}, the ids {quote_all([id_key(twin), twin])} were taken "
                 "for two people. If they are one, correct the data.",
             )

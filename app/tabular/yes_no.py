@@ -7,6 +7,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import as_text, quote, quote_all, yes_no_key
 from app.core.types import Bools
+from app.core.warnings import Code
 from app.tabular.column import Column, absent
 from app.tabular.table import Table
 
@@ -50,14 +51,14 @@ def read_yes_no(
         # Among 0s and 1s, that nobody has a 1 is no sign of a typing error.
         if lacking and not all(isinstance(k, bool) for k in [*negatives, *map(yes_no_key, yes)]):
             effect = "" if is_yes.any() else " Every row was therefore read as no."
-            table.warn("absent_value", f"{table.no_row_has(name, lacking)}{effect}")
+            table.warn(Code.ABSENT_VALUE, f"{table.no_row_has(name, lacking)}{effect}")
     elif (strange := found < 0).any():
         known = quote_all([*yes, *coding.no], 12)
         if not isinstance(coding.yes, list):
             reason = f"is not one of the rule's values: {known}"
             table.refuse(name, column.spread(strange), reason, pointer)
         table.warn(
-            "unseen_value",
+            Code.UNSEEN_VALUE,
             f"Column {quote(column.name)} has {quote_all(_meanings(column, strange).values())}, "
             f"which the fit never saw and which was read as no. The fit saw {known}.",
         )

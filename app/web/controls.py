@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from app.core.text import as_number, as_text, quote, quote_all, value_key, yes_no_key
 from app.reports.words import visible
-from app.web.catalog import Catalog, Options
+from app.web.choices import Choices, Options
 from app.web.fields import ABSENT, Field, Widget
 from app.web.wording import Wording
 
@@ -30,7 +30,7 @@ class Slot:
     pointer: str
     schema: dict[str, Any]
     words: Wording
-    catalog: Catalog
+    offered: Choices
     initial: Any = ABSENT
     required: bool = False
     beside: dict[str, Any] = field(default_factory=dict)
@@ -118,7 +118,7 @@ _NEEDED = {
 
 def _options(slot: Slot, item: dict[str, Any]) -> Options | None:
     """None where the answer is typed."""
-    catalog, pick = slot.catalog, slot.pick
+    offered, pick = slot.offered, slot.pick
     if slot.words.choices:
         return slot.words.choices
     if "enum" in item:
@@ -128,13 +128,13 @@ def _options(slot: Slot, item: dict[str, Any]) -> Options | None:
     if pick == "key" or (pick == "column" and slot.words.of):
         return {name: name for name in slot.columns_of()}
     if pick == "column":
-        return catalog.columns()
+        return offered.columns()
     if pick == "id":
-        return catalog.ids()
+        return offered.ids()
     if pick in ("value", "yes"):
-        values = catalog.values(slot.columns_of())
+        values = offered.values(slot.columns_of())
         return values and {v: words for v, words in values.items() if v or slot.words.empty}
-    return catalog.stored(pick, [slot.initial] * isinstance(slot.initial, str)) if pick else None
+    return offered.stored(pick, [slot.initial] * isinstance(slot.initial, str)) if pick else None
 
 
 def _widget(slot: Slot, item: dict[str, Any], options: Options | None, *, many: bool) -> Widget:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from app.web.catalog import Options
+from app.web.choices import Options
 from app.web.wording import Wording, in_form_words, mentioned
 
 ABSENT: Any = object()

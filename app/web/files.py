@@ -16,18 +16,19 @@ from app.api.caller import Caller, Calling
 from app.api.datasets import receive_upload
 from app.api.resources import remove
 from app.core.errors import EvenhandError, InvalidInput, NotFound
+from app.kinds import address
 from app.schemas.common import MAX_NAME
 from app.schemas.datasets import DatasetDetail, UploadParameters
 from app.schemas.parsing import parse
 from app.services.datasets import describe_dataset, store_dataset
 from app.storage.owned import DATASETS, JOBS, summary_of
-from app.web.catalog import Catalog
+from app.web.choices import Choices
 from app.web.controls import Posted
 from app.web.fields import Field
 from app.web.forms import build_form
-from app.web.pages import address, redirect, show
-from app.web.questions import QUESTIONS, TOPICS
-from app.web.steps import Starting
+from app.web.pages import redirect, show
+from app.web.sections import forms, topics
+from app.web.starts import Starting
 from app.web.stored import FILES
 from app.web.wording import in_form_words, wording
 
@@ -44,12 +45,12 @@ class Upload:
 
     def __init__(self, id: str, start: Starting, ask: str = "", options: str = "{}") -> None:
         self.id = id
-        self.ids = start.model_dump(exclude={"file"})
-        self.question = QUESTIONS.get(ask)
+        self.ids = {subject: id_ for subject, id_ in start.items() if subject != "file"}
+        self.asking = forms().get(ask)
         self.options = parse(UploadParameters, options.encode()).model_dump(exclude_defaults=True)
 
     def form(self, caller: Caller, posted: Posted) -> Field:
-        return build_form(_SCHEMA, _SCOPES, Catalog(caller.context()), self.options, posted)
+        return build_form(_SCHEMA, _SCOPES, Choices(caller.context()), self.options, posted)
 
 
 Uploading = Annotated[Upload, Depends()]
@@ -80,7 +81,7 @@ async def send_file(caller: Calling, upload: Uploading) -> Response:
             return await _show(caller, upload, form, 422)
     if upload.id != NEW and await caller.query(_is_replaced, upload.id, dataset):
         await remove(caller, DATASETS, upload.id)
-    ask = upload.question.name if upload.question else None
+    ask = upload.asking.name if upload.asking else None
     given = options.decode() if form.value else None
     return redirect(caller, address(f"files/{dataset.id}", ask=ask, options=given, **upload.ids))
 
@@ -96,7 +97,7 @@ def _is_replaced(connection: sa.Connection, owner: str, id_: str, dataset: Datas
 
 
 async def _show(caller: Caller, upload: Upload, form: Field, status: int = 200) -> Response:
-    values = {"form": form, "question": upload.question, "ids": upload.ids, "collection": FILES}
+    values = {"form": form, "asking": upload.asking, "ids": upload.ids, "collection": FILES}
     if upload.id == NEW:
         return show(caller, "file.html", status, dataset=None, **values)
     dataset = await caller.in_thread(describe_dataset, upload.id)
@@ -108,7 +109,7 @@ async def _show(caller: Caller, upload: Upload, form: Field, status: int = 200) 
         item=FILES.item(await caller.query(DATASETS.get, upload.id)),
         warnings=[in_form_words(each.message) for each in dataset.warnings],
         reading=_reading(dataset),
-        topics=TOPICS,
+        topics=topics(),
         **values,
     )
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from app.core.text import quote
-from app.web.catalog import Catalog
+from app.web.choices import Choices
 from app.web.controls import Posted, Slot, alternatives, control
 from app.web.fields import ABSENT, Field
 from app.web.wording import Wording, wording
@@ -22,7 +22,7 @@ _MOST_ROWS = 100
 def build_form(
     schema: dict[str, Any],
     scopes: Sequence[str],
-    catalog: Catalog,
+    offered: Choices,
     initial: dict[str, Any],
     posted: Posted,
 ) -> Field:
@@ -32,7 +32,7 @@ def build_form(
         pointer="",
         schema=schema,
         words=Wording(label=""),
-        catalog=catalog,
+        offered=offered,
         initial=initial,
         required=True,
     )
@@ -68,7 +68,7 @@ class _Builder:
         given = {key: value for key, value in given.items() if value is not None}
         properties = {k: v for k, v in schema["properties"].items() if "const" not in v}
         words = {key: _words(key, own, scopes) for key, own in properties.items()}
-        group, catalog = slot.field("group"), slot.catalog
+        group, offered = slot.field("group"), slot.offered
         values: dict[str, Any] = {}
         answers: dict[str, Any] = {}
         required, left_out = set(schema.get("required", ())), set[str]()
@@ -94,7 +94,7 @@ class _Builder:
                 pointer=f"{slot.pointer}/{key}",
                 schema=properties[key],
                 words=words[key],
-                catalog=catalog,
+                offered=offered,
                 initial=ABSENT if outdated else given.get(key, ABSENT),
                 required=key in required or words[key].ask,
                 beside=answers,
@@ -105,9 +105,9 @@ class _Builder:
             elif properties[key].get("default") and not words[key].ask:
                 answers[key] = properties[key]["default"]
             if own.pointer == "/data":
-                catalog = catalog.with_data(values.get("data"))
+                offered = offered.with_data(values.get("data"))
             elif own.pointer == "/id_column":
-                catalog.id_column = values.get("id_column")
+                offered.id_column = values.get("id_column")
         if values or slot.required or slot.initial == {}:
             group.value = values
         else:
@@ -124,7 +124,7 @@ class _Builder:
             pointer=f"{slot.pointer}/source",
             schema={"type": "string", "default": start},
             words=replace(either, section=first.section),
-            catalog=slot.catalog,
+            offered=slot.offered,
         )
         source = control(own, self._posted)
         return source, (source.texts or [start])[0]
@@ -170,14 +170,14 @@ class _Builder:
         files = {EARLIER_ROWS: "The rows in the earlier request"} if inline else {}
         start = EARLIER_ROWS if inline else given.get("dataset_id", ABSENT)
         chosen = [*self._posted.get(f"{slot.name}/dataset_id", ())[:1], str(start)]
-        files |= slot.catalog.stored("dataset", chosen)
+        files |= slot.offered.stored("file", chosen)
         file = control(
             replace(
                 slot,
                 name=f"{slot.name}/dataset_id",
                 pointer=f"{slot.pointer}/dataset_id",
                 schema={"type": "string"},
-                words=replace(slot.words, pick="dataset", more=False, choices=files),
+                words=replace(slot.words, pick="file", more=False, choices=files),
                 initial=start,
             ),
             self._posted,
@@ -188,7 +188,7 @@ class _Builder:
             group.value = inline if file.value == EARLIER_ROWS else {"dataset_id": file.value}
             asked = {key: own for key, own in schema["properties"].items() if key == "where"}
             conditions = schema | {"properties": asked}
-            own = replace(slot, catalog=slot.catalog.with_data(group.value), required=True)
+            own = replace(slot, offered=slot.offered.with_data(group.value), required=True)
             where = self.object(own, conditions, [])
             group.children += where.children
             group.value = group.value | where.value

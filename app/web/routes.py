@@ -1,12 +1,16 @@
 """Every route of the workbench."""
 
-from app.web import asking, files, jobs, monitors, rules, stored
+from fastapi import APIRouter
 
-ROUTERS = [
-    asking.router,
-    jobs.router,
-    files.router,
-    rules.router,
-    monitors.router,
-    *map(stored.router_for, stored.COLLECTIONS),
-]
+from app.web import asking, files, jobs, lists
+from app.web.sections import collections, sections
+
+
+def routers() -> list[APIRouter]:
+    return [
+        asking.router,
+        jobs.router,
+        files.router,
+        *(section.router for section in sections().values()),
+        *map(lists.router_for, collections().values()),
+    ]

@@ -1,25 +1,17 @@
-"""Listing, searching, renaming and deleting each sort of stored thing."""
+"""The sorts of stored thing that the workbench lists."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Any, NamedTuple
 
-from fastapi import APIRouter, Query, Response
-
-from app.api.caller import Caller, Calling
-from app.api.documents import remove_document
+from app.api.caller import Caller
 from app.api.resources import remove
-from app.core.errors import InvalidInput
+from app.catalog import job_kinds
 from app.core.text import quote_all
+from app.kinds import Step
 from app.reports import words
-from app.schemas.common import MAX_NAME
-from app.services.classifier.monitors import delete_monitor
-from app.storage import documents, monitors
-from app.storage.owned import DATASETS, ID_PATTERN, JOBS, Repository, Row, containing, summary_of
-from app.web.pages import read_posted, redirect, show
-from app.web.questions import JOB_NOUNS
-
-PAGE = 25
+from app.services.context import Context
+from app.storage.owned import DATASETS, JOBS, Repository, Row, summary_of
 
 
 class Item(NamedTuple):
@@ -38,12 +30,20 @@ class Collection:
     """`describe` gives a row's title where it has no name, a line about it, and its status."""
 
     path: str
+    subject: str
+    """What the id of one is called in a form's address, and in a wording's `pick`."""
     title: str
     about: str
     deletion: str
+    add: Step
     repository: Repository
     describe: Callable[[Row], tuple[str, str, str]]
     delete: Callable[[Caller, str], Awaitable[None]]
+    template: str = "list.html"
+    start: Callable[[Context, str, dict[str, Any]], dict[str, Any]] | None = None
+    """A form's starting request, changed so that it uses the thing with this id."""
+    in_alarm: Mapping[str, Any] | None = None
+    """The values of the rows that the home page calls attention to."""
 
     def item(self, row: Row) -> Item:
         name, (title, about, status) = summary_of(row).get("name") or "", self.describe(row)
@@ -52,7 +52,7 @@ class Collection:
 
 def _job(row: Row) -> tuple[str, str, str]:
     summary = summary_of(row)
-    noun = JOB_NOUNS.get(row.kind, row.kind)
+    noun = job_kinds()[row.kind].question.noun
     parts = [summary.get("name") and noun, summary.get("description")]
     return noun, " · ".join(filter(None, parts)), row.status
 
@@ -63,32 +63,16 @@ def _file(row: Row) -> tuple[str, str, str]:
     return "File", f"{words.counted(summary['rows'], 'row')}: {columns}", ""
 
 
-def _monitor(row: Row) -> tuple[str, str, str]:
-    groups = quote_all(summary_of(row)["group_columns"], 6)
-    about = f"{words.counted(row.events, 'decision')}, by {groups}"
-    return "Monitor", about, "alarm" if row.in_alarm else "watching"
-
-
-def _documents(kind: str, path: str, title: str, about: str, deletion: str) -> Collection:
-    repository = documents.repository(kind)
-
-    def describe(row: Row) -> tuple[str, str, str]:
-        head, space, rest = summary_of(row)["description"].partition(" ")
-        return repository.noun.capitalize(), head.replace("_", " ").capitalize() + space + rest, ""
-
-    return Collection(
-        path=path,
-        title=title,
-        about=about,
-        deletion=deletion,
-        repository=repository,
-        describe=describe,
-        delete=lambda caller, id_: remove_document(caller, kind, id_),
-    )
+def describe_document(row: Row) -> tuple[str, str, str]:
+    head, space, rest = summary_of(row)["description"].partition(" ")
+    noun = row.kind.replace("_", " ").capitalize()
+    return noun, head.replace("_", " ").capitalize() + space + rest, ""
 
 
 JOB_LIST = Collection(
     path="jobs",
+    subject="job",
+    add=Step("Ask a question", ""),
     title="Jobs",
     about="Every question that you have asked, with its report.",
     deletion="Its result and report are removed for good. A rule or a model that it made stays.",
@@ -98,6 +82,8 @@ JOB_LIST = Collection(
 )
 FILES = Collection(
     path="files",
+    subject="file",
+    add=Step("Upload a file", "files/new"),
     title="Files",
     about="The data that you have uploaded.",
     deletion="Its rows are removed for good. Reports, rules and models made from it stay.",
@@ -105,67 +91,3 @@ FILES = Collection(
     describe=_file,
     delete=lambda caller, id_: remove(caller, DATASETS, id_),
 )
-RULES = _documents(
-    "rule",
-    "rules",
-    "Rules",
-    "A rule decides about new people, and gives each the same answer every time.",
-    "Programs that decide with it will fail. Export it first if you may need it again.",
-)
-MODELS = _documents(
-    "outcome_model",
-    "models",
-    "Models",
-    "A model predicts candidates' results from what past cohorts did.",
-    "No selection can use it again. Reports that used it stay.",
-)
-MONITORS = Collection(
-    path="monitors",
-    title="Monitors",
-    about="A monitor watches decisions as they are made, and raises an alarm if they turn unfair.",
-    deletion="Its decisions and alarms are removed for good. Programs that send to it will fail.",
-    repository=monitors.MONITORS,
-    describe=_monitor,
-    delete=lambda caller, id_: caller.in_thread(delete_monitor, id_),
-)
-COLLECTIONS = [JOB_LIST, FILES, RULES, MODELS, MONITORS]
-
-
-def router_for(collection: Collection) -> APIRouter:
-    router = APIRouter(prefix=f"/{collection.path}", include_in_schema=False)
-    repository = collection.repository
-
-    @router.get("")
-    async def list_items(
-        caller: Calling,
-        search: str = "",
-        kind: Annotated[str, Query(pattern="^[a-z_]*$")] = "",
-        cursor: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
-    ) -> Response:
-        rows, older = await caller.query(
-            repository.page,
-            cursor=cursor,
-            limit=PAGE,
-            equal={"kind": kind or None} if repository is JOBS else None,
-            keep=containing(search, "name", "description") if search.strip() else None,
-        )
-        items = [collection.item(row) for row in rows]
-        values = {"search": search, "kind": kind, "cursor": cursor, "older": older}
-        return show(
-            caller, "list.html", collection=collection, items=items, kinds=JOB_NOUNS, **values
-        )
-
-    @router.post("/{id}/rename")
-    async def rename(caller: Calling, id: str) -> Response:
-        name = (await read_posted(caller)).get("name", [""])[0].strip()
-        if not 0 < len(name) <= MAX_NAME:
-            raise InvalidInput(f"A name needs from 1 to {MAX_NAME} characters.")
-        await caller.query(repository.rename, id, name)
-        return redirect(caller, f"{collection.path}/{id}")
-
-    @router.post("/{id}/delete")
-    async def delete(caller: Calling, id: str) -> Response:
-        await collection.delete(caller, id)
-        return redirect(caller, collection.path)
-
-    return router

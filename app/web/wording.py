@@ -10,7 +10,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Wording:
-    """One entry of wording.toml."""
+    """One entry of a wording.toml."""
 
     label: str
     help: str = ""
@@ -38,12 +38,40 @@ class Wording:
     """What one row of a list is called."""
     unit: str = ""
     """With "%" or "points", the form shows 100 times the request's number."""
+    carried_from: Sequence[str] | None = None
+    """The only kinds of job whose answer a next step takes over. By default it takes any's."""
 
 
 def _load() -> dict[str, dict[str, Any]]:
-    sections = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    entries = [(s, key, entry) for s, fields in sections.items() for key, entry in fields.items()]
-    return {key: own | {"section": s, "position": k} for k, (s, key, own) in enumerate(entries)}
+    """The entries of every wording.toml: the workbench's, then shared ones, then each kind's.
+
+    A field comes `after` the one that it names, or else after the one before it in its file, or
+    else last in its section. "Model.field" stays where "field" is, within that one's section.
+    """
+    own = Path(__file__).with_suffix(".toml")
+    others = set(own.parents[1].rglob(own.name)) - {own}
+    entries: dict[str, dict[str, Any]] = {}
+    order: list[str] = []
+    for path in [own, *sorted(others, key=_from_general_to_particular)]:
+        for section, fields in tomllib.loads(path.read_text("utf-8")).items():
+            if section not in order:
+                order.append(section)
+            last = order.index(section) + sum(e["section"] == section for e in entries.values())
+            for key, entry in fields.items():
+                assert key not in entries, f"{path} repeats {key}"
+                if after := entry.pop("after", None):
+                    last = order.index(after)
+                order.insert(last := last + 1, key)
+                entries[key] = entry | {"section": section}
+    for key, entry in entries.items():
+        general = key.rpartition(".")[2]
+        same = entries.get(general, {}).get("section") == entry["section"]
+        entry["position"] = order.index(general if same else key)
+    return entries
+
+
+def _from_general_to_particular(path: Path) -> tuple[bool, bool, Path]:
+    return "features" in path.parts[-4:], path.parent.name != "shared", path
 
 
 ENTRIES = _load()

@@ -1,4 +1,4 @@
-"""A method for each kind of job. `make client` writes this file: do not edit it."""
+"""A method for each kind of job. `make generate` writes this file: do not edit it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The parts of requests, as typed dicts. `make client` writes this file: do not edit it."""
+"""The parts of requests, as typed dicts. `make generate` writes this file: do not edit it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The fields of what the service answers. `make client` writes this file: do not edit it."""
+"""The fields of what the service answers. `make generate` writes this file: do not edit it."""
 
 from __future__ import annotations
 
@@ -49,6 +49,7 @@ class Alternative(Record):
 class AuditResult(Result):
     _route, _table = "classifier/audits", "groups"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -163,6 +164,7 @@ class Comparison(Record):
 
 class ComparisonResult(Result):
     _route, _table = "selection/comparisons", "policies"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     policies: list[ComparedPolicy]
@@ -215,6 +217,7 @@ class DocumentSummary(Record):
 
 class DrawResult(Result):
     _route, _table = "selection/draws", "candidates"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     selected: list[str]
@@ -268,6 +271,7 @@ class EvaluationResult(Result):
     groups: list[GroupSelection]
     parity_gap: float | None
     candidates: list[CandidateMerit]
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
 
@@ -280,6 +284,7 @@ class ExplanationResult(Result):
     contribution: float
     shapley: float | None
     group: dict[str, str] | None
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     summary: str
@@ -325,9 +330,15 @@ class FieldError(Record):
     detail: str
 
 
+class Finding(Record):
+    headline: str
+    notes: list[str]
+
+
 class FitResult(Result):
     _route, _table = "classifier/fits", "groups"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -386,6 +397,7 @@ class FrontierPoint(Record):
 class FrontierResult(Result):
     _route, _table = "classifier/frontiers", "points"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -527,6 +539,7 @@ class Guarantee(Record):
 
 class ImpactRatioResult(Result):
     _route, _table = "classifier/impact-ratios", "groups"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -628,6 +641,7 @@ class Links(Record):
 
 class LotteryResult(Result):
     _route, _table = "selection/lotteries", "candidates"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     min_probability: float
@@ -653,6 +667,7 @@ class MeanComparison(Record):
 
 class ModelComparisonResult(Result):
     _route, _table = "classifier/model-comparisons", "models"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -719,6 +734,7 @@ class Named(Record):
 
 class Notice(Record):
     code: str
+    severity: Literal["note", "caution"]
     message: str
 
 
@@ -731,6 +747,7 @@ class OptimizationResult(Result):
     groups: list[GroupSelection]
     parity_gap: float | None
     candidates: list[CandidateMerit]
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     family: Literal["set", "linear", "softmax", "threshold"]
@@ -741,12 +758,7 @@ class OptimizationResult(Result):
     optimality_gap: float | None
     converged: bool
     iterations: int
-    trace: list[OptimizationsStep]
-
-
-class OptimizationsStep(Record):
-    iteration: int
-    expected_utility: float
+    trace: list[SchemasStep]
 
 
 class OutcomeModel(Record):
@@ -760,6 +772,7 @@ class OutcomeModel(Record):
 class OutcomeModelResult(Result):
     _route, _table = "selection/outcome-models", "scores"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     outcome_model_id: str
@@ -829,6 +842,7 @@ class Provenance(Record):
 class ProxyAuditResult(Result):
     _route, _table = "classifier/proxy-audits", "groups"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -924,6 +938,12 @@ class Regression(Record):
     residuals: list[float]
 
 
+class ReportSummary(Record):
+    title: str
+    finding: Finding
+    tables: list[SummaryTable]
+
+
 class RocCrossing(Record):
     groups: list[dict[str, str]]
     thresholds: list[float]
@@ -977,6 +997,11 @@ class RuleIndex(Record):
 class RulesStep(Record):
     at_least: float | None
     probability: float
+
+
+class SchemasStep(Record):
+    iteration: int
+    expected_utility: float
 
 
 class Score(Record):
@@ -1064,6 +1089,7 @@ class Subgroup(Record):
 class SubgroupSearchResult(Result):
     _route, _table = "classifier/subgroup-searches", "subgroups"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -1088,6 +1114,19 @@ class SubgroupSearchResult(Result):
     direction: Literal["lower", "higher"]
     overall: Estimate
     subgroups: list[Subgroup]
+
+
+class SummaryCell(Record):
+    text: str
+    note: str
+
+
+class SummaryTable(Record):
+    title: str
+    caption: str
+    headers: list[str]
+    text_columns: int
+    rows: list[list[SummaryCell]]
 
 
 class Swap(Record):
@@ -1148,6 +1187,7 @@ class Validation(Record):
 class ValueAuditResult(Result):
     _route, _table = "classifier/value-audits", "groups"
     _takes_categories = True
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     rows: int
@@ -1189,6 +1229,7 @@ class Waiting(Record):
 
 class WaitingListResult(Result):
     _route, _table = "selection/waiting-lists", "candidates"
+    finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     selected: list[str]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from app.services.catalog import job_kinds
+from app.catalog import job_kinds
 from tests.service import EVENHAND, environment
 
 CSV = "id,g,p,y\n1,a,1,1\n2,a,0,0\n3,b,1,0\n4,b,0,1\n"

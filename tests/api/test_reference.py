@@ -2,8 +2,8 @@
 
 import pytest
 
+from app.catalog import job_kinds
 from app.main import create_app
-from app.services.catalog import job_kinds
 
 DOCUMENT = create_app().openapi()
 OPERATIONS = {

@@ -11,9 +11,9 @@ import pytest
 
 import evenhand
 from app import __version__
-from app.services.catalog import job_kinds
+from app.catalog import job_kinds
 from evenhand.records import Record
-from tests.client.generate import VERBS, generate
+from scripts.generate_client import generate
 from tests.service import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhand.EvenhandWarning")
@@ -26,7 +26,7 @@ UTILITY = {"kind": "log_linear", "outcome_columns": ["math", "science"]}
 
 def test_the_clients_types_are_those_of_the_service():
     stale = [path.name for path, text in generate() if path.read_text() != text]
-    assert not stale, "A schema has changed. Run `make client`."
+    assert not stale, "A schema has changed. Run `make generate`."
     project = tomllib.loads((ROOT / "client/pyproject.toml").read_text())["project"]
     assert project["version"] == __version__, "Set the version in client/pyproject.toml too."
 
@@ -55,7 +55,7 @@ def test_each_kinds_example_gives_the_same_from_a_frame(connected, client, run, 
     if data := fields.pop("data", None):
         data = pl.DataFrame(data.get("columns") or data["rows"], strict=False)
         data = data.with_columns(unrelated=pl.lit("private"))
-    result = getattr(connected, VERBS.get(kind.name, kind.name))(data, **fields)
+    result = getattr(connected, kind.method or kind.name)(data, **fields)
 
     assert type(result).__name__ == kind.result.__name__
     assert_declared(result)

@@ -7,16 +7,15 @@ import gzip
 import importlib
 import inspect
 import json
-import pkgutil
 import sqlite3
 import tempfile
 from pathlib import Path
 
-from app import __version__, core
-from app.services.catalog import job_kinds
-from tests.api.test_monitors import create, events
+from app import __version__
+from app.catalog import job_kinds
+from tests.features.monitors.test_monitors import stream
+from tests.features.monitors.test_routes import create, events
 from tests.service import ROOT, Service
-from tests.services.classifier.test_monitors import stream
 
 RELEASES = Path(__file__).with_name("releases")
 KEYS = "release:key"
@@ -94,7 +93,7 @@ def describe(name, found):
     """
     if not inspect.isclass(found):
         return {name: parameters(found) if inspect.isroutine(found) and callable(found) else None}
-    ours = [base for base in found.__mro__ if base.__module__.startswith(("app.", "evenhand."))]
+    ours = [base for base in found.__mro__ if base.__module__.startswith("evenhand.")]
     # Python knows no signature of its own warnings.
     described = {name: None if issubclass(found, Warning) else parameters(found)}
     for member in sorted({key for base in ours for key in vars(base) if not key.startswith("_")}):
@@ -102,11 +101,10 @@ def describe(name, found):
     return described
 
 
-def public_core():
-    """The public functions and classes that `app.core` and the client define or export."""
+def client_names():
+    """The public functions and classes that the client exports."""
     modules = {}
-    paths = [entry.name for entry in pkgutil.walk_packages(core.__path__, "app.core.")]
-    for path in [*paths, "evenhand", "evenhand.sklearn"]:
+    for path in ("evenhand", "evenhand.sklearn"):
         module = importlib.import_module(path)
         modules[path] = {}
         for name, found in sorted(vars(module).items()):
@@ -115,10 +113,6 @@ def public_core():
             if found.__module__ == path or name in getattr(module, "__all__", ()):
                 modules[path] |= describe(name, found)
     return modules
-
-
-def freeze_core(release):
-    (release / "core.json").write_text(json.dumps(public_core(), indent=2) + "\n")
 
 
 def freeze(release, folder):
@@ -141,7 +135,7 @@ def freeze(release, folder):
     (release / "database.sqlite.gz").write_bytes(gzip.compress((folder / "copy.db").read_bytes()))
     (release / "answers.json.gz").write_bytes(gzip.compress(json.dumps(answers).encode()))
     (release / "openapi.json.gz").write_bytes(gzip.compress(document))
-    freeze_core(release)
+    (release / "client.json").write_text(json.dumps(client_names(), indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 from pydantic import create_model
 
-from app.reports.report import job_report
+from app.catalog import job_kinds
+from app.jobs.downloads import job_report
 from app.schemas.records import Records
-from app.services.catalog import JOB_KINDS
 from app.services.context import Context
 from app.settings import Settings
 from app.storage.database import Database
@@ -34,8 +34,9 @@ def test_stored_jobs_have_reports_after_every_schema_gains_a_field(release, tmp_
     settings = Settings(database_url=(url := f"sqlite:///{tmp_path}/release.db"))
     restore(release, url, tmp_path)
     upgrade(database := Database(settings))
-    grown = [replace(k, request=extended(k.request), result=extended(k.result)) for k in JOB_KINDS]
-    monkeypatch.setattr("app.services.catalog.JOB_KINDS", grown)
+    for name, kind in job_kinds().items():
+        grown = replace(kind, request=extended(kind.request), result=extended(kind.result))
+        monkeypatch.setitem(job_kinds(), name, grown)
     reads = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))["reads"]
     jobs = [job for job in reads.values() if job.get("status") == "succeeded"]
     assert {"evaluation", "draw", "audit"} <= {job["kind"] for job in jobs}

@@ -11,7 +11,7 @@ from alembic import command
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import alembic_config
-from tests.api.test_monitors import create, events
+from tests.features.monitors.test_routes import create, events
 from tests.promises.freeze import KEYS, RELEASES
 
 

@@ -8,7 +8,6 @@ no other kind, and its API starts a process for heavy requests only when one com
 
 import os
 import sys
-from types import ModuleType
 
 from app import startup
 from app.cli import cli
@@ -23,13 +22,11 @@ if IS_CHILD or sys.argv[1] != "worker":
     with startup.importing():
         from prop_kind import KIND
 
-        if IS_CHILD and LEAN:
-            catalog = sys.modules["app.services.catalog"] = ModuleType("catalog")
-            catalog.job_kinds = lambda: {KIND.name: KIND}
-        else:
-            from app.services.catalog import JOB_KINDS
+        from app import catalog
 
-            JOB_KINDS.append(KIND)
+        if IS_CHILD and LEAN:
+            catalog.FOLDERS.clear()
+        catalog.job_kinds()[KIND.name] = KIND
     if LEAN and not IS_CHILD:
         from app.jobs import pool, request_pool
 

@@ -2,13 +2,14 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
 from pydantic import model_validator
 
-from app.schemas.common import JobRequest, Result
-from app.services.kind import JobKind
+from app.kinds import JobKind, Question
+from app.schemas.common import Finding, JobRequest, Result
 
 
 class PropRequest(JobRequest):
@@ -51,14 +52,23 @@ def run(request, context):
     return PropResult(pid=os.getpid(), warnings=[], provenance=context.provenance())
 
 
-KIND = JobKind(
+class PropKind(JobKind):
+    def module(self, name):
+        return sys.modules[__name__]
+
+    def find(self, request, result):
+        return Finding(headline="It ended.", notes=[])
+
+
+KIND = PropKind(
+    package=__name__,
     name="prop",
     path="/v1/classifier/props",
     summary="A prop",
     description="For tests.",
     request=PropRequest,
     result=PropResult,
-    run=run,
+    question=Question(title="A prop?", about="", noun="Prop", button="Run"),
     table="warnings",
     example={},
 )

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 
-from app.reports.report import job_report
+from app.jobs.downloads import job_report
 
 MARKUP = '<img src=x onerror="alert(1)">'
 NAMES = [

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from app.reports.report import job_report
-from app.services.catalog import job_kinds
+from app.catalog import job_kinds
+from app.jobs.downloads import job_report
 from app.storage.owned import DATASETS
 from tests.reports.cases import MARKUP, Page, hostile, report, scored
 from tests.service import ROOT

@@ -5,9 +5,9 @@ import io
 import openpyxl
 import pytest
 
+from app.catalog import job_kinds
 from app.core.errors import InvalidInput
-from app.reports.table import job_table
-from app.services.catalog import job_kinds
+from app.jobs.downloads import job_table
 
 VALUED = {"utility": {"kind": "additive", "value_column": "v"}}
 SECOND = {"policy": {"kind": "set", "members": [2]}}
@@ -75,7 +75,7 @@ def test_a_lottery_s_workbook_of_sets_gives_its_commitment(run):
     text = "".join(f"{tickets}{members}\n" for members, tickets in lines)
     assert hashlib.sha256(text.encode()).hexdigest() == commitment
     run("draw", {"candidates": [1, 2]} | SECOND)
-    with pytest.raises(InvalidInput, match="Only a lottery"):
+    with pytest.raises(InvalidInput, match="kind draw has no table of sets"):
         job_table(run.context(), run.job_id, "csv", "sets")
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.services.catalog import job_kinds
+from app.catalog import job_kinds
 from app.settings import Settings
 from app.storage import tables
 from app.storage.database import Database
-from tests.api.test_monitors import create, events
+from tests.features.monitors.test_routes import create, events
 from tests.service import until
 
 SECRET = "Zq81-a-private-value"

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from app.services.catalog import job_kinds
+from app.catalog import job_kinds
 from tests.props.jobs import Prop
 from tests.reports.cases import hostile
 from tests.service import ROOT

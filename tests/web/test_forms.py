@@ -7,9 +7,9 @@ import uuid
 
 import pytest
 
-from app.services.catalog import job_kinds
-from app.services.classifier.rules import EXAMPLE as RULE
-from app.web.questions import QUESTIONS
+from app.catalog import job_kinds
+from app.features.rules.shared.rules import EXAMPLE as RULE
+from app.web.sections import forms
 from app.web.wording import ENTRIES, in_form_words, wording
 from tests.reports.cases import hostile
 from tests.service import ROOT
@@ -56,8 +56,8 @@ def job_page(page):
 
 
 def test_every_kind_is_a_question_and_every_field_has_words():
-    assert job_kinds().keys() <= QUESTIONS.keys()
-    for question in QUESTIONS.values():
+    assert job_kinds().keys() <= forms().keys()
+    for question in forms().values():
         nested = [([name], own) for name, own in question.schema.get("$defs", {}).items()]
         for scopes, schema in [(question.scopes, question.schema), *nested]:
             for name, field in schema["properties"].items():

@@ -6,10 +6,10 @@ import uuid
 import openpyxl
 import pytest
 
-from app.services.catalog import job_kinds
-from app.services.classifier.monitors import EXAMPLE as MONITOR
-from app.services.classifier.rules import EXAMPLE as RULE
-from app.web.stored import PAGE
+from app.catalog import job_kinds
+from app.features.monitors.monitors import EXAMPLE as MONITOR
+from app.features.rules.shared.rules import EXAMPLE as RULE
+from app.web.lists import PAGE
 from tests.reports.cases import MARKUP
 from tests.web.forms import AS_A_BROWSER, visit
 

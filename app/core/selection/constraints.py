@@ -8,8 +8,7 @@ from scipy import sparse
 
 from app.core.errors import VerificationFailed
 from app.core.selection.cost_classes import CostClasses, cost_classes
-from app.core.selection.limits import Limit as Limit
-from app.core.selection.limits import Totals, split_by_columns
+from app.core.selection.limits import Limit, Totals, split_by_columns
 from app.core.types import Bools, Floats, Ints
 
 # Relative allowances. A set gets only what rounding needs, so that 0.1 + 0.2 fits a budget of 0.3

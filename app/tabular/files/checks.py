@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from app.core.text import quote
+from app.core.text import ERROR_CELL, quote
+from app.core.warnings import Code
 from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.numbers import SET_DECIMAL, Numbers, mostly_numbers, under_mark
 from app.tabular.files.pieces import Codes
@@ -19,7 +20,6 @@ from app.tabular.table import LARGEST
 MOST_CATEGORIES = 1_000
 LAST_ROWS = 5
 
-_ERROR_CELL = r"^#(?:N/A|NV|(?:DIV/0|VALUE|WERT|REF|NUM|NULL|SPILL|CALC)!|NAME\?|#+)$"
 _is_totals_label = re.compile(
     r"(?:sub-?|grand )?(?:totals?|sum|average|mean|summe|gesamt\w*)(?: \(.*\))?:?", re.IGNORECASE
 ).fullmatch
@@ -30,19 +30,19 @@ def check_column(column: RawColumn, read: Numbers, reading: Reading) -> None:
         return
     others = column.values.filter(read.numbers.is_null() & (column.values != ""))
     if read.warning:
-        reading.warn("ambiguous_number", read.warning)
+        reading.warn(Code.AMBIGUOUS_NUMBER, read.warning)
     elif others.is_empty():
         if not read.numbers.count():
-            reading.warn("empty_column", f"Column {quote(column.name)} has no values.")
-    elif len(errors := others.filter(others.str.contains(_ERROR_CELL))):
+            reading.warn(Code.EMPTY_COLUMN, f"Column {quote(column.name)} has no values.")
+    elif len(errors := others.filter(others.str.contains(ERROR_CELL))):
         finding = f"{column.locate(errors[0])} is a spreadsheet error."
-        reading.warn("error_cell", f"{finding} {_remedy(column, errors[0], reading)}")
+        reading.warn(Code.ERROR_CELL, f"{finding} {_remedy(column, errors[0], reading)}")
     elif mostly_numbers(column.values, read.numbers):
         finding = f"{column.locate(others[0])} is text among numbers."
-        reading.warn("text_among_numbers", f"{finding} {_remedy(column, others[0], reading)}")
+        reading.warn(Code.TEXT_AMONG_NUMBERS, f"{finding} {_remedy(column, others[0], reading)}")
     elif len(others) <= MOST_CATEGORIES and (pair := lookalikes(others.to_list())):
         reading.warn(
-            "similar_values",
+            Code.SIMILAR_VALUES,
             f"{column.locate(pair[1])} is nearly {quote(pair[0])}, but counts as another value. "
             "If they are the same, correct the file.",
         )
@@ -102,7 +102,7 @@ class TotalsCheck:
                 if row == 0:
                     remedy = f"upload the file with `skip_rows={options.skip_rows + 1}`"
                 self._reading.warn(
-                    "possible_totals",
+                    Code.POSSIBLE_TOTALS,
                     f"The file's {self._cells.row(row)} looks like totals, but was kept as data. "
                     f"If it is totals, {'remove it' if options.header_row is None else remedy}. "
                     "If it is not, `keep_totals=true` says so.",

@@ -20,6 +20,7 @@ from pyarrow import csv as arrow_csv
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
+from app.core.warnings import Code
 from app.tabular.files.pieces import WHITESPACE, to_arrow
 from app.tabular.files.reading import HEAD_ROWS, SEPARATORS, Reading, Row, Run
 from app.tabular.files.text import BLOCK, LONGEST_LINE, blocks, split_lines
@@ -59,7 +60,7 @@ def _find_separator(text: str, reading: Reading) -> str:
     fits = {name: fit for name, mark in SEPARATORS.items() if (fit := _fit(sample, mark))}
     if fits.pop("space", None) and not fits and len(sample[0].split()) > 1:
         reading.warn(
-            "ambiguous_separator",
+            Code.AMBIGUOUS_SEPARATOR,
             "The file was read as one column, but most of its lines have several words. If spaces "
             "separate its columns, set `separator=space`.",
         )
@@ -68,7 +69,7 @@ def _find_separator(text: str, reading: Reading) -> str:
     even = [name for name, fit in fits.items() if fit[:2] == (0, 0) and fit[3] >= fits[best][3]]
     if rivals := [name for name in even if name != best]:
         reading.warn(
-            "ambiguous_separator",
+            Code.AMBIGUOUS_SEPARATOR,
             f"The file was read with `separator={best}`, but `separator={rivals[0]}` splits its "
             "first lines as evenly. Check the columns.",
         )
@@ -186,7 +187,7 @@ def _check_line_breaks(cells: list[str], line: int, separator: str, reading: Rea
         breaks = cell.count("\n")
         if breaks and cell.count(separator) == breaks * (len(cells) - 1) > 0:
             reading.warn(
-                "rows_inside_cell",
+                Code.ROWS_INSIDE_CELL,
                 f"Line {line}, column {position + 1}: a quoted cell spans {breaks + 1} lines that "
                 "look like rows. If they are, remove the stray quotes.",
             )

@@ -9,6 +9,7 @@ import polars as pl
 
 from app.core.errors import InvalidInput
 from app.core.text import quote, quote_all
+from app.core.warnings import Code
 from app.tabular.files.cells import Cells
 from app.tabular.files.header import find_header
 from app.tabular.files.pieces import Piece, pack
@@ -43,7 +44,7 @@ def read_grid(rows: Rows, reading: Reading) -> Cells:
         _refuse(first_of_width[max(first_of_width)], names[:named], reading)
     if len(cells.names) == 1 and (blank := last_line - line - cells.rows - options.skip_rows) > 0:
         message = "blank rows were left out. In a file of one column they may be missing values."
-        reading.warn("blank_rows", f"{blank:,} {message}")
+        reading.warn(Code.BLANK_ROWS, f"{blank:,} {message}")
     return cells
 
 

@@ -4,6 +4,7 @@ import re
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, quote, quote_all
+from app.core.warnings import Code
 from app.tabular.files.reading import Reading, Row
 
 _is_numeric = re.compile(r"[+-]?[.,]?[0-9][0-9.,\s]*(?:[eE][+-]?[0-9]+)?").fullmatch
@@ -30,14 +31,14 @@ def find_header(head: list[Row], reading: Reading) -> Row:
         )
     if index:
         reading.warn(
-            "title_skipped",
+            Code.TITLE_SKIPPED,
             f"The header was found in {reading.place(line)}. What is above it was left out, "
             f"starting with {quote(next(filter(None, rows[0])))}. If that is wrong, set "
             "`header_row`.",
         )
     if not chosen and not _reads_as_names(names, rows[index + 1 :]):
         reading.warn(
-            "header_like_data",
+            Code.HEADER_LIKE_DATA,
             f"The header, {quote_all(names, 4)}, looks like data. If the file has no header, set "
             f"`header_row=0`. If this is the header, `header_row={line}` says so.",
         )

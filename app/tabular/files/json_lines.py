@@ -14,6 +14,7 @@ import polars as pl
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, quote
+from app.core.warnings import Code
 from app.tabular.files.cells import Cells
 from app.tabular.files.pieces import pack
 from app.tabular.files.reading import BATCH_CELLS, Reading
@@ -42,7 +43,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
                 columns[position] = pack(pl.Series(list(map(as_text, values)), dtype=pl.String))
         cells.add(len(batch), columns, pl.Series(list(batch)))
     for key in sorted(nested):
-        reading.warn("nested_column", f"Column {quote(key)} is nested, and was left out.")
+        reading.warn(Code.NESTED_COLUMN, f"Column {quote(key)} is nested, and was left out.")
     cells.names = {place: as_text(key) for key, place in positions.items() if key not in nested}
     return cells
 

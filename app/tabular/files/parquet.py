@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile, read_metadata
 
 from app.core.text import as_text, quote
+from app.core.warnings import Code
 from app.tabular.files.cells import Cells
 from app.tabular.files.pieces import Piece, pack, to_arrow
 from app.tabular.files.reading import BATCH_CELLS, Reading
@@ -42,7 +43,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
         for position, field in enumerate(schema):
             if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):
                 message = f"Column {quote(field.name)} is nested, and was left out."
-                reading.warn("nested_column", message)
+                reading.warn(Code.NESTED_COLUMN, message)
             else:
                 cells.names[position] = as_text(field.name)
         for batch in file.iter_batches(max(1, 4 * BATCH_CELLS // max(1, footer.num_columns))):
@@ -53,7 +54,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
                 except (pa.ArrowException, pl.exceptions.PolarsError):
                     del cells.names[position]
                     reading.warn(
-                        "unreadable_column",
+                        Code.UNREADABLE_COLUMN,
                         f"Column {quote(name)} holds {str(schema.field(position).type)[:60]} "
                         "that cannot be read as text, and was left out. If a job needs it, save "
                         "it as text.",

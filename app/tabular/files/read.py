@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from app.core.errors import EvenhandError, InvalidInput, TooLarge
 from app.core.text import quote, quote_all
+from app.core.warnings import Code
 from app.tabular.files import delimited, json_lines
 from app.tabular.files.cells import Cells
 from app.tabular.files.columns import FileColumn, finish_columns
@@ -109,11 +110,11 @@ def _name_columns(cells: Cells, reading: Reading) -> None:
         cells.names[position] = name
         if not written[position]:
             message = f"Column {position + 1} has no name, and was named {quote(name)}."
-            reading.warn("unnamed_column", message)
+            reading.warn(Code.UNNAMED_COLUMN, message)
     for name in [name for name in uses if name and uses[name] > 1]:
         given = [cells.names[position] for position in written if written[position] == name]
         reading.warn(
-            "duplicate_column",
+            Code.DUPLICATE_COLUMN,
             f"{len(given)} columns are named {quote(name)}. A job that needs one of them must say "
             f"which: {quote_all(given)}.",
         )

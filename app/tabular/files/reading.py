@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 
 from app.core.errors import InvalidInput, TooLarge
+from app.core.warnings import Warn
 from app.settings import Settings
-from app.tabular.groups import Warn
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]
 DecimalMark = Literal["point", "comma"]

@@ -22,6 +22,7 @@ from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 
 from app.core.errors import InvalidInput
 from app.core.text import as_text, fold, quote, quote_all
+from app.core.warnings import Code
 from app.tabular.files.reading import Reading, Row
 
 SHEET_ROWS = 2**20
@@ -122,7 +123,7 @@ def _results(formulas: Rows, saved: Callable[[], Rows], reading: Reading) -> Row
                 doubtful.setdefault(column, set()).add(number)
     for column, numbers in doubtful.items():
         reading.warn(
-            "uncalculated_formulas",
+            Code.UNCALCULATED_FORMULAS,
             f"The workbook was never calculated, and column {column + 1} has formulas with no "
             f"result, from sheet row {min(numbers)} on. They were read as "
             f"{'they were saved, which may be 0' if column in real else 'missing'}. Open the "

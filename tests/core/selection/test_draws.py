@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from app.core.selection.constraints import Constraints, Limit, Parity
+from app.core.selection.constraints import Constraints, Parity
 from app.core.selection.draws import draw_balanced, draw_independent, draw_with_counts
+from app.core.selection.limits import Limit
 
 P = np.array([0, 1, 0.5, 0.25, 0.9, 0.1, 0.33, 0.7, 1e-300, 0.61])
 GROUPS = np.array([0, 1, 2, 0, 1, 2, 0, 1, 2, 0])

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from app.core.selection.constraints import Constraints, Limit, Parity
+from app.core.selection.constraints import Constraints, Parity
 from app.core.selection.explanation import best_swaps, selection_after
+from app.core.selection.limits import Limit
 from app.core.selection.merit import measure
 from app.core.selection.policies import Independent
 from app.core.selection.swaps import SwapGains

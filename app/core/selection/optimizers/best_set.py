@@ -17,13 +17,9 @@ from app.core.selection.optimizers.enumeration import (
     can_enumerate,
     proven,
 )
-from app.core.selection.optimizers.feasibility import (
-    Headcounts,
-    feasible_point,
-    highest,
-    nearest_set,
-)
+from app.core.selection.optimizers.feasibility import feasible_point, nearest_set
 from app.core.selection.optimizers.group_counts import best_by_counts
+from app.core.selection.optimizers.headcounts import Headcounts, highest
 from app.core.selection.optimizers.local_search import improve, tabu_search
 from app.core.selection.optimizers.policy_gradient import STATIONARY, ascend
 from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem

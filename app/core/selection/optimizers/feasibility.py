@@ -5,8 +5,7 @@ from itertools import islice
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers.deadline import Deadline
-from app.core.selection.optimizers.headcounts import Headcounts as Headcounts
-from app.core.selection.optimizers.headcounts import highest as highest
+from app.core.selection.optimizers.headcounts import Headcounts
 from app.core.types import Bools, Floats
 
 _CONFLICT_SECONDS = 10.0

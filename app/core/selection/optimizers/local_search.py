@@ -94,9 +94,6 @@ def tabu_search(
     return best
 
 
-wander = tabu_search  # The name in release 0.1.0.
-
-
 def tied_move(
     utility: Utility, constraints: Constraints, selection: Floats | Bools
 ) -> Floats | None:

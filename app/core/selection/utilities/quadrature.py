@@ -35,9 +35,6 @@ def cache_size_per_column(candidates: int, columns: int) -> int:
     return max(2_000_000, min(5 * candidates, 20_000_000 // columns))
 
 
-room_per_column = cache_size_per_column  # The name in release 0.1.0.
-
-
 def node_count(end: float, ceiling: float) -> int:
     """The nodes it takes to reach t = `end`: an even number, so that nearby ends share a rule."""
     return 2 * math.ceil(((math.log(end * ceiling / UNIT) - FIRST_NODE) / STEP + 1) / 2)

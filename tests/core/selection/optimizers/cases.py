@@ -6,7 +6,8 @@ from itertools import permutations
 import numpy as np
 from scipy.optimize import linprog
 
-from app.core.selection.constraints import Constraints, Limit, Parity
+from app.core.selection.constraints import Constraints, Parity
+from app.core.selection.limits import Limit
 from tests.core.selection.brute_force import all_sets
 
 

@@ -9,7 +9,7 @@ from scipy import optimize
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers import deadline
 from app.core.selection.optimizers.deadline import Deadline
-from app.core.selection.optimizers.feasibility import Headcounts
+from app.core.selection.optimizers.headcounts import Headcounts
 from app.core.selection.optimizers.highs import Program
 from tests.core.selection.optimizers import cases
 

@@ -1,1 +1,0 @@
-"""Group fairness of classifiers: audits, fitted rules and their decisions."""

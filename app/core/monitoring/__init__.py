@@ -1,0 +1,1 @@
+"""The mathematics of watching a stream of decisions."""

@@ -1,0 +1,1 @@
+"""Jobs that examine decisions that were made."""

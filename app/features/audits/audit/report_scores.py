@@ -1,0 +1,220 @@
+"""The parts of an audit's report that need a score."""
+
+from itertools import compress
+
+import numpy as np
+
+from app.core.stats.disparities import large_enough
+from app.features.audits.audit.schemas import (
+    AuditRequest,
+    AuditResult,
+    GroupAudit,
+    SharedThreshold,
+    ThresholdSummary,
+)
+from app.features.rates.report import rates
+from app.features.rates.report.rates import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
+from app.inputs.schemas import Estimate
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart, small_multiples
+from app.reports.charts.rows import Series
+from app.reports.parts import Chart, Columns, Table, largest, tabulate
+
+_SCORE, _OUTCOME = Scale("Score"), Scale("Outcome was yes", "share")
+_MOST_OVERLAID = 4
+
+
+def finding(result: AuditResult, direction: str) -> tuple[str, list[str]]:
+    """For a score without a threshold, which makes no decisions."""
+    details = ["No threshold was given, so this describes the score and audits no decisions."]
+    large = large_enough(np.array([each.size for each in result.groups]))
+    if summary := result.threshold_summary:
+        best = summary.most_accurate
+        text = (
+            f"Of {words.counted(summary.thresholds_tried, 'threshold')} tried for everyone alike, "
+            f"the most accurate is {words.exact(best.threshold)}, which is wrong for "
+            f"{words.percent(best.loss)} of people."
+        )
+        if (gap := best.gaps.get("equalized_odds")) is not None and large.all():
+            text += (
+                f" Its error rates differ between groups by up to {words.points(gap)} percentage "
+                "points in this data. Audit that threshold to learn how much of it may be chance."
+            )
+        details.append(text)
+    rarer = large_enough(np.array([_rarer_outcome(each) for each in result.groups]))
+    scored = [each for each in compress(result.groups, rarer) if each.auc is not None]
+    if ranked := sorted(scored, key=lambda each: each.auc or 0):
+        ends = ranked if len(ranked) == 1 else [ranked[0], ranked[-1]]
+        where = "each group"
+        if len(ranked) < len(result.groups):
+            where += " that has enough people with each outcome"
+        share = " to ".join(words.percent(each.auc) for each in ends)
+        values = words.listing(_auc(each, result) for each in ends)
+        meaning = (
+            "A pair is one person whose outcome was yes and one whose outcome was no. It is in the "
+            f"right order where the first has the {direction} score, and a tie counts as half. "
+            f"This share, the AUC, is {values}."
+        )
+        finding = f"Within {where}, the score puts {share} of pairs in the right order."
+        return finding, [meaning, *details]
+    gaps = [shared.gaps.get("demographic_parity") for shared in result.shared_thresholds or ()]
+    if (known := [gap for gap in gaps if gap is not None]) and not large.all():
+        return (
+            "Without a threshold or outcomes, this audit has no finding that small groups would "
+            "not dominate. Give a threshold, or ask for the impact-ratio tables."
+        ), details
+    if known:
+        return (
+            "At the thresholds tried, the groups' selection rates in this data differ by up to "
+            f"{words.points(max(known))} percentage points."
+        ), [*details, "That figure has no interval, and part of it may be chance."]
+    return "There is only one group, so there is nothing to compare.", details
+
+
+def _rarer_outcome(each: GroupAudit) -> float:
+    bands = each.calibration or []
+    positives = sum(band.size * (band.base_rate.value or 0) for band in bands)
+    return round(min(positives, sum(band.size for band in bands) - positives), 6)
+
+
+def _auc(each: GroupAudit, result: AuditResult) -> str:
+    text = f"{words.percent(each.auc)} for {words.group_phrase(each.group)}"
+    if each.auc_interval is None or each.auc_interval.low is None:
+        return text
+    return f"{text} ({words.level(result.confidence)} interval {rates.interval(each.auc_interval)})"
+
+
+def charts(result: AuditResult, request: AuditRequest) -> list[Chart]:
+    threshold = request.threshold
+    curves = _curve_charts(result, threshold) if any(e.calibration for e in result.groups) else []
+    return curves + _threshold_chart(result.shared_thresholds or [], request)
+
+
+def _curve_charts(result: AuditResult, threshold: float | None) -> list[Chart]:
+    groups, remark = largest(result.groups, lambda each: each.size)
+    names = [words.group_text(each.group) for each in groups]
+    dot = "" if threshold is None else f" The dot is the threshold {words.exact(threshold)}."
+    ranking = f"The nearer an ROC curve is to the top left, the better the score ranks.{dot}"
+    meaning = (
+        "Calibration is how often the outcome was yes at each score, with "
+        f"{words.level(result.confidence)} intervals."
+    )
+    if len(groups) > _MOST_OVERLAID:
+        blue = canvas.look(0)
+        rocs = [[CHANCE, *_roc(each, "", blue)] for each in groups]
+        bins = [[_calibration(each, "", blue)] for each in groups]
+        return [
+            Chart(
+                "How well the score ranks each group",
+                f"{ranking} A group with only one outcome has no curve.{remark}",
+                small_multiples(names, rocs, FALSE_POSITIVES, TRUE_POSITIVES),
+            ),
+            Chart(
+                "What a score means in each group",
+                meaning + remark,
+                small_multiples(names, bins, _SCORE, _OUTCOME),
+            ),
+        ]
+    styled = [
+        (e, label, canvas.look(g))
+        for g, (e, label) in enumerate(zip(groups, words.labels(names), strict=True))
+    ]
+    curves = [CHANCE, *(mark for group in styled for mark in _roc(*group))]
+    images = plot_chart(
+        Plot(curves, FALSE_POSITIVES, TRUE_POSITIVES, "ROC curve"),
+        Plot([_calibration(*group) for group in styled], _SCORE, _OUTCOME, "Calibration"),
+        height=3.3,
+    )
+    return [Chart("The score in each group", f"{ranking} {meaning}", images)]
+
+
+def _roc(each: GroupAudit, name: str, look: canvas.Look) -> list[Mark]:
+    roc = each.roc or []
+    x, y = [p.false_positive_rate for p in roc], [p.true_positive_rate for p in roc]
+    at = [[rates.pick(each.rates, f"{side}_positive_rate").value] for side in ("false", "true")]
+    return [Mark("line", x, y, name, look), Mark("points", at[0], at[1], look=look)]
+
+
+def _calibration(each: GroupAudit, name: str, look: canvas.Look) -> Mark:
+    bins = each.calibration or []
+    series = rates.with_intervals([band.base_rate for band in bins])
+    x = [band.mean_score for band in bins]
+    return Mark("path", x, series.values, name, look, series.low, series.high)
+
+
+def _threshold_chart(shared: list[SharedThreshold], request: AuditRequest) -> list[Chart]:
+    if not shared:
+        return []
+    x, scale = [each.threshold for each in shared], Scale("Threshold")
+    shape: Shape = "path" if len(shared) <= 15 else "line"
+    labelled = shared[0].loss is not None
+    overall = [each.loss if labelled else each.selection_rate for each in shared]
+    title = "Wrong decisions" if labelled else "Selected"
+    plots = [
+        Plot(
+            [Mark(shape, x, overall, look=canvas.Look(canvas.INK))],
+            scale,
+            Scale("", "percent"),
+            title,
+        )
+    ]
+    marks = []
+    for position, name in enumerate(("demographic_parity", "equalized_odds", "predictive_parity")):
+        gaps = [each.gaps.get(name) for each in shared]
+        if any(gap is not None for gap in gaps):
+            marks.append(
+                Mark(
+                    shape,
+                    x,
+                    rates.in_points(Series(gaps)).values,
+                    rates.heading(name),
+                    canvas.look(position),
+                )
+            )
+    if marks:
+        plots.append(Plot(marks, scale, Scale(""), "Gap, in points"))
+    side = "below" if request.score_direction == "lower" else "above"
+    caption = f"What selecting everyone at or {side} each score would do. These have no intervals."
+    if request.threshold is not None:
+        caption += f" The audit used {words.exact(request.threshold)}."
+    return [Chart("One threshold for everyone", caption, plot_chart(*plots, height=2.6))]
+
+
+def tables(result: AuditResult) -> list[Table]:
+    columns: Columns[GroupAudit] = {
+        words.group_header(result.groups[0].group): lambda e: words.group_name(e.group),
+        "People": lambda each: words.count(each.size),
+    }
+    if result.threshold_summary is None:
+        return [] if result.gaps else [tabulate("The groups", result.groups, columns)]
+    columns["AUC"] = lambda each: rates.rate_cell(each.auc_interval or Estimate())
+    caption = (
+        "The AUC is the chance that a person whose outcome was yes is ranked nearer to yes "
+        f"than one whose outcome was no, with ties as half. It has a "
+        f"{words.level(result.confidence)} interval."
+    )
+    return [
+        tabulate("The score by group", result.groups, columns, caption),
+        _threshold_table(result.threshold_summary),
+    ]
+
+
+def _threshold_table(summary: ThresholdSummary) -> Table:
+    rows = [("", summary.most_accurate)]
+    rows += [(name, shared) for name, shared in summary.fairest.items() if shared is not None]
+    return tabulate(
+        "The best that one threshold can do",
+        rows,
+        {
+            "Chosen for": lambda row: rates.heading(row[0] or "accuracy"),
+            "Threshold": lambda row: words.exact(row[1].threshold),
+            "Selected": lambda row: words.percent(row[1].selection_rate),
+            "Wrong decisions": lambda row: words.percent(row[1].loss),
+            "Its gap, in points": lambda row: words.points(row[1].gaps.get(row[0])),
+        },
+        f"Among {words.counted(summary.thresholds_tried, 'threshold')}, chosen and measured on the "
+        "same data. For a criterion it is the smallest gap that keeps half of the most accurate "
+        "threshold's gain over one decision for all, which is wrong for "
+        f"{words.percent(summary.constant_loss)}.",
+    )

@@ -1,0 +1,123 @@
+"""Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
+
+import numpy as np
+
+from app.core.stats.counts import Counts
+from app.core.stats.criteria import FAIRNESS_CRITERIA
+from app.core.stats.disparities import SMALL_GROUP
+from app.core.stats.rates import RATES
+from app.core.text import name_group, name_groups
+from app.core.warnings import Code
+from app.features.audits.audit.parts import add_controls, add_periods
+from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
+from app.features.audits.audit.scores import add_score_analysis
+from app.features.audits.shared.decisions import read_decisions
+from app.features.audits.shared.reference import versus_reference
+from app.features.rates.measures import (
+    describe_gaps,
+    describe_tallies,
+    impact_of,
+    warn_about_impact,
+)
+from app.features.rates.questions import (
+    CountedMeasures,
+    judge,
+    question_columns,
+    refuse_idle_output,
+)
+from app.features.rates.schemas import Tally
+from app.inputs.people import find_reference
+from app.inputs.schemas import Gap, Gaps
+from app.schemas.common import Group
+from app.services.context import Context
+
+
+def run(request: AuditRequest, context: Context) -> AuditResult:
+    sample = read_decisions(request, context, question_columns(request, request))
+    chosen, labelled = find_reference(request.reference_group, sample), sample.has_labels
+    context.progress(0.4)
+    counts, by_score = sample.counts(), sample.score_counts()
+    context.progress(0.7)
+    if counts is not None:
+        (overall,), tallies = (
+            describe_tallies(each, request.favorable, request.confidence, labelled=labelled)
+            for each in (counts.pooled(), counts)
+        )
+    else:
+        tallies = [{"size": size} for size in np.bincount(sample.codes, sample.weights)]
+        overall = {"size": sum(tally["size"] for tally in tallies)}
+    result = AuditResult(
+        **sample.summary(),
+        **sample.coding(),
+        favorable=request.favorable,
+        confidence=request.confidence,
+        overall=Tally(**overall),
+        groups=[GroupAudit(group=g, **t) for g, t in zip(sample.groups, tallies, strict=True)],
+        warnings=[],
+        provenance=context.provenance(),
+    )
+    if len(sample.groups) == 1:
+        context.warn(Code.ONE_GROUP, "There is only one group, so there is nothing to compare.")
+    if counts is not None:
+        reference = _add_comparisons(result, counts, chosen, context)
+        if request.control_columns or request.categorical_columns:
+            add_controls(result, request, sample, reference)
+        if request.period:
+            add_periods(result, request.period, sample, reference)
+        if request.limits:
+            refuse_idle_output(request, sample)
+            measures = CountedMeasures(counts, request.favorable, chosen)
+            size = result.overall.size
+            result.verdict = judge(
+                request.limits, measures, sample.groups, size, request.confidence
+            )
+    if by_score is not None:
+        add_score_analysis(result, request, by_score, context)
+    result.warnings = context.warnings
+    return result
+
+
+def _add_comparisons(
+    result: AuditResult, counts: Counts, chosen: int | None, context: Context
+) -> int:
+    """Fill in the gaps, and each group's comparisons with the reference, which is returned."""
+    groups, labelled = [group.group for group in result.groups], result.overall.counts is not None
+    result.gaps = describe_gaps(counts, groups, confidence=result.confidence, labelled=labelled)
+    _warn_about_gaps(result.gaps, counts, groups, context)
+    impact = impact_of(counts, result.favorable, reference=chosen)
+    assert impact.reference is not None
+    result.reference_group = groups[impact.reference]
+    versus = versus_reference(
+        counts, impact.reference, result.favorable, result.confidence, labelled=labelled
+    )
+    for g, group in enumerate(result.groups):
+        group.impact_ratio, group.below_four_fifths = impact.ratios[g], impact.flagged[g]
+        group.versus_reference = versus[g]
+    warn_about_impact(impact, counts.everyone, groups, context)
+    return impact.reference
+
+
+def _warn_about_gaps(gaps: Gaps, counts: Counts, groups: list[Group], context: Context) -> None:
+    driven: dict[int, list[str]] = {}
+    incomplete: dict[str, list[str]] = {}
+    for criterion in FAIRNESS_CRITERIA:
+        gap: Gap = getattr(gaps, criterion.name)
+        if gap.left_out:
+            incomplete.setdefault(name_groups(gap.left_out), []).append(criterion.words)
+        if gap.value and gap.rate and gap.highest and gap.lowest:
+            people = RATES[gap.rate].denominator(counts)
+            for g in map(groups.index, (gap.highest, gap.lowest)):
+                if people[g] < SMALL_GROUP:
+                    driven.setdefault(g, []).append(criterion.words)
+    for names, criteria in incomplete.items():
+        context.warn(
+            Code.UNDEFINED_RATE,
+            f"The comparison for {', '.join(criteria)} leaves out {names}, where a rate is "
+            "undefined. That is no evidence of equal treatment.",
+        )
+    for g, criteria in driven.items():
+        context.warn(
+            Code.SMALL_GROUP,
+            f"The gap for {', '.join(criteria)} rests on a rate among fewer than {SMALL_GROUP} "
+            f"people in {name_group(groups[g])}. Read its interval rather than its value.",
+        )

@@ -1,0 +1,95 @@
+"""The request and result of a search for a less discriminatory alternative."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app.features.rules.shared.schemas.rules import Costs
+from app.inputs.schemas import (
+    ClassifierResult,
+    Confidence,
+    Estimate,
+    Favorable,
+    Gaps,
+    OutputOrRule,
+    WithGroups,
+    WithLabels,
+)
+from app.schemas.common import Group, Label, Schema
+
+
+class Model(OutputOrRule):
+    name: Label
+    """What to call it in the result."""
+
+
+class ModelComparisonRequest(WithLabels, WithGroups):
+    label_column: str
+    """The true yes/no outcome."""
+    models: list[Model] = Field(min_length=2, max_length=30)
+    """The model in use, and then its alternatives."""
+    favorable: Favorable = "yes"
+    """Which prediction is good for the person. Impact ratios compare the share who got that one."""
+    costs: Costs = Field(default_factory=Costs)
+    """What each kind of mistake costs."""
+    same_selection_rate: bool = False
+    """Set each alternative score's threshold so that it selects as many as the first model."""
+    confidence: Confidence = 0.95
+    """The confidence level of the intervals."""
+
+    @model_validator(mode="after")
+    def _each_decides(self) -> Self:
+        for k, model in enumerate(self.models):
+            if not (model.decides or (k and self.same_selection_rate)):
+                other = ", or set same_selection_rate" if k else ""
+                raise ValueError(f"give the score of models/{k} a threshold{other}")
+            if model.name in [earlier.name for earlier in self.models[:k]]:
+                raise ValueError(f"models/{k} has the name of an earlier model")
+        return self
+
+    @property
+    def decided_by(self) -> Model:
+        return self.models[0]
+
+    def without_effect(self) -> dict[str, str]:
+        unused = super().without_effect()
+        del unused["seed"]
+        if not any(model.score_column and not model.rule_id for model in self.models[1:]):
+            unused["same_selection_rate"] = "no alternative is a score"
+        return unused
+
+
+class VersusFirst(Schema):
+    """A model's figure less the first model's, with an interval that is paired by person."""
+
+    loss: Estimate
+    """Below 0, this model's mistakes cost less."""
+    min_impact_ratio: Estimate
+    """Above 0, this model is less discriminatory."""
+
+
+class ComparedModel(Schema):
+    name: str
+    """The model."""
+    threshold: float | None
+    """The threshold that was used on its score, if it has one."""
+    loss: float
+    """The mean cost per person. With the default costs, the share of wrong decisions."""
+    selection_rate: float
+    """The share of everyone that it selects."""
+    min_impact_ratio: float | None
+    """The lowest group's favorable rate over the highest's. Null if it favors nobody."""
+    least_favored: Group | None
+    """The group with that lowest rate."""
+    gaps: Gaps
+    """Each criterion's gap."""
+    versus_first: VersusFirst | None
+    """Null for the first model."""
+    dominated: bool
+    """Whether, on these rows, another model is as good in both loss and lowest impact ratio, and
+    better in one. This does not allow for chance."""
+
+
+class ModelComparisonResult(ClassifierResult):
+    models: list[ComparedModel]
+    """In the order of the request."""

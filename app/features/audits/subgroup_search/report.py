@@ -1,0 +1,89 @@
+"""The report of a search for the subgroups that are treated worst."""
+
+from app.core.stats.rates import RATES
+from app.features.audits.subgroup_search.schemas import SubgroupSearchRequest, SubgroupSearchResult
+from app.features.rates.report import estimates, rates
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.rows import Panel, row_chart
+from app.reports.parts import Cell, Chart, KeyFigure, Report, tabulate
+
+
+def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Report:
+    rate, found = RATES[result.rate].words, list(enumerate(result.subgroups, start=1))
+    finding, details = _finding(result, rate)
+    table = tabulate(
+        "Subgroups",
+        found,
+        {
+            "Subgroup": lambda row: f"{row[0]}. {estimates.conditions(row[1].conditions)}",
+            "People": lambda row: words.count(row[1].size),
+            "Measured on": lambda row: words.count(row[1].tested),
+            "Their rate": lambda row: rates.rate_cell(row[1].rate),
+            "Everyone else's": lambda row: rates.rate_cell(row[1].rest),
+            "p-value": lambda row: estimates.p_value(row[1].p_value),
+            "Confirmed": lambda row: Cell(words.yes_no(row[1].confirmed), flagged=row[1].confirmed),
+        },
+        f"The {rate} among the rows that the search did not see, with its "
+        f"{words.level(result.confidence)} interval. One that is not confirmed may be chance.",
+    )
+    series = [
+        rates.with_intervals([each.rate for each in result.subgroups], "The subgroup"),
+        rates.with_intervals(
+            [each.rest for each in result.subgroups], "Everyone else", canvas.MUTED
+        ),
+    ]
+    names = [f"Subgroup {k}{'' if each.confirmed else ', not confirmed'}" for k, each in found]
+    panel, caption = (
+        Panel(rates.heading(result.rate), series, percent=True),
+        "The table describes each.",
+    )
+    return Report(
+        title="Search for who is treated worst",
+        finding=finding,
+        good_outcome=rates.good_outcome(request, result),
+        details=details + rates.coding(request, result),
+        figures=[
+            KeyFigure("Rows", words.count(result.rows)),
+            KeyFigure("Features searched", words.count(len(request.feature_columns))),
+            KeyFigure(
+                rates.heading(result.rate), words.percent(result.overall.value), "among everyone"
+            ),
+        ],
+        charts=[Chart("The subgroups found", caption, row_chart(names, [panel]))] if found else [],
+        tables=[table] if found else [],
+        method=[
+            f"The search looked for a {result.direction} {rate}, with up to "
+            f"{words.counted(request.max_conditions, 'condition')}, in a random half of the "
+            "people. Its few best findings were then measured on the other half alone, and "
+            "tested by Fisher's exact test with Holm's adjustment. Another seed may word a "
+            "finding differently."
+        ],
+    )
+
+
+def _finding(result: SubgroupSearchResult, rate: str) -> tuple[str, list[str]]:
+    if not (confirmed := [each for each in result.subgroups if each.confirmed]):
+        return (
+            f"The search confirmed no subgroup with a {result.direction} {rate} than the rest.",
+            [
+                "That does not show that everyone is treated alike. A small subgroup, or one "
+                "that these features cannot describe, would be missed."
+            ],
+        )
+    worst = confirmed[0]
+    more = (
+        f" {words.counted(len(confirmed) - 1, 'more subgroup is', 'more subgroups are')} confirmed."
+    )
+    return (
+        f"Where {estimates.conditions(worst.conditions)}, the {rate} is "
+        f"{words.percent(worst.rate.value)}, against {words.percent(worst.rest.value)} for "
+        "everyone else. That was confirmed on rows that the search did not see."
+    ), [
+        f"The subgroup has {words.counted(worst.size, 'person', 'people')}, and its rate was "
+        f"measured on {words.count(worst.tested)} of them. The difference is "
+        f"{estimates.span(worst.difference, estimates.points)} points, at "
+        f"{words.level(result.confidence)} confidence.{more * (len(confirmed) > 1)}",
+        "The search shows who is treated differently, and not whether that is justified. A feature "
+        "that rightly bears on the decision will be found too.",
+    ]

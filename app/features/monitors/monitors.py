@@ -1,0 +1,185 @@
+"""Creating, reading, acknowledging and deleting a monitor."""
+
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any, get_args
+
+import numpy as np
+import orjson
+
+from app.core.errors import Conflict, InvalidInput
+from app.core.monitoring.alarms import CELLS, RESTART_EVERY, as_counts
+from app.core.stats.counts import Counts
+from app.core.stats.disparities import uneven_missing
+from app.core.stats.rates import SELECTION_RATE
+from app.core.text import name_group, quote, quote_all
+from app.core.types import Ints
+from app.core.warnings import Code
+from app.features.monitors.schemas import Monitor, MonitorRequest, Stretch
+from app.features.monitors.state import UNKNOWN, State, Stream, limits_of
+from app.features.rates.measures import Tallying
+from app.features.rates.questions import MOST_PERIOD_TALLIES
+from app.features.rates.schemas import Every
+from app.schemas.parsing import parse
+from app.services.context import Context
+from app.storage import monitors
+from app.storage.owned import Row, new_id
+from app.tabular.dates import Periods, cut_days
+from app.tabular.groups import warn_of_lookalikes, warn_of_placeholders
+
+PATH = "/v1/classifier/monitors"
+EXAMPLE = {
+    "name": "Loan approvals",
+    "group_columns": ["gender"],
+    "prediction_column": "approved",
+    "label_column": "repaid",
+    "limits": {"min_impact_ratio": 0.8, "max_gap": {"equal_opportunity": 0.05}},
+}
+
+_USUAL_PERIODS = 60
+
+
+def create_monitor(context: Context, body: bytes) -> Monitor:
+    request, id_ = parse(MonitorRequest, body), new_id()
+    summary, state = request.model_dump_json().encode(), State().model_dump_json().encode()
+    with context.database.transaction() as connection:
+        monitors.add(connection, context.owner, id_, summary, state)
+    return read_monitor(context, id_)
+
+
+def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> Monitor:
+    """Without an open alarm nothing changes, so that a repeated call loses no evidence.
+
+    `seen` is how many alarms, open or not, the person was shown.
+    """
+    with context.database.transaction() as connection:
+        row = monitors.lock(connection, context.owner, monitor_id)
+        state = State.model_validate_json(row.content)
+        if seen not in (None, len(state.alarms)):
+            raise Conflict("Another alarm has been raised meanwhile. Reload the page to see it.")
+        if alarms := state.open_alarms:
+            for alarm in alarms:
+                alarm.acknowledged_at = datetime.now(UTC)
+            state.decisions, state.labels, state.watched_from = Stream(), Stream(), row.events
+            monitors.save(connection, monitor_id, state.model_dump_json().encode(), in_alarm=False)
+    return read_monitor(context, monitor_id)
+
+
+def delete_monitor(context: Context, monitor_id: str) -> None:
+    """If this is cut short, a worker's maintenance removes the rest."""
+    with context.database.transaction() as connection:
+        monitors.disown(connection, context.owner, monitor_id)
+    monitors.clear_disowned(context.database)
+
+
+def summarize(row: Row) -> dict[str, Any]:
+    """The fields of a `MonitorSummary`."""
+    return {
+        "id": row.id,
+        "name": orjson.loads(row.summary)["name"],
+        "status": "alarm" if row.in_alarm else "watching",
+        "events": row.events,
+        "labelled": row.labelled,
+        "created_at": datetime.fromtimestamp(row.created_at, UTC),
+    }
+
+
+def read_monitor(context: Context, monitor_id: str, every: Every | None = None) -> Monitor:
+    with context.database.transaction() as connection:
+        row, daily = monitors.read_with_counts(connection, context.owner, monitor_id)
+    request = MonitorRequest.model_validate_json(row.summary)
+    state = State.model_validate_json(row.content)
+    counted = np.array([tuple(each) for each in daily], dtype=np.intp).reshape(-1, 4)
+    days, groups, cells, events = counted[counted[:, 1] != UNKNOWN].T
+    every, periods = _cut(days, every, len(state.groups))
+    by_period = np.zeros((len(state.groups), len(periods.labels), CELLS), dtype=np.intp)
+    np.add.at(by_period, (groups, periods.codes, cells), events)
+    totals = as_counts(by_period.sum(axis=1, keepdims=True))
+    overall = totals.map(lambda cell: cell[:, 0])
+    tally = Tallying(state.groups, request.favorable, request.confidence, bool(overall.size.any()))
+    _warn(request, state, overall, context)
+    return Monitor(
+        **dict(request) | summarize(row),
+        warnings=context.warnings,
+        alarms=state.alarms,
+        unknown_events=row.events - int(events.sum()),
+        negative_predictions=state.negative_predictions,
+        negative_labels=state.negative_labels,
+        groups=tally.parts(totals)[0],
+        gaps=tally.gaps(overall) if state.groups else None,
+        every=every,
+        periods=tally.periods(as_counts(by_period), periods),
+        stretches=_stretches(request, state),
+    )
+
+
+def _cut(days: Ints, every: Every | None, groups: int) -> tuple[Every, Periods]:
+    """By default, the shortest periods of which there are not too many to read."""
+    for unit in [every] if every else get_args(Every):
+        periods = cut_days(days, unit)
+        if len(periods.labels) <= _USUAL_PERIODS:
+            break
+    if every and len(periods.labels) * groups > MOST_PERIOD_TALLIES:
+        detail = f"The events fall in {len(periods.labels):,} periods. Choose a longer one."
+        raise InvalidInput(detail, pointer="every")
+    return unit, periods
+
+
+def _stretches(request: MonitorRequest, state: State) -> list[Stretch]:
+    """The counts between the restarts that the watch still has."""
+    watch = state.decisions.watch()
+    if not watch.seen:
+        return []
+    cells = np.diff([*watch.before.values(), watch.cells], axis=0).swapaxes(0, 1)
+    edges = pairwise([*(restart * RESTART_EVERY for restart in watch.before), watch.seen])
+    tally = Tallying(state.groups, request.favorable, request.confidence, labelled=False)
+    return [
+        Stretch(start=start, end=end, groups=groups)
+        for (start, end), groups in zip(edges, tally.parts(as_counts(cells)), strict=True)
+    ]
+
+
+def _warn(request: MonitorRequest, state: State, counts: Counts, context: Context) -> None:
+    """Above all, say where no alarm could be raised whatever happened."""
+    if len(state.groups) < 2:
+        context.warn(Code.ONE_GROUP, "No limit can be tested until there are events of two groups.")
+        return
+    for name in request.group_columns:
+        values = list(dict.fromkeys(group[name] for group in state.groups))
+        remedy = "create a monitor that lists it in `unknown_values`"
+        warn_of_placeholders(name, values, context.warn, remedy)
+        warn_of_lookalikes(name, values, context.warn)
+    for what, yes, no, found in (
+        ("decision", request.positive_prediction, state.negative_predictions, counts.all_selected),
+        ("label", request.positive_label, state.negative_labels, counts.positives),
+    ):
+        if yes is not None and no and not found.any():
+            context.warn(
+                Code.ABSENT_VALUE,
+                f"No {what} has been {quote_all([yes] if isinstance(yes, str) else yes)}, and "
+                f"{quote_all(no)} counted as no. If that is a typing error, no alarm can come.",
+            )
+    if not counts.size.any():
+        if any(limit.rate is not SELECTION_RATE for limit in limits_of(request)):
+            context.warn(
+                Code.NO_LABELS,
+                f"No event has a value in {quote(request.label_column or '')} yet, so the limits "
+                "that need labels have not been tested.",
+            )
+        return
+    lacking = np.array([counts.unlabelled_rejected, counts.unlabelled_selected])
+    people = np.array([counts.all_rejected, counts.all_selected])
+    findings = []
+    for axis, names in ((1, ["predicted no", "predicted yes"]), (0, state.groups)):
+        missing, everyone = lacking.sum(axis=axis), people.sum(axis=axis)
+        if pair := uneven_missing(missing, everyone):
+            who = [name if isinstance(name, str) else f"with {name_group(name)}" for name in names]
+            more, less = (f"{missing[k] / everyone[k]:.1%} of those {who[k]}" for k in pair)
+            findings.append(f"for {more}, against {less}")
+    if findings:
+        context.warn(
+            Code.SELECTIVE_LABELS,
+            f"Labels are missing {', and '.join(findings)}. A limit that needs labels is tested on "
+            "the labelled events alone, so it can miss a real gap or show one that is not there. "
+            "If only those predicted yes get a label, only predictive_parity can be tested.",
+        )

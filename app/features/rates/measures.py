@@ -1,0 +1,209 @@
+"""Counts as the rates and gaps of a result, with a reason for each one that is undefined."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from app.core.stats.counts import Counts
+from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
+from app.core.stats.disparities import SMALL_GROUP
+from app.core.stats.impact import Impact, impact_ratios
+from app.core.stats.intervals import Intervals, gap_interval, rate_intervals, wilson
+from app.core.stats.rates import RATES, SELECTION_RATE
+from app.core.text import name_group, name_groups
+from app.core.types import Bools, Floats
+from app.core.warnings import Code
+from app.features.rates.schemas import GroupTally, Period
+from app.inputs.schemas import ConfusionCounts, Estimate, Favorable, Gap, Gaps, Rates
+from app.schemas.common import Group
+from app.services.context import Context
+from app.tabular.dates import Periods
+
+NO_LABELS = "It needs labels in label_column."
+
+
+def number_or_none(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def describe_estimates(intervals: Intervals, undefined_when: str) -> list[Estimate]:
+    reason = f"It is undefined, because {undefined_when}."
+    estimates = []
+    for value, low, high in zip(
+        *(a.ravel().tolist() for a in vars(intervals).values()), strict=True
+    ):
+        if math.isnan(value):
+            estimates.append(Estimate(reason=reason))
+        elif math.isfinite(low + high):
+            estimates.append(Estimate(value=value, low=low, high=high))
+        else:
+            estimates.append(Estimate(value=value, reason="Too few people give it an interval."))
+    return estimates
+
+
+def describe_counts(counts: Counts) -> list[ConfusionCounts]:
+    cells = zip(counts.tp, counts.fp, counts.tn, counts.fn, strict=True)
+    return [ConfusionCounts(tp=tp, fp=fp, tn=tn, fn=fn) for tp, fp, tn, fn in cells]
+
+
+def describe_rates(counts: Counts, *, confidence: float, labelled: bool = True) -> list[Rates]:
+    """Every rate of each group."""
+    group_count = len(counts.tp)
+    columns = {
+        name: describe_estimates(
+            rate_intervals(rate, counts, confidence=confidence), rate.undefined_when
+        )
+        if labelled or rate is SELECTION_RATE
+        else [Estimate(reason=NO_LABELS)] * group_count
+        for name, rate in RATES.items()
+    }
+    return [Rates(**{name: columns[name][g] for name in RATES}) for g in range(group_count)]
+
+
+def describe_favored(counts: Counts, favorable: Favorable, confidence: float) -> list[Estimate]:
+    """Each group's share who got the prediction that is good for them."""
+    favored = counts.favored(yes_is_good=favorable == "yes")
+    rates = wilson(favored, counts.everyone, confidence=confidence)
+    return describe_estimates(rates, SELECTION_RATE.undefined_when)
+
+
+def impact_of(
+    counts: Counts,
+    favorable: Favorable,
+    *,
+    reference: int | None = None,
+    included: Bools | None = None,
+) -> Impact:
+    favored = counts.favored(yes_is_good=favorable == "yes")
+    return impact_ratios(favored, counts.everyone, reference=reference, included=included)
+
+
+def describe_tallies(
+    counts: Counts, favorable: Favorable, confidence: float, *, labelled: bool
+) -> list[dict[str, Any]]:
+    """The fields of a `Tally` for each entry of the counts."""
+    rates = describe_rates(counts, confidence=confidence, labelled=labelled)
+    favored = describe_favored(counts, favorable, confidence)
+    cells = describe_counts(counts) if labelled else [None] * len(rates)
+    columns = counts.everyone.tolist(), counts.all_selected.tolist(), cells, rates, favored
+    names = ("size", "selected", "counts", "rates", "favorable_rate")
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+@dataclass(frozen=True)
+class Tallying:
+    """Describes the same groups in several parts of the data. Counts have the shape (G, parts)."""
+
+    groups: Sequence[Group]
+    favorable: Favorable
+    confidence: float
+    labelled: bool
+
+    def parts(self, counts: Counts) -> list[list[GroupTally]]:
+        """For each part, the groups that have someone in it."""
+        parts, groups = np.nonzero(counts.everyone.T)
+        filled = counts.map(lambda cell: cell[groups, parts])
+        fields = describe_tallies(filled, self.favorable, self.confidence, labelled=self.labelled)
+        tallies: list[list[GroupTally]] = [[] for _ in range(counts.tp.shape[1])]
+        for part, g, own in zip(parts.tolist(), groups.tolist(), fields, strict=True):
+            tallies[part].append(GroupTally(group=self.groups[g], **own))
+        return tallies
+
+    def gaps(self, counts: Counts) -> Gaps:
+        """Of one part, so of counts of the shape (G,)."""
+        return describe_gaps(
+            counts, self.groups, confidence=self.confidence, labelled=self.labelled
+        )
+
+    def periods(self, counts: Counts, periods: Periods) -> list[Period]:
+        return [
+            Period(
+                period=periods.labels[k],
+                elapsed=int(periods.times[k]),
+                size=counts.everyone[:, k].sum(),
+                groups=groups,
+                gaps=self.gaps(counts.map(itemgetter((slice(None), k)))),
+            )
+            for k, groups in enumerate(self.parts(counts))
+        ]
+
+
+def needs_labels(criterion: Criterion) -> bool:
+    return criterion.rates != (SELECTION_RATE,)
+
+
+def describe_gaps(
+    counts: Counts, groups: Sequence[Group], *, confidence: float, labelled: bool = True
+) -> Gaps:
+    """Every criterion's gap."""
+    return Gaps(
+        **{
+            criterion.name: describe_gap(criterion, counts, groups, confidence=confidence)
+            if labelled or not needs_labels(criterion)
+            else Gap(reason=NO_LABELS)
+            for criterion in FAIRNESS_CRITERIA
+        }
+    )
+
+
+def describe_gap(
+    criterion: Criterion, counts: Counts, groups: Sequence[Group], *, confidence: float
+) -> Gap:
+    """The gap of a criterion other than `none`."""
+    undefined = np.array([rate.denominator(counts) <= 0 for rate in criterion.rates])
+    left_out = list(compress(groups, undefined.sum(axis=0)))
+    gap = gap_interval(criterion, counts, confidence=confidence)
+    if gap is not None:
+        return Gap(
+            value=gap.value,
+            low=gap.low,
+            high=gap.high,
+            rate=gap.rate.name,
+            highest=groups[gap.highest],
+            lowest=groups[gap.lowest],
+            left_out=left_out,
+        )
+    if len(groups) < 2:
+        return Gap(reason="There is only one group.", left_out=left_out)
+    worst = int(undefined.sum(axis=1).argmax())
+    rate, lacking = criterion.rates[worst], list(compress(groups, undefined[worst]))
+    return Gap(
+        reason=f"Fewer than two groups have a {rate.words}: "
+        f"{rate.undefined_when} in {name_groups(lacking)}.",
+        left_out=left_out,
+    )
+
+
+def warn_about_impact(
+    impact: Impact, size: Floats, groups: Sequence[Group], context: Context
+) -> None:
+    """Say where impact ratios are undefined, or rest on few people."""
+    if impact.reference is None:
+        return
+    reference = name_group(groups[impact.reference])
+    if impact.ratios[impact.reference] is None:
+        context.warn(
+            Code.UNDEFINED_IMPACT_RATIO,
+            f"Impact ratios are undefined, because their reference, {reference}, has nobody "
+            "with the favorable prediction.",
+        )
+        return
+    if size[impact.reference] < SMALL_GROUP:
+        context.warn(
+            Code.SMALL_GROUP,
+            f"Impact ratios compare with {reference}, which has fewer than {SMALL_GROUP} people, "
+            "so all of them are uncertain.",
+        )
+    if few := [
+        group for g, group in enumerate(groups) if impact.flagged[g] and size[g] < SMALL_GROUP
+    ]:
+        context.warn(
+            Code.SMALL_GROUP,
+            f"The impact ratio is below four fifths for {name_groups(few)}, but with fewer than "
+            f"{SMALL_GROUP} people that may be chance.",
+        )

@@ -1,0 +1,148 @@
+"""What audits and proxy audits share in answering `period` and `limits`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import ceil, floor, isfinite, log10
+from typing import Protocol
+
+from app.core.errors import InvalidInput
+from app.core.stats.counts import Counts
+from app.core.stats.criteria import CRITERIA, Criterion
+from app.core.stats.intervals import Intervals, gap_interval
+from app.core.stats.verdicts import Bounds, Check, check, lowest_ratio, overall
+from app.core.text import quote, quote_all
+from app.core.types import Floats
+from app.features.rates.measures import describe_estimates, number_or_none
+from app.features.rates.schemas import (
+    LimitCheck,
+    Limits,
+    PeriodSpec,
+    Questions,
+    Trend,
+    Verdict,
+)
+from app.inputs.rows import Needed, idle_threshold, listed, required
+from app.inputs.sample import Sample
+from app.inputs.schemas import Favorable, RowsRequest, WithOutput
+from app.schemas.common import Group
+from app.tabular.dates import Periods, read_periods
+from app.tabular.table import Table
+
+MOST_PERIODS = 2_000
+MOST_PERIOD_TALLIES = 20_000
+
+
+def question_columns(request: RowsRequest, questions: Questions) -> list[Needed]:
+    period = {"/period/column": questions.period.column if questions.period else None}
+    return required(request, listed("/control_columns", questions.control_columns) | period)
+
+
+def cut_into_periods(spec: PeriodSpec, table: Table, groups: int) -> Periods:
+    periods = read_periods(table, spec.column, spec.every, spec.date_order, "/period")
+    if len(periods.labels) > (most := min(MOST_PERIODS, MOST_PERIOD_TALLIES // groups)):
+        raise InvalidInput(
+            f"The dates fall in {len(periods.labels):,} periods. With {groups:,} groups the limit "
+            f"is {most:,}, so choose a longer period.",
+            pointer="/period/every",
+        )
+    return periods
+
+
+def describe_trends(slopes: Intervals, p_values: Floats, reference: int) -> list[Trend | None]:
+    changes = describe_estimates(slopes, "it shares fewer than two periods with the reference")
+    return [
+        None if g == reference else Trend(change=change, p_value=number_or_none(p_values[g]))
+        for g, change in enumerate(changes)
+    ]
+
+
+class Measures(Protocol):
+    """The figures that limits apply to, if the data were `growth` times as large."""
+
+    def ratio(self, risk: float, growth: float) -> Bounds | None: ...
+
+    def gap(self, criterion: Criterion, risk: float, growth: float) -> Bounds | None: ...
+
+
+@dataclass(frozen=True)
+class CountedMeasures:
+    counts: Counts
+    favorable: Favorable
+    reference: int | None
+
+    def ratio(self, risk: float, growth: float) -> Bounds | None:
+        favored = growth * self.counts.favored(yes_is_good=self.favorable == "yes")
+        return lowest_ratio(favored, growth * self.counts.everyone, self.reference, risk=risk)
+
+    def gap(self, criterion: Criterion, risk: float, growth: float) -> Bounds | None:
+        counts = self.counts.map(lambda cell: growth * cell)
+        if (gap := gap_interval(criterion, counts, confidence=1 - risk)) is None:
+            return None
+        complete = all(rate.denominator(counts).all() for rate in criterion.rates)
+        return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), complete)
+
+
+def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
+    """A mistyped yes or threshold gives everyone the same decision, which passes every limit."""
+    if found := idle_threshold(request, sample.scores):
+        raise InvalidInput(
+            f"{found} Any limit would be met. Give a threshold on the scale of the scores.",
+            pointer="/threshold",
+        )
+    named, decisions = request.positive_prediction, sample.predictions
+    if named is not None and decisions is not None and not decisions.any():
+        raise InvalidInput(
+            f"No row has {quote_all(named if isinstance(named, list) else [named])} in "
+            f"{quote(request.prediction_column or '')}, so everyone would count as a no, and any "
+            f"limit would be met. It has {quote_all(sample.negative_predictions or [], 12)}.",
+            pointer="/positive_prediction",
+        )
+
+
+def judge(
+    limits: Limits, measures: Measures, groups: Sequence[Group], people: float, confidence: float
+) -> Verdict:
+    """The checks share the risk, since any one of them can fail the whole."""
+    risk = (1 - confidence) / (len(limits.max_gap) + (limits.min_impact_ratio is not None))
+    checks: list[tuple[str, float, Check]] = [
+        (name, bound, check(partial(measures.gap, CRITERIA[name], risk), bound, at_least=False))
+        for name, bound in limits.max_gap.items()
+    ]
+    if least := limits.min_impact_ratio:
+        ratio = check(partial(measures.ratio, risk), least, at_least=True)
+        checks.insert(0, ("min_impact_ratio", least, ratio))
+    status, growth = overall([found for _, _, found in checks])
+    return Verdict(
+        status=status,
+        checks=[_describe(*each, groups, people) for each in checks],
+        rows_needed=_about(growth, people),
+    )
+
+
+def _describe(
+    name: str, bound: float, found: Check, groups: Sequence[Group], people: float
+) -> LimitCheck:
+    needed = _about(found.growth, people)
+    described = LimitCheck(
+        limit=name, bound=bound, status=found.status, groups=[], rows_needed=needed
+    )
+    if (bounds := found.bounds) is None:
+        described.reason = "Fewer than two groups have the rates that it needs."
+        return described
+    described.value, described.low = float(bounds.value), float(bounds.low)
+    described.high = float(bounds.high) if isfinite(bounds.high) and bounds.high < 1e50 else None
+    described.groups = [groups[g] for g in bounds.groups]
+    if not bounds.complete:
+        described.reason = "A group lacks one of its rates, so it cannot pass."
+    elif described.high is None:
+        described.reason = "The rate to divide by may be 0, so the interval has no upper end."
+    return described
+
+
+def _about(growth: float | None, people: float) -> int | None:
+    """Rounded up to two digits."""
+    if growth is None:
+        return None
+    unit = 10 ** max(floor(log10(max(growth * people, 1))) - 1, 0)
+    return int(ceil(growth * people / unit) * unit)

@@ -1,0 +1,1 @@
+"""Rates, estimates and verdicts, as reports show them."""

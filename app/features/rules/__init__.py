@@ -1,0 +1,1 @@
+"""Fitting a fair decision rule, and deciding with one."""

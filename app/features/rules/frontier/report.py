@@ -1,0 +1,167 @@
+"""The report of a frontier: what each step toward equality costs."""
+
+from app.core.stats.criteria import CRITERIA
+from app.features.rates.report import rates
+from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
+from app.features.rules.shared.report import fit_findings
+from app.features.rules.shared.report.loss import Loss, method, thresholded
+from app.inputs.schemas import Estimate
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts.rows import Series
+from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
+
+_BLIND = "These rules decide from the score and any features, with the same steps for every group."
+
+
+def describe(request: FrontierRequest, result: FrontierResult) -> Report:
+    loss = Loss(request.costs)
+    points = sorted({p.tolerance: p for p in result.points}.values(), key=lambda p: p.tolerance)
+    found = [point for point in points if point.expected_loss is not None]
+    tightest = found[0]
+    same = "decision" if request.selection_rate is None else "chance"
+    figures = [
+        KeyFigure("Rows fitted", words.count(result.rows)),
+        KeyFigure("At the tightest tolerance", loss(tightest.expected_loss), loss.heading.lower()),
+        KeyFigure("With no criterion", loss(result.unconstrained_loss), loss.heading.lower()),
+        KeyFigure(f"One {same} for all", loss(result.constant_loss), loss.heading.lower()),
+    ]
+    return Report(
+        title="The cost of fairness",
+        finding=_finding(request, result, tightest, loss),
+        good_outcome=rates.good_outcome(request),
+        details=_details(result, tightest, loss)
+        + _beside(request, result, tightest, loss)
+        + thresholded(request)
+        + rates.coding(request, result),
+        figures=figures,
+        charts=[_chart(result, found, loss)],
+        tables=[_table(result, points, loss), *fit_findings.proxy_table(result.proxies)],
+        method=[
+            *method(request, result),
+            "The best rule was fitted at each tolerance. No rule is stored.",
+        ],
+    )
+
+
+def _tolerance(tolerance: float) -> str:
+    return words.number(100 * tolerance, 6)
+
+
+def _finding(
+    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
+) -> str:
+    free, held = loss(result.unconstrained_loss), loss(tightest.expected_loss)
+    if result.criterion == "none":
+        return f"With no criterion, the {loss.noun} on the fitted rows is {held} at any tolerance."
+    effect = f"leaves the {loss.noun} at about {free}"
+    if free != held:
+        effect = f"raises the {loss.noun} from {free} to {held}"
+    if tightest.guarantee is not None:
+        effect = f"with a guarantee {effect}"
+    if ratio := request.min_impact_ratio:
+        effect = f"and every impact ratio to at least {words.exact(ratio)} {effect}"
+    extra_loss = (tightest.expected_loss or 0) - result.unconstrained_loss
+    return (
+        f"On the fitted rows, holding the {CRITERIA[result.criterion].words} gap to "
+        f"{_tolerance(tightest.tolerance)} percentage points {effect}. That "
+        f"{loss.price(extra_loss, tightest.extra_mistakes)}."
+    )
+
+
+def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> list[str]:
+    details = []
+    if result.criterion != "none":
+        details.append(
+            "The gap is the largest difference between two groups in the "
+            f"{rates.compares(result.criterion)}. The comparison is with the best rule that "
+            f"ignores it. At the tightest tolerance, {words.percent(tightest.randomized_share)} "
+            "of people are decided by a draw."
+        )
+    if result.smallest_tolerance is not None:
+        details.append(
+            "No rule meets the tighter tolerances that were asked for. The smallest that works is "
+            f"{words.at_most(100 * result.smallest_tolerance)} points."
+        )
+    if tightest.validation_loss is None:
+        worse = "losses tend to be higher" if tightest.guarantee else "gaps tend to be wider"
+        return [*details, f"These rules were not tested on other rows, where {worse}."]
+    value, interval, _ = loss.cell(tightest.validation_loss)
+    text = (
+        f"On the validation rows, the tightest rule's {loss.noun} is {value} "
+        f"({words.level(result.confidence)} interval {interval})"
+    )
+    if (gap := tightest.validation_gap) is not None and gap.value is not None:
+        text += f" and its gap is {words.points(gap.value)} points ({rates.interval(gap)})"
+    return [*details, f"{text}."]
+
+
+def _beside(
+    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
+) -> list[str]:
+    paragraphs = [
+        *([] if request.uses_group else [_BLIND]),
+        *fit_findings.limits(request),
+        *fit_findings.single_threshold(request, result, loss),
+        *fit_findings.proxies(result.proxies),
+    ]
+    if (guarantee := tightest.guarantee) is None:
+        return paragraphs
+    promise = fit_findings.promise(guarantee, result.criterion)
+    cost = fit_findings.guarantee_cost(guarantee, tightest.expected_loss or 0, loss)
+    return [f"{promise} That is for the tightest rule. {cost}", *paragraphs]
+
+
+def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Chart:
+    x, tolerance = [100 * point.tolerance for point in found], Scale("Tolerance, in points")
+    fitted = "On the fitted rows"
+    losses = [
+        Mark("level", [], [result.unconstrained_loss], "With no criterion", canvas.MUTED),
+        Mark("path", x, [point.expected_loss for point in found], fitted),
+    ]
+    gaps = [Mark("path", x, [100 * (point.gap or 0) for point in found], fitted)]
+    caption = "Each point is the best rule at one tolerance."
+    if found[0].validation_loss is not None:
+        losses.append(_held_out(x, _series([point.validation_loss for point in found])))
+        gaps.append(_held_out(x, rates.in_points(_series([p.validation_gap for p in found]))))
+        caption += f" Vertical lines are {words.level(result.confidence)} intervals."
+    images = plot_chart(
+        Plot(losses, tolerance, loss.scale._replace(label=""), loss.heading),
+        Plot(gaps, tolerance, Scale(""), "Gap, in points"),
+    )
+    return Chart("The frontier", caption, images)
+
+
+def _series(estimates: list[Estimate | None]) -> Series:
+    return rates.with_intervals([estimate or Estimate() for estimate in estimates])
+
+
+def _held_out(x: list[float], series: Series) -> Mark:
+    name = "On the validation rows"
+    return Mark("points", x, series.values, name, canvas.look(1), series.low, series.high)
+
+
+def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> Table:
+    columns: Columns[FrontierPoint] = {
+        "Tolerance": lambda point: _tolerance(point.tolerance),
+        "Gap": lambda point: (
+            "no rule" if point.gap is None else words.points_within(point.gap, point.tolerance)
+        ),
+        loss.heading: lambda point: loss(point.expected_loss),
+        "Decided by a draw": lambda point: words.percent(point.randomized_share),
+    }
+    if any(point.min_impact_ratio is not None for point in points):
+        columns["Lowest impact ratio"] = lambda point: fit_findings.ratio(point.min_impact_ratio)
+    if any(point.selection_rate is not None for point in points):
+        columns["Selected"] = lambda point: words.percent(point.selection_rate)
+    if any(point.guarantee for point in points):
+        columns[f"{loss.heading} with no guarantee"] = lambda p: loss(
+            None if p.guarantee is None else (p.expected_loss or 0) - p.guarantee.cost
+        )
+    caption = "Tolerances and gaps are in percentage points."
+    if any(point.validation_loss for point in points):
+        columns["Validation: gap"] = lambda point: rates.gap_cell(point.validation_gap)
+        columns[f"Validation: {loss.heading.lower()}"] = lambda p: loss.cell(p.validation_loss)
+        caption += f" Validation figures have {words.level(result.confidence)} intervals."
+    return tabulate("The best rule at each tolerance", points, columns, caption)

@@ -1,0 +1,77 @@
+"""The frontier job: the least loss at each of several tolerances, from one set of hulls."""
+
+from dataclasses import replace
+
+from app.core.rules.fitter import Solution
+from app.core.rules.goal import Goal
+from app.core.rules.predictive_fit import GroupConflict
+from app.core.warnings import Code
+from app.features.rates.measures import describe_gap
+from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
+from app.features.rules.shared import fit_findings, fit_warnings
+from app.features.rules.shared.schemas.fits import NO_PROOF
+from app.features.rules.shared.training import Training, prepare
+from app.features.rules.shared.validation import describe_loss
+from app.services.context import Context
+
+
+def run(request: FrontierRequest, context: Context) -> FrontierResult:
+    training = prepare(request, context)
+    tolerances = sorted(set(request.tolerances), reverse=True)
+    points: dict[float, FrontierPoint] = {}
+    smallest_tolerance, uses_features = None, False
+    for tolerance in tolerances:
+        if request.lacks_room(tolerance):
+            context.warn(Code.INFEASIBLE_TOLERANCE, f"A {NO_PROOF}.")
+            break
+        goal = replace(training.goal, tolerance=tolerance)
+        try:
+            solution, guarantee = fit_findings.solve(training, goal, request, context)
+        except GroupConflict as conflict:
+            problem = training.infeasible(conflict, tolerance, "/tolerances")
+            if not points:
+                raise problem from None
+            context.warn(Code.INFEASIBLE_TOLERANCE, problem.detail)
+            smallest_tolerance = conflict.smallest_tolerance
+            break  # The tolerances that remain are tighter still.
+        fit_warnings.warn_about_search(solution, goal, training, context)
+        uses_features |= solution.index is not None
+        points[tolerance] = _describe_point(solution, goal, training, request)
+        points[tolerance].guarantee = guarantee
+        context.progress(0.3 + 0.7 * len(points) / len(tolerances))
+    proxies = fit_findings.proxies(training, request)
+    if uses_features and len(training.groups) > 1:
+        fit_findings.warn_about_proxies(proxies, context)
+    fit_warnings.warn_about_data(training, context)
+    return FrontierResult(
+        **training.summary(request),
+        points=[points.get(t) or FrontierPoint(tolerance=t) for t in request.tolerances],
+        smallest_tolerance=smallest_tolerance,
+        single_threshold=fit_findings.single_threshold(training, request),
+        proxies=proxies,
+        warnings=context.warnings,
+        provenance=context.provenance(),
+    )
+
+
+def _describe_point(
+    solution: Solution, goal: Goal, training: Training, request: FrontierRequest
+) -> FrontierPoint:
+    found, confidence = solution.fit, request.confidence
+    point = FrontierPoint(
+        tolerance=goal.tolerance,
+        expected_loss=found.loss,
+        gap=found.gap,
+        randomized_share=found.outcome.randomized_share,
+        extra_mistakes=training.extra_mistakes(found),
+        min_impact_ratio=fit_findings.lowest_ratio(found.outcome.counts, request.favorable),
+        selection_rate=fit_findings.selected_share(found.outcome.counts),
+    )
+    if training.held is not None:
+        counts = training.held.outcome(solution).counts
+        point.validation_loss = describe_loss(counts, goal, confidence)
+        if goal.criterion.rates:
+            point.validation_gap = describe_gap(
+                goal.criterion, counts, training.groups, confidence=confidence
+            )
+    return point

@@ -1,0 +1,1 @@
+"""What fits, frontiers and decisions share."""

@@ -1,0 +1,163 @@
+"""What fits and frontiers set beside a rule: other rules, its guarantee, and proxies."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.rules.fitter import Fitter, Solution
+from app.core.rules.goal import Goal
+from app.core.rules.guarantee import gap_bound, impact_bound, shortfall
+from app.core.rules.proxy_features import find_proxies
+from app.core.rules.single_threshold import best_threshold
+from app.core.stats.counts import Counts, count_at_thresholds
+from app.core.stats.rates import SELECTION_RATE
+from app.core.text import name_group, points, quote
+from app.core.types import Progress, no_progress
+from app.core.warnings import Code
+from app.features.rates.measures import describe_estimates, impact_of, number_or_none
+from app.features.rules.shared.schemas.fit_findings import (
+    Alternative,
+    FeatureStrength,
+    Guarantee,
+    ProxyStrength,
+    SingleThreshold,
+)
+from app.features.rules.shared.schemas.fits import TrainingRequest
+from app.features.rules.shared.training import Training
+from app.inputs.schemas import Favorable
+from app.services.context import Context
+
+NOTABLE_AUC = 0.55
+"""Features that tell a group less well than this do not stand in for it."""
+DEAR_GUARANTEE = 0.2
+"""A guarantee has too few rows if it takes this share of a rule's gain over a lottery."""
+
+
+def solve(
+    training: Training,
+    goal: Goal,
+    request: TrainingRequest,
+    context: Context,
+    progress: Progress = no_progress,
+) -> tuple[Solution, Guarantee | None]:
+    """The rule that the request asks for at this goal, and what is guaranteed of it."""
+    best = training.fitter.best(goal, progress)
+    if request.guarantee is None or not goal.limits or len(training.groups) < 2:
+        return best, None
+    found = training.fitter.guaranteed(goal, request.guarantee, best)
+    rule, bands, cost = found.fit.rule, found.bands, found.fit.loss - best.fit.loss
+    assert bands is not None
+    # The rule was checked against both limits, so anything beyond them is rounding.
+    gap = min(gap_bound(rule, goal, bands), goal.tolerance)
+    ratio = max(impact_bound(rule, goal, bands), goal.min_impact_ratio)
+    guarantee = Guarantee(
+        confidence=request.guarantee,
+        gap_bound=gap if goal.criterion.rates else None,
+        impact_ratio_bound=ratio if goal.min_impact_ratio else None,
+        cost=cost,
+        rows_needed=None,
+    )
+    gain = training.constant_loss - best.fit.loss
+    if gain > 1e-9 * sum(goal.costs) and cost > DEAR_GUARANTEE * gain:
+        factor, group = shortfall(best.fit.outcome.counts, goal, bands)
+        if factor <= 1 or not request.uses_group:
+            # Equal rates are then dear in themselves, and the cost falls with the bands' width.
+            factor = max(factor, (cost / (DEAR_GUARANTEE * gain)) ** 2)
+        people = float(best.fit.outcome.counts.everyone.sum())
+        guarantee.rows_needed = _round_up(people * min(factor, 1e18 / people))
+        within = f" within {points(goal.tolerance)}" if goal.criterion.rates else ""
+        context.warn(
+            Code.TOO_FEW_ROWS,
+            f"{people:,.0f} people are too few for a guarantee{within}. It holds, but only because "
+            f"the rule gives up {min(cost / gain, 1):.0%} of its gain over a lottery. About "
+            f"{guarantee.rows_needed:,} in the same proportions would do, or looser limits. The "
+            f"least certain group is {name_group(training.groups[group])}.",
+        )
+    return found, guarantee
+
+
+def _round_up(count: float) -> int:
+    """To two significant digits."""
+    unit = int(10 ** max(math.floor(math.log10(count)) - 1, 0))
+    return unit * math.ceil(count / unit)
+
+
+def selected_share(counts: Counts) -> float:
+    return min(float(SELECTION_RATE(counts.pooled())[0]), 1.0)
+
+
+def lowest_ratio(counts: Counts, favorable: Favorable) -> float | None:
+    ratios = impact_of(counts, favorable, included=counts.everyone > 0).ratios
+    return min((ratio for ratio in ratios if ratio is not None), default=None)
+
+
+def _alternative(counts: Counts, goal: Goal, favorable: Favorable) -> Alternative:
+    # A predictive rate can be undefined for a group, which must not shrink the gap unseen.
+    gaps = [np.ptp(rate(counts)) for rate in goal.criterion.rates]
+    return Alternative(
+        expected_loss=float(counts.loss(*goal.costs)),
+        gap=number_or_none(float(np.max(gaps, initial=0.0))),
+        min_impact_ratio=lowest_ratio(counts, favorable),
+        selection_rate=selected_share(counts),
+    )
+
+
+def single_threshold(training: Training, request: TrainingRequest) -> SingleThreshold | None:
+    if (tallies := training.fitted.scores) is None:
+        return None
+    threshold = best_threshold(tallies, training.goal)
+    counts = count_at_thresholds(tallies, np.array([threshold])).map(lambda cell: cell[:, 0])
+    return SingleThreshold(
+        **dict(_alternative(counts, training.goal, request.favorable)),
+        threshold=None if math.isinf(threshold) else request.score_sign * threshold + 0.0,
+    )
+
+
+def group_aware(
+    training: Training, goal: Goal, request: TrainingRequest, *, guaranteed: bool
+) -> Alternative | None:
+    if request.uses_group:
+        return None
+    fitter = Fitter(training.regions)
+    found = fitter.best(goal)
+    if guaranteed and request.guarantee is not None:
+        found = fitter.guaranteed(goal, request.guarantee, found)
+    return _alternative(found.fit.outcome.counts, goal, request.favorable)
+
+
+def proxies(training: Training, request: TrainingRequest) -> ProxyStrength | None:
+    if (people := training.fitted.people) is None:
+        return None
+    features = replace(people, features=people.features[1:], categories=people.categories[1:])
+    rng = np.random.default_rng([request.seed, 2])
+    if (found := find_proxies(features, confidence=request.confidence, rng=rng)) is None:
+        return None
+    each = zip(training.features, found.alone, strict=True)
+    return ProxyStrength(
+        group=training.groups[found.group],
+        auc=describe_estimates(found.together, "there are too few rows")[0],
+        features=[
+            FeatureStrength(column=feature.column, auc=auc)
+            for feature, auc in sorted(each, key=lambda pair: -pair[1])
+        ],
+    )
+
+
+def warn_about_proxies(strength: ProxyStrength | None, context: Context) -> None:
+    """For a rule that uses its features."""
+    harm = (
+        "A rule that works through such features can be unlawful too, and can reorder people "
+        "within a group."
+    )
+    if strength is None:
+        message = "There are too few rows to measure how well the features tell a person's group."
+        context.warn(Code.PROXY_FEATURES, f"{message} They may stand in for it. {harm}")
+    elif (strength.auc.value or 0) >= NOTABLE_AUC and (strength.auc.low or 0) > 0.5:
+        first = strength.features[0]
+        context.warn(
+            Code.PROXY_FEATURES,
+            f"The features stand in for the group: they tell {name_group(strength.group)} from "
+            f"the others with an AUC of {strength.auc.value:.2f}, where 0.5 is a guess and 1 is "
+            f"certainty. The strongest is {quote(first.column)}, with {first.auc:.2f}. {harm}",
+        )

@@ -1,0 +1,265 @@
+"""What fits and frontiers share: the rows to fit to, their regions, and the rows to validate on."""
+
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from app.core.errors import Infeasible, InvalidInput
+from app.core.rules.blind_index import FeatureRows
+from app.core.rules.fitter import Fitter, Solution
+from app.core.rules.fitting import (
+    Fit,
+    constant_loss,
+    count_everyone,
+    is_predictive,
+    without_fairness,
+)
+from app.core.rules.goal import ANY_SHARE, Goal
+from app.core.rules.hull import Region, prediction_region, prediction_tallies, score_region
+from app.core.rules.predictive_fit import GroupConflict
+from app.core.rules.rule import Outcome, apply_rule
+from app.core.stats.counts import Counts, ScoreCounts
+from app.core.stats.criteria import CRITERIA
+from app.core.stats.holdout import hold_out_people, hold_out_rows
+from app.core.text import name_group, name_groups, points
+from app.core.warnings import Code
+from app.features.rules.shared import rule_features
+from app.features.rules.shared.schemas.fits import Capacity, TrainingRequest
+from app.inputs.sample import Sample, read_more, read_sample
+from app.inputs.schemas import Feature
+from app.schemas.common import Group
+from app.services.context import Context
+
+MOST_GROUPS = 50
+"""For features or a guarantee, whose work grows faster than the number of groups."""
+# A label that is rarer than this in a group is lost in the rounding of the group's running total.
+RAREST = 1e-8
+
+
+@dataclass(frozen=True)
+class Tallied:
+    """Rows reduced to one tally per group of the fit.
+
+    `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1. `summary`
+    has the fields of a result that count rows. `scores` are the tallies of a score column, even
+    with a threshold. `people` are the rows themselves, where there are features.
+    """
+
+    tallies: list[ScoreCounts]
+    counts: Counts | None
+    summary: dict[str, Any]
+    scores: list[ScoreCounts] | None
+    people: FeatureRows | None
+
+    def outcome(self, solution: Solution) -> Outcome:
+        """What a rule does to these rows."""
+        tallies = self.tallies
+        if solution.index is not None and self.people is not None:
+            tallies = self.people.tallies(solution.index(self.people.features))
+        return apply_rule(solution.fit.rule, tallies)
+
+
+@dataclass(frozen=True)
+class Training:
+    """`goal` has a tolerance of 0. `unconstrained` is the best rule that compares no groups."""
+
+    groups: list[Group]
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+    fitted: Tallied
+    held: Tallied | None
+    regions: list[Region]
+    goal: Goal
+    unconstrained: Fit
+    fitter: Fitter
+    features: list[Feature]
+
+    @property
+    def constant_loss(self) -> float:
+        return constant_loss(self.unconstrained.outcome.counts, self.goal)
+
+    def extra_mistakes(self, fit: Fit) -> float:
+        """The share of wrong decisions under a rule, less that under the unconstrained one."""
+        return float(fit.outcome.counts.loss() - self.unconstrained.outcome.counts.loss())
+
+    def summary(self, request: TrainingRequest) -> dict[str, Any]:
+        """The fields that `TrainingResult` adds to a result."""
+        before = self.fitted.counts
+        return {
+            "criterion": request.criterion,
+            **self.fitted.summary,
+            "favorable": request.favorable,
+            "negative_predictions": self.negative_predictions,
+            "negative_labels": self.negative_labels,
+            "confidence": request.confidence,
+            "unconstrained_loss": self.unconstrained.loss,
+            "constant_loss": self.constant_loss,
+            "loss_before": None if before is None else float(before.loss(*self.goal.costs)),
+        }
+
+    def infeasible(self, conflict: GroupConflict, tolerance: float, pointer: str) -> Infeasible:
+        """The conflict with its groups named."""
+        decisive = [self.groups[g] for g in conflict.decisive]
+        pairs = [[self.groups[g] for g in pair] for pair in conflict.pairs]
+        involved = dict.fromkeys(chain(conflict.decisive, *conflict.pairs))
+        detail = (
+            f"No rule meets {self.goal.criterion.words} within {points(tolerance)}. The smallest "
+            f"tolerance that works is {conflict.smallest_tolerance:.7f}, or "
+            f"{points(conflict.smallest_tolerance)}, because these groups conflict: "
+            f"{name_groups(decisive, 8)}."
+        )
+        if others := [pair for pair in pairs if pair != decisive]:
+            listed = "; ".join(" with ".join(map(name_group, pair)) for pair in others[:8])
+            detail += f" These conflict even as pairs: {listed}."
+        return Infeasible(
+            detail,
+            pointer=pointer,
+            smallest_tolerance=conflict.smallest_tolerance,
+            groups=[self.groups[g] for g in involved],
+            conflicting_pairs=pairs,
+        )
+
+
+def prepare(request: TrainingRequest, context: Context) -> Training:
+    """Read, split and count the rows, and compute each group's hull."""
+    sample = read_sample(request, context, rule_features.needed_features(request))
+    goal = _goal(request)
+    _require_support(request, goal, sample)
+    features = rule_features.learn(request, sample.table)
+    groups, negatives = sample.groups, (sample.negative_predictions, sample.negative_labels)
+    fitted, held = _divide(sample, features, request, context)
+    if lacking := list(compress(groups, (not len(tally.scores) for tally in fitted.tallies))):
+        raise InvalidInput(
+            f"No row of {name_groups(lacking)} has a label, so no rule can be fitted for it. "
+            "Leave such groups out with `where`, or merge them with others.",
+            pointer="/label_column",
+            groups=lacking[:20],
+        )
+    del sample  # Ten million rows and their hulls need not be in memory together.
+    context.progress(0.2)
+    build = score_region if fitted.counts is None else prediction_region
+    regions = [build(tally) for tally in fitted.tallies]
+    if not is_predictive(goal.criterion):
+        _require_rates(goal, count_everyone(fitted.tallies), groups)
+    fitter = Fitter(regions, blind=not request.uses_group, people=fitted.people, seed=request.seed)
+    unconstrained = fitter.best(without_fairness(goal)).fit
+    context.progress(0.3)
+    return Training(
+        groups, *negatives, fitted, held, regions, goal, unconstrained, fitter, features
+    )
+
+
+def _goal(request: TrainingRequest) -> Goal:
+    capacity = request.selection_rate or Capacity()
+    return Goal(
+        CRITERIA[request.criterion],
+        false_positive_cost=request.costs.false_positive,
+        false_negative_cost=request.costs.false_negative,
+        min_selection_rate=request.min_selection_rate,
+        capacity=(capacity.min, capacity.max),
+        min_impact_ratio=request.min_impact_ratio or 0.0,
+        yes_is_good=request.favorable == "yes",
+    )
+
+
+def _require_support(request: TrainingRequest, goal: Goal, sample: Sample) -> None:
+    """Refuse the fields that this data cannot serve."""
+    guaranteed = request.guarantee is not None and bool(goal.limits)
+    for field, asked in (("feature_columns", request.feature_columns), ("guarantee", guaranteed)):
+        if asked and len(sample.groups) > MOST_GROUPS:
+            raise InvalidInput(
+                f"`{field}` serves up to {MOST_GROUPS} groups, and there are "
+                f"{len(sample.groups):,}. Merge some, or leave them out with `where`.",
+                pointer=f"/{field}",
+            )
+    weights, column = sample.weights, request.weight_column or ""
+    if guaranteed and weights is not None and (fractional := weights != np.rint(weights)).any():
+        reason = "is not a whole number, and a `guarantee` needs weights that count people"
+        sample.table.refuse(column, fractional, reason, "/weight_column")
+    if goal.capacity != ANY_SHARE and sample.unknown_rows:
+        raise InvalidInput(
+            f"`selection_rate` counts all people, but `unknown_values` keeps "
+            f"{sample.unknown_rows:,} rows out of the fit. Leave those out with `where`, so that "
+            "the share is of the others, or make them a group by leaving out `unknown_values`.",
+            pointer="/selection_rate",
+        )
+
+
+def _divide(
+    sample: Sample, features: list[Feature], request: TrainingRequest, context: Context
+) -> tuple[Tallied, Tallied | None]:
+    """The rows to fit to, and those to validate on."""
+    held = None
+    if request.holdout is not None:
+        sample, held = _split(sample, request.holdout, request, context)
+    elif request.validation_data is not None:
+        data, needed = request.validation_data, rule_features.needed_features(request)
+        held = read_more(request, data, "validation_data", sample, context, needed)
+    for part, pointer in ((sample, "/label_column"), (held, "/validation_data")):
+        if part is not None and not part.has_labels:
+            raise InvalidInput("No row has a label, so no loss can be measured.", pointer=pointer)
+    fitted = _tally(sample, features, request)
+    try:
+        return fitted, None if held is None else _tally(held, features, request)
+    except InvalidInput as error:
+        detail = f"In validation_data: {error.detail}"
+        raise InvalidInput(detail, pointer="/validation_data", **error.members) from None
+
+
+def _tally(sample: Sample, features: list[Feature], request: TrainingRequest) -> Tallied:
+    counts, scores = sample.counts(), sample.score_counts()
+    tallies = scores if counts is None else prediction_tallies(counts)
+    assert tallies is not None
+    people = rule_features.read_feature_rows(request, sample, features) if features else None
+    return Tallied(tallies, counts, sample.summary(), scores, people)
+
+
+def _split(
+    sample: Sample, fraction: float, request: TrainingRequest, context: Context
+) -> tuple[Sample, Sample]:
+    """The rows to fit to and those held out, stratified by group and label."""
+    strata, weights = 2 * sample.codes + sample.labels, sample.weights
+    if sample.unlabelled is not None:
+        strata = np.where(sample.unlabelled, 2 * len(sample.groups) + sample.codes, strata)
+    if request.guarantee is not None:
+        strata = sample.codes  # The proof needs each group's rows to be chosen blind to the label.
+    rng = np.random.default_rng(request.seed)
+    if weights is not None and weights.max() > 1 and (weights == np.floor(weights)).all():
+        people = hold_out_people(strata, weights, fraction, rng=rng)
+        kept, held = (replace(sample, weights=w).take(w > 0) for w in (weights - people, people))
+        context.warn(
+            Code.HOLDOUT_SPLITS_WEIGHTS,
+            "Each row's people were divided between the fit and the holdout. If the weights are "
+            "not counts of different people, that flatters the rule: use validation_data.",
+        )
+    else:
+        rows = hold_out_rows(strata, fraction, rng=rng)
+        kept, held = sample.take(~rows), sample.take(rows)
+    if not held.rows:
+        raise InvalidInput(
+            f"A holdout of {fraction:g} sets aside none of these {sample.rows:,} rows, since each "
+            "group keeps a row of each label for the fit.",
+            pointer="/holdout",
+        )
+    return kept, replace(held, dropped_rows=0, unknown_rows=0)
+
+
+def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:
+    for rate in goal.criterion.rates:
+        if lacking := list(compress(groups, rate.denominator(counts) <= 0)):
+            raise InvalidInput(
+                f"A fit for {goal.criterion.words} needs every group's {rate.words}, but "
+                f"{rate.undefined_when} in {name_groups(lacking)}. Leave such groups out with "
+                "`where`, merge them with others, or choose another criterion.",
+                pointer="/group_columns",
+                groups=lacking[:20],
+            )
+        if faint := list(compress(groups, rate.denominator(counts) < RAREST * counts.size)):
+            raise InvalidInput(
+                f"The {rate.words} of {name_groups(faint)} rests on less than {RAREST:g} of the "
+                "group's weight, which is too little to fit accurately.",
+                pointer="/weight_column",
+                groups=faint[:20],
+            )

@@ -1,0 +1,1 @@
+"""Jobs that choose a set of people, and account for the choice."""

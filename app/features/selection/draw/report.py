@@ -1,0 +1,139 @@
+"""The report of a draw."""
+
+import polars as pl
+
+from app.features.selection.draw.schemas import DrawRequest, DrawResult
+from app.features.selection.shared.report import candidates, groups, merit
+from app.reports import words
+from app.reports.charts import canvas
+from app.reports.charts.plots import Scale
+from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
+
+_METHODS = {
+    "balanced": "A balanced draw keeps each candidate's chance, and keeps the total and each "
+    "group's count within one of what is expected. A draw from an optimization also keeps that "
+    "job's quotas and limits on counts, which come before the groups where they overlap too "
+    "much to keep all.",
+    "independent": "Each candidate was drawn independently with their own chance, so the total "
+    "and each group's count vary from draw to draw.",
+    "distribution": "One of the listed sets was drawn, each with its own chance.",
+}
+_OUTCOMES = (
+    candidates.Subset("Drawn", pl.col("selected"), canvas.look(0)),
+    candidates.Subset("Not drawn", ~pl.col("selected"), canvas.MUTED),
+)
+
+
+def describe(request: DrawRequest, result: DrawResult) -> Report:
+    people = candidates.in_order(result.candidates.frame, "probability")
+    finding = f"The draw selected {result.size:,} of {words.counted(len(people), 'candidate')}"
+    if result.violations:
+        finding += f", and misses {words.counted(len(result.violations), 'constraint')}"
+    figures = [
+        KeyFigure("Candidates", words.count(len(people))),
+        KeyFigure(
+            "Drawn", words.count(result.size), f"{words.count(result.expected_size)} expected"
+        ),
+        *groups.parity_figure(result.parity_gap),
+    ]
+    if result.selected_utility is not None:
+        figures.append(KeyFigure("Utility of this set", words.number(result.selected_utility, 6)))
+    repeat = "The same request with this seed repeats the draw."
+    if result.seed_text is not None:
+        repeat = "The same seed text repeats the draw. The numeric seed below played no part."
+    return Report(
+        title="A draw",
+        finding=f"{finding}.",
+        good_outcome=merit.GOOD_OUTCOME,
+        details=_details(request, result),
+        figures=figures,
+        charts=[_chance_chart(people), *_group_chart(result)],
+        tables=[
+            *groups.roll("Those drawn", result.selected),
+            *_group_table(result),
+            _candidate_table(people),
+        ],
+        method=[_METHODS[result.method], repeat],
+    )
+
+
+def _details(request: DrawRequest, result: DrawResult) -> list[str]:
+    seed = result.provenance.seed
+    details = [f"The service chose the seed, {seed}, at random, so nobody could foresee this draw."]
+    if request.seed is not None:
+        details = [f"The request gave the seed, {seed}. Whoever chose it could foresee this draw."]
+    if result.seed_text is not None:
+        details = [
+            f"The seed text {words.quoted(result.seed_text)} decided this draw. That is fair only "
+            "if nobody could know or choose the text when the chances were fixed."
+        ]
+    details[0] += " This report cannot show whether other draws were made and discarded."
+    if not candidates.leaves_to_chance(result.candidates.frame):
+        details = ["The policy leaves nothing to chance, so every draw gives this set."]
+    elif result.ticket is not None:
+        details.append(
+            f"Anyone who has the list of sets can check it. The list's commitment is "
+            f"{result.commitment}, and the winning ticket is number {result.ticket}."
+        )
+    if result.selected_utility is not None and result.expected_utility is not None:
+        draws = "draws" if result.method == "distribution" else "independent draws"
+        details.append(
+            f"This set's utility is {words.number(result.selected_utility, 6)}. The mean over "
+            f"{draws} is {words.number(result.expected_utility, 6)}."
+        )
+    return details
+
+
+def _chance_chart(people: pl.DataFrame) -> Chart:
+    label = "Chance of selection"
+    if len(people) > candidates.MOST_NAMED:
+        images = candidates.ranked_plot(people, "probability", _OUTCOMES, Scale(label, "percent"))
+    else:
+        panel = Panel(label, candidates.bars(people, "probability", _OUTCOMES), percent=True)
+        images = row_chart(people["id"].to_list(), [panel])
+    return Chart("Chance and outcome", "Each candidate's chance before the draw.", images)
+
+
+def _group_chart(result: DrawResult) -> list[Chart]:
+    if not result.groups:
+        return []
+    shown, remark = largest(result.groups, lambda each: each.size)
+    series = [
+        Series([each.selection_rate for each in shown], "Drawn", bars=True),
+        Series([each.expected_selected / each.size for each in shown], "Expected", canvas.look(4)),
+    ]
+    names = [words.group_text(each.group) for each in shown]
+    images = row_chart(names, [Panel("Selection rate", series, percent=True)])
+    caption = f"The share of each group that was drawn, beside its mean chance.{remark}"
+    return [Chart("Selection by group", caption, images)]
+
+
+def _group_table(result: DrawResult) -> list[Table]:
+    if not result.groups:
+        return []
+    table = tabulate(
+        "Selection by group",
+        result.groups,
+        {
+            words.group_header(result.groups[0].group): lambda each: words.group_name(each.group),
+            "Candidates": lambda each: words.count(each.size),
+            "Expected": lambda each: words.count(each.expected_selected),
+            "Drawn": lambda each: words.count(each.selected),
+            "Selection rate": lambda each: words.percent(each.selection_rate),
+        },
+    )
+    return [table]
+
+
+def _candidate_table(people: pl.DataFrame) -> Table:
+    return tabulate(
+        "Candidates",
+        people.head(candidates.MOST_LISTED).to_dicts(),
+        {
+            "Candidate": lambda row: words.name(row["id"]),
+            "Chance of selection": lambda row: words.percent(row["probability"]),
+            "Drawn": lambda row: words.yes_no(row["selected"]),
+        },
+        f"Likeliest first.{candidates.first_of(people)}",
+    )

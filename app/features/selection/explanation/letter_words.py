@@ -1,0 +1,95 @@
+"""Criteria, rules and numbers as a letter words them, without pointing at anybody."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from app.core.text import quote
+from app.features.selection.shared.inheritance import Rules
+from app.features.selection.shared.schemas import utilities
+from app.features.selection.shared.schemas.constraints import Limit, Range
+
+_MOST_LISTED = 6
+_FEWEST_HOLDERS = 5
+"""A value that fewer candidates hold could identify them."""
+
+
+def figure(value: float) -> str:
+    return f"{value:,.15g}"
+
+
+def percent(chance: float) -> str:
+    """It reads 0% or 100% only where it is all or nothing."""
+    if 0 < chance < 0.0001:
+        return "below 0.01%"
+    return "above 99.9%" if 0.999 < chance < 1 else f"{100 * chance:.3g}%"
+
+
+def listing(items: Iterable[str], last: str = "and") -> str:
+    parts = list(dict.fromkeys(items))
+    if len(parts) > _MOST_LISTED:
+        parts = [*parts[: _MOST_LISTED - 1], f"{len(parts) - _MOST_LISTED + 1:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def criteria(spec: utilities.UtilitySpec) -> str:
+    return f"The criteria value the selected group as a whole, by {_criteria(spec)}."
+
+
+def _criteria(spec: utilities.UtilitySpec) -> str:
+    match spec:
+        case utilities.TableUtility():
+            return "a list of what each group is worth"
+        case utilities.AdditiveUtility():
+            return f"its members' {quote(spec.value_column)}"
+        case utilities.PairwiseUtility():
+            own = f"its members' {quote(spec.value_column)} and " if spec.value_column else ""
+            return f"{own}how well pairs of members go together"
+        case utilities.LogLinearUtility():
+            totals = listing(map(quote, spec.outcome_columns or [])) or "predicted outcomes"
+            return f"its totals of {totals}, where more counts for less as a total grows"
+        case utilities.CoverageUtility():
+            return f"how well it covers {listing(map(quote, spec.skill_columns))}"
+        case utilities.TargetsUtility():
+            return f"how well it meets targets for {listing(map(quote, spec.category_columns()))}"
+        case utilities.SumUtility():
+            parts = [_criteria(part.utility) for part in spec.parts if part.weight]
+            return ", and by ".join(parts) or "nothing that tells candidates apart"
+    assert_never(spec)
+
+
+def rules_named(names: list[str], rules: Rules) -> str:
+    """The constraints at these paths."""
+    return listing(_rule(name, rules) for name in names) or "the rules"
+
+
+def _rule(name: str, rules: Rules) -> str:
+    spec = rules.spec
+    field, _, position = name.partition("/")
+    if field == "quotas":
+        quota = spec.quotas[int(position)]
+        counted = next(limit for limit in rules.constraints.counts if limit.name == name)
+        if len(counted.weights) >= _FEWEST_HOLDERS:
+            whose = f"whose {quote(quota.column)} is {quote(quota.value)}"
+            return f"the quota for those {whose} ({_bounds(quota)})"
+        return f"a quota by {quote(quota.column)} ({_bounds(quota)})"
+    if field == "limits":
+        limit = spec.limits[int(position)]
+        what = f"the total of {quote(limit.sum)}" if limit.sum else "the number selected"
+        what += f" by {listing(map(quote, limit.where))}" if limit.where else ""
+        what += f" for each {quote(limit.each)}" if limit.each else ""
+        return f"a limit on {what} ({_bounds(limit)})"
+    if field == "budget" and spec.budget:
+        return f"the budget for {quote(spec.budget.column)} (at most {figure(spec.budget.max)})"
+    return {
+        "size": "the number of places",
+        "parity": "the rule that groups be selected at similar rates",
+        "include": "the rule that some places were settled beforehand",
+        "exclude": "the rule that some candidates were ruled out beforehand",
+    }[field]
+
+
+def _bounds(limit: Range | Limit) -> str:
+    if limit.min is not None and limit.min == limit.max:
+        return f"exactly {figure(limit.min)}"
+    ends = [("at least", limit.min), ("at most", limit.max)]
+    return " and ".join(f"{side} {figure(end)}" for side, end in ends if end is not None)

@@ -1,0 +1,215 @@
+"""A request's `policy` as a core policy."""
+
+from typing import Any, assert_never
+
+import numpy as np
+import orjson
+from scipy.special import expit
+
+from app.core.errors import InvalidInput
+from app.core.selection.policies import (
+    Distribution,
+    Egalitarian,
+    Independent,
+    Mixture,
+    Policy,
+    top_ranked,
+)
+from app.core.selection.public_draw import TicketList
+from app.core.text import quote, quote_all
+from app.core.types import Bools, Floats
+from app.core.warnings import Code
+from app.features.selection.shared.population import Population, normalized
+from app.features.selection.shared.schemas.policies import (
+    DistributionPolicy,
+    EgalitarianPolicy,
+    LikelySet,
+    LinearPolicy,
+    OptimizedPolicy,
+    PolicySpec,
+    RankingPolicy,
+    SetPolicy,
+    SoftmaxPolicy,
+    ThresholdPolicy,
+)
+from app.schemas.common import Data
+from app.services.context import Context, EarlierJob
+from app.tabular.column import Column
+from app.tabular.yes_no import Coding, read_yes_no
+
+
+def build_policy(
+    spec: PolicySpec, population: Population, context: Context, pointer: str = "/policy"
+) -> Policy:
+    match spec:
+        case SetPolicy():
+            return Independent(_members(spec, population, pointer).astype(np.float64))
+        case RankingPolicy():
+            return Independent(_ranking(spec, population, context, pointer).astype(np.float64))
+        case LinearPolicy():
+            return Independent(_linear(spec, population, pointer))
+        case SoftmaxPolicy():
+            theta = population.per_candidate(spec.theta, f"{pointer}/theta")
+            return Independent(expit(spec.beta * theta))
+        case ThresholdPolicy():
+            return Independent(_threshold(spec, population, f"{pointer}/coefficients"))
+        case DistributionPolicy():
+            return _distribution(spec, population, context, f"{pointer}/sets")
+        case EgalitarianPolicy():
+            return Egalitarian()
+        case OptimizedPolicy():
+            return _optimized(spec, population, context, f"{pointer}/job_id")
+    assert_never(spec)
+
+
+def earlier_job(
+    spec: OptimizedPolicy, context: Context, pointer: str = "/policy/job_id"
+) -> EarlierJob:
+    return context.job(spec.job_id, ("optimization", "lottery"), pointer)
+
+
+def as_listed(spec: PolicySpec, context: Context) -> DistributionPolicy | None:
+    """The sets of a distribution or of a lottery job, as they were written. None for the rest."""
+    if not isinstance(spec, OptimizedPolicy):
+        return spec if isinstance(spec, DistributionPolicy) else None
+    stored = earlier_job(spec, context).result["policy"]
+    if stored["kind"] != "distribution":
+        return None
+    sets = [LikelySet.model_construct(**entry) for entry in stored["sets"]]
+    return DistributionPolicy.model_construct(kind="distribution", sets=sets)
+
+
+def ticket_list(spec: DistributionPolicy) -> TicketList:
+    return TicketList([s.members for s in spec.sets], [s.probability for s in spec.sets])
+
+
+def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
+    if spec.column is None:
+        return population.mask(spec.members or [], f"{pointer}/members")
+    pointer = f"{pointer}/column"
+    advice = "For probabilities use the policy `linear`, and for scores `ranking`."
+    return read_yes_no(population.table(pointer), spec.column, pointer, Coding(), advice=advice)[0]
+
+
+def _ranking(spec: RankingPolicy, population: Population, context: Context, pointer: str) -> Bools:
+    if spec.size > population.size:
+        detail = f"The size is {spec.size:,}, and there are only {population.size:,} candidates."
+        raise InvalidInput(detail, pointer=f"{pointer}/size")
+    scores = population.numbers(spec.column, f"{pointer}/column")
+    chosen, tied = top_ranked(scores, spec.size)
+    if tied:
+        cut = scores[chosen].min()
+        left_out = population.ids_of((scores == cut) & ~chosen)
+        context.warn(
+            Code.TIE,
+            f"A tie decided the ranking: {tied:,} candidates have {cut:.15g} in "
+            f"{quote(spec.column)}, and row order left out {quote_all(left_out)}.",
+        )
+    return chosen
+
+
+def _linear(spec: LinearPolicy, population: Population, pointer: str) -> Floats:
+    if spec.column is not None:
+        return population.shares(spec.column, f"{pointer}/column")
+    if isinstance(spec.probabilities, list):
+        return population.per_candidate(spec.probabilities, f"{pointer}/probabilities")
+    return np.full(population.size, spec.probabilities, dtype=np.float64)
+
+
+def _threshold(spec: ThresholdPolicy, population: Population, pointer: str) -> Floats:
+    log_odds = np.full(population.size, spec.intercept, dtype=np.float64)
+    for column, coefficient in spec.coefficients.items():
+        log_odds += coefficient * population.numbers(column, pointer)
+    return expit(log_odds)
+
+
+def _distribution(
+    spec: DistributionPolicy, population: Population, context: Context, pointer: str
+) -> Distribution:
+    sets = population.sets([entry.members for entry in spec.sets], pointer)
+    chances = normalized([entry.probability for entry in spec.sets], context, pointer)
+    possible = np.flatnonzero(chances)
+    return Distribution(sets[possible], chances[possible])
+
+
+def _optimized(
+    spec: OptimizedPolicy, population: Population, context: Context, pointer: str
+) -> Mixture:
+    """The earlier job's policy, matched to this population by id."""
+    job = earlier_job(spec, context, pointer)
+    if job.result["policy"]["kind"] == "threshold":
+        if _mismatch(_found(job, population), job, population, context, pointer):
+            context.warn(
+                Code.OTHER_POPULATION,
+                "The threshold policy was optimized for other candidates. It is applied to these "
+                "by their features, and the constraints that it met there may not hold here.",
+            )
+        rule = ThresholdPolicy.model_validate(job.result["policy"])
+        return Independent(_threshold(rule, population, pointer))
+    positions = matched(spec, job, population, context, pointer)
+    if listed := as_listed(spec, context):
+        return _distribution(listed, population, context, pointer)
+    p = np.empty(population.size)
+    p[positions] = [row["probability"] for row in job.result["candidates"]]
+    return Independent(p)
+
+
+def matched(
+    spec: OptimizedPolicy, job: EarlierJob, population: Population, context: Context, pointer: str
+) -> list[int]:
+    """Where each of the job's candidates is in this population, which must be the same people."""
+    found = _found(job, population)
+    if mismatch := _mismatch(found, job, population, context, pointer):
+        detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
+        raise InvalidInput(detail, pointer=pointer)
+    return list(found.values())
+
+
+def _found(job: EarlierJob, population: Population) -> dict[str, int]:
+    return {row["id"]: population.find(row["id"]) for row in job.result["candidates"]}
+
+
+def _mismatch(
+    found: dict[str, int],
+    job: EarlierJob,
+    population: Population,
+    context: Context,
+    pointer: str,
+) -> str | None:
+    """Why the earlier request's candidates, `found` at these positions, are not these, or None."""
+    if strangers := population.ids_of(~np.isin(np.arange(population.size), list(found.values()))):
+        return f"it did not have {quote_all(strangers)}"
+    if len(found) > population.size:
+        return f"it also had {quote_all([i for i in found if i not in population.position_of])}"
+    earlier = orjson.loads(job.request)
+    numbered = earlier.get("data") is not None and earlier.get("id_column") is None
+    if not numbered and not population.numbered:
+        return None
+    if numbered != population.numbered or not _same_rows(earlier, population, context, pointer):
+        return (
+            "row numbers stand for ids, and the two requests do not number the same rows. "
+            "Give both an `id_column`, or send that job's `policy` itself"
+        )
+    return None
+
+
+def _same_rows(
+    earlier: dict[str, Any], population: Population, context: Context, pointer: str
+) -> bool:
+    """Whether the two tables have columns in common, and agree in all of them."""
+    if population.data is None:
+        return False
+    source = Data.model_validate(earlier["data"])
+    if source == population.source:
+        return True
+    ours, theirs = population.data, context.table(source, pointer)
+    shared = [name for name in ours.names if name in theirs.names]
+    return bool(shared) and all(_same_cells(ours.column(n), theirs.column(n)) for n in shared)
+
+
+def _same_cells(ours: Column, theirs: Column) -> bool:
+    """Whether each row has the same text in both, or else the same number."""
+    if (mine := ours.texts()) == (other := theirs.texts()) or len(mine) != len(other):
+        return mine == other
+    same_text = np.array(mine, dtype=object) == np.array(other, dtype=object)
+    return bool((same_text | (ours.spread(ours.parse()) == theirs.spread(theirs.parse()))).all())

@@ -1,0 +1,1 @@
+"""The parts that the requests and results of selections share."""

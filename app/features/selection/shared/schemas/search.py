@@ -1,0 +1,27 @@
+"""What a search for the best policy is asked."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from app.features.selection.shared.schemas.constraints import Constraints
+
+Family = Literal["set", "linear", "softmax", "threshold"]
+
+
+FeatureColumns = Annotated[list[str], Field(min_length=1, max_length=100)]
+
+
+Seconds = Annotated[float, Field(gt=0, le=1e6)]
+
+
+def check_family(
+    family: Family | None, features: list[str] | None, constraints: Constraints | None
+) -> None:
+    """For validators: what the threshold family needs, and what it refuses."""
+    if (family == "threshold") != (features is not None):
+        raise ValueError("the threshold family needs feature_columns, and nothing else takes them")
+    if family == "threshold" and constraints and (constraints.include or constraints.exclude):
+        raise ValueError(
+            "the threshold family sees only features, so it cannot include or exclude by id"
+        )

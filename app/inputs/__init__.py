@@ -1,0 +1,1 @@
+"""People, groups, decisions, labels and predictors from a table, with their schemas."""

@@ -1,0 +1,190 @@
+"""Which of a request's rows count, how much each weighs, and what the classifier said of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.text import quote, quote_all
+from app.core.types import Bools, Floats
+from app.core.warnings import Code
+from app.inputs.schemas import Output, RowsRequest, WithGroups
+from app.services.context import Context
+from app.tabular.table import Table
+from app.tabular.yes_no import Coding, read_yes_no
+
+# Within these, whole counts are exact in floating point and no ratio of rates overflows.
+SMALLEST_WEIGHT = 1e-100
+LARGEST_TOTAL_WEIGHT = 1e15
+
+LIST_AS_UNKNOWN = "list it in `unknown_values`"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that count, and their weights, which are positive.
+
+    `read` also includes rows of weight zero. `dropped` had a missing value.
+    """
+
+    table: Table
+    weights: Floats | None
+    read: int
+    dropped: int
+
+    @cached_property
+    def size(self) -> float:
+        return self.table.rows if self.weights is None else float(self.weights.sum())
+
+
+class Needed(NamedTuple):
+    """A column that every row must fill. A row that does not is dropped, or else refused."""
+
+    pointer: str
+    name: str
+    drop: bool
+    advice: str = 'To leave such rows out, set missing to "drop".'
+
+
+class Said(NamedTuple):
+    """A classifier's output, row by row. Higher `scores` always mean yes."""
+
+    scores: Floats | None
+    predictions: Bools | None
+    negatives: list[str] | None = None
+
+
+def find_unknown(request: WithGroups, table: Table, *, warn: bool = True) -> list[Bools]:
+    """For each group column, which rows have one of `unknown_values`."""
+    found = [
+        table.matches(name, request.unknown_values, f"/group_columns/{k}")
+        for k, name in enumerate(request.group_columns)
+    ]
+    unused = [v for v in found[0][1] if all(v in absent for _, absent in found)]
+    if unused and warn:
+        message = f"No group column has the unknown_values {quote_all(unused)}."
+        table.warn(Code.UNUSED_UNKNOWN_VALUES, message)
+    return [rows for rows, _ in found]
+
+
+def required(request: RowsRequest, columns: dict[str, str | None]) -> list[Needed]:
+    """Those of some columns, by pointer, that are given. `missing` applies to each."""
+    drop = request.missing == "drop"
+    return [Needed(pointer, name, drop) for pointer, name in columns.items() if name is not None]
+
+
+def listed(pointer: str, names: Sequence[str]) -> dict[str, str | None]:
+    return {f"{pointer}/{k}": name for k, name in enumerate(names)}
+
+
+def output_columns(request: RowsRequest, output: Output, pointer: str = "") -> list[Needed]:
+    fields = ("prediction_column", "score_column")
+    return required(request, {f"{pointer}/{field}": getattr(output, field) for field in fields})
+
+
+def read_rows(
+    request: RowsRequest, table: Table, context: Context, needed: Sequence[Needed]
+) -> Rows:
+    """Apply `missing`, and read the weights."""
+    needed = [*needed, *required(request, {"/weight_column": request.weight_column})]
+    complete = _complete_rows(table, needed)
+    if dropped := table.rows - complete.rows:
+        table.warn(
+            Code.DROPPED_ROWS,
+            f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}. "
+            "If they differ from the others, the rates are biased.",
+        )
+    if request.weight_column is None:
+        return Rows(complete, None, complete.rows, dropped)
+    weights = _read_weights(complete, request.weight_column)
+    context.warn(
+        Code.WEIGHTS_ARE_FREQUENCIES,
+        f"Column {quote(request.weight_column)} counts as frequencies: a row of weight 3 is three "
+        "people. With survey or importance weights the rates are right, but the intervals are not.",
+    )
+    # A row of weight zero is nobody, so it must not bring a group into being.
+    counted = weights > 0
+    return Rows(complete.take(counted), weights[counted], complete.rows, dropped)
+
+
+def _complete_rows(table: Table, needed: list[Needed]) -> Table:
+    keep = np.ones(table.rows, dtype=np.bool_)
+    for pointer, name, drop, advice in needed:
+        if not table.column(name, pointer).blank().any():
+            continue
+        missing = table.missing(name)
+        if not drop:
+            try:
+                table.refuse(name, missing, "is missing", pointer)
+            except InvalidInput as error:
+                detail = f"{error.detail} {advice}"
+                raise InvalidInput(detail, pointer=pointer, **error.members) from None
+        keep &= ~missing
+        if not keep.any():
+            detail = f"No row is left after dropping those that lack a value in {quote(name)}."
+            raise InvalidInput(detail, pointer=pointer)
+    return table.take(keep)
+
+
+def _read_weights(table: Table, name: str) -> Floats:
+    pointer = "/weight_column"
+    weights = table.numbers(name, pointer)
+    if (negative := weights < 0).any():
+        table.refuse(name, negative, "is a negative weight", pointer)
+    if (tiny := (weights > 0) & (weights < SMALLEST_WEIGHT)).any():
+        table.refuse(name, tiny, f"is a weight between 0 and {SMALLEST_WEIGHT:g}", pointer)
+    if not 0 < (total := weights.sum()) <= LARGEST_TOTAL_WEIGHT:
+        raise InvalidInput(
+            f"The weights in column {quote(name)} add up to {total:g}. "
+            f"The total must be above 0 and at most {LARGEST_TOTAL_WEIGHT:g}.",
+            pointer=pointer,
+        )
+    return weights
+
+
+def read_output(
+    output: Output, table: Table, no: list[str] | None = None, pointer: str = ""
+) -> Said:
+    """`no` holds the predictions to those that meant no in earlier data."""
+    if output.score_column is not None:
+        scores, sign = (
+            table.numbers(output.score_column, f"{pointer}/score_column"),
+            output.score_sign,
+        )
+        scores = scores if sign > 0 else -scores
+        return Said(scores, None if output.threshold is None else scores >= sign * output.threshold)
+    if output.prediction_column is None:
+        return Said(None, None)
+    predictions, negatives = read_yes_no(
+        table,
+        output.prediction_column,
+        f"{pointer}/prediction_column",
+        Coding(output.positive_prediction, no),
+        advice="If these are scores, give the column as score_column. Otherwise name the value "
+        "that means yes in positive_prediction, or give a list to read every other value as no.",
+    )
+    return Said(None, predictions, negatives)
+
+
+def idle_threshold(output: Output, scores: Floats | None) -> str | None:
+    """Says so where the threshold gives everyone the same decision. `scores` are as in `Said`."""
+    if output.threshold is None or scores is None:
+        return None
+    sign, ends = output.score_sign, np.array([scores.min(), scores.max()])
+    everyone, anyone = ends >= sign * output.threshold
+    if anyone and not everyone:
+        return None
+    low, high = np.sort(sign * ends) + 0.0
+    return (
+        f"The threshold {output.threshold:.15g} selects {'everyone' if everyone else 'nobody'}, "
+        f"because {quote(output.score_column or '')} runs from {low:.15g} to {high:.15g}."
+    )
+
+
+def warn_of_idle_threshold(output: Output, scores: Floats | None, table: Table) -> None:
+    if found := idle_threshold(output, scores):
+        advice = "No group can then differ from another. Check that both are on the same scale."
+        table.warn(Code.IDLE_THRESHOLD, f"{found} {advice}")

@@ -1,0 +1,185 @@
+"""A request's rows as the arrays that audits and fits count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from app.core.errors import InvalidInput
+from app.core.stats.counts import Counts, ScoreCounts, count_predictions, count_scores
+from app.core.text import quote, yes_no_key
+from app.core.types import Bools, Floats, Ints
+from app.core.warnings import Code
+from app.inputs.people import People, read_people
+from app.inputs.rows import (
+    Needed,
+    Said,
+    output_columns,
+    read_output,
+    warn_of_idle_threshold,
+)
+from app.inputs.schemas import ClassifierRequest, Output, WithLabels
+from app.schemas.common import Data
+from app.services.context import Context
+from app.tabular.table import Table
+from app.tabular.yes_no import Coding, read_yes_no
+
+
+@dataclass(frozen=True)
+class Sample(People):
+    """People with their labels and a classifier's output.
+
+    `scores` is None for a yes/no column, and `predictions` for a score without a threshold. Higher
+    scores mean yes: they are negated where the request says that lower ones do. A rule's
+    `predictions` may be chances. A label that is not known is False.
+    """
+
+    labels: Bools
+    scores: Floats | None
+    predictions: Bools | Floats | None
+    negative_predictions: list[str] | None
+    negative_labels: list[str] | None
+
+    @property
+    def has_labels(self) -> bool:
+        return self.negative_labels is not None
+
+    def coding(self) -> dict[str, Any]:
+        """The fields of a `ClassifierResult` that say what was read as no."""
+        return {name: getattr(self, name) for name in ("negative_predictions", "negative_labels")}
+
+    def cells(self) -> Counts:
+        """Each row as counts of its own, for one person. Shape (N,)."""
+        assert self.predictions is not None
+        yes = self.predictions.astype(np.float64)
+        known = np.ones(len(yes), np.bool_) if self.unlabelled is None else ~self.unlabelled
+        positive, negative, no = self.labels, known & ~self.labels, 1 - yes
+        cells = yes * positive, yes * negative, no * negative, no * positive
+        return Counts(*cells, yes * ~known, no * ~known)
+
+    def counts(self, parts: Ints | None = None, part_count: int = 1) -> Counts | None:
+        """By group, of shape (G,). With each row's part, such as its month, (G, part_count)."""
+        if self.predictions is None:
+            return None
+        codes = self.codes if parts is None else self.codes * part_count + parts
+        counts, *others = (
+            count_predictions(
+                codes, self.labels, self.predictions, w, group_count=len(self.groups) * part_count
+            )
+            for w in self._weights_by_label()
+        )
+        counts = counts.with_unlabelled(others[0]) if others else counts
+        return counts if parts is None else counts.map(lambda cell: cell.reshape(-1, part_count))
+
+    def score_counts(self) -> list[ScoreCounts] | None:
+        if self.scores is None:
+            return None
+        tallies, *others = (
+            count_scores(
+                self.codes, self.labels, self.scores, weights, group_count=len(self.groups)
+            )
+            for weights in self._weights_by_label()
+        )
+        if not others:
+            return tallies
+        return [replace(t, unlabelled=other) for t, other in zip(tallies, others[0], strict=True)]
+
+    def _weights_by_label(self) -> list[Floats | None]:
+        """The weights of the rows that have a label and then, if any lack one, of those."""
+        if self.unlabelled is None or not self.has_labels:
+            return [self.weights]
+        return [self.frequencies * ~self.unlabelled, self.frequencies * self.unlabelled]
+
+    def take(self, keep: Bools) -> "Sample":
+        """The rows where `keep` is true, with the same list of groups: some may now be empty."""
+        arrays: dict[str, Any] = {
+            name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        table = self.table.take(keep)
+        return replace(self, **arrays, table=table, rows=table.rows)
+
+
+def read_sample(
+    request: WithLabels, context: Context, also_needed: Sequence[Needed] = ()
+) -> Sample:
+    return _read(request, context.table(request.data), context, None, also_needed)
+
+
+def read_more(
+    request: ClassifierRequest,
+    data: Data,
+    field: str,
+    first: Sample,
+    context: Context,
+    also_needed: Sequence[Needed] = (),
+) -> Sample:
+    """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
+    table = context.table(data, f"/{field}")
+    table.warn = lambda code, message: context.warn(code, f"In {field}: {message}")
+    try:
+        return _read(request, table, context, first, also_needed)
+    except InvalidInput as error:
+        detail = f"In {field}: {error.detail}"
+        raise InvalidInput(detail, pointer=f"/{field}", **error.members) from None
+
+
+def _read(
+    request: WithLabels,
+    table: Table,
+    context: Context,
+    first: Sample | None,
+    also_needed: Sequence[Needed],
+) -> Sample:
+    output = request if isinstance(request, Output) else None
+    needed = [*(output_columns(request, output) if output else ()), *also_needed]
+    people = read_people(request, table, context, needed, groups=first.groups if first else None)
+    no_labels = no_predictions = None
+    if first is not None and output is not None:
+        no_labels = (request.positive_label and first.negative_labels) or None
+        no_predictions = (output.positive_prediction and first.negative_predictions) or None
+    labels, negative_labels = _read_labels(request, people, no_labels)
+    said = read_output(output, people.table, no_predictions) if output else Said(None, None)
+    if output is not None:
+        _warn_about_codings(output, negative_labels, context)
+        warn_of_idle_threshold(output, said.scores, people.table)
+    return Sample(
+        **vars(people),
+        labels=labels,
+        scores=said.scores,
+        predictions=said.predictions,
+        negative_predictions=said.negatives,
+        negative_labels=negative_labels,
+    )
+
+
+def _read_labels(
+    request: WithLabels, people: People, no: list[str] | None
+) -> tuple[Bools, list[str] | None]:
+    """The labels, and the values that meant no: None if no row has a label."""
+    name, missing = request.label_column, people.unlabelled
+    labels = np.zeros(people.table.rows, dtype=np.bool_)
+    if name is None or (missing is not None and missing.all()):
+        return labels, None
+    labels[slice(None) if missing is None else ~missing], negatives = read_yes_no(
+        people.table if missing is None else people.table.take(~missing),
+        name,
+        "/label_column",
+        Coding(request.positive_label, no),
+        advice="Name the value that means yes in positive_label, or give a list to read every "
+        "other value as no.",
+    )
+    return labels, negatives
+
+
+def _warn_about_codings(
+    request: Output, negative_labels: list[str] | None, context: Context
+) -> None:
+    if request.prediction_column is None or request.positive_prediction is not None:
+        return
+    if clash := [text for text in negative_labels or () if yes_no_key(text) is True]:
+        context.warn(
+            Code.OPPOSITE_CODINGS,
+            f"{quote(clash[0])} means no as a label, but yes as a prediction. If both "
+            "columns are coded alike, set positive_prediction as well as positive_label.",
+        )

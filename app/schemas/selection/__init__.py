@@ -1,1 +1,0 @@
-"""Requests and results of the selection half."""

@@ -1,0 +1,93 @@
+"""What a form's lists offer: a file's columns and values, and what the caller has stored."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.catalog import job_kinds
+from app.core.errors import InvalidInput, NotFound
+from app.core.text import as_number, value_key
+from app.schemas.common import Data
+from app.services.context import Context
+from app.services.data import Source
+from app.storage.owned import JOBS, Repository, Row, summary_of
+from app.tabular.names import resolve
+from app.web.sections import collections
+
+Options = dict[str, str]
+"""Each value that can be chosen, with its words."""
+
+MOST_OPTIONS = 500
+"""With more values than this, people type the ones that they mean."""
+
+
+class Choices:
+    def __init__(self, context: Context, question: str = "") -> None:
+        self._context, self._question = context, question
+        self._source: Source | None = None
+        self.id_column: str | None = None
+
+    def with_data(self, data: dict[str, Any] | None) -> "Choices":
+        """The choices among the columns of a request's `data`, if that still exists."""
+        choices = Choices(self._context, self._question)
+        with suppress(InvalidInput, ValidationError):
+            choices._source = self._context.source(Data.model_validate(data))
+        return choices
+
+    def columns(self) -> Options | None:
+        return self._source and {name: name for name in self._source.names}
+
+    def values(self, columns: Iterable[str]) -> Options | None:
+        """The different values of some columns, with "" for an empty cell. None if too many."""
+        if self._source is None:
+            return None
+        found: dict[str, str] = {}
+        for name in columns:
+            with suppress(InvalidInput):
+                column = self._source.load(resolve(name, self._source.names))
+                if len(values := column.distinct(MOST_OPTIONS + 1)) > MOST_OPTIONS:
+                    return None
+                for value in sorted(values, key=_order):
+                    found.setdefault(value_key(value), value)
+        return {value: value or "(an empty cell)" for value in found.values()}
+
+    def ids(self) -> Options | None:
+        if self._source is None or self._source.rows > MOST_OPTIONS:
+            return None
+        if self.id_column is None:
+            return {str(row): f"Row {row}" for row in range(1, self._source.rows + 1)}
+        with suppress(InvalidInput):
+            column = self._source.load(resolve(self.id_column, self._source.names))
+            return {id_: id_ for id_ in sorted(filter(None, column.texts()), key=_order)}
+        return None
+
+    def stored(self, sort: str, chosen: Sequence[str] = ()) -> Options:
+        """The newest things of one sort, and those `chosen` however old they are."""
+        repository, owner = collections()[sort].repository, self._context.owner
+        keep = self._found_a_policy if repository is JOBS else None
+        with self._context.database.transaction() as connection:
+            rows = [*repository.page(connection, owner, cursor=None, limit=100, keep=keep)[0]]
+            for id_ in chosen:
+                with suppress(NotFound):
+                    rows.append(repository.get(connection, owner, id_))
+        return {row.id: _in_brief(repository, row) for row in rows}
+
+    def _found_a_policy(self, job: Row) -> bool:
+        return job.status == "succeeded" and job_kinds()[job.kind].is_policy_for(self._question)
+
+
+def _order(text: str) -> tuple[bool, float, str]:
+    """Numbers by size, then other text, then the empty cell."""
+    number = as_number(text)
+    return not text, math.inf if math.isnan(number) else number, text.casefold()
+
+
+def _in_brief(repository: Repository, row: Row) -> str:
+    summary, stored = summary_of(row), datetime.fromtimestamp(row.created_at, UTC)
+    name = summary.get("name") or summary.get("description") or repository.noun
+    kind = f"{row.kind}, " if repository is JOBS else ""
+    return f"{name} ({kind}{stored.day} {stored:%b %Y, %H:%M} UTC)"

@@ -1,0 +1,105 @@
+"""What the workbench offers: a form for each kind of job, and the sections that features add."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Response
+
+from app.api.caller import Caller
+from app.catalog import FOLDERS, declared
+from app.kinds import JobKind, Question, Step, Topic
+from app.schemas.common import Data, Notice, Schema
+from app.web.stored import FILES, JOB_LIST, Collection
+
+Start = Mapping[str, str]
+"""What a form starts from: the ids in its address, each under its collection's `subject`."""
+
+
+class Outcome(NamedTuple):
+    """What a form that starts no job shows above itself, with the first `rows` of any table."""
+
+    finding: str
+    details: str
+    warnings: Sequence[Notice]
+    steps: Sequence[Step] = ()
+    headers: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
+Action = Callable[[Caller, Start, dict[str, Any], str], Awaitable[Response | Outcome]]
+"""Takes a request and the button that was pressed. Gives a response, or an outcome to show."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """A question, and the request to the route at `path` that answers it.
+
+    `python` is the client's call that does the same. Both may hold the id of the `subject`, which
+    is the sort of stored thing that the question is about. The form does not ask what is `settled`.
+    Without an `action`, it starts a job of the kind `name`.
+    """
+
+    name: str
+    question: Question
+    request: type[Schema]
+    path: str
+    python: str
+    action: Action | None = None
+    subject: str = ""
+    settled: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """The request's JSON schema. Where it has no data, the form asks for a sample."""
+        schema = self.request.model_json_schema()
+        schema["properties"].setdefault("data", {"title": Data.__name__, "properties": {}})
+        for name in self.settled:
+            del schema["properties"][name]
+        return schema
+
+    @property
+    def scopes(self) -> list[str]:
+        return [each.__name__ for each in self.request.__mro__]
+
+
+class Section(NamedTuple):
+    """What a feature's `pages.py` adds to the workbench."""
+
+    router: APIRouter
+    forms: Sequence[Form] = ()
+    collections: Sequence[Collection] = ()
+
+
+def _job_form(kind: JobKind[Any, Any]) -> Form:
+    python = f'run("{kind.path.removeprefix("/v1/")}", **request)'
+    return Form(
+        name=kind.name, question=kind.question, request=kind.request, path=kind.path, python=python
+    )
+
+
+@cache
+def sections() -> dict[str, Section]:
+    return declared("SECTION", "pages")
+
+
+@cache
+def forms() -> dict[str, Form]:
+    """Every form by name, in the catalog's order."""
+    kinds, found = declared("KIND"), []
+    for folder in FOLDERS:
+        found += [_job_form(kinds[folder])] if folder in kinds else []
+        found += sections()[folder].forms if folder in sections() else ()
+    return {form.name: form for form in found}
+
+
+def topics() -> dict[Topic, list[Form]]:
+    return {topic: [f for f in forms().values() if f.question.topic == topic] for topic in Topic}
+
+
+@cache
+def collections() -> dict[str, Collection]:
+    """Every sort of stored thing, by its `subject`."""
+    added = [each for section in sections().values() for each in section.collections]
+    return {each.subject: each for each in (JOB_LIST, FILES, *added)}

@@ -1,0 +1,59 @@
+"""The request that a form starts from: an earlier job's answers, a file, or other stored things."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from app.catalog import job_kinds
+from app.services.context import Context
+from app.services.results import Finished
+from app.web.choices import Choices
+from app.web.sections import Form, Start, collections
+from app.web.wording import wording
+
+
+async def _start(request: Request) -> Start:
+    """`after` names a job to continue, where `job` would repeat it."""
+    given = request.query_params
+    return {name: given[name] for name in ("after", *collections()) if given.get(name)}
+
+
+Starting = Annotated[Start, Depends(_start)]
+
+
+def starting_request(
+    context: Context, form: Form, start: Start
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The request to fill the form with, and the problem if that request has failed."""
+    request: dict[str, Any] = {}
+    problem = None
+    if earlier := start.get("job") or start.get("after"):
+        job = Finished(context, earlier)
+        if job.kind != form.name or "after" in start:
+            request = _carry(job, form)
+        else:
+            request, problem = job.asked | {"name": job.name}, job.problem or None
+    if "file" in start:
+        where = (request.get("data") or {}).get("where")
+        request |= {"data": {"dataset_id": start["file"], "where": where}, "candidates": None}
+    if "file" in start and not earlier:
+        columns = Choices(context).with_data(request["data"]).columns() or ()
+        request["id_column"] = next((name for name in columns if name.lower() == "id"), None)
+    # A rule has the last word on how decisions are made, also over a monitor's columns.
+    for subject, collection in reversed(collections().items()):
+        if subject in start and collection.start:
+            request = collection.start(context, start[subject], request)
+    return request, problem
+
+
+def _carry(job: Finished, form: Form) -> dict[str, Any]:
+    """The answers of an earlier job that hold for another question."""
+    carried = {}
+    for key, value in job.asked.items():
+        words = wording(key, form.scopes)
+        if words is None or words.carried_from is None or job.kind in words.carried_from:
+            carried[key] = value
+    if job_kinds()[job.kind].is_policy_for(form.name) and "policy" in form.request.model_fields:
+        # The policy brings its job's constraints with it.
+        carried |= {"policy": {"kind": "optimized", "job_id": job.id}, "constraints": None}
+    return carried

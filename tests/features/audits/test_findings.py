@@ -1,0 +1,74 @@
+"""What the reports of audits conclude."""
+
+import re
+
+import pytest
+
+from app.catalog import job_kinds
+from tests.reports.cases import report, scored
+
+AUDIT = job_kinds()["audit"].example
+
+
+def selection_counts(selected, size):
+    """Two groups of `size` people each."""
+    people = [selected[0], size - selected[0], selected[1], size - selected[1]]
+    columns = {"sex": ["F", "F", "M", "M"], "hired": [1, 0, 1, 0], "people": people}
+    names = {"prediction_column": "hired", "weight_column": "people"}
+    return {"data": {"columns": columns}, "group_columns": ["sex"]} | names
+
+
+def test_the_same_rates_show_a_difference_only_with_enough_people(run):
+    few = report(run, "audit", selection_counts((3, 6), 10))
+    assert "does not show a difference" in few.lead and "does not rule out" in few.lead
+    many = report(run, "audit", selection_counts((300, 600), 1000))
+    assert many.lead.endswith("That is more than chance explains.")
+    assert many.lead.startswith("People in the group sex “F” got the favorable prediction less")
+    assert "30.0% against 60.0%, a gap of 30.0 percentage points" in many.lead
+    assert ["F", "1,000", "300", "30.0%", "0.500"] in many.rows
+
+
+@pytest.mark.parametrize(("groups", "charts"), [("ab", 2), ("abcde", 3)])
+def test_a_score_audit_has_curves_together_or_one_per_group(run, groups, charts):
+    page = report(run, "audit", scored(list(groups)) | {"label_column": "label"})
+    assert "audits no decisions" in page.sections["finding"]
+    assert {*groups, "True positive rate", "Outcome was yes", "Equalized odds"} <= set(page.labels)
+    assert len(page.titles) == charts
+
+
+@pytest.mark.parametrize(
+    ("selected", "finding", "ratio"),
+    [(39_999, "In 1 of 2 categories", "0.799"), (40_000, "No category's", "0.800")],
+)
+def test_four_fifths_is_a_screen_that_rounding_does_not_move(run, selected, finding, ratio):
+    page = report(run, "impact_ratios", selection_counts((selected, 50_000), 100_000))
+    assert page.lead.startswith(finding)
+    assert f"The lowest impact ratio is {ratio}" in page.sections["finding"]
+    assert "not a legal finding" in page.sections["finding"]
+
+
+@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
+def test_one_person_does_not_make_every_other_group_fail(run, kind):
+    groups = [f"g{k}" for k in range(59) for _ in range(40)]
+    columns = {"g": [*groups, "alone"], "p": [0, 1] * (len(groups) // 2) + [1]}
+    request = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
+    page = report(run, kind, request)
+    assert "alone" not in page.lead
+    assert re.search("(No impact ratio .*|none) is below four fifths", page.sections["finding"])
+
+
+def test_a_sure_difference_in_a_tiny_group_is_not_denied(run):
+    request = selection_counts((950, 950), 1000)
+    for name, cell in (("sex", "X"), ("hired", 0), ("people", 9)):
+        request["data"]["columns"][name].append(cell)
+    page = report(run, "audit", request)
+    assert "beyond chance rest on very few people" in page.lead
+    assert "0.0% of 9 for sex “X”" in page.sections["finding"]
+
+
+@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
+def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run, kind):
+    page = report(run, kind, selection_counts((300, 600), 1000) | {"favorable": "no"})
+    assert "the good outcome is a prediction of no" in page.sections["finding"]
+    assert ["M", "0.571"] in [[row[0], row[-1]] for row in page.rows if row]
+    assert "0.571" in page.sections["finding"]

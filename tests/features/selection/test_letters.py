@@ -1,0 +1,155 @@
+"""Letters say what decided a case, keep their promises, and give nobody else away."""
+
+import copy
+import re
+from itertools import combinations
+
+import pytest
+
+from app.storage.owned import DATASETS
+from tests.features.selection.two_quotas import QUOTA_RULES, QUOTAS
+
+PEOPLE = {
+    "id": ["Ines", "Jamal", "Kofi", "Lena", "Mei", "Noor"],
+    "club": ["Rovers", "Rovers", "Rovers", "United", "United", "Wanderers"],
+    "score": [93.7, 88.3, 81.9, 64.1, 52.6, 41.3],
+    "skill": [0.31, 0.22, 0.13, 0.34, 0.15, 0.06],
+    "fee": [11, 12, 13, 14, 16, 990],
+}
+SCORE = {"kind": "additive", "value_column": "score"}
+BALANCE = {"kind": "targets", "targets": [{"column": "club", "value": "United", "count": 1}]}
+RULES = {"size": {"max": 3}, "limits": [{"each": "club", "max": 2}]}
+
+
+def pool(columns=PEOPLE):
+    return {"data": {"columns": columns}, "id_column": "id"}
+
+
+def letter(run, who, policy=None, utility=SCORE, **more):
+    if policy is None:
+        run("optimization", pool() | {"utility": utility, "constraints": more.pop("rules", RULES)})
+        policy = {"kind": "optimized", "job_id": run.job_id}
+    request = pool() | {"utility": utility, "policy": policy, "candidate": who} | more
+    text, row = run("explanation", request)["letter"], PEOPLE["id"].index(who)
+    words = set(re.findall(r"\w+(?:\.\d+)?", text))
+    for values in PEOPLE.values():
+        assert not words & {str(value) for value in values if value != values[row]}
+    return text
+
+
+@pytest.mark.parametrize(
+    "utility",
+    [
+        SCORE,
+        {"kind": "log_linear", "outcome_columns": ["score", "skill"]},
+        {"kind": "coverage", "skill_columns": ["skill"]},
+        {"kind": "sum", "parts": [{"weight": 0.1, "utility": SCORE}, {"utility": BALANCE}]},
+    ],
+    ids=lambda utility: utility["kind"],
+)
+@pytest.mark.parametrize("who", ["Kofi", "Noor"])
+def test_what_a_letter_calls_enough_is_enough(run, utility, who):
+    promises = re.findall(r'([\d.]+) in "(\w+)"', letter(run, who, utility=utility))
+    assert promises
+    for figure, column in promises:
+        columns = copy.deepcopy(PEOPLE)
+        columns[column][PEOPLE["id"].index(who)] = float(figure)
+        again = run("optimization", pool(columns) | {"utility": utility, "constraints": RULES})
+        assert who in again["selected"]
+
+
+def test_a_letter_names_the_rule_that_stood_in_the_way_and_a_close_figure(run):
+    text = letter(run, "Kofi")
+    assert 'would have broken a limit on the number selected for each "club" (at most 2)' in text
+    assert '90 in "score" (you have 81.9) would have been enough' in text
+
+
+@pytest.mark.parametrize(
+    ("who", "more", "words"),
+    [
+        ("Lena", {}, "rules also played a part in your place"),
+        (
+            "Kofi",
+            {
+                "rules": RULES
+                | {"limits": [], "quotas": [{"column": "club", "value": "United", "min": 1}]}
+            },
+            'a quota by "club" (at least 1)',
+        ),
+        ("Ines", {"rules": {"exclude": ["Ines"]}}, "ruled out by name"),
+        ("Noor", {"rules": RULES | {"include": ["Noor"]}}, "settled by name"),
+        (
+            "Noor",
+            {"rules": {"budget": {"column": "fee", "max": 50}}},
+            'because of the budget for "fee"',
+        ),
+        (
+            "Jamal",
+            {"rules": {"limits": [{"where": {"id": ["Ines", "Jamal"]}, "max": 1}]}},
+            'by "id"',
+        ),
+        (
+            "Mei",
+            {"utility": BALANCE, "policy": {"kind": "set", "members": ["Lena"]}},
+            "a tie decided",
+        ),
+        ("Ines", {"policy": {"kind": "set", "members": ["Mei", "Noor"]}}, "do not account for"),
+        ("Mei", {"policy": {"kind": "ranking", "column": "score", "size": 3}}, '85 in "score"'),
+        (
+            "Mei",
+            {"policy": {"kind": "threshold", "coefficients": {"fee": -0.1}}},
+            "is 16 (more lowers",
+        ),
+        ("Mei", {"policy": {"kind": "linear", "probabilities": 0.25}}, "selected is 25%"),
+        ("Mei", {"policy": {"kind": "egalitarian"}}, "No selection has been made"),
+    ],
+)
+def test_a_letter_says_what_decided(run, who, more, words):
+    assert words in letter(run, who, **more)
+
+
+def test_no_figure_is_promised_in_a_column_that_a_rule_also_reads(run):
+    rules = {"size": {"max": 3}, "limits": [{"sum": "score", "max": 264}]}
+    assert "would have been enough" not in letter(run, "Noor", rules=rules)
+
+
+def test_with_one_place_no_figure_points_at_the_winner(run):
+    assert "would have been enough" not in letter(run, "Jamal", rules={"size": {"max": 1}})
+
+
+def test_a_letter_from_a_lottery_gives_the_chance_and_the_rule_that_lowers_it(run):
+    run(
+        "lottery",
+        pool() | {"constraints": {"size": {"max": 3}, "limits": [{"each": "club", "max": 1}]}},
+    )
+    text = letter(run, "Kofi", {"kind": "optimized", "job_id": run.job_id})
+    assert "selected is 33.3%" in text
+    assert "too many of those who count as you do toward a limit on the number selected" in text
+
+
+def test_there_is_no_letter_where_the_rules_can_no_longer_be_read(run, tmp_path):
+    (path := tmp_path / "people.csv").write_text("id,club,score\nx,a,3\ny,a,2\nz,b,1\n")
+    data, request = run.upload(path), {"id_column": "id", "utility": SCORE}
+    run("optimization", request | {"data": data, "constraints": RULES})
+    request |= {"policy": {"kind": "optimized", "job_id": run.job_id}, "candidate": "z"}
+    with run.database.transaction() as connection:
+        DATASETS.delete(connection, "", data["dataset_id"])
+    request["data"] = {"columns": {"id": ["x", "y", "z"], "score": [3, 2, 1]}}
+    assert run("explanation", request)["letter"] is None
+
+
+@pytest.mark.parametrize(("who", "deciding"), [("Eve", [False, True]), ("Ida", [True, True])])
+def test_a_letter_names_the_quotas_without_which_the_person_had_a_place(run, who, deciding):
+    run("optimization", QUOTAS | {"constraints": QUOTA_RULES})
+    policy = {"kind": "optimized", "job_id": run.job_id}
+    text = run("explanation", QUOTAS | {"policy": policy, "candidate": who})["letter"]
+    people, quotas = QUOTAS["data"]["columns"], QUOTA_RULES["quotas"]
+    for lifted, kept, decides in zip(quotas, quotas[::-1], deciding, strict=True):
+        valid = [
+            rows
+            for rows in combinations(range(len(people["id"])), 6)
+            if sum(people[kept["column"]][i] == kept["value"] for i in rows) >= kept["min"]
+        ]
+        best = max(valid, key=lambda rows: sum(people["score"][i] for i in rows))
+        assert (people["id"].index(who) in best) == decides
+        assert (f'whose "{lifted["column"]}" is "{lifted["value"]}"' in text) == decides
