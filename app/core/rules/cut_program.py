@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
-from app.core.errors import VerificationFailed
 from app.core.rules.cuts import Cuts
 from app.core.rules.goal import ANY_SHARE, Goal
 from app.core.rules.guarantee import Bands
 from app.core.rules.rule import Steps
+from app.core.solver import SolverFailed, solve_linear
 from app.core.stats.counts import Counts
 from app.core.types import Bools, Floats, Ints
 
@@ -103,7 +102,7 @@ class _Program:
         while True:
             solution = self._solve(cuts)
             if solution is None:
-                raise VerificationFailed("The linear program was not solved.")
+                raise SolverFailed("it found no rule, though one chance for everyone is one.")
             if self._bands is not None:
                 return solution
             more = [
@@ -221,25 +220,20 @@ class _Program:
         owners = sparse.csr_array(
             (np.ones(len(regret)), np.arange(len(regret)), starts), (len(cuts), matrix.shape[1])
         )
-        found = linprog(  # type: ignore[call-overload]  # The stubs lack sparse matrices.
+        found = solve_linear(
             np.append(regret / self._scale, np.zeros(matrix.shape[1] - len(regret))),
-            A_ub=matrix,
-            b_ub=ends,
-            A_eq=owners,
-            b_eq=np.ones(len(cuts)),
+            at_most=(matrix, ends),
+            equal=(owners, np.ones(len(cuts))),
             method="highs-ds" if self._groups < _MANY_GROUPS else "highs-ipm",
-            options={
-                "presolve": False,
-                "primal_feasibility_tolerance": 1e-10,
-                "dual_feasibility_tolerance": 1e-10,
-            },
+            tolerance=1e-10,
+            presolve=False,
         )
-        if not found.success:
+        if found is None:
             return None
         mix = np.where(found.x > _DUST, found.x, 0)[: len(regret)]
         weights = [part / part.sum() for part in np.split(mix, starts[1:-1])]
         total = float(regret @ np.concatenate(weights))
-        return _Solution(cuts, weights, total, self._prices(-found.ineqlin.marginals * self._scale))
+        return _Solution(cuts, weights, total, self._prices(found.prices * self._scale))
 
     def _prices(self, multipliers: Floats) -> Floats:
         """From the multipliers of the rows, in their order. Banded rates have no fixed prices."""

@@ -6,15 +6,13 @@ is that floor plus a slack between 0 and the tolerance.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
-from app.core.errors import VerificationFailed
 from app.core.rules.goal import Goal
 from app.core.rules.hull import Region
+from app.core.solver import Optimum, SolverFailed, solve_linear
 from app.core.types import Bools, Floats, Ints
 
 _TIE = 1e-11
@@ -31,18 +29,14 @@ class _Program:
     vertices: Floats
     owners: Ints
 
-    def solve(self, cost: Floats, low: Floats, high: Floats) -> Any:
-        return linprog(  # type: ignore[call-overload]  # The stubs lack sparse matrices.
+    def solve(self, cost: Floats, low: Floats, high: Floats) -> Optimum | None:
+        return solve_linear(
             cost,
-            A_eq=self.matrix,
-            b_eq=self.totals,
+            equal=(self.matrix, self.totals),
             bounds=np.column_stack((low, high)),
             method="highs-ds",
-            options={
-                "presolve": False,
-                "primal_feasibility_tolerance": 1e-10,
-                "dual_feasibility_tolerance": 1e-10,
-            },
+            tolerance=1e-10,
+            presolve=False,
         )
 
     def can_move(self, solution: Floats, free: Bools) -> bool:
@@ -66,21 +60,20 @@ def linear_optima(regions: Sequence[Region], goal: Goal) -> Iterator[Floats]:
     program = _build(regions, goal)
     zeros = np.zeros(len(program.cost))
     best = program.solve(program.cost, zeros, program.limits)
-    if not best.success:
-        raise VerificationFailed(f"The linear program was not solved: {best.message}")
+    if best is None:
+        raise SolverFailed("it found no rule, though selecting nobody is one.")
     yield program.points(best.x)
 
     # The optima are the solutions that move only variables whose reduced cost is zero.
-    low = np.where(best.upper.marginals < -_TIE, program.limits, 0.0)
-    high = np.where(best.lower.marginals > _TIE, 0.0, program.limits)
+    low = np.where(best.reduced_costs < -_TIE, program.limits, 0.0)
+    high = np.where(best.reduced_costs > _TIE, 0.0, program.limits)
     if not program.can_move(best.x, low < high):
         return
     selection = zeros.copy()
     sizes = np.array([region.size for region in regions])
     selection[: len(program.owners)] = program.vertices[:, 0] / sizes[program.owners]
     for direction in (selection, -selection):
-        end = program.solve(direction, low, high)
-        if end.success:
+        if end := program.solve(direction, low, high):
             yield program.points(end.x)
 
 

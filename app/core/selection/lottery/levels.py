@@ -5,19 +5,20 @@ its chance is fixed there. The round is solved over fractional panels, which giv
 or over mixtures of known panels, which gives a lottery. NaN marks a chance that is not yet fixed.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from app.core.errors import VerificationFailed
 from app.core.selection.lottery.kinds import Kinds
+from app.core.solver import SolverFailed, solve_linear
 from app.core.types import Bools, Floats
 
 _PRICED, _PRECISION = 1e-7, 1e-6
 # Chances that were fixed in earlier rounds are feasible only to the solver's tolerance.
 _SLACKS = (0.0, 1e-9, 1e-7)
-_OPTIONS: Any = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
 
 class Round(NamedTuple):
@@ -70,16 +71,11 @@ def _raise_level(chances: Any, fixed: Floats, rows: Any, most: Floats, bounds: F
     """Maximize t for chances @ x ≥ `fixed`, or ≥ t where that is NaN, and rows @ x ≤ most."""
     rising = sparse.csr_array(np.isnan(fixed)[:, None] * 1.0)
     matrix: Any = sparse.block_array([[-chances, rising], [rows, None]], format="csr")
-    ends: Any = np.vstack([bounds, [-1, 2]])
+    cost, ends = np.r_[np.zeros(len(bounds)), -1.0], np.vstack([bounds, [-1, 2]])
     for slack in _SLACKS:
-        found = optimize.linprog(
-            np.r_[np.zeros(len(bounds)), -1.0],
-            A_ub=matrix,
-            b_ub=np.r_[np.nan_to_num(slack - fixed), most],
-            bounds=ends,
-            options=_OPTIONS,
-        )
-        if found.success and found.x is not None:
-            prices = -found.ineqlin.marginals[: len(fixed)]
-            return Round(float(np.clip(found.x[-1], 0, 1)), prices.clip(min=0), found.x[:-1])
+        room = np.r_[np.nan_to_num(slack - fixed), most]
+        with suppress(SolverFailed):
+            if found := solve_linear(cost, at_most=(matrix, room), bounds=ends, tolerance=1e-9):
+                prices = found.prices[: len(fixed)].clip(min=0)
+                return Round(float(np.clip(found.x[-1], 0, 1)), prices, found.x[:-1])
     raise VerificationFailed("The solver could not work out the chances of this lottery.")

@@ -1,20 +1,20 @@
-"""Linear and integer programs on HiGHS, assembled from named blocks of variables."""
+"""Linear and integer programs, assembled from named blocks of variables."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, sparse
+from scipy import sparse
 
 from app.core.selection.constraints import Constraints, Rows
 from app.core.selection.optimizers.deadline import Deadline
+from app.core.solver import SolverFailed, solve_integer
 from app.core.types import Floats
 
 # HiGHS accepts a row that is off by 1e-6. Rows tightened by this much hold in exact arithmetic.
 SAFE_MARGIN = 1e-5
-
-_OPTIMAL, _INFEASIBLE = 0, 2
 
 
 @dataclass(frozen=True)
@@ -86,36 +86,29 @@ class Program:
         # HiGHS can "improve" an answer by 1e-6 through overstepping a row by as much, and then
         # fail its own check. With smaller gains that no longer counts as an improvement.
         for shrink in (1.0, 0.07, 0.003):
-            if answer := self._attempt(shrink, deadline.remaining, nodes, gap):
-                return answer
+            with suppress(SolverFailed):
+                return self._attempt(shrink, deadline.remaining, nodes, gap)
         return Answer(None, np.inf, finished=False)
 
-    def _attempt(
-        self, shrink: float, seconds: float, nodes: int | None, gap: float
-    ) -> Answer | None:
+    def _attempt(self, shrink: float, seconds: float, nodes: int | None, gap: float) -> Answer:
         lower, upper, gain, whole = np.hstack(list(self._columns.values()))
-        options: Any = {"time_limit": seconds, "node_limit": nodes, "mip_rel_gap": gap}
-        found = optimize.milp(
+        found = solve_integer(
             -shrink * gain,
-            integrality=whole.astype(np.intp),
-            bounds=optimize.Bounds(lower, upper),
-            constraints=[
-                optimize.LinearConstraint(self._assemble(blocks), np.asarray(low), np.asarray(high))
-                for blocks, low, high in self._rows
-            ],
-            options=options,
+            [(self._assemble(blocks), low, high) for blocks, low, high in self._rows],
+            lower=lower,
+            upper=upper,
+            whole=whole,
+            seconds=seconds,
+            nodes=nodes,
+            gap=gap,
         )
-        # scipy gives a model that HiGHS refused to load the same status as an infeasible one.
-        if found.status == _INFEASIBLE and "infeasible" in found.message.lower():
+        if found is None:
             return Answer(None, -np.inf, finished=True)
-        if found.x is None or found.fun is None:
-            return None if "Solve error" in found.message else Answer(None, np.inf, finished=False)
-        finished = found.status == _OPTIMAL
-        least = found.mip_dual_bound if whole.any() else found.fun if finished else None
-        point = np.clip(np.where(whole, np.round(found.x), found.x), lower, upper)
+        if found.x is None:
+            return Answer(None, np.inf, finished=False)
         ends = np.cumsum([fields.shape[1] for fields in self._columns.values()])
-        values = dict(zip(self._columns, np.split(point, ends[:-1]), strict=True))
-        return Answer(values, np.inf if least is None else -float(least) / shrink, finished)
+        values = dict(zip(self._columns, np.split(found.x, ends[:-1]), strict=True))
+        return Answer(values, -found.bound / shrink, found.finished)
 
     def _assemble(self, blocks: dict[str, Any]) -> Any:
         height = next(iter(blocks.values())).shape[0]

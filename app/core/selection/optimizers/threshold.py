@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 from app.core.errors import Infeasible
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.solver import SolverFailed, solve_linear
 from app.core.types import Floats, Progress, no_progress
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -215,13 +216,15 @@ class _Rule:
         unit = self._unit(utility.gradient(self.probabilities(point))[1])
         gradient = self._gradient(utility.gradient, point)[1] / unit
         lower, upper = self._limits(_CAPS[-1]) - point
-        best = optimize.linprog(
-            -gradient,
-            A_ub=-self._jacobian(point),
-            b_ub=np.maximum(self._slacks(point), 0),
-            bounds=np.c_[np.clip(lower, -1, 0), np.clip(upper, 0, 1)],
-        )
-        return best.fun is not None and -best.fun <= _STATIONARY
+        try:
+            best = solve_linear(
+                -gradient,
+                at_most=(-self._jacobian(point), np.maximum(self._slacks(point), 0)),
+                bounds=np.c_[np.clip(lower, -1, 0), np.clip(upper, 0, 1)],
+            )
+        except SolverFailed:
+            return False  # The rule still stands, without the claim that it has converged.
+        return best is not None and -best.cost <= _STATIONARY
 
     def _unit(self, slopes: Floats) -> float:
         """The approximate range of the utility over all rules, for scaling the objective."""
