@@ -1,7 +1,7 @@
-"""A column of dates, as people save them, cut into days, weeks, months, quarters or years."""
+"""The one reader of dates, times and durations, as people save them."""
 
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta, timezone
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Floats, Ints
+from app.tabular.column import Column
 from app.tabular.table import Table
 
 Every = Literal["day", "week", "month", "quarter", "year"]
@@ -25,7 +26,7 @@ _UNITS = {
 _TIME = r"(?i)(?:[T ]|, )\s*[0-9]{1,2}:[0-9]{2}.*$"
 _CLOCK = (
     r"(?i)(?:[T ]|, )\s*(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
-    r"(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
+    r"(?::(?<second>[0-9]{2}(?:[.,][0-9]+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
     r"\s*(?:UTC|GMT)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?"
 )
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
@@ -50,6 +51,50 @@ _ORDERS: dict[Order, list[tuple[str, str]]] = {
     "month_first": [(f"{_TWO} {_TWO} {_FOUR}", "%m %d %Y"), (f"{_TWO} {_TWO} {_TWO}", "%m %d %y")],
     "year_first": [(f"{_TWO} {_TWO} {_TWO}", "%y %m %d")],
 }
+
+_DAY = 86_400
+_SECONDS_IN = {
+    "y": 365.25 * _DAY,
+    "mo": 365.25 * _DAY / 12,
+    "w": 7 * _DAY,
+    "d": _DAY,
+    "h": 3_600,
+    "m": 60,
+    "s": 1,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
+}
+# In these, # stands for a number, and each group is named for its unit.
+_DURATIONS = (
+    # ISO 8601: -P2DT3H
+    "(?<minus>-)?P(?:(?<y>#)Y)?(?:(?<mo>#)M)?(?:(?<w>#)W)?(?:(?<d>#)D)?"
+    "(?:T(?:(?<h>#)H)?(?:(?<m>#)M)?(?:(?<s>#)S)?)?",
+    # pandas and Python: -3 days +21:00:00
+    "(?:(?<d>#) days?,? ?)?(?:[+]?(?<h>[0-9]+):(?<m>[0-9]{2}):(?<s>#))?",
+    # Polars: -2d -3h
+    "(?:(?<d>#)d ?)?(?:(?<h>#)h ?)?(?:(?<m>#)m ?)?(?:(?<s>#)s ?)?"
+    "(?:(?<ms>#)ms)?(?:(?<us>#)[µu]s)?(?:(?<ns>#)ns)?",
+)
+_GLANCE = 20
+"""So many values tell most other columns from one of times, without the cost of reading it all."""
+
+
+class Times(NamedTuple):
+    """Each row's written day, from 1970, its seconds into that day, and those ahead of UTC."""
+
+    days: Ints
+    clock: Floats
+    ahead: Floats
+
+    @property
+    def instants(self) -> Floats:
+        """Seconds since 1970 in UTC."""
+        return self.days * _DAY + self.clock - self.ahead
+
+    def moment(self, row: int) -> datetime:
+        zone = timezone(timedelta(seconds=self.ahead[row]))
+        return datetime(1970, 1, 1, tzinfo=zone) + timedelta(int(self.days[row]), self.clock[row])
 
 
 class Periods(NamedTuple):
@@ -89,20 +134,9 @@ def read_dates(
 
     A time of day and its zone are ignored, so a date is the one that was written.
     """
-    column, step = table.complete(name, pointer), _UNITS[every][0]
-    written = pl.Series(column.values, dtype=pl.String).str.replace(_TIME, "")
-    distinct = written.unique(maintain_order=True)
-    places = column.spread(written.cast(pl.Enum(distinct)).to_physical().to_numpy())
-    texts = _simplified(distinct)
-    coarser = list(_UNITS)[list(_UNITS).index(every) + 1 :]
-    plain = _parse(
-        texts, [(pattern, form) for pattern, form, unit in _PLAIN if unit not in coarser]
-    )
-    readings = {
-        each: plain.fill_null(_parse(texts, spellings)).dt.truncate(step)
-        for each, spellings in _ORDERS.items()
-        if order in (None, each)
-    }
+    column = table.complete(name, pointer)
+    places, plain, readings = _readings(_texts(column), every, order)
+    places = column.spread(places)
     best = min(readings, key=lambda each: readings[each].null_count())
     if (starts := readings[best]).has_nulls():
         as_ = (
@@ -134,18 +168,110 @@ def read_dates(
     return np.asarray(starts.cast(pl.Int64).to_numpy()[places])
 
 
-def read_clock(table: Table, name: str) -> Ints:
-    """Microseconds from the start, in UTC, of each row's written date. A date alone gives 0."""
-    column, half = table.column(name), pl.col("half").str.to_lowercase()
-    parts = pl.Series(column.values, dtype=pl.String).str.extract_groups(_CLOCK).struct.unnest()
+def read_times(
+    table: Table, name: str, order: Order | None, pointer: str, order_pointer: str
+) -> Times:
+    """A date alone stands for its midnight, and a time without an offset is in UTC."""
+    days, column = read_dates(table, name, "day", order, pointer, order_pointer), table.column(name)
+    clock, ahead = map(column.spread, _clock(_texts(column)))
+    if (wrong := np.isnan(clock)).any():
+        table.refuse(name, wrong, "has a time of day that no clock shows", pointer)
+    return Times(days, clock, ahead)
+
+
+def read_days(table: Table, name: str, pointer: str) -> Floats | None:
+    """Each row's duration in days, or its date or time in days since 1970. NaN where it is empty.
+
+    None unless every value is such a one. Plain numbers, such as 2024, are not. Dates that may
+    have the day or the month first are refused.
+    """
+    column = table.column(name, pointer)
+    given = np.flatnonzero(~column.blank())
+    glance = pl.Series(column.pick(given[:_GLANCE]), dtype=pl.String)
+    if not glance.cast(pl.Float64, strict=False).has_nulls() or not _as_days(glance):
+        return None
+    if not (readings := _as_days(_texts(column)[given])):
+        return None
+    days = np.full(len(column.values), np.nan)
+    for other in readings[1:]:
+        days[given] = other - readings[0]
+        if (doubtful := np.abs(days) > 0).any():
+            reason = "is a date that can be read in two ways. Write dates like 2024-05-31"
+            table.refuse(name, column.spread(doubtful), reason, pointer)
+    days[given] = readings[0]
+    return column.spread(days)
+
+
+def _as_days(texts: pl.Series) -> list[Floats]:
+    """Each reading that fits all the texts."""
+    if not (seconds := _durations(texts)).has_nulls():
+        return [seconds.to_numpy() / _DAY]
+    places, _, readings = _readings(texts, None, None)
+    whole = [each.cast(pl.Int64).to_numpy() for each in readings.values() if not each.has_nulls()]
+    clock, ahead = _clock(texts)
+    return [] if np.isnan(clock).any() else [d[places] + (clock - ahead) / _DAY for d in whole]
+
+
+def _texts(column: Column) -> pl.Series:
+    return pl.Series(column.values, dtype=pl.String)
+
+
+def _readings(
+    texts: pl.Series, every: Every | None, order: Order | None
+) -> tuple[Ints, pl.Series, dict[Order, pl.Series]]:
+    """Each text's place among the distinct dates, and those dates, null where they cannot be read:
+    first in the spellings that leave no doubt, and then under each order of day and month.
+
+    With `every`, a date must tell that period, and stands for its first day.
+    """
+    written = texts.str.replace(_TIME, "")
+    distinct = written.unique(maintain_order=True)
+    places = written.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    simple = _simplified(distinct)
+    coarser = list(_UNITS)[list(_UNITS).index(every or "year") + 1 :]
+    plain = _parse(simple, [(text, form) for text, form, unit in _PLAIN if unit not in coarser])
+    readings = {
+        each: plain.fill_null(_parse(simple, spellings)).dt.truncate(_UNITS[every or "day"][0])
+        for each, spellings in _ORDERS.items()
+        if order in (None, each)
+    }
+    return places, plain, readings
+
+
+def _clock(texts: pl.Series) -> tuple[Floats, Floats]:
+    """Seconds into the day, NaN for a time such as 25:70, and seconds ahead of UTC."""
+    half = pl.col("half").str.to_lowercase()
     hour, minute, second, hours, minutes = (
-        pl.col(part).cast(pl.Float64).fill_null(0)
+        pl.col(part).str.replace(",", ".").cast(pl.Float64).fill_null(0)
         for part in ("hour", "minute", "second", "hours", "minutes")
     )
+    shown = (hour <= 24) & (minute < 60) & (second < 61) & (hours < 24) & (minutes < 60)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    ahead = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * hours + minutes)
-    seconds = 60 * (60 * hour + minute - ahead) + second
-    return column.spread(parts.select((seconds * 1e6).cast(pl.Int64)).to_series().to_numpy())
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    found = (
+        texts.str.extract_groups(_CLOCK)
+        .struct.unnest()
+        .select(
+            clock=pl.when(shown).then(60 * (60 * hour + minute) + second),
+            ahead=sign * 60 * (60 * hours + minutes),
+        )
+    )
+    return found["clock"].to_numpy(), found["ahead"].to_numpy()
+
+
+def _durations(texts: pl.Series) -> pl.Series:
+    """Seconds, or null for a text that is no duration."""
+    found = pl.repeat(None, len(texts), dtype=pl.Float64, eager=True)
+    for spelling in _DURATIONS:
+        pattern = spelling.replace("#", r"-?[0-9]{1,15}(?:\.[0-9]+)?")
+        parts = texts.str.extract_groups(f"^{pattern}$").struct.unnest()
+        units = [unit for unit in parts.columns if unit in _SECONDS_IN]
+        total = pl.sum_horizontal(pl.col(u).cast(pl.Float64) * _SECONDS_IN[u] for u in units)
+        if "minus" in parts:
+            total = pl.when(pl.col("minus").is_null()).then(total).otherwise(-total)
+        matched = pl.any_horizontal(pl.col(units).is_not_null())
+        found = found.fill_null(parts.select(pl.when(matched).then(total)).to_series())
+    return found
 
 
 def _simplified(texts: pl.Series) -> pl.Series:

@@ -1,8 +1,7 @@
 """The rows of one call to a monitor, each of which may leave out what an earlier call has said."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import datetime
 from typing import NoReturn
 
 import numpy as np
@@ -13,10 +12,10 @@ from app.core.rules.scale import is_off_scale
 from app.core.text import id_key, quote, quote_all, yes_no_key
 from app.core.types import Bools, Ints
 from app.features.monitors.schemas import EventsRequest, MonitorRequest
-from app.features.monitors.state import UNKNOWN, to_date
+from app.features.monitors.state import UNKNOWN
 from app.inputs.rows import LIST_AS_UNKNOWN, read_output, warn_of_idle_threshold
 from app.schemas.common import Group
-from app.tabular.dates import read_clock, read_dates
+from app.tabular.dates import read_times
 from app.tabular.names import candidates
 from app.tabular.table import Table
 from app.tabular.yes_no import MOST_VALUES, Coding, read_yes_no
@@ -28,8 +27,6 @@ GROUP_LIMIT = (
 LONGEST_ID = 200
 ABSENT = -2
 """In place of a group, a prediction or a label that the row does not give."""
-
-_MICROSECONDS_PER_DAY = 86_400 * 10**6
 
 
 @dataclass(frozen=True)
@@ -60,14 +57,12 @@ class EventRows:
         self.refuse(row, self.request.id_column, f"{reason}. No row of this call was stored")
 
     def moment(self, row: int, now: datetime) -> datetime:
-        """The row's time. Only ISO 8601 gives a time of day, which is in UTC unless it says."""
-        if (day := self.days[row]) is None:
+        if self.days[row] is None:
             return now
-        moment = datetime.combine(to_date(day), time())
-        with suppress(ValueError):
-            text = self.table.column(self.request.time_column or "").text_at(row)
-            moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC)
+        name, order = self.request.time_column or "", self.request.date_order
+        dated = filled(self.table, name)
+        times = read_times(self.table.take(dated), name, order, "/time_column", "/date_order")
+        return times.moment(int(dated[:row].sum()))
 
     def add_negatives(
         self, column: str | None, yes: str | list[str] | None, known: list[str], sent: list[str]
@@ -143,9 +138,9 @@ def _read_times(
     if not (given := filled(table, request.time_column)).any():
         return days, times
     dated, name = table.take(given), request.time_column or ""
-    read = read_dates(dated, name, "day", request.date_order, "/time_column", "/date_order")
-    days[given] = read.tolist()
-    times[given] = read * _MICROSECONDS_PER_DAY + read_clock(dated, name)
+    read = read_times(dated, name, request.date_order, "/time_column", "/date_order")
+    days[given] = read.days.tolist()
+    times[given] = read.instants * 1e6
     decided = given & filled(table, output)
     latest = np.maximum.accumulate(np.where(decided, times, times.min()))
     return days, np.where(decided, times, latest)
