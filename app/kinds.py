@@ -114,6 +114,7 @@ class JobKind(Generic[Request, Answer]):
         """Computes in a child process, and may be run again after a crash."""
         result: Answer = self.module("run").run(request, context)
         result.finding = self.find(request, result)
+        result.finding.notes[:0] = context.scope
         return result
 
     def find(self, request: Request, result: Answer) -> Finding:

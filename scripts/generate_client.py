@@ -141,7 +141,7 @@ def write_requests(kinds, sent):
         f"MAP_FIELDS = {tuple(sorted(maps))!r}",
         '"""The fields whose keys are the caller\'s own, such as the names of columns."""',
         "Value: TypeAlias = str | bool | int | float",
-        "Where: TypeAlias = Mapping[str, Sequence[Value | None]]",
+        "Where: TypeAlias = Mapping[str, Sequence[Value | None] | Mapping[str, float]]",
     ]
     for name, schema in sent.items():
         if name not in {"Data", *(kind.request.__name__ for kind in kinds)}:

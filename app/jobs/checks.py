@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from app.catalog import document_kinds, job_kinds
 from app.core.text import quote_all
-from app.schemas.common import Data, JobRequest
+from app.schemas.common import Data, JobRequest, in_words
 from app.schemas.parsing import parse
 from app.services.context import Context, referred_to
 from app.services.data import check_size
@@ -32,8 +32,8 @@ def _describe(request: JobRequest, context: Context) -> str:
     if (data := getattr(request, "data", None)) is None:
         return "Candidates given in the request"
     text = (data.dataset_id and context.source(data).name) or "Data given in the request"
-    if kept := [value or "" for values in (data.where or {}).values() for value in values]:
-        text += f", only {quote_all(kept, 3)}"
+    if data.where:
+        text += f", only where {' and '.join(in_words(*each) for each in data.where.items())}"
     named = dict.fromkeys(c for at, c in _columns(_fields(request, "")) if at != "/id_column")
     return f"{text}: {quote_all(named, 6)}" if named else text
 

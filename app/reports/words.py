@@ -9,7 +9,7 @@ from datetime import date
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from app.core.text import first_few
-from app.schemas.common import Group
+from app.schemas.common import MOST_HEADLINE_WORDS, Carried, Group
 
 ABSENT = "–"
 ROUNDING = 1e-9
@@ -41,8 +41,20 @@ def _shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
+def person(id_: str, carried: Carried | None) -> str:
+    """An id, and beside it what was carried, such as a name."""
+    cells = [name(cell, 40) for cell in (carried or {}).values() if cell]
+    return f"{name(id_)} ({', '.join(cells)})" if cells else name(id_)
+
+
+def headline(*forms: str) -> str:
+    """The first form that is short enough and cuts no name. The last must name nobody."""
+    fitting = (f for f in forms if len(f.split()) <= MOST_HEADLINE_WORDS and "…" not in f)
+    return next(fitting, forms[-1])
+
+
 def quoted(text: str) -> str:
-    return f"“{name(text, 60)}”"
+    return f"“{name(text)}”"
 
 
 def group_text(group: Group) -> str:

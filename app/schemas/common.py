@@ -67,6 +67,10 @@ Labels = Annotated[
 ]
 """One value or a list of them. It is tagged so that a bad entry gives one error, and not two."""
 
+CarryColumns = Annotated[list[str], Field(max_length=20)]
+Carried = dict[str, str | None]
+"""A person's cells in the request's `carry_columns`, as they were written."""
+
 Group = dict[str, str]
 """A group in a result: one entry per group column."""
 
@@ -78,6 +82,45 @@ MAX_NAME = 200
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 
 
+class Range(Schema):
+    """The numbers from `min` to `max`, with both ends included."""
+
+    min: float | None = None
+    """The lowest. Without it there is no lower end."""
+    max: float | None = None
+    """The highest. Without it there is no upper end."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min {text.as_text(self.min)} is above max {text.as_text(self.max)}")
+        return self
+
+    def __str__(self) -> str:
+        low, high = text.as_text(self.min), text.as_text(self.max)
+        if low and high:
+            return low if low == high else f"from {low} to {high}"
+        return f"at least {low}" if low else f"at most {high}"
+
+
+Wanted = Annotated[
+    Annotated[list[Label | None], Field(min_length=1), Tag("list")]
+    | Annotated[Range, Tag("range")],
+    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "list"),
+]
+"""What a column must hold: one of some values, where null is the missing one, or a range."""
+
+
+def in_words(column: str, wanted: list[str | None] | Range) -> str:
+    """A condition, as in: "age" is from 18 to 29."""
+    if isinstance(wanted, Range):
+        return f"{text.quote(column)} is {wanted}"
+    values = ("empty" if value is None else text.quote(value) for value in wanted)
+    return f"{text.quote(column)} is {text.first_few(values, 8, ' or ', of=len(wanted))}"
+
+
 class Data(Schema):
     """A stored dataset, inline columns or inline rows: exactly one of the three."""
 
@@ -87,8 +130,9 @@ class Data(Schema):
     """Inline data, as one list of values per column."""
     rows: list[dict[str, Cell]] | None = None
     """Inline data, as one object per row. An absent key is a missing value."""
-    where: dict[str, Annotated[list[Label | None], Field(min_length=1)]] | None = None
-    """Keep only rows with one of the listed values in every named column; null lists missing."""
+    where: dict[str, Wanted] | None = None
+    """Keep only rows that have, in every named column, one of the listed values (null is the
+    missing one) or a number in the range."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -11,9 +11,9 @@ from app import __version__
 from app.core.errors import InvalidInput, NotFound
 from app.core.types import Progress, no_progress
 from app.core.warnings import Code
-from app.schemas.common import Data, JobRequest, Notice, Provenance, Schema
+from app.schemas.common import Data, JobRequest, Notice, Provenance, Schema, in_words
 from app.schemas.records import to_json
-from app.services.data import Source, inline_source, stored_source, to_table
+from app.services.data import Source, inline_source, rows_where, stored_source, to_table
 from app.services.documents import DocumentKind
 from app.settings import Settings
 from app.storage import documents, jobs
@@ -38,6 +38,16 @@ def referred_to(pointer: str | None) -> Iterator[None]:
         raise InvalidInput(error.detail, pointer=pointer) from None
 
 
+def _scope(data: Data, kept: int, rows: int) -> list[str]:
+    if not data.where or kept == rows:
+        return []
+    conditions = " and ".join(in_words(name, wanted) for name, wanted in data.where.items())
+    return [
+        f"This is only about the rows in which {conditions}. The other {rows - kept:,} of the "
+        f"{rows:,} rows were left out."
+    ]
+
+
 class Context:
     """One caller's view of the database, for the length of one job or request."""
 
@@ -58,8 +68,10 @@ class Context:
         self.progress = progress
         self.warnings: list[Notice] = []
         self.new_documents: list[documents.Document] = []
+        self.scope: list[str] = []
+        """What the finding must say of the rows that `where` left out."""
         self._body = body
-        self._seed = seed
+        self.seed = seed
         self._name = name
         self._data_sha256: str | None = None
         self._earlier: dict[tuple[str, tuple[str, ...]], EarlierJob] = {}
@@ -80,7 +92,7 @@ class Context:
         return Provenance(
             data_sha256=self._data_sha256 or request_sha256,
             request_sha256=request_sha256,
-            seed=self._seed if seed is None else seed,
+            seed=self.seed if seed is None else seed,
             version=__version__,
         )
 
@@ -93,9 +105,13 @@ class Context:
     def table(self, data: Data, pointer: str = "/data") -> Table:
         """The rows that `data` selects: at least one, and within the limits."""
         source = self.source(data, pointer)
+        table = whole = to_table(source, self.limits, self.warn, pointer)
+        if data.where:
+            table = rows_where(whole, data.where, f"{pointer}/where")
         if pointer == "/data":
             self._data_sha256 = source.sha256
-        return to_table(source, data, self.limits, self.warn, pointer)
+            self.scope = _scope(data, table.rows, whole.rows)
+        return table
 
     def job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:
         """An earlier job of the caller's, of one of these kinds, which must have succeeded."""

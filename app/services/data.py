@@ -1,15 +1,16 @@
 """A request's `data` as a table."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.warnings import Code, Warn
-from app.schemas.common import Data
+from app.schemas.common import Data, Range, Wanted
 from app.settings import Settings
 from app.storage import datasets
 from app.storage.database import Database
@@ -91,10 +92,24 @@ def check_size(source: Source, limits: Settings, pointer: str) -> None:
         )
 
 
-def to_table(source: Source, data: Data, limits: Settings, warn: Warn, pointer: str) -> Table:
+def to_table(source: Source, limits: Settings, warn: Warn, pointer: str) -> Table:
     check_size(source, limits, pointer)
     for warning in source.upload_warnings():
         if warning["code"] in _REPEATED:
             warn(Code(warning["code"]), warning["message"])
-    table = Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
-    return table.where(data.where, f"{pointer}/where") if data.where else table
+    return Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
+
+
+def rows_where(table: Table, where: Mapping[str, Wanted], pointer: str) -> Table:
+    keep = np.ones(table.rows, dtype=np.bool_)
+    for name, wanted in where.items():
+        if isinstance(wanted, Range):
+            keep &= table.between(name, wanted.min, wanted.max, pointer)
+            continue
+        rows, lacking = table.matches(name, wanted, pointer)
+        if lacking:
+            raise InvalidInput(table.no_row_has(name, lacking), pointer=pointer)
+        keep &= rows
+    if not keep.any():
+        raise InvalidInput("No row meets all the conditions of `where`.", pointer=pointer)
+    return table.take(keep)

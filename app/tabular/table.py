@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
+import polars as pl
 
 from app.core.errors import InvalidInput
 from app.core.text import fold, id_key, quote, quote_all
@@ -185,16 +186,23 @@ class Table:
             f"Its values are {column.listing()}."
         )
 
-    def where(self, filters: Mapping[str, Sequence[str | None]], pointer: str) -> "Table":
-        keep = np.ones(self.rows, dtype=np.bool_)
-        for name, wanted in filters.items():
-            rows, lacking = self.matches(name, wanted, pointer)
-            if lacking:
-                raise InvalidInput(self.no_row_has(name, lacking), pointer=pointer)
-            keep &= rows
-        if not keep.any():
-            raise InvalidInput("No row meets all the conditions of `where`.", pointer=pointer)
-        return self.take(keep)
+    def between(self, name: str, low: float | None, high: float | None, pointer: str) -> Bools:
+        """Which rows hold a number in the range. An empty cell does not, and text is refused."""
+        inside = ~self.missing(name, pointer)
+        if inside.any():
+            numbers = self.take(inside).numbers(name, pointer)
+            ends = (-np.inf if low is None else low), (np.inf if high is None else high)
+            inside[inside] = (ends[0] <= numbers) & (numbers <= ends[1])
+        return inside
+
+    def carried(self, names: Sequence[str]) -> pl.Series | None:
+        """Each row's cells in `carry_columns`, as a column of structs. None without any."""
+        cells = {}
+        for k, name in enumerate(names):
+            column = self.column(name, f"/carry_columns/{k}")
+            values = pl.Series(list(column.values), dtype=pl.String).replace("", None)
+            cells[column.name] = values if column.codes is None else values.gather(column.codes)
+        return pl.DataFrame(cells).to_struct("carried") if cells else None
 
 
 def _without_unit(value: str) -> str | None:

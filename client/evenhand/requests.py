@@ -36,7 +36,7 @@ MAP_FIELDS = (
 )
 """The fields whose keys are the caller's own, such as the names of columns."""
 Value: TypeAlias = str | bool | int | float
-Where: TypeAlias = Mapping[str, Sequence[Value | None]]
+Where: TypeAlias = Mapping[str, Sequence[Value | None] | Mapping[str, float]]
 
 
 class AdditiveUtility(TypedDict, total=False):
@@ -55,14 +55,24 @@ class Capacity(TypedDict, total=False):
     max: float
 
 
+class CommonRange(TypedDict, total=False):
+    min: float | None
+    max: float | None
+
+
 class Constraints(TypedDict, total=False):
     parity: float | None
-    size: Range | None
+    size: ConstraintsRange | None
     budget: Budget | None
     quotas: Sequence[Quota]
     limits: Sequence[Limit]
     include: Sequence[Value]
     exclude: Sequence[Value]
+
+
+class ConstraintsRange(TypedDict, total=False):
+    min: float | None
+    max: float | None
 
 
 class Contender(TypedDict, total=False):
@@ -189,11 +199,6 @@ class Quota(TypedDict, total=False):
     max: float | None
     column: Required[str]
     value: Required[Value]
-
-
-class Range(TypedDict, total=False):
-    min: float | None
-    max: float | None
 
 
 class RankingPolicy(TypedDict, total=False):

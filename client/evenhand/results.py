@@ -90,6 +90,7 @@ class CalibrationBin(Record):
 
 class CandidateMerit(Record):
     id: str
+    carried: dict[str, str | None] | None
     probability: float | None
     emc: float
     contribution: float
@@ -270,6 +271,7 @@ class EvaluationResult(Result):
     stability: Stability | None
     groups: list[GroupSelection]
     parity_gap: float | None
+    tied: list[str]
     candidates: list[CandidateMerit]
     finding: Finding | None
     warnings: list[Notice]
@@ -279,6 +281,7 @@ class EvaluationResult(Result):
 class ExplanationResult(Result):
     _route, _table = "selection/explanations", "candidates"
     id: str
+    carried: dict[str, str | None] | None
     probability: float | None
     emc: float
     contribution: float
@@ -499,7 +502,7 @@ class GroupSelection(Record):
 
 class GroupSteps(Record):
     group: dict[str, Value]
-    steps: list[RulesStep]
+    steps: list[Step]
 
 
 class GroupTally(Record):
@@ -746,6 +749,7 @@ class OptimizationResult(Result):
     stability: Stability | None
     groups: list[GroupSelection]
     parity_gap: float | None
+    tied: list[str]
     candidates: list[CandidateMerit]
     finding: Finding | None
     warnings: list[Notice]
@@ -758,7 +762,7 @@ class OptimizationResult(Result):
     optimality_gap: float | None
     converged: bool
     iterations: int
-    trace: list[SchemasStep]
+    trace: list[SearchStep]
 
 
 class OutcomeModel(Record):
@@ -983,8 +987,8 @@ class Rule(StoredRule):
     salt: str
     groups: list[GroupSteps]
     unknown_values: list[Value | None] | None
-    unknown_steps: list[RulesStep] | None
-    steps: list[RulesStep] | None
+    unknown_steps: list[Step] | None
+    steps: list[Step] | None
     index: RuleIndex | None
 
 
@@ -992,16 +996,6 @@ class RuleIndex(Record):
     classes: list[IndexClass]
     score: ScoreTerm
     features: list[FeatureTerm]
-
-
-class RulesStep(Record):
-    at_least: float | None
-    probability: float
-
-
-class SchemasStep(Record):
-    iteration: int
-    expected_utility: float
 
 
 class Score(Record):
@@ -1015,6 +1009,11 @@ class Score(Record):
 class ScoreTerm(Record):
     knots: list[float]
     effects: list[list[float]]
+
+
+class SearchStep(Record):
+    iteration: int
+    expected_utility: float
 
 
 class SetPolicy(Record):
@@ -1060,6 +1059,11 @@ class Standing(Record):
     status: str
     waiting_place: int | None
     group: dict[str, str] | None
+
+
+class Step(Record):
+    at_least: float | None
+    probability: float
 
 
 class Stratum(Record):

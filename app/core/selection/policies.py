@@ -1,6 +1,6 @@
 """Policies for choosing a set: independent chances, a list of sets, or Shapley's weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from app.core.types import Bools, Floats
+from app.core.types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,19 @@ Mixture: TypeAlias = Independent | Distribution
 Policy: TypeAlias = Mixture | Egalitarian
 
 
-def top_ranked(scores: Floats, size: int) -> tuple[Bools, int]:
-    """The `size` highest scores, with ties going to the earlier row.
+def top_ranked(
+    scores: Floats, size: int, lot: Callable[[Ints], Ints] | None = None
+) -> tuple[Bools, Ints]:
+    """The `size` highest scores, and all who share the score at the cut if some are left out.
 
-    Also gives how many share the score at the cut if some of them are left out, and otherwise 0.
+    `lot` gives the order in which some candidates win a tie, as positions among them. Without
+    it, the earlier wins.
     """
     if size == 0:
-        return np.zeros(len(scores), dtype=np.bool_), 0
+        return np.zeros(len(scores), dtype=np.bool_), np.empty(0, dtype=np.intp)
     cut = np.partition(scores, -size)[-size]
     chosen = scores > cut
     tied = np.flatnonzero(scores == cut)
     places = size - int(chosen.sum())
-    chosen[tied[:places]] = True
-    return chosen, len(tied) if len(tied) > places else 0
+    chosen[(tied[lot(tied)] if lot else tied)[:places]] = True
+    return chosen, tied if len(tied) > places else tied[:0]

@@ -37,7 +37,7 @@ _SMALL_GAP, _FEW_UNFIXED = 0.03, 16
 
 
 def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Solution, Bools | None]:
-    """The best set found, and another of equal value if the search came across a proven tie."""
+    """The best set found, and whom equally good sets treat otherwise, if all were seen."""
     utility, constraints = problem.utility, problem.constraints
     if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
         return found

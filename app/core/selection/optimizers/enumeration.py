@@ -35,26 +35,21 @@ def all_sets(constraints: Constraints) -> Iterator[Bools]:
         yield sets
 
 
-def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools | None] | None:
-    """The best feasible set, if any, and another that is worth the same, if there is one."""
-    best_two = np.empty((0, constraints.count), dtype=np.bool_)
+def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools] | None:
+    """The best feasible set, if any, and whom the sets that are worth as much treat otherwise."""
+    best, values = np.empty((0, constraints.count), dtype=np.bool_), np.empty(0)
     for sets in all_sets(constraints):
-        best_two = np.vstack([best_two, sets[constraints.allows_sets(sets)]])
-        if len(best_two):
-            best_two = best_two[np.argsort(-utility.values(best_two), kind="stable")[:2]]
-    if not len(best_two):
-        return None
-    values = utility.values(best_two)
-    tied = len(values) == 2 and np.isclose(
-        values[0], values[1], rtol=1e-14, atol=1e-14 * utility.scale
-    )
-    return proven(utility, best_two[0]), best_two[1] if tied else None
+        if len(allowed := sets[constraints.allows_sets(sets)]):
+            best, values = np.vstack([best, allowed]), np.r_[values, utility.values(allowed)]
+            level = np.isclose(values, values.max(), rtol=1e-14, atol=1e-14 * utility.scale)
+            best, values = best[level], values[level]
+    return (proven(utility, best[0]), (best != best[0]).any(axis=0)) if len(best) else None
 
 
 def best_of_table(
     table: Utility, constraints: Constraints, feasible: Bools, deadline: Deadline
 ) -> tuple[Solution, Bools | None]:
-    """The best feasible set of a utility that has `listed_sets`, and any that ties with it.
+    """The best feasible set of a utility that has `listed_sets`, and whom ties treat otherwise.
 
     That is the best listed set, unless the default is higher and some unlisted set is feasible.
     `feasible` is any set that meets the constraints.
@@ -67,9 +62,9 @@ def best_of_table(
         block = slice(start, start + height)
         allowed[block] = constraints.allows_sets(listed.sets[block].toarray() > 0)
     ranked = np.flatnonzero(allowed)[np.argsort(-listed.values[allowed], kind="stable")]
-    best_two = list(listed.sets[ranked[:2]].toarray() > 0)
-    values: Floats = listed.values[ranked[:2]]
-    if not best_two or values[0] < listed.default:
+    best = list(listed.sets[ranked[:1]].toarray() > 0)
+    values: Floats = listed.values[ranked[:1]]
+    if not best or values[0] < listed.default:
         nearby = improve(table, constraints, feasible, deadline)
         if nearby.value >= listed.default:
             return proven(table, nearby.p > 0), None
@@ -78,9 +73,13 @@ def best_of_table(
             return proven(table, unlisted), None
         if not certain:
             value = float(values[0])
-            return Solution(1.0 * best_two[0], value, False, [value], listed.default), None
-    tied = len(values) == 2 and values[0] == values[1]
-    return proven(table, best_two[0]), best_two[1] if tied else None
+            return Solution(1.0 * best[0], value, False, [value], listed.default), None
+    level = listed.sets[np.flatnonzero(allowed & (listed.values == values[0]))]
+    # The first of them in the order of the candidates, and not in that of the list.
+    rows = np.split(level.indices, level.indptr[1:-1])
+    members = level[[min(range(len(rows)), key=lambda k: sorted(rows[k]))]].toarray()[0] > 0
+    held = level.sum(axis=0)
+    return proven(table, members), (held > 0) & (held < len(rows))
 
 
 def proven(utility: Utility, members: Bools) -> Solution:

@@ -12,6 +12,7 @@ from app.core.selection.optimizers.local_search import tied_move
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.optimizers.threshold import NoRuleFound, best_threshold
+from app.core.selection.optimizers.ties import settle_by_lot
 from app.core.types import Bools, Floats, Ints, Progress, no_progress
 
 Family = Literal["set", "linear", "softmax", "threshold"]
@@ -20,12 +21,20 @@ Family = Literal["set", "linear", "softmax", "threshold"]
 _LARGE_LOSS = 0.01
 
 
+def _best_lottery(problem: Problem) -> Solution:
+    return best_lottery(problem, lambda: None, no_progress, natural=False)
+
+
 class Optimizer:
-    """Solves one problem in any family. Reuse it, because the families share work."""
+    """Solves one problem in any family. Reuse it, because the families share work.
+
+    Ties go to the earlier candidate, so the candidates must stand in the order of a lot.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._set: tuple[Solution, Bools | None] | None = None
+        self._tied: dict[Family, Bools] = {}
 
     def optimize(
         self, family: Family, features: Floats | None = None, progress: Progress = no_progress
@@ -36,7 +45,10 @@ class Optimizer:
         """
         problem = self.problem
         if family == "set":
-            return self._checked(self._best_set(progress)[0], whole=True)
+            found, self._tied[family] = settle_by_lot(
+                problem, self._best_set(progress)[0], lambda lot: best_set(lot)[0], whole=True
+            )
+            return self._checked(found, whole=True)
         _ = problem.feasible
         if features is not None:
             relaxed = problem.relaxation
@@ -44,6 +56,7 @@ class Optimizer:
             found = best_threshold(problem, features, target, progress)
             return self._checked(replace(found, bound=problem.lottery_bound(found.p)), whole=False)
         found = best_lottery(problem, self._set_if_any, progress, natural=family == "softmax")
+        found, self._tied[family] = settle_by_lot(problem, found, _best_lottery, whole=False)
         found = as_softmax(problem, found) if family == "softmax" else found
         return self._checked(found, whole=False)
 
@@ -61,10 +74,12 @@ class Optimizer:
         p = np.where(solution.p < 1e-20, 0.0, solution.p)
         if family == "threshold":
             return np.empty(0, dtype=np.intp)
-        if family == "set" and (other := self._best_set()[1]) is not None:
-            return np.flatnonzero(other != (p > 0))
+        tied = self._tied[family].copy()
+        if family == "set" and (proven := self._best_set()[1]) is not None:
+            return np.flatnonzero(tied | proven)
         moved = tied_move(problem.utility, problem.constraints, p > 0 if family == "set" else p)
-        return self._equal_shares(p) if moved is None else np.flatnonzero(moved != p)
+        tied[self._equal_shares(p) if moved is None else moved != p] = True
+        return np.flatnonzero(tied)
 
     def far_better_lottery(self, found: Solution) -> float | None:
         """The best lottery's value, if parity makes the set `found` far worse, or else None."""

@@ -36,7 +36,13 @@ from app.features.selection.shared.merit import describe_groups, describe_stabil
 from app.features.selection.shared.policies import build_policy
 from app.features.selection.shared.population import read_population, require_distinct
 from app.features.selection.shared.relaxations import offering_relaxation
-from app.features.selection.shared.search import cautions, certificate, read_features, start_clock
+from app.features.selection.shared.search import (
+    cautions,
+    certificate,
+    read_features,
+    start_clock,
+    tied_ids,
+)
 from app.features.selection.shared.utilities import build_true_utility, build_utility
 from app.services.context import Context
 
@@ -71,15 +77,20 @@ class _Comparison:
                 request.utility, self.utility, columns, population, context, "/true_outcome_columns"
             )
         self.constraints = build_constraints(request.constraints, population)
+        # Searches and the greedy baseline see the candidates in the order of the lot.
+        self.drawn = drawn = population.in_lot_order(request.seed)
+        self.drawn_utility = build_utility(request.utility, drawn, context)
+        self.drawn_constraints = build_constraints(request.constraints, drawn)
         self.parities = {
-            level: build_parity(level, population, f"/parity_levels/{k}")
+            level: build_parity(level, drawn, f"/parity_levels/{k}")
             for k, level in enumerate(request.parity_levels)
         }
-        self.features = {
+        read = {
             k: read_features(entry.feature_columns, population, f"/policies/{k}/feature_columns")
             for k, entry in enumerate(request.policies)
             if entry.family
         }
+        self.features = {k: None if own is None else own[drawn.rows] for k, own in read.items()}
         self._done = 0
         self._steps = len(request.policies) + len(self.features) * (2 * len(self.parities) - 1)
 
@@ -108,7 +119,9 @@ class _Comparison:
             pointer = f"/policies/{k}/policy"
             policy = build_policy(entry.policy, self.population, self.context, pointer)
         elif entry.baseline == "greedy":
-            members = greedy(self.utility, self.constraints, progress)
+            members = self.drawn.restore(
+                greedy(self.drawn_utility, self.drawn_constraints, progress)
+            )
             policy = Independent(members.astype(np.float64))
         else:
             policy = self._lottery(f"/policies/{k}/baseline")
@@ -141,8 +154,12 @@ class _Comparison:
                 answers = self._search(level)
             for k, found in answers.items():
                 self._next_step()
-                best[k] = at_least_as_good(self.utility, found, best[k]) if k in best else found
-                rows[k, level] = row = self._row(k, level, Independent(best[k].p))
+                best[k] = (
+                    at_least_as_good(self.drawn_utility, found, best[k]) if k in best else found
+                )
+                rows[k, level] = row = self._row(
+                    k, level, Independent(self.drawn.restore(best[k].p))
+                )
                 value = row.predicted.expected_utility
                 assert value is not None
                 row.upper_bound, row.optimality_gap = certificate(best[k], value)
@@ -166,16 +183,16 @@ class _Comparison:
             return next((p for p in found if p is not None), None)
 
         whole = any(entry.family == "set" for entry in self.request.policies)
-        constraints = replace(self.constraints, parity=self.parities[tightest])
+        constraints = replace(self.drawn_constraints, parity=self.parities[tightest])
         return offering_relaxation(constraints, whole=whole, keep_parity=True, misses=misses)
 
     def _optimizer(self, constraints: Constraints, level: Level) -> Optimizer:
         constraints = replace(constraints, parity=self.parities[level])
         deadline = start_clock(self.request.time_limit, self.context, parts=len(self.parities))
-        return Optimizer(Problem(self.utility, constraints, self.request.seed, deadline))
+        return Optimizer(Problem(self.drawn_utility, constraints, self.request.seed, deadline))
 
     def _search(self, level: Level) -> dict[int, Solution]:
-        optimizer = self._optimizer(self.constraints, level)
+        optimizer = self._optimizer(self.drawn_constraints, level)
         found = {}
         for k, features in self.features.items():
             entry = self.request.policies[k]
@@ -186,7 +203,8 @@ class _Comparison:
             except Infeasible as error:
                 detail = f"{label}: {error.detail}"
                 raise Infeasible(detail, pointer=f"/policies/{k}", **error.members) from None
-            for code, message in cautions(found[k], entry.family, optimizer, self.population):
+            tied = tied_ids(found[k], entry.family, optimizer, self.drawn)
+            for code, message in cautions(found[k], entry.family, optimizer, self.drawn, tied):
                 self.context.warn(code, f"{label}: {message}")
         return found
 

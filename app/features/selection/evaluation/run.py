@@ -2,9 +2,10 @@
 
 from app.features.selection.evaluation.schemas import EvaluationResult
 from app.features.selection.shared.merit import evaluate_policy
-from app.features.selection.shared.policies import build_policy
+from app.features.selection.shared.policies import build_policy, rank
 from app.features.selection.shared.population import read_population
 from app.features.selection.shared.schemas.merit import EvaluationRequest
+from app.features.selection.shared.schemas.policies import RankingPolicy
 from app.features.selection.shared.utilities import build_utility
 from app.services.context import Context
 
@@ -21,6 +22,8 @@ def run(request: EvaluationRequest, context: Context) -> EvaluationResult:
         stability=request.stability,
         progress=context.progress,
     )
+    if isinstance(request.policy, RankingPolicy):
+        evaluation.tied = rank(request.policy, population, context, "/policy")[1]
     return EvaluationResult(
         **dict(evaluation), warnings=context.warnings, provenance=context.provenance()
     )

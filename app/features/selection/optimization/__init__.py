@@ -3,7 +3,7 @@
 from app.features.selection.optimization.schemas import OptimizationRequest, OptimizationResult
 from app.features.selection.shared.examples import FOUR_PEOPLE
 from app.features.selection.shared.report import infeasible
-from app.features.selection.shared.tables import CANDIDATES
+from app.features.selection.shared.tables import CANDIDATES, SELECTED
 from app.kinds import JobKind, Question, Showcase, Step, Topic, ask
 from app.services.results import Finished
 
@@ -43,7 +43,7 @@ KIND = JobKind(
     ),
     next_steps=_next_steps,
     table="candidates",
-    tables={"main": CANDIDATES},
+    tables={"main": CANDIDATES, "selected": SELECTED},
     is_policy=True,
     describe_failure=infeasible.describe,
     showcase=Showcase(

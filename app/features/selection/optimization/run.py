@@ -10,7 +10,7 @@ from app.features.selection.optimization.schemas import (
     FoundPolicy,
     OptimizationRequest,
     OptimizationResult,
-    Step,
+    SearchStep,
 )
 from app.features.selection.shared.constraints import build_constraints
 from app.features.selection.shared.drawing import draw_members, finite_or_none, judge_draw
@@ -23,7 +23,14 @@ from app.features.selection.shared.schemas.policies import (
     SoftmaxPolicy,
     ThresholdPolicy,
 )
-from app.features.selection.shared.search import cautions, certificate, read_features, start_clock
+from app.features.selection.shared.search import (
+    cautions,
+    certificate,
+    in_request_order,
+    read_features,
+    start_clock,
+    tied_ids,
+)
 from app.features.selection.shared.utilities import build_utility
 from app.services.context import Context
 
@@ -33,17 +40,7 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
     utility = build_utility(request.utility, population, context)
     constraints = build_constraints(request.constraints, population)
     features = read_features(request.feature_columns, population, "/feature_columns")
-    deadline = start_clock(request.time_limit, context)
-    optimizer = Optimizer(Problem(utility, constraints, request.seed, deadline))
-
-    def misses(looser: Constraints) -> Floats | None:
-        problem = Problem(utility, looser, request.seed, deadline)
-        return None if features is None else Optimizer(problem).nearest_miss(features)
-
-    with offering_relaxation(constraints, whole=request.family == "set", misses=misses):
-        found = optimizer.optimize(request.family, features, stage(context.progress, 0, 0.7))
-    for code, message in cautions(found, request.family, optimizer, population):
-        context.warn(code, message)
+    found, tied = _search(request, population.in_lot_order(request.seed), features, context)
     policy = Independent(found.p)
     evaluation = evaluate_policy(
         population,
@@ -54,6 +51,7 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
         stability=request.stability,
         progress=stage(context.progress, 0.7, 1),
     )
+    evaluation.tied = tied
     assert evaluation.expected_utility is not None
     bound, gap = certificate(found, evaluation.expected_utility)
     members = draw_members(policy, population, constraints, "balanced", request.seed)
@@ -68,10 +66,34 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
         optimality_gap=gap,
         converged=found.converged,
         iterations=len(found.trace) - 1,
-        trace=[Step(iteration=k, expected_utility=value) for k, value in enumerate(found.trace)],
+        trace=[
+            SearchStep(iteration=k, expected_utility=value) for k, value in enumerate(found.trace)
+        ],
         warnings=context.warnings,
         provenance=context.provenance(),
     )
+
+
+def _search(
+    request: OptimizationRequest, drawn: Population, features: Floats | None, context: Context
+) -> tuple[Solution, list[str]]:
+    """The best policy and those who are tied, both in the order of the request."""
+    utility = build_utility(request.utility, drawn, context)
+    constraints = build_constraints(request.constraints, drawn)
+    features = None if features is None else features[drawn.rows]
+    deadline = start_clock(request.time_limit, context)
+    optimizer = Optimizer(Problem(utility, constraints, request.seed, deadline))
+
+    def misses(looser: Constraints) -> Floats | None:
+        problem = Problem(utility, looser, request.seed, deadline)
+        return None if features is None else Optimizer(problem).nearest_miss(features)
+
+    with offering_relaxation(constraints, whole=request.family == "set", misses=misses):
+        found = optimizer.optimize(request.family, features, stage(context.progress, 0, 0.7))
+    tied = tied_ids(found, request.family, optimizer, drawn)
+    for code, message in cautions(found, request.family, optimizer, drawn, tied):
+        context.warn(code, message)
+    return in_request_order(found, request.family, drawn), tied
 
 
 def _as_request(

@@ -47,7 +47,7 @@ class OptimizationRequest(PopulationRequest):
         return self
 
 
-class Step(Schema):
+class SearchStep(Schema):
     iteration: int
     """0 is the start."""
     expected_utility: float
@@ -73,5 +73,5 @@ class OptimizationResult(Result, Evaluation):
     """Whether no small change gains: a gradient step, or for a set an add, drop or swap."""
     iterations: int
     """The steps of the run that found the policy."""
-    trace: list[Step]
+    trace: list[SearchStep]
     """The value along that run."""

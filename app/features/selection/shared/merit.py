@@ -53,6 +53,7 @@ def evaluate_policy(
         candidates=Records(
             CandidateMerit,
             id=population.ids,
+            carried=population.carried(),
             probability=p,
             emc=merit.emc,
             contribution=merit.contribution,

@@ -7,6 +7,7 @@ import orjson
 from scipy.special import expit
 
 from app.core.errors import InvalidInput
+from app.core.selection.lot import lot_order
 from app.core.selection.policies import (
     Distribution,
     Egalitarian,
@@ -16,7 +17,7 @@ from app.core.selection.policies import (
     top_ranked,
 )
 from app.core.selection.public_draw import TicketList
-from app.core.text import quote, quote_all
+from app.core.text import quote_all
 from app.core.types import Bools, Floats
 from app.core.warnings import Code
 from app.features.selection.shared.population import Population, normalized
@@ -32,6 +33,7 @@ from app.features.selection.shared.schemas.policies import (
     SoftmaxPolicy,
     ThresholdPolicy,
 )
+from app.features.selection.shared.ties import tie_message
 from app.schemas.common import Data
 from app.services.context import Context, EarlierJob
 from app.tabular.column import Column
@@ -45,7 +47,7 @@ def build_policy(
         case SetPolicy():
             return Independent(_members(spec, population, pointer).astype(np.float64))
         case RankingPolicy():
-            return Independent(_ranking(spec, population, context, pointer).astype(np.float64))
+            return Independent(rank(spec, population, context, pointer)[0].astype(np.float64))
         case LinearPolicy():
             return Independent(_linear(spec, population, pointer))
         case SoftmaxPolicy():
@@ -91,21 +93,21 @@ def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
     return read_yes_no(population.table(pointer), spec.column, pointer, Coding(), advice=advice)[0]
 
 
-def _ranking(spec: RankingPolicy, population: Population, context: Context, pointer: str) -> Bools:
+def rank(
+    spec: RankingPolicy, population: Population, context: Context, pointer: str
+) -> tuple[Bools, list[str]]:
+    """Those selected, and the ids of all among whom the lot decided."""
     if spec.size > population.size:
         detail = f"The size is {spec.size:,}, and there are only {population.size:,} candidates."
         raise InvalidInput(detail, pointer=f"{pointer}/size")
     scores = population.numbers(spec.column, f"{pointer}/column")
-    chosen, tied = top_ranked(scores, spec.size)
-    if tied:
-        cut = scores[chosen].min()
-        left_out = population.ids_of((scores == cut) & ~chosen)
-        context.warn(
-            Code.TIE,
-            f"A tie decided the ranking: {tied:,} candidates have {cut:.15g} in "
-            f"{quote(spec.column)}, and row order left out {quote_all(left_out)}.",
-        )
-    return chosen
+    chosen, tied = top_ranked(
+        scores, spec.size, lambda level: lot_order([population.ids[i] for i in level], context.seed)
+    )
+    names = [population.ids[position] for position in tied.tolist()]
+    if names:
+        context.warn(Code.TIE, tie_message(names, population, context.seed))
+    return chosen, names
 
 
 def _linear(spec: LinearPolicy, population: Population, pointer: str) -> Floats:

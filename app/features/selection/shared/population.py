@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
 from app.core.errors import InvalidInput
+from app.core.selection.lot import lot_order
 from app.core.text import as_text, id_key, quote
 from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
@@ -21,6 +24,8 @@ from app.tabular.table import Table
 
 # Probabilities that sum to within this of 1 are taken to have been rounded, such as 0.333.
 ROUNDING = 1.5e-3
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,9 @@ class Population:
     groups: Groups | None = None
     source: Data | None = None
     id_column: Column | None = None
+    carry_columns: Sequence[str] = ()
+    rows: Ints | None = None
+    """Each one's place in the request, where they stand in another order."""
 
     @property
     def numbered(self) -> bool:
@@ -118,7 +126,33 @@ class Population:
         if data:
             data.warn = lambda code, message: None
         groups = self.groups and Groups(self.groups.codes[order], self.groups.labels)
-        return replace(self, ids=[self.ids[i] for i in order.tolist()], data=data, groups=groups)
+        ids, rows = (
+            [self.ids[i] for i in order.tolist()],
+            order if self.rows is None else self.rows[order],
+        )
+        return replace(self, ids=ids, data=data, groups=groups, rows=rows)
+
+    def in_lot_order(self, seed: int) -> "Population":
+        """The candidates as the lot ranks them, luckiest first, and their groups likewise.
+
+        A search sees only this order, so that of the rows cannot change its answer.
+        """
+        drawn = self.pick(lot_order(self.ids, seed))
+        if drawn.groups is None:
+            return drawn
+        codes, labels = drawn.groups
+        order = np.argsort(np.unique(codes, return_index=True)[1])
+        return replace(drawn, groups=Groups(np.argsort(order)[codes], [labels[g] for g in order]))
+
+    def restore(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """One value for each of these candidates, put back in the order of the request."""
+        restored = values.copy()
+        restored[slice(None) if self.rows is None else self.rows] = values
+        return restored
+
+    def carried(self) -> pl.Series | None:
+        """Each candidate's cells in `carry_columns`, as a column for `Records`."""
+        return self.data.carried(self.carry_columns) if self.data else None
 
     def group_of_each(self) -> pl.Series | None:
         """Each candidate's group, as a column for `Records`."""
@@ -152,7 +186,10 @@ def read_population(request: PopulationRequest, context: Context) -> Population:
     _require_within_limit(table.rows, context, "/data")
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
-    return replace(population_of(table, request.id_column), groups=groups, source=request.data)
+    population = population_of(table, request.id_column)
+    return replace(
+        population, groups=groups, source=request.data, carry_columns=request.carry_columns
+    )
 
 
 def population_of(table: Table, id_column: str | None) -> Population:

@@ -1,6 +1,6 @@
 """What every search for a best policy shares: its clock, its bound and its warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,10 +13,10 @@ from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.feasibility import feasible_point
 from app.core.selection.optimizers.optimizer import Family, Optimizer
 from app.core.selection.optimizers.solution import Solution
-from app.core.text import quote_all
 from app.core.types import Floats
 from app.core.warnings import Code
 from app.features.selection.shared.population import Population, distinct_columns
+from app.features.selection.shared.ties import tie_message
 from app.inputs.features import warn_if_features_are_groups
 from app.services.context import Context
 
@@ -43,8 +43,25 @@ def certificate(found: Solution, expected_utility: float) -> tuple[float | None,
     return expected_utility + gap, gap
 
 
+def tied_ids(found: Solution, family: Family, optimizer: Optimizer, drawn: Population) -> list[str]:
+    """All among whom the lot decided, in the request's order. The optimizer searched `drawn`."""
+    tied = optimizer.tied(family, found)
+    if drawn.rows is not None:
+        tied = tied[np.argsort(drawn.rows[tied])]
+    return [drawn.ids[position] for position in tied.tolist()]
+
+
+def in_request_order(found: Solution, family: Family, drawn: Population) -> Solution:
+    parameters = drawn.restore(found.parameters) if family == "softmax" else found.parameters
+    return replace(found, p=drawn.restore(found.p), parameters=parameters)
+
+
 def cautions(
-    found: Solution, family: Family, optimizer: Optimizer, population: Population
+    found: Solution,
+    family: Family,
+    optimizer: Optimizer,
+    population: Population,
+    tied: Sequence[str] = (),
 ) -> Iterator[tuple[Code, str]]:
     """The code and message of each warning that an answer needs."""
     if optimizer.problem.deadline.cut_short:
@@ -61,13 +78,8 @@ def cautions(
         )
     if family == "set" and not found.p.any():
         yield Code.NOBODY_SELECTED, _why_nobody(optimizer.problem.constraints)
-    if len(tied := optimizer.tied(family, found)):
-        names = quote_all([population.ids[position] for position in tied.tolist()])
-        yield (
-            Code.TIE,
-            f"A tie decided this: an equally good choice treats {names} differently. "
-            "Merit does not settle it, so consider a draw.",
-        )
+    if tied:
+        yield Code.TIE, tie_message(tied, population, optimizer.problem.seed)
     if family == "set" and (lottery := optimizer.far_better_lottery(found)) is not None:
         yield (
             Code.PARITY_NEEDS_LOTTERY,

@@ -145,7 +145,11 @@ def _dense_table(values: list[float], population: Population) -> DenseTable:
     if len(values) != 2**size:
         detail = f"{size} candidates need {2**size:,} values, and there are {len(values):,}."
         raise InvalidInput(detail, pointer="/utility/values")
-    return DenseTable(np.fromiter(values, np.float64, len(values)))
+    table = np.fromiter(values, np.float64, len(values))
+    if population.rows is not None:
+        # Bit k of a set's number is candidate k, and the last axis is bit 0.
+        table = table.reshape([2] * size).transpose(size - 1 - population.rows[::-1]).ravel()
+    return DenseTable(table)
 
 
 def _listed_sets(spec: TableUtility, population: Population, context: Context) -> Utility:

@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from app.features.selection.shared.schemas.policies import PolicySpec
 from app.features.selection.shared.schemas.population import PopulationRequest
 from app.features.selection.shared.schemas.utilities import UtilitySpec
-from app.schemas.common import Group, Schema
+from app.schemas.common import Carried, Group, Schema
 from app.schemas.records import Records
 
 
@@ -20,12 +22,16 @@ class EvaluationRequest(PopulationRequest):
     """Whether to measure swap and local stability."""
 
     def without_effect(self) -> dict[str, str]:
-        return {} if self.stability else {"seed": "only the measure of stability can be sampled"}
+        if self.stability or self.policy.kind == "ranking":
+            return {}
+        return {"seed": "only the measure of stability can be sampled"}
 
 
 class CandidateMerit(Schema):
     id: str
     """The candidate."""
+    carried: Carried | None = None
+    """Their cells in `carry_columns`."""
     probability: float | None
     """Their chance of being selected. Null under the egalitarian policy."""
     emc: float
@@ -90,5 +96,7 @@ class Evaluation(Schema):
     """Selection by group. Empty without `group_columns`."""
     parity_gap: float | None
     """The highest selection rate minus the lowest. Null without rates."""
+    tied: list[str] = Field(default=[])
+    """Everyone among whom the lot decided, whether they won or lost."""
     candidates: Records[CandidateMerit]
     """Everyone, in the population's order."""

@@ -36,7 +36,7 @@ class SetPolicy(Schema):
 
 
 class RankingPolicy(Schema):
-    """Selects those with the highest values. Ties go by row order, with a warning."""
+    """Selects those with the highest values. Ties go by a lot from `seed` and the ids."""
 
     kind: Literal["ranking"]
     """The sort of policy."""

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from app.schemas.common import Data, JobRequest, Label
+from app.schemas.common import CarryColumns, Data, JobRequest, Label
 
 Number = Annotated[float, Field(ge=-1e100, le=1e100)]
 """Bounded like a number in the data, so that sums and products cannot overflow."""
@@ -25,11 +25,16 @@ class PopulationRequest(JobRequest):
     group_columns: list[str] = Field(default=[], max_length=20)
     """Columns that define groups. Several mean their intersections."""
 
+    carry_columns: CarryColumns = Field(default=[])
+    """Columns such as a name, to show beside each id. They decide nothing."""
+
     @model_validator(mode="after")
     def _one_population(self) -> Self:
         require_one(candidates=self.candidates, data=self.data)
         if self.data is None and (self.id_column is not None or self.group_columns):
             raise ValueError("id_column and group_columns need data in place of candidates")
+        if self.data is None and self.carry_columns:
+            raise ValueError("carry_columns needs data in place of candidates")
         return self
 
 

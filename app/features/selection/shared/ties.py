@@ -1,0 +1,19 @@
+"""What a job says where the lot has broken a tie."""
+
+from collections.abc import Sequence
+
+from app.core.text import quote_all
+from app.features.selection.shared.population import Population
+
+_MOST_NAMED = 100
+
+
+def tie_message(tied: Sequence[str], population: Population, seed: int) -> str:
+    """`tied` are the ids of all whom an equally good choice treats differently."""
+    message = (
+        f"A lot with the seed {seed} decided among {len(tied):,} people, where another choice is "
+        f"just as good: {quote_all(tied, _MOST_NAMED)}."
+    )
+    if population.numbered:
+        message += " Without `id_column`, reordering the rows changes the lot."
+    return message
