@@ -64,8 +64,9 @@ def job_table(
             pointer="of",
         )
     listing = listings[of]
-    lay_out = listing.workbook if extension == "xlsx" and listing.workbook else listing.frame
-    return WRITERS[extension](lay_out(job.result))
+    if extension == "xlsx" and listing.workbook:
+        return WRITERS[extension](listing.workbook(job.asked, job.result))
+    return WRITERS[extension](listing.frame(job.result))
 
 
 def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report]:

@@ -76,11 +76,14 @@ WRITERS = {"csv": write_csv, "xlsx": write_workbook}
 
 @dataclass(frozen=True)
 class Listing:
-    """One of a job's tables, made from its result. `workbook` lays it out for a reader."""
+    """One of a job's tables, made from its result.
+
+    `workbook` lays it out for a reader, from the request and the result.
+    """
 
     label: str
     frame: Callable[[dict[str, Any]], pl.DataFrame]
-    workbook: Callable[[dict[str, Any]], pl.DataFrame] | None = None
+    workbook: Callable[[dict[str, Any], dict[str, Any]], pl.DataFrame] | None = None
 
     @classmethod
     def of(cls, name: str) -> Self:

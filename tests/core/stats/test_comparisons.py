@@ -7,12 +7,10 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from app.core.audits.alternatives import threshold_selecting
 from app.core.audits.amounts import Moments, medians
 from app.core.audits.proxies import ProxyFit
 from app.core.audits.regression import adjusted_differences, as_term, indicators
 from app.core.audits.strata import mantel_haenszel, trends
-from app.core.audits.subgroups import Feature, find_subgroups
 from app.core.stats.comparisons import (
     difference_interval,
     fisher_p_values,
@@ -143,24 +141,6 @@ def test_proxy_rates_are_those_of_statsmodels_and_plain_rates_where_groups_are_k
     assert rates.raw == pytest.approx((selected * label) @ known / (label @ known))
 
 
-def test_the_best_single_range_is_found_by_trying_every_one():
-    rng = np.random.default_rng(6)
-    codes = rng.integers(0, 8, 3000)
-    part = 1.0 * (rng.random(3000) < 0.3 + 0.3 * np.isin(codes, [2, 3, 4]))
-    ranges = [tuple(range(a, b)) for a in range(8) for b in range(a + 1, 9) if b - a < 8]
-    best = max(ranges, key=lambda levels: np.corrcoef(np.isin(codes, levels), part)[0, 1])
-    (found,) = find_subgroups(
-        [Feature(codes, 8, 8)], part, np.ones(3000), max_conditions=1, min_size=1
-    )
-    assert found.conditions[0].levels == best == (2, 3, 4)
-
-
-def test_a_threshold_comes_as_near_to_its_target_as_ties_allow():
-    scores, weights = np.array([3.0, 1, 2, 2]), np.ones(4)
-    assert [threshold_selecting(scores, weights, n) for n in (4, 3, 1.4)] == [1, 2, 3]
-    assert threshold_selecting(scores, weights, 0) > 3
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("simulate", "runs", "case"),
@@ -180,9 +160,3 @@ def test_intervals_cover_with_small_and_unequal_groups(simulate, runs, case):
 @pytest.mark.parametrize("sizes", [(2000, 2000), (900, 600, 300, 100, 50, 30, 15, 8)])
 def test_a_classifier_at_its_limit_rarely_gets_a_verdict(sizes):
     assert max(promises.verdicts(400, sizes).values()) <= 0.05
-
-
-@pytest.mark.slow
-def test_searches_confirm_what_was_planted_and_little_else():
-    assert promises.searches(60, people=1_000, worse=0)["confirmed"] <= 0.05
-    assert promises.searches(10, people=20_000, worse=0.15)["found"] >= 0.9

@@ -36,23 +36,11 @@ def test_a_score_audit_has_curves_together_or_one_per_group(run, groups, charts)
     assert len(page.titles) == charts
 
 
-@pytest.mark.parametrize(
-    ("selected", "finding", "ratio"),
-    [(39_999, "In 1 of 2 categories", "0.799"), (40_000, "No category's", "0.800")],
-)
-def test_four_fifths_is_a_screen_that_rounding_does_not_move(run, selected, finding, ratio):
-    page = report(run, "impact_ratios", selection_counts((selected, 50_000), 100_000))
-    assert page.lead.startswith(finding)
-    assert f"The lowest impact ratio is {ratio}" in page.sections["finding"]
-    assert "not a legal finding" in page.sections["finding"]
-
-
-@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
-def test_one_person_does_not_make_every_other_group_fail(run, kind):
+def test_one_person_does_not_make_every_other_group_fail(run):
     groups = [f"g{k}" for k in range(59) for _ in range(40)]
     columns = {"g": [*groups, "alone"], "p": [0, 1] * (len(groups) // 2) + [1]}
     request = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
-    page = report(run, kind, request)
+    page = report(run, "audit", request)
     assert "alone" not in page.lead
     assert re.search("(No impact ratio .*|none) is below four fifths", page.sections["finding"])
 
@@ -66,9 +54,8 @@ def test_a_sure_difference_in_a_tiny_group_is_not_denied(run):
     assert "0.0% of 9 for sex “X”" in page.sections["finding"]
 
 
-@pytest.mark.parametrize("kind", ["audit", "impact_ratios"])
-def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run, kind):
-    page = report(run, kind, selection_counts((300, 600), 1000) | {"favorable": "no"})
+def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run):
+    page = report(run, "audit", selection_counts((300, 600), 1000) | {"favorable": "no"})
     assert "the good outcome is a prediction of no" in page.sections["finding"]
     assert ["M", "0.571"] in [[row[0], row[-1]] for row in page.rows if row]
     assert "0.571" in page.sections["finding"]

@@ -1,6 +1,11 @@
+import io
+
+import openpyxl
 import pytest
 
 from app.core.errors import InvalidInput
+from app.jobs.downloads import job_table
+from tests.reports.cases import report
 
 # Sex, race, applicants, selected.
 APPLICANTS = [
@@ -109,3 +114,98 @@ def test_a_column_of_unknowns_gives_an_empty_table(run):
 def test_a_column_named_twice_is_refused(run):
     with pytest.raises(InvalidInput, match="twice"):
         run("impact_ratios", selections(group_columns=["sex", "SEX"]))
+
+
+def tallies(counts, **options):
+    """A request on each category's (selected, people)."""
+    rows = [
+        {"race": name, "hired": hired, "n": selected if hired else size - selected}
+        for name, (selected, size) in counts.items()
+        for hired in (True, False)
+    ]
+    names = {"group_columns": ["race"], "prediction_column": "hired", "weight_column": "n"}
+    return {"data": {"rows": rows}} | names | options
+
+
+def finding(run, counts, **options):
+    found = run("impact_ratios", tallies(counts, **options))["finding"]
+    assert len(found["headline"].split()) <= 35
+    return found["headline"], found["notes"]
+
+
+def test_the_headline_names_a_flagged_category_however_small(run):
+    headline, _ = finding(run, {"White": (80, 160), "Black": (65, 130), "Asian": (0, 29)})
+    assert headline == (
+        "The impact ratio is below four fifths for “Asian” (0.000, among only 29 people)."
+    )
+
+
+def test_the_headline_has_the_tables_ratio_where_the_highest_rate_is_among_few(run):
+    page = report(
+        run, "impact_ratios", tallies({"White": (80, 160), "Black": (39, 130), "Asian": (15, 20)})
+    )
+    assert page.lead.endswith("for “Black” (0.400) and “White” (0.667).")
+    assert {("Black", "0.400"), ("White", "0.667")} <= {(r[0], r[-1]) for r in page.rows if r}
+    assert "1 of the 2 flags would remain" in page.sections["finding"]
+    assert "0.600" not in page.sections["finding"]
+
+
+def test_the_headline_says_when_every_flag_rests_on_one_person(run):
+    headline, notes = finding(run, {"White": (100, 200), "Black": (100, 200), "Asian": (1, 1)})
+    assert headline.endswith("“White” (0.500), but only against a highest rate among 1 person.")
+    assert "none of the 2 flags would remain" in notes[2]
+
+
+def test_many_flagged_categories_are_counted_and_the_first_note_names_them_all(run):
+    counts = {f"People number {k}": (10 + k, 100) for k in range(20)}
+    headline, notes = finding(run, counts | {"White": (50, 100)})
+    assert headline.endswith("in 20 of 21 categories, and lowest for “People number 0” (0.200).")
+    assert all(
+        f"“{name}” ({selected / 50:.3f})" in notes[0] for name, (selected, _) in counts.items()
+    )
+
+
+def test_a_name_that_is_too_long_stays_out_of_the_headline(run):
+    headline, _ = finding(run, {"Very " * 30 + "long": (10, 100), "White": (50, 100)})
+    assert headline.endswith("in 1 of 2 categories, and as low as 0.200.")
+
+
+def test_a_headline_without_flags_says_that_a_category_was_left_out(run):
+    counts = {"White": (500, 1000), "Black": (500, 1000), "Asian": (0, 30)}
+    headline, _ = finding(run, counts, exclude_small_categories=True)
+    assert headline.startswith("None of the 2 categories") and "1 other was left out" in headline
+
+
+@pytest.mark.parametrize(
+    ("selected", "start", "ratio"),
+    [(39_999, "The impact ratio is below", "0.799"), (40_000, "No category's", "0.800")],
+)
+def test_four_fifths_is_a_screen_that_rounding_does_not_move(run, selected, start, ratio):
+    headline, notes = finding(run, {"Black": (selected, 100_000), "White": (50_000, 100_000)})
+    assert headline.startswith(start)
+    assert notes[0].startswith(f"The lowest impact ratio is {ratio}")
+    assert "not a legal finding" in notes[1]
+
+
+def test_where_a_yes_is_a_harm_the_other_category_is_flagged(run):
+    headline, notes = finding(run, {"Black": (300, 1000), "White": (600, 1000)}, favorable="no")
+    assert headline.endswith("for “White” (0.571).")
+    assert "the good outcome is a prediction of no" in notes[-1]
+
+
+def test_the_report_and_the_workbook_state_the_same_details(run):
+    asked = selections(tool_name="=Ranker", employer="The employer", auditor="The auditor")
+    asked |= {"audit_date": "2025-03-31", "distribution_date": "2024-06-01", "data_source": "2024"}
+    page = report(run, "impact_ratios", asked)
+    sheet = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx"))).active
+    details = [row[:2] for row in sheet.values][-6:]
+    assert details == [
+        ("Tool", "=Ranker"),
+        ("Distribution date", "1 June 2024"),
+        ("Employer", "The employer"),
+        ("Auditor", "The auditor"),
+        ("Date of the audit", "31 March 2025"),
+        ("Source of the data", "2024"),
+    ]
+    assert sheet.cell(sheet.max_row - 5, 2).data_type == "s"
+    assert all(text in page.sections["finding"] for pair in details for text in pair)

@@ -8,7 +8,7 @@ KIND = JobKind(
     package=__name__,
     name="impact_ratios",
     path="/v1/classifier/impact-ratios",
-    summary="Tabulate impact ratios in the manner of Local Law 144",
+    summary="Tabulate impact ratios in the manner of Local Law 144 of 2021",
     description="Selection rates, or for a score the shares above the median, with impact ratios: "
     "one table per group column and one for their intersection. The tables are an aid to an "
     "independent auditor, and do not establish that any law is met.",
@@ -18,7 +18,7 @@ KIND = JobKind(
         topic=Topic.CHECK,
         title="What are our impact ratios?",
         about="Four-fifths tables by sex, by ethnicity and by both, in the manner of "
-        "Local Law 144.",
+        "Local Law 144 of 2021.",
         noun="Impact ratios",
         button="Make the tables",
     ),

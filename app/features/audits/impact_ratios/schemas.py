@@ -28,15 +28,17 @@ class ImpactRatioRequest(PredictionsRequest):
     confidence: Confidence = 0.95
     """The confidence level of the rates' intervals."""
     tool_name: Statement | None = None
-    """For the report: the tool that is audited."""
+    """For the report and the workbook: the tool that is audited."""
     employer: Statement | None = None
-    """For the report: the employer or agency that uses it."""
+    """For the report and the workbook: the employer or agency that uses it."""
     auditor: Statement | None = None
-    """For the report: who made the audit."""
+    """For the report and the workbook: who made the audit."""
     audit_date: date | None = None
-    """For the report: the date of the audit, such as 2025-03-31."""
+    """For the report and the workbook: the date of the audit, such as 2025-03-31."""
+    distribution_date: date | None = None
+    """For the report and the workbook: the date on which the employer began to use the tool."""
     data_source: Statement | None = None
-    """For the report: where the data came from, and which people and period it covers."""
+    """For the report and the workbook: the data's origin, and the people and period it covers."""
 
 
 class Category(Schema):

@@ -6,9 +6,28 @@ from typing import Any
 
 import polars as pl
 
-from app.features.audits.impact_ratios.schemas import Category, ImpactRatioResult, ImpactTable
+from app.features.audits.impact_ratios.schemas import (
+    Category,
+    ImpactRatioRequest,
+    ImpactRatioResult,
+    ImpactTable,
+)
 from app.reports import words
 from app.reports.table import Listing
+
+
+def stated_details(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[tuple[str, str]]:
+    """Whose audit it is, as far as the request says: each label with its text."""
+    given = {
+        "Tool": request.tool_name,
+        "Distribution date": request.distribution_date and words.day(request.distribution_date),
+        "Employer": request.employer,
+        "Auditor": request.auditor,
+        "Date of the audit": request.audit_date and words.day(request.audit_date),
+        "Source of the data": request.data_source,
+        "Dataset": result.dataset_name,
+    }
+    return [(label, text) for label, text in given.items() if text]
 
 
 def _rows(result: ImpactRatioResult) -> Iterator[dict[str, Any]]:
@@ -59,9 +78,13 @@ def _percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 
 
-def _sheet(result: dict[str, Any]) -> pl.DataFrame:
-    rows = _rows(ImpactRatioResult.model_validate(result))
-    return pl.DataFrame(list(rows), infer_schema_length=None)
+def _sheet(asked: dict[str, Any], stored: dict[str, Any]) -> pl.DataFrame:
+    """The tables and, after an empty row, the stated details in the first two columns."""
+    result = ImpactRatioResult.model_validate(stored)
+    rows = list(_rows(result))
+    if details := stated_details(ImpactRatioRequest.model_validate(asked), result):
+        rows += [{"Table": None}, *({"Table": label, "Category": text} for label, text in details)]
+    return pl.DataFrame(rows, infer_schema_length=None)
 
 
 TABLES = replace(Listing.of("groups"), workbook=_sheet)

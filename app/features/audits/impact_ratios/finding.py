@@ -1,0 +1,131 @@
+"""What the tables of a Local Law 144 bias audit say. Every flag and ratio is the tables' own."""
+
+import numpy as np
+
+from app.core.stats.disparities import SMALL_GROUP, large_enough
+from app.core.stats.impact import impact_ratios
+from app.features.audits.impact_ratios.schemas import (
+    Category,
+    ImpactRatioRequest,
+    ImpactRatioResult,
+    ImpactTable,
+)
+from app.features.rates.report import rates
+from app.reports import words
+from app.reports.parts import MOST_ROWS
+from app.schemas.common import Finding
+
+_SCREEN = (
+    "The four-fifths mark of the 1978 Uniform Guidelines is a screen, not a legal finding, and it "
+    "does not allow for chance. Local Law 144 of 2021 sets no pass mark."
+)
+
+
+def find(request: ImpactRatioRequest, result: ImpactRatioResult) -> Finding:
+    reading = [rates.good_outcome(request, median=True), *rates.coding(request, result)]
+    compared = [(each, table) for table in result.tables for each in _with_ratios(table)]
+    if not compared:
+        return Finding(
+            headline="No two categories could be compared.",
+            notes=[
+                "An impact ratio needs two categories in one table, and someone with the good "
+                "outcome in one of them.",
+                *reading,
+            ],
+        )
+    compared.sort(key=lambda pair: pair[0].impact_ratio or 0)
+    flagged = [each for each, _ in compared if each.below_four_fifths]
+    lowest, table = next(pair for pair in compared if pair[0] is not _reference(pair[1]))
+    notes = [
+        f"The lowest impact ratio is {_ratio(lowest)}: the good outcome goes to "
+        f"{_share(lowest, result)}, against {_share(_reference(table), result)}.",
+        *_small_references(result),
+    ]
+    if len(flagged) > 1:
+        notes.insert(0, f"Below four fifths are {words.listing(map(_named, flagged), MOST_ROWS)}.")
+    headline = _some_below(flagged, len(compared), result) if flagged else _none_below(result)
+    return Finding(headline=headline, notes=[*notes, _SCREEN, *reading])
+
+
+def _none_below(result: ImpactRatioResult) -> str:
+    rated = sum(len(_with_ratios(table)) for table in result.tables)
+    if not (others := len(result.groups) - rated):
+        return "No category's impact ratio is below four fifths."
+    return (
+        f"None of the {rated:,} categories that were compared has an impact ratio below four "
+        f"fifths, but {words.counted(others, 'other was', 'others were')} left out, as under 2% of "
+        "the sample or with nothing to compare with."
+    )
+
+
+def _some_below(flagged: list[Category], compared: int, result: ImpactRatioResult) -> str:
+    """Names them all where there is room, and otherwise counts them and names the lowest."""
+    end = "."
+    if not any(_flags_against_large(table, result) for table in result.tables):
+        most = max(_reference(table).size for table in result.tables if _flags(table))
+        end = f", but only against a highest rate among {words.counted(most, 'person', 'people')}."
+    named = words.listing(map(_named, flagged), MOST_ROWS)
+    counted = (
+        f"The impact ratio is below four fifths in {len(flagged):,} of {compared:,} categories"
+    )
+    return words.headline(
+        f"The impact ratio is below four fifths for {named}{end}",
+        f"{counted}, and lowest for {_named(flagged[0])}{end}",
+        f"{counted}, and as low as {_ratio(flagged[0])}{end}",
+    )
+
+
+def _small_references(result: ImpactRatioResult) -> list[str]:
+    """A sentence for each table that flags more because its highest rate is among few people."""
+    return [
+        f"By {words.columns(table.columns)}, the highest rate is {_share(_reference(table), result)}"
+        f". The law's tables compare with it, however few its people. Against the highest of the "
+        f"larger categories, {left or 'none'} of the {_flags(table)} flags would remain."
+        for table in result.tables
+        if (left := _flags_against_large(table, result)) < _flags(table)
+    ]
+
+
+def _flags(table: ImpactTable) -> int:
+    return sum(bool(each.below_four_fifths) for each in table.groups)
+
+
+def _flags_against_large(table: ImpactTable, result: ImpactRatioResult) -> int:
+    """How many would be flagged if only a category that is large enough could be the reference."""
+    if not _flags(table):
+        return 0
+    sizes = np.array([each.size for each in _with_ratios(table)])
+    favored = np.array([_favored(each, result) for each in _with_ratios(table)])
+    reference = impact_ratios(favored, sizes, included=large_enough(sizes)).reference
+    return impact_ratios(favored, sizes, reference=reference).flagged.count(True)
+
+
+def _with_ratios(table: ImpactTable) -> list[Category]:
+    """The categories that the table compares. One alone is compared with nothing."""
+    rated = [each for each in table.groups if each.impact_ratio is not None]
+    return rated if len(rated) > 1 else []
+
+
+def _reference(table: ImpactTable) -> Category:
+    return next(each for each in table.groups if each.group == table.reference_group)
+
+
+def _favored(each: Category, result: ImpactRatioResult) -> float:
+    return each.selected if result.favorable == "yes" else max(each.size - each.selected, 0)
+
+
+def _ratio(each: Category) -> str:
+    return words.ratio(each.impact_ratio, below=each.below_four_fifths)
+
+
+def _named(each: Category) -> str:
+    few = f", among only {words.counted(each.size, 'person', 'people')}"
+    return f"{words.group_phrase(each.group)} ({_ratio(each)}{few * (each.size < SMALL_GROUP)})"
+
+
+def _share(each: Category, result: ImpactRatioResult) -> str:
+    favored = _favored(each, result)
+    return (
+        f"{words.percent(favored / each.size)} of {words.group_phrase(each.group)} "
+        f"({words.count(favored)} of {words.count(each.size)})"
+    )
