@@ -82,7 +82,7 @@ MAX_NAME = 200
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 
 
-class Range(Schema):
+class NumberRange(Schema):
     """The numbers from `min` to `max`, with both ends included."""
 
     min: float | None = None
@@ -107,15 +107,15 @@ class Range(Schema):
 
 Wanted = Annotated[
     Annotated[list[Label | None], Field(min_length=1), Tag("list")]
-    | Annotated[Range, Tag("range")],
-    Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "list"),
+    | Annotated[NumberRange, Tag("range")],
+    Discriminator(lambda value: "range" if isinstance(value, dict | NumberRange) else "list"),
 ]
 """What a column must hold: one of some values, where null is the missing one, or a range."""
 
 
-def in_words(column: str, wanted: list[str | None] | Range) -> str:
+def in_words(column: str, wanted: list[str | None] | NumberRange) -> str:
     """A condition, as in: "age" is from 18 to 29."""
-    if isinstance(wanted, Range):
+    if isinstance(wanted, NumberRange):
         return f"{text.quote(column)} is {wanted}"
     values = ("empty" if value is None else text.quote(value) for value in wanted)
     return f"{text.quote(column)} is {text.first_few(values, 8, ' or ', of=len(wanted))}"

@@ -10,7 +10,7 @@ import orjson
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.warnings import Code, Warn
-from app.schemas.common import Data, Range, Wanted
+from app.schemas.common import Data, NumberRange, Wanted
 from app.settings import Settings
 from app.storage import datasets
 from app.storage.database import Database
@@ -103,7 +103,7 @@ def to_table(source: Source, limits: Settings, warn: Warn, pointer: str) -> Tabl
 def rows_where(table: Table, where: Mapping[str, Wanted], pointer: str) -> Table:
     keep = np.ones(table.rows, dtype=np.bool_)
     for name, wanted in where.items():
-        if isinstance(wanted, Range):
+        if isinstance(wanted, NumberRange):
             keep &= table.between(name, wanted.min, wanted.max, pointer)
             continue
         rows, lacking = table.matches(name, wanted, pointer)

@@ -168,10 +168,11 @@ class JobMethods:
         employer: str | None = None,
         auditor: str | None = None,
         audit_date: str | None = None,
+        distribution_date: str | None = None,
         data_source: str | None = None,
         where: requests.Where | None = None,
     ) -> results.ImpactRatioResult:
-        """Tabulate impact ratios in the manner of Local Law 144."""
+        """Tabulate impact ratios in the manner of Local Law 144 of 2021."""
         return self._run(results.ImpactRatioResult, locals())
 
     def compare_models(

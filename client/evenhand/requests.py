@@ -55,24 +55,14 @@ class Capacity(TypedDict, total=False):
     max: float
 
 
-class CommonRange(TypedDict, total=False):
-    min: float | None
-    max: float | None
-
-
 class Constraints(TypedDict, total=False):
     parity: float | None
-    size: ConstraintsRange | None
+    size: Range | None
     budget: Budget | None
     quotas: Sequence[Quota]
     limits: Sequence[Limit]
     include: Sequence[Value]
     exclude: Sequence[Value]
-
-
-class ConstraintsRange(TypedDict, total=False):
-    min: float | None
-    max: float | None
 
 
 class Contender(TypedDict, total=False):
@@ -166,6 +156,11 @@ class MonitorRequest(TypedDict, total=False):
     missing_labels: Literal["keep"]
 
 
+class NumberRange(TypedDict, total=False):
+    min: float | None
+    max: float | None
+
+
 class OptimizedPolicy(TypedDict, total=False):
     kind: Required[Literal["optimized"]]
     job_id: Required[str]
@@ -199,6 +194,11 @@ class Quota(TypedDict, total=False):
     max: float | None
     column: Required[str]
     value: Required[Value]
+
+
+class Range(TypedDict, total=False):
+    min: float | None
+    max: float | None
 
 
 class RankingPolicy(TypedDict, total=False):

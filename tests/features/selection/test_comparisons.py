@@ -196,6 +196,10 @@ def test_a_fault_in_a_true_column_is_pointed_at(run, utility, columns, ending):
 def test_a_utility_with_no_majorant_is_reported_without_a_bound(run, monkeypatch):
     utility, values = random_case("minimal", 40, np.random.default_rng(0), small_sets(40, 2))
     monkeypatch.setattr(comparisons, "build_utility", lambda *_: utility)
+    # That utility has its own order of candidates, which the lot must then leave alone.
+    monkeypatch.setattr(
+        "app.features.selection.shared.population.lot_order", lambda *_: np.arange(40)
+    )
     request = {
         "candidates": [f"c{k}" for k in range(40)],
         "utility": {"kind": "table", "sets": []},

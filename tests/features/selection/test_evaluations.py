@@ -227,7 +227,8 @@ def test_five_identical_candidates_and_room_for_three(run):
         },
     )
 
-    assert column(result, "probability") == [1, 1, 1, 0, 0]
+    assert sorted(column(result, "probability")) == [0, 0, 1, 1, 1]
+    assert result["tied"] == ["1", "2", "3", "4", "5"]
     assert codes(result) == ["tie"]
     assert result["stability"]["swap_stable"]
 

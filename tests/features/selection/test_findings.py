@@ -5,11 +5,12 @@ import pytest
 from app.catalog import job_kinds
 from app.features.selection.optimization.schemas import OptimizationRequest
 from app.features.selection.shared.schemas.merit import EvaluationRequest
+from app.jobs.downloads import job_table
 from tests.reports.cases import report
 
 
-def describe(kind, request, result):
-    return job_kinds()[kind].describe(request, result)
+def find(kind, request, result):
+    return job_kinds()[kind].find(request, result)
 
 
 FOUR = {key: job_kinds()["evaluation"].example[key] for key in ("candidates", "utility")}
@@ -35,9 +36,9 @@ def test_a_sample_is_called_one(run):
     request = EvaluationRequest(**job_kinds()["evaluation"].example)
     result = job_kinds()["evaluation"].run(request, run.context())
     result.stability.swap_deviation_error = 0.1
-    assert "sampled, standard error 0.1" in describe("evaluation", request, result).details[0]
+    assert "sampled, standard error 0.1" in find("evaluation", request, result).notes[0]
     result.stability.swap_stable = None
-    assert "not settled" in describe("evaluation", request, result).finding
+    assert "not settled" in find("evaluation", request, result).headline
 
 
 @pytest.mark.parametrize(
@@ -48,21 +49,9 @@ def test_only_a_closed_gap_makes_a_selection_the_best(run, gap, claim):
     request = OptimizationRequest(**FOUR)
     result = job_kinds()["optimization"].run(request, run.context())
     result.optimality_gap, result.upper_bound = gap, None if gap is None else 1 + gap
-    described = describe("optimization", request, result)
-    assert claim in described.finding
+    assert claim in find("optimization", request, result).headline
+    described = job_kinds()["optimization"].describe(request, result)
     assert "The optimizer's trace" in [chart.title for chart in described.charts]
-
-
-def test_a_draw_says_who_chose_its_seed(run):
-    request = job_kinds()["draw"].example
-    assert "nobody could foresee" in report(run, "draw", request).sections["finding"]
-    assert "Whoever chose it" in report(run, "draw", request | {"seed": 1}).sections["finding"]
-
-
-def test_an_explanation_says_what_forbids_a_gain(run):
-    page = report(run, "explanation", job_kinds()["explanation"].example)
-    assert "“B” is not selected" in page.lead
-    assert "would gain 0.5. The constraints forbid it" in page.sections["finding"]
 
 
 def test_a_comparison_has_both_deviations_and_the_price_of_parity(run):
@@ -102,12 +91,48 @@ def test_exact_parity_that_leaves_nobody_says_why(run):
         run, "optimization", request | {"constraints": {"parity": 0, "size": {"max": 20}}}
     )
     assert page.lead.startswith("Nobody can be selected, because the groups' selection rates")
-    assert "must be at most 20" in page.lead and "at least 200 people" in page.lead
+    assert "must be at most 20" in page.lead and "at least 200 people" in page.sections["finding"]
 
 
-def test_an_explanation_words_what_did_not_happen_as_such(run):
-    request = job_kinds()["explanation"].example | {"constraints": {"size": {"max": 2}}}
-    page = report(run, "explanation", request)
-    assert "but it would be 3" in page.result["adding"]["forbidden_by"][0]["message"]
-    assert "If they were selected" in page.result["summary"]
-    assert "by what they would add" in page.lead
+def scored(scores, **fields):
+    columns = {"id": list("ABCDE"), "name": ["Ann", "Bo", "Cy", "Di", None], "score": scores}
+    utility = {"kind": "additive", "value_column": "score"}
+    return {"data": {"columns": columns}, "id_column": "id", "utility": utility, **fields}
+
+
+def test_an_optimization_that_leaves_places_empty_says_so(run):
+    request = scored([1.2, 0.6, 0.1, -0.3, -0.5], constraints={"size": {"max": 5}})
+    assert run("optimization", request)["finding"]["headline"].endswith("leaves 2 places empty.")
+
+
+def test_the_headline_says_that_a_lot_decided(run):
+    finding = run("optimization", scored([9, 4, 4, 4, 1], constraints={"size": {"max": 2}}))[
+        "finding"
+    ]
+    assert finding["headline"].endswith("a lot decided among 3 who were tied.")
+    assert "A lot gave a place to 1 of them." in " ".join(finding["notes"])
+
+
+def test_names_are_carried_into_the_report_and_the_table_of_the_selected(run):
+    request = scored([9, 1, 4, 1, 5], constraints={"size": {"max": 3}}, carry_columns=["name"])
+    page = report(run, "optimization", request)
+    assert page.result["candidates"][0]["carried"] == {"name": "Ann"}
+    assert ["1 to 3", "A (Ann), C (Cy), E"] in page.rows
+    lines = job_table(run.context(), run.job_id, "csv", "selected").decode().splitlines()
+    assert [line.split(",")[:2] for line in lines] == [
+        ["id", "carried.name"],
+        ["A", "Ann"],
+        ["C", "Cy"],
+        ["E", ""],
+    ]
+
+
+def test_a_finding_says_which_rows_where_left_out(run):
+    request = scored([9, 1, 4, 1, None])
+    request["data"]["where"] = {"score": {"min": 1, "max": 4}, "name": ["Bo", "Cy", "Ann"]}
+    result = run("optimization", request)
+    assert result["selected"] == ["B", "C"]
+    assert result["finding"]["notes"][0] == (
+        'This is only about the rows in which "score" is from 1 to 4 and "name" is "Bo" or "Cy" or '
+        '"Ann". The other 3 of the 5 rows were left out.'
+    )

@@ -1,14 +1,12 @@
 """The report of a comparison."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
+from app.features.selection.comparison.finding import Judged, by_outcomes, parity_level, with_prices
 from app.features.selection.comparison.schemas import (
     ComparedPolicy,
     ComparisonRequest,
     ComparisonResult,
-    Performance,
-    Price,
 )
 from app.features.selection.shared.report import merit
 from app.reports import words
@@ -17,25 +15,10 @@ from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart
 from app.reports.parts import Cell, Chart, KeyFigure, Report, Table, tabulate
 
 
-class _Judged(NamedTuple):
-    """A row of the result, with its performance on one sort of outcome."""
-
-    policy: ComparedPolicy
-    on: Performance
-
-
 def describe(request: ComparisonRequest, result: ComparisonResult) -> Report:
-    views = {"predicted": [_Judged(row, row.predicted) for row in result.policies]}
-    if true := [_Judged(row, row.true) for row in result.policies if row.true is not None]:
-        views["true"] = true
-    finding, *details = (_leader(rows, view) for view, rows in reversed(views.items()))
-    if not true:
-        details.append("No true outcomes were given, so this rests on the utility as it was set.")
+    views = by_outcomes(result)
     return Report(
         title="Selection policies compared",
-        finding=finding,
-        good_outcome=merit.GOOD_OUTCOME,
-        details=details + _caveats(result) + _price_details(views),
         figures=[
             KeyFigure("Policies", words.count(len(request.policies))),
             KeyFigure("Parity levels", words.count(len(request.parity_levels))),
@@ -54,69 +37,10 @@ def describe(request: ComparisonRequest, result: ComparisonResult) -> Report:
     )
 
 
-def _level(row: ComparedPolicy) -> str:
-    if row.parity is None:
-        return "no parity constraint" if row.family else ""
-    return f"parity within {words.number(100 * row.parity, 6)} points"
-
-
-def _leader(rows: list[_Judged], view: str) -> str:
-    worth = [(row, on.expected_utility) for row, on in rows if on.expected_utility is not None]
-    if not worth:
-        return f"No policy here has an expected utility on {view} outcomes."
-    best = max(value for _, value in worth)
-    leaders = [row for row, value in worth if value >= best - words.ROUNDING * abs(best)]
-    names = list({row.name: words.quoted(row.name) for row in leaders}.values())
-    value = words.number(best, 6)
-    if len(rows) == 1:
-        return f"On {view} outcomes, {names[0]} has an expected utility of {value}."
-    who = f"{words.listing(names, 3)} {'has' if len(names) == 1 else 'share'}"
-    text = f"On {view} outcomes, {who} the highest expected utility of those compared, {value}"
-    if missing := [row.name for row in leaders if row.violations]:
-        return f"{text}, but {words.listing(map(words.quoted, missing), 3)} breaks a constraint."
-    if len({row.parity for row in leaders}) == 1 and len({r.parity for r, _ in rows}) > 1:
-        text += f", with {_level(leaders[0]) or 'no parity constraint'}"
-    return f"{text}."
-
-
-def _caveats(result: ComparisonResult) -> list[str]:
-    caveats = []
-    if any(row.true for row in result.policies):
-        caveats.append(
-            "True outcomes are those of this one cohort. The differences have no intervals, and "
-            "another cohort could order close policies differently."
-        )
-    sizes = [row.expected_size for row in result.policies if row.expected_size is not None]
-    if sizes and max(sizes) - min(sizes) >= 0.5:
-        caveats.append(
-            f"The policies select from {words.count(min(sizes))} to {words.count(max(sizes))} "
-            "people on average, which bears on their utility."
-        )
-    return [" ".join(caveats)] if caveats else []
-
-
-def _priced(rows: list[_Judged]) -> list[tuple[ComparedPolicy, Price]]:
-    """The optimized rows, if there is more than one parity level to compare."""
-    priced = [(row, on.price_of_parity) for row, on in rows if on.price_of_parity is not None]
-    return priced if len({row.parity for row, _ in priced}) > 1 else []
-
-
-def _price_details(views: dict[str, list[_Judged]]) -> list[str]:
-    if not (priced := _priced(views["predicted"])):
-        return []
-    tightest = min(row.parity for row, _ in priced if row.parity is not None)
-    rows = [(row, price) for row, price in priced if row.parity == tightest]
-    costs = (f"{words.number(p.expected_utility, 3)} for {words.quoted(r.name)}" for r, p in rows)
-    return [
-        f"Against the loosest level, {_level(rows[0][0])} has a price in predicted utility of "
-        f"{words.listing(costs)}, among the policies that the searches found."
-    ]
-
-
 def _marks(
-    rows: list[_Judged],
-    x: Callable[[_Judged], float | None],
-    y: Callable[[_Judged], float | None],
+    rows: list[Judged],
+    x: Callable[[Judged], float | None],
+    y: Callable[[Judged], float | None],
     *,
     families_only: bool = False,
 ) -> list[Mark]:
@@ -134,8 +58,8 @@ def _marks(
     return marks
 
 
-def _merit_chart(rows: list[_Judged], view: str) -> Chart:
-    def utility(row: _Judged) -> float | None:
+def _merit_chart(rows: list[Judged], view: str) -> Chart:
+    def utility(row: Judged) -> float | None:
         return row.on.expected_utility
 
     worth = Scale("Expected utility")
@@ -154,11 +78,11 @@ def _merit_chart(rows: list[_Judged], view: str) -> Chart:
     return Chart(f"Utility against both deviations, on {view} outcomes", caption, images)
 
 
-def _price_chart(views: dict[str, list[_Judged]]) -> list[Chart]:
-    if not _priced(views["predicted"]):
+def _price_chart(views: dict[str, list[Judged]]) -> list[Chart]:
+    if not with_prices(views["predicted"]):
         return []
 
-    def price(row: _Judged) -> float | None:
+    def price(row: Judged) -> float | None:
         return row.on.price_of_parity.expected_utility if row.on.price_of_parity else None
 
     plots = [
@@ -177,22 +101,22 @@ def _price_chart(views: dict[str, list[_Judged]]) -> list[Chart]:
 def _name(row: ComparedPolicy) -> Cell:
     missed = words.listing(violation.constraint for violation in row.violations)
     unsettled = ", search not converged" if row.converged is False else ""
-    note = f"misses {missed}" if missed else _level(row) + unsettled
+    note = f"misses {missed}" if missed else parity_level(row) + unsettled
     return Cell(words.name(row.name), note, flagged=bool(missed))
 
 
-def _table(rows: list[_Judged], view: str) -> Table:
+def _table(rows: list[Judged], view: str) -> Table:
     # Where nobody can be selected the bound is 0, so other figures say what counts as rounding.
     scale = max(max(abs(on.expected_utility or 0), on.local_deviation) for _, on in rows)
 
-    def worth(row: _Judged) -> Cell:
+    def worth(row: Judged) -> Cell:
         gap = row.policy.optimality_gap if view == "predicted" else None
         note = "" if gap is None else f"within {words.at_most(gap, 2)} of the best"
         if gap is not None and gap <= words.ROUNDING * scale:
             note = "the best allowed"
         return Cell(words.number(row.on.expected_utility, 6), note)
 
-    def swaps(row: _Judged) -> Cell:
+    def swaps(row: Judged) -> Cell:
         error = row.on.swap_deviation_error
         note = "" if error is None else f"sampled, standard error {words.number(error, 2)}"
         return Cell(words.number(row.on.swap_deviation), note)
@@ -211,7 +135,7 @@ def _table(rows: list[_Judged], view: str) -> Table:
     )
 
 
-def _price_table(views: dict[str, list[_Judged]]) -> list[Table]:
+def _price_table(views: dict[str, list[Judged]]) -> list[Table]:
     return [
         tabulate(
             f"The price of parity, on {view} outcomes",
@@ -224,5 +148,5 @@ def _price_table(views: dict[str, list[_Judged]]) -> list[Table]:
             },
         )
         for view, rows in views.items()
-        if (priced := _priced(rows))
+        if (priced := with_prices(rows))
     ]

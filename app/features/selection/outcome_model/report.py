@@ -18,15 +18,6 @@ def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report
     dropped = f"{result.dropped_rows:,} more had no outcome" if result.dropped_rows else ""
     return Report(
         title="Outcome model",
-        finding=_finding(result),
-        good_outcome=f"A higher {words.listing(words.quoted(s.outcome) for s in result.scores)} is "
-        "taken to be the good outcome: a selection that uses this model prefers it.",
-        details=[
-            "These scores come from rows that the model had not seen. They describe people like "
-            "those whose outcomes are known, and may not hold for applicants who would have been "
-            "turned away.",
-            *_bias(result),
-        ],
         figures=[
             KeyFigure("Rows", words.count(result.rows), dropped),
             KeyFigure("Features", words.count(len(result.features))),
@@ -43,35 +34,6 @@ def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report
             f"The model's id is {result.outcome_model_id}.",
         ],
     )
-
-
-def _finding(result: OutcomeModelResult) -> str:
-    useful = sorted((s for s in result.scores if s.beats_the_mean), key=lambda s: s.r2 or 0)
-    if not useful:
-        return "The model is not shown to predict better than giving everyone the average."
-    low, high = (words.percent(score.r2) for score in (useful[0], useful[-1]))
-    share = low if low == high else f"{low} to {high}"
-    which = words.quoted(useful[0].outcome) if len(useful) == 1 else f"{len(useful)} outcomes"
-    others = len(result.scores) - len(useful)
-    rest = f", and is not shown to predict {words.counted(others, 'other')}" if others else ""
-    return f"The model explains {share} of the variation in {which}{rest}."
-
-
-def _bias(result: OutcomeModelResult) -> list[str]:
-    known = [
-        (abs(s.bias / s.bias_error), s) for s in result.group_scores if s.bias and s.bias_error
-    ]
-    if not known:
-        return []
-    _, score = max(known, key=lambda pair: pair[0])
-    side = "high" if (score.bias or 0) > 0 else "low"
-    return [
-        f"Of {words.counted(len(known), 'check')} by group and outcome, the largest against its "
-        f"standard error is for {words.group_phrase(score.group)}: {words.quoted(score.outcome)} "
-        f"is predicted too {side} by {words.number(abs(score.bias or 0), 3)} on average, with a "
-        f"standard error of {words.number(score.bias_error, 2)}. Up to about two standard errors "
-        "is common by chance, and more where there are many checks."
-    ]
 
 
 def _score_chart(result: OutcomeModelResult) -> Chart:

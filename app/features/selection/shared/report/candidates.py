@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from app.features.selection.shared.findings import (
+    leaves_to_chance as leaves_to_chance,  # TRANSITION
+)
 from app.reports.charts.canvas import Look
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.charts.rows import Series
@@ -28,10 +31,6 @@ def in_order(people: pl.DataFrame, column: str) -> pl.DataFrame:
     """Highest first, with their `place` in that order from 1."""
     people = people.sort(column, descending=True, maintain_order=True)
     return people.with_row_index("place", offset=1)
-
-
-def leaves_to_chance(people: pl.DataFrame) -> bool:
-    return people["probability"].cast(pl.Float64).is_between(0, 1, closed="none").any()
 
 
 def bars(people: pl.DataFrame, column: str, subsets: Sequence[Subset]) -> list[Series]:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import polars as pl
+
+from app.features.selection.shared import findings  # TRANSITION
 from app.features.selection.shared.schemas.merit import GroupSelection
 from app.reports import words
 from app.reports.charts.rows import Panel, Series, row_chart
@@ -15,18 +18,6 @@ def parity_figure(gap: float | None) -> list[KeyFigure]:
     if gap is None:
         return []
     return [KeyFigure("Parity gap", words.points(gap), "percentage points")]
-
-
-def details(groups: list[GroupSelection]) -> list[str]:
-    rated = [each for each in groups if each.selection_rate is not None]
-    if len(rated) < 2:
-        return []
-    low, *_, high = sorted(rated, key=lambda each: each.selection_rate or 0)
-    lowest, highest = words.percent(low.selection_rate), words.percent(high.selection_rate)
-    if lowest == highest:
-        return [f"Every group is selected at a rate of {lowest}."]
-    least, most = words.group_phrases(low.group, high.group)
-    return [f"Selection rates run from {lowest} for {least} to {highest} for {most}."]
 
 
 def chart(groups: list[GroupSelection]) -> list[Chart]:
@@ -62,11 +53,17 @@ def column(rows: list[dict[str, Any]]) -> Columns[dict[str, Any]]:
     return {words.group_header(rows[0]["group"]): lambda row: words.group_name(row["group"])}
 
 
-def roll(title: str, ids: list[str], caption: str = "") -> list[Table]:
-    """Those selected, several to a row."""
+def roll(
+    title: str, ids: list[str], caption: str = "", *, people: pl.DataFrame | None = None
+) -> list[Table]:
+    """Those selected, several to a row. `people` has the `id` and `carried` of the candidates."""
     if not ids:
         return []
-    named = ids[:_MOST_NAMED]
+    carried = {}
+    if people is not None and "carried" in people:
+        shown = people.filter(pl.col("id").is_in(ids[:_MOST_NAMED]))
+        carried = dict(shown.select("id", "carried").iter_rows())
+    named = [words.person(id_, carried.get(id_)) for id_ in ids[:_MOST_NAMED]]
     caption = f"In the order of the data. {caption}"
     if len(named) < len(ids):
         caption += f" These are the first {len(named)} of {len(ids):,}; the job has them all."
@@ -75,9 +72,12 @@ def roll(title: str, ids: list[str], caption: str = "") -> list[Table]:
         range(0, len(named), _PER_ROW),
         {
             "Count": lambda start: f"{start + 1} to {min(start + _PER_ROW, len(named))}",
-            "Candidates": lambda start: ", ".join(map(words.name, named[start : start + _PER_ROW])),
+            "Candidates": lambda start: ", ".join(named[start : start + _PER_ROW]),
         },
         caption,
         text_columns=2,
     )
     return [listed]
+
+
+details = findings.rates_by_group  # TRANSITION

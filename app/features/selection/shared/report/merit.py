@@ -4,6 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from app.features.selection.shared.findings import GOOD_OUTCOME as GOOD_OUTCOME  # TRANSITION
+from app.features.selection.shared.findings import (
+    deviation_in_words,
+    leaves_to_chance,
+)
 from app.features.selection.shared.report import candidates, groups
 from app.features.selection.shared.report.candidates import MOST_LISTED, MOST_NAMED, Subset
 from app.features.selection.shared.schemas.merit import Evaluation, Stability
@@ -22,10 +27,6 @@ _BY_CHANCE = (
     Subset("Everyone", _CHANCE.is_null(), canvas.look(0)),
 )
 
-GOOD_OUTCOME = (
-    "Being selected is taken to be the good outcome for a candidate, and a higher utility to be "
-    "better."
-)
 MERIT = (
     "Utility is what a whole set is worth, in the units of the request. A candidate's "
     "contribution is the expected utility with them, less that without them, while everyone else "
@@ -46,57 +47,10 @@ def ranked(result: Evaluation) -> pl.DataFrame:
     return candidates.in_order(frame, "contribution")
 
 
-def swap_deviation(value: float, error: float | None) -> str:
-    if error is None:
-        return words.number(value)
-    return f"about {words.number(value, 3)} (sampled, standard error {words.number(error, 2)})"
-
-
-def stability_details(stability: Stability | None, people: pl.DataFrame) -> list[str]:
-    if stability is None:
-        return ["Whether swapping or adding someone would gain was not measured."]
-    lottery = candidates.leaves_to_chance(people)
-    add, drop = ("Always selecting", "Never selecting") if lottery else ("Adding", "Removing")
-    adding = f"{add} any one candidate would gain nothing."
-    if not stability.locally_stable:
-        adding = _best_change(add, people["id"], people["emc"])
-    sentences = [_swaps(stability, people), adding]
-    # Neither deviation sees a member who takes more than they add.
-    dropping = people["emc"] - people["contribution"]
-    if harmful := (dropping > stability.tolerance).any():
-        sentences.append(_best_change(drop, people["id"], dropping))
-    if harmful or stability.swap_stable is False or not stability.locally_stable:
-        sentences.append("Constraints, such as a limit on places, may forbid such a change.")
-    return [" ".join(sentences)]
-
-
-def _best_change(action: str, ids: pl.Series, gains: pl.Series) -> str:
-    best = gains.arg_max() or 0
-    return f"{action} {words.quoted(ids[best])} would gain {words.number(gains[best])}."
-
-
-def _swaps(stability: Stability, people: pl.DataFrame) -> str:
-    if stability.swap_stable is None:
-        return "The pairs were sampled, and the sample does not settle whether a swap would gain."
-    if not stability.swap_stable:
-        examples = [
-            f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)} would gain "
-            f"{words.number(swap.gain)} in utility."
-            for swap in stability.worst_swaps[:1]
-        ]
-        deviation = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
-        return " ".join([*examples, f"Over all swaps, the deviation from merit is {deviation}."])
-    if people["probability"].n_unique() == 1:
-        return "Everyone has the same chance, so no candidate is favored over a better one."
-    if candidates.leaves_to_chance(people):
-        return "No exchange of a likelier candidate for a less likely one would gain."
-    return "No swap of someone selected for someone left out would gain."
-
-
 def figures(result: Evaluation) -> list[KeyFigure]:
     found = [KeyFigure("Candidates", words.count(len(result.candidates)))]
     if result.expected_size is not None:
-        drawn = "on average" if candidates.leaves_to_chance(result.candidates.frame) else ""
+        drawn = "on average" if leaves_to_chance(result.candidates.frame) else ""
         found.append(KeyFigure("Selected", words.count(result.expected_size), drawn))
         found.append(KeyFigure("Expected utility", words.number(result.expected_utility, 6)))
     return found + groups.parity_figure(result.parity_gap)
@@ -108,7 +62,7 @@ def charts(people: pl.DataFrame) -> list[Chart]:
 
 def _merit_chart(people: pl.DataFrame) -> Chart:
     caption = "What each candidate adds to the others whom the policy selects."
-    lottery = candidates.leaves_to_chance(people)
+    lottery = leaves_to_chance(people)
     if lottery:
         caption += " Likely means a chance of 50% or more."
     if len(people) > MOST_NAMED:
@@ -158,7 +112,7 @@ def tables(result: Evaluation, people: pl.DataFrame) -> list[Table]:
 def _swap_table(stability: Stability | None) -> list[Table]:
     if stability is None or not stability.worst_swaps:
         return []
-    swaps = swap_deviation(stability.swap_deviation, stability.swap_deviation_error)
+    swaps = deviation_in_words(stability.swap_deviation, stability.swap_deviation_error)
     table = tabulate(
         "Swaps that would gain if no constraint applied",
         stability.worst_swaps,
@@ -176,7 +130,9 @@ def _swap_table(stability: Stability | None) -> list[Table]:
 
 
 def _candidate_table(people: pl.DataFrame) -> Table:
-    columns: Columns[dict[str, Any]] = {"Candidate": lambda row: words.name(row["id"])}
+    columns: Columns[dict[str, Any]] = {
+        "Candidate": lambda row: words.person(row["id"], row["carried"])
+    }
     if not people["probability"].has_nulls():
         columns["Chance of selection"] = lambda row: words.percent(row["probability"])
     columns["Contribution"] = lambda row: words.number(row["contribution"])

@@ -1,0 +1,52 @@
+"""How well an outcome model predicts, and whom it overrates or underrates."""
+
+from app.features.selection.outcome_model.schemas import (
+    OutcomeModelRequest,
+    OutcomeModelResult,
+)
+from app.reports import words
+from app.schemas.common import Finding
+
+
+def find(request: OutcomeModelRequest, result: OutcomeModelResult) -> Finding:
+    outcomes = words.listing(words.quoted(score.outcome) for score in result.scores)
+    notes = [
+        "These scores come from rows that the model had not seen. They describe people like those "
+        "whose outcomes are known, and may not hold for applicants who would have been turned "
+        "away.",
+        *_bias(result),
+        f"A higher {outcomes} is taken to be the good outcome: a selection that uses this model "
+        "prefers it.",
+    ]
+    return Finding(headline=_headline(result), notes=notes)
+
+
+def _headline(result: OutcomeModelResult) -> str:
+    useful = sorted((s for s in result.scores if s.beats_the_mean), key=lambda s: s.r2 or 0)
+    if not useful:
+        return "The model is not shown to predict better than giving everyone the average."
+    low, high = (words.percent(score.r2) for score in (useful[0], useful[-1]))
+    share = low if low == high else f"{low} to {high}"
+    count = words.counted(len(useful), "outcome")
+    which = words.quoted(useful[0].outcome) if len(useful) == 1 else count
+    others = len(result.scores) - len(useful)
+    rest = f", and is not shown to predict {words.counted(others, 'other')}" if others else ""
+    forms = (f"The model explains {share} of the variation in {w}{rest}." for w in (which, count))
+    return words.headline(*forms)
+
+
+def _bias(result: OutcomeModelResult) -> list[str]:
+    known = [
+        (abs(s.bias / s.bias_error), s) for s in result.group_scores if s.bias and s.bias_error
+    ]
+    if not known:
+        return []
+    _, score = max(known, key=lambda pair: pair[0])
+    side = "high" if (score.bias or 0) > 0 else "low"
+    return [
+        f"Of {words.counted(len(known), 'check')} by group and outcome, the largest against its "
+        f"standard error is for {words.group_phrase(score.group)}: {words.quoted(score.outcome)} "
+        f"is predicted too {side} by {words.number(abs(score.bias or 0), 3)} on average, with a "
+        f"standard error of {words.number(score.bias_error, 2)}. Up to about two standard errors "
+        "is common by chance, and more where there are many checks."
+    ]
