@@ -76,7 +76,8 @@ class Client(JobMethods):
         self.transport = transport
         self.uploads = Uploads(transport)
         self.progress = progress
-        self._finalize = weakref.finalize(self, _close, transport.http, service)
+        # Results hold the transport, so their reports outlast a client that nobody kept.
+        self._finalize = weakref.finalize(transport, _close, transport.http, service)
 
     def close(self) -> None:
         self._finalize()
@@ -89,23 +90,23 @@ class Client(JobMethods):
 
     @property
     def datasets(self) -> stored.Datasets:
-        return stored.Datasets(self)
+        return stored.Datasets(self.transport, self.uploads)
 
     @property
     def jobs(self) -> stored.Jobs:
-        return stored.Jobs(self)
+        return stored.Jobs(self.transport, self.progress)
 
     @property
     def rules(self) -> stored.Rules:
-        return stored.Rules(self)
+        return stored.Rules(self.transport)
 
     @property
     def outcome_models(self) -> stored.OutcomeModels:
-        return stored.OutcomeModels(self)
+        return stored.OutcomeModels(self.transport)
 
     @property
     def monitors(self) -> stored.Monitors:
-        return stored.Monitors(self)
+        return stored.Monitors(self.transport)
 
     def run(self, route: str, data: Data | None = None, /, **fields: Any) -> Result:
         """A job by its route, such as "selection/optimizations", with the request's fields."""
@@ -136,9 +137,9 @@ class Client(JobMethods):
             job = jobs.run(self.transport, result._route, jobs.encode(request), self.progress)
         warn(notice for notice in job["result"]["warnings"] if notice not in seen)
         if not isinstance(main, Frame):
-            return result(job["result"], Origin(self, default_library(), job["id"]))
+            return result(job["result"], Origin(self.transport, default_library(), job["id"]))
         whole_ids = "id_column" in request and main.is_integer(request["id_column"])
-        return result(job["result"], Origin(self, main.library, job["id"], whole_ids))
+        return result(job["result"], Origin(self.transport, main.library, job["id"], whole_ids))
 
     def _data(self, source: Source, names: set[str], seen: list[Json]) -> Json:
         if isinstance(source, dict):

@@ -1,23 +1,20 @@
 """What a monitor can do."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from evenhand import requests
+from evenhand import requests, results
 from evenhand.errors import warn
 from evenhand.frames import Data
 from evenhand.jobs import encode
 from evenhand.records import Origin, Reported
 from evenhand.tables import to_table
-from evenhand.uploads import listing_all_columns, to_source
-
-if TYPE_CHECKING:
-    from evenhand.results import Recorded
+from evenhand.uploads import Uploads, listing_all_columns, to_source
 
 MONITORS = "/v1/classifier/monitors"
 
 
-class StoredMonitor(Reported):
+class Monitor(results.Monitor, Reported):
     """Its fields are those of the last reading. Its own methods make it read them again."""
 
     def __init__(
@@ -32,7 +29,7 @@ class StoredMonitor(Reported):
 
     @cached_property
     def _fields(self) -> dict[str, Any]:  # type: ignore[override]
-        transport = self._connected().transport
+        transport = self._connected()
         fields: dict[str, Any] = transport.json("GET", self._address(), params=self._query)
         warn(fields["warnings"])
         return fields
@@ -53,25 +50,24 @@ class StoredMonitor(Reported):
         id_column: str,
         time_column: str | None = None,
         date_order: Literal["day_first", "month_first", "year_first"] | None = None,
-    ) -> "Recorded":
+    ) -> results.Recorded:
         """Add decisions, or the labels of earlier ones. A row that is sent again counts once."""
-        from evenhand.results import Recorded
-
-        client, source = self._connected(), to_source(data)
+        transport, source = self._connected(), to_source(data)
+        uploads = Uploads(transport)
         request = {"id_column": id_column, "time_column": time_column, "date_order": date_order}
-        names = set(client.uploads.names_in(self._settings | request))
+        names = set(uploads.names_in(self._settings | request))
         self.refresh()
-        with listing_all_columns(source), client.uploads.passing(source, names) as events:
+        with listing_all_columns(source), uploads.passing(source, names) as events:
             body = encode(request | {"data": events})
-            answer = client.transport.json("POST", f"{self._address()}/events", content=body)
+            answer = transport.json("POST", f"{self._address()}/events", content=body)
         warn(answer["warnings"])
-        return Recorded(answer, self._origin)
+        return results.Recorded(answer, self._origin)
 
     def acknowledge(self) -> Self:
         """Keep the open alarms in the history, and start watching afresh."""
         address = f"{self.refresh()._address()}/acknowledge"
         # A second try could acknowledge an alarm that nobody has seen.
-        self._connected().transport.send("POST", address, repeatable=False)
+        self._connected().send("POST", address, repeatable=False)
         return self
 
     def table(self) -> Any:

@@ -12,18 +12,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin, 
 
 from evenhand.errors import EvenhandError, invalid
 from evenhand.tables import default_library, to_table
-
-if TYPE_CHECKING:
-    from evenhand.client import Client
+from evenhand.transport import Transport
 
 _LONGEST_SHOWN = 200
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The client that a record came through, and the kind of frame that was given to it."""
+    """The connection that a record came through, and the kind of frame that was given."""
 
-    client: "Client | None" = None
+    transport: Transport | None = None
     library: str = field(default_factory=default_library)
     job_id: str = ""
     whole_ids: bool = False
@@ -88,10 +86,10 @@ class Record:
     def _in_a_request(self) -> Any:
         return self._fields
 
-    def _connected(self) -> "Client":
-        if self._origin.client is None:
+    def _connected(self) -> Transport:
+        if self._origin.transport is None:
             raise EvenhandError.of("unreachable", "This is a copy, which has no connection.")
-        return self._origin.client
+        return self._origin.transport
 
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
@@ -130,7 +128,7 @@ class Reported(Record):
 
     def report(self) -> str:
         """One page of HTML that needs nothing else."""
-        return self._connected().transport.send("GET", f"{self._address()}/report").text
+        return self._connected().send("GET", f"{self._address()}/report").text
 
     def save_report(self, path: str | PathLike[str]) -> Path:
         """Write the report, and give the file's full path."""
@@ -178,7 +176,7 @@ class Result(Reported):
         """Write that table to a .csv or an .xlsx file, and give the file's full path."""
         file = Path(path).expanduser().absolute()
         address = f"{self._address()}/table{table_suffix(file)}"
-        file.write_bytes(self._connected().transport.send("GET", address).content)
+        file.write_bytes(self._connected().send("GET", address).content)
         return file
 
 

@@ -12,7 +12,7 @@ from evenhand.frames import Data, Frame
 from evenhand.jobs import encode
 from evenhand.records import Reported
 from evenhand.tables import to_frame
-from evenhand.uploads import listing_all_columns, to_source
+from evenhand.uploads import Uploads, listing_all_columns, to_source
 
 
 class StoredRule(Reported):
@@ -25,14 +25,15 @@ class StoredRule(Reported):
         It is a frame of the kind that was given, with that frame's own ids and pandas index.
         With `monitor_id`, that monitor records the decisions.
         """
-        client, source = self._connected(), to_source(data)
+        transport, source = self._connected(), to_source(data)
+        uploads = Uploads(transport)
         request = {"id_column": id_column} | (
             {} if monitor_id is None else {"monitor_id": monitor_id}
         )
-        names = set(client.uploads.names_in([request, self._fields]))
-        with listing_all_columns(source), client.uploads.passing(source, names) as people:
+        names = set(uploads.names_in([request, self._fields]))
+        with listing_all_columns(source), uploads.passing(source, names) as people:
             body = encode(request | {"data": people})
-            answer = client.transport.json("POST", f"{self._address()}/decisions", content=body)
+            answer = transport.json("POST", f"{self._address()}/decisions", content=body)
         warn(answer["warnings"])
         rows = answer["decisions"]
         columns = {name: [row[name] for row in rows] for name in rows[0]}

@@ -4,19 +4,17 @@ import json
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, Unpack
+from typing import Any, ClassVar, Generic, Literal, TypeVar, Unpack
 from urllib.parse import quote
 
 from evenhand import jobs, requests, results
 from evenhand.errors import invalid, warn
 from evenhand.frames import Data
 from evenhand.methods import KINDS
-from evenhand.monitors import MONITORS
+from evenhand.monitors import MONITORS, Monitor
 from evenhand.records import Origin, Record, Result
-from evenhand.uploads import DATASETS, read_file, to_source
-
-if TYPE_CHECKING:
-    from evenhand.client import Client
+from evenhand.transport import Transport
+from evenhand.uploads import DATASETS, Uploads, read_file, to_source
 
 Item = TypeVar("Item", bound=Record)
 Summary = TypeVar("Summary", bound=Record)
@@ -27,13 +25,12 @@ class Collection(Generic[Item, Summary]):
     _item: type[Item]
     _summary: type[Summary]
 
-    def __init__(self, client: "Client") -> None:
-        self._client = client
-        self._transport = client.transport
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
 
     def _list(self, **filters: str | None) -> list[Summary]:
         query = {name: value for name, value in filters.items() if value is not None}
-        return [self._summary(item, Origin(self._client)) for item in self._pages(query)]
+        return [self._summary(item, Origin(self._transport)) for item in self._pages(query)]
 
     def list(self, *, name: str | None = None) -> list[Summary]:
         """All of them, or those whose name has `name` in it, newest first."""
@@ -62,7 +59,7 @@ class Collection(Generic[Item, Summary]):
         return f"{self._path}/{quote(id, '')}"
 
     def _wrap(self, fields: dict[str, Any]) -> Item:
-        return self._item(fields, Origin(self._client))
+        return self._item(fields, Origin(self._transport))
 
     def _create(self, body: Mapping[str, Any] | Record) -> Item:
         content = jobs.encode(body)
@@ -74,6 +71,10 @@ class Collection(Generic[Item, Summary]):
 class Datasets(Collection[results.DatasetDetail, results.Dataset]):
     _path, _item, _summary = DATASETS, results.DatasetDetail, results.Dataset
 
+    def __init__(self, transport: Transport, uploads: Uploads) -> None:
+        super().__init__(transport)
+        self._uploads = uploads
+
     def upload(
         self, data: Data, **options: Unpack[requests.UploadParameters]
     ) -> results.DatasetDetail:
@@ -81,13 +82,17 @@ class Datasets(Collection[results.DatasetDetail, results.Dataset]):
         if isinstance(source := to_source(data), dict):
             raise invalid("Upload a data frame, a dict of arrays, a list of dicts or a path.")
         given = {name: value for name, value in options.items() if value is not None}
-        dataset = self._client.uploads.upload(source, given)
+        dataset = self._uploads.upload(source, given)
         warn(dataset["warnings"])
         return self._wrap(dataset)
 
 
 class Jobs(Collection[results.JobSummary, results.JobSummary]):
     _path, _item, _summary = "/v1/jobs", results.JobSummary, results.JobSummary
+
+    def __init__(self, transport: Transport, progress: bool | None) -> None:
+        super().__init__(transport)
+        self._progress = progress
 
     def list(
         self, *, name: str | None = None, kind: str | None = None, status: str | None = None
@@ -97,9 +102,9 @@ class Jobs(Collection[results.JobSummary, results.JobSummary]):
 
     def result(self, id: str) -> Result:
         """Wait for a job, whoever started it. Ctrl-C leaves it running."""
-        job = jobs.wait(self._transport, self.get(id).to_dict(), self._client.progress)
+        job = jobs.wait(self._transport, self.get(id).to_dict(), self._progress)
         warn(job["result"]["warnings"])
-        return KINDS.get(job["kind"], Result)(job["result"], Origin(self._client, job_id=id))
+        return KINDS.get(job["kind"], Result)(job["result"], Origin(self._transport, job_id=id))
 
     def cancel(self, id: str) -> None:
         self._transport.send("POST", f"{self._address(id)}/cancel")
@@ -124,10 +129,10 @@ class OutcomeModels(Collection[results.OutcomeModel, results.DocumentSummary]):
     _item, _summary = results.OutcomeModel, results.DocumentSummary
 
 
-class Monitors(Collection[results.Monitor, results.MonitorSummary]):
-    _path, _item, _summary = MONITORS, results.Monitor, results.MonitorSummary
+class Monitors(Collection[Monitor, results.MonitorSummary]):
+    _path, _item, _summary = MONITORS, Monitor, results.MonitorSummary
 
-    def create(self, **fields: Unpack[requests.MonitorRequest]) -> results.Monitor:
+    def create(self, **fields: Unpack[requests.MonitorRequest]) -> Monitor:
         monitor = self._create({name: value for name, value in fields.items() if value is not None})
         if self._transport.private:
             message = "This monitor is lost when the client closes. Connect to a running service."
@@ -136,9 +141,9 @@ class Monitors(Collection[results.Monitor, results.MonitorSummary]):
 
     def get(
         self, id: str, *, every: Literal["day", "week", "month", "quarter", "year"] | None = None
-    ) -> results.Monitor:
+    ) -> Monitor:
         """`every` is the length of its `periods`."""
         query = {"every": every} if every else {}
         fields = self._transport.json("GET", self._address(id), params=query)
         warn(fields["warnings"])
-        return results.Monitor(fields, Origin(self._client), query)
+        return Monitor(fields, Origin(self._transport), query)
