@@ -36,7 +36,6 @@ MAP_FIELDS = (
 )
 """The fields whose keys are the caller's own, such as the names of columns."""
 Value: TypeAlias = str | bool | int | float
-Where: TypeAlias = Mapping[str, Sequence[Value | None] | Mapping[str, float]]
 
 
 class AdditiveUtility(TypedDict, total=False):
@@ -276,16 +275,7 @@ class WeightedUtility(TypedDict, total=False):
     utility: Required[SingleUtility]
 
 
-Utility: TypeAlias = (
-    TableUtility
-    | AdditiveUtility
-    | PairwiseUtility
-    | LogLinearUtility
-    | CoverageUtility
-    | TargetsUtility
-    | SumUtility
-    | Record
-)
+Where: TypeAlias = Mapping[str, Sequence[Value | None] | NumberRange]
 Policy: TypeAlias = (
     SetPolicy
     | RankingPolicy
@@ -304,5 +294,15 @@ SingleUtility: TypeAlias = (
     | LogLinearUtility
     | CoverageUtility
     | TargetsUtility
+    | Record
+)
+Utility: TypeAlias = (
+    TableUtility
+    | AdditiveUtility
+    | PairwiseUtility
+    | LogLinearUtility
+    | CoverageUtility
+    | TargetsUtility
+    | SumUtility
     | Record
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from evenhand.monitors import StoredMonitor
 from evenhand.records import Record, Result
 from evenhand.rules import StoredRule
 
@@ -684,7 +683,7 @@ class ModelComparisonResult(Result):
     models: list[ComparedModel]
 
 
-class Monitor(StoredMonitor):
+class Monitor(Record):
     prediction_column: str | None
     score_column: str | None
     score_direction: Literal["higher", "lower"]
