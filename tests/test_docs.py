@@ -13,9 +13,11 @@ import pytest
 from app.api.problems import TYPES
 from app.settings import Settings
 from evenhand.methods import JobMethods
+from tests.reports.cases import Page
 from tests.service import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?")
 PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "studies").glob("*.md"))]
 
 
@@ -48,13 +50,38 @@ def test_commands_work_as_pasted(pasted, require, page):
 
 @pages_with("python")
 @pytest.mark.filterwarnings("ignore::evenhand.EvenhandWarning")
-def test_programs_work_as_pasted(pasted, monkeypatch, page):
-    opened = []
+def test_programs_work_as_pasted_and_give_the_stated_figures(pasted, monkeypatch, capsys, page):
+    opened, program = [], pasted(page, "python")
     monkeypatch.setattr(webbrowser, "open", opened.append)
-    exec(compile(pasted(page, "python"), f"<{page.name}>", "exec"), {})
+    exec(compile(program, f"<{page.name}>", "exec"), {})
+    findings = [Page(file.read_text()).sections["finding"] for file in Path().glob("*.html")]
+    files = [Path(name) for name in re.findall(r"app/examples/\w+\.csv", program)]
+    rows = [str(len(file.read_text().splitlines()) - 1) for file in files]
+    shown = " ".join([program, capsys.readouterr().out, *findings, *rows])
+    if page.parent.name == "guides":
+        assert unfounded(page.read_text(), shown) == []
     if page == PAGES[0]:
         assert opened == [Path("audit.html").absolute().as_uri()]
-        assert "16.2 percentage points" in Path("audit.html").read_text()
+        assert unfounded(re.search(r"It finds .*?\n\n", page.read_text(), re.S)[0], shown) == []
+
+
+def unfounded(text, shown):
+    """The numbers in a page's sentences that round from none in `shown`, or from 100 times one."""
+    prose = re.sub(r"(?ms)^```.*?^```|^#.*?$|`[^`\n]*`|\]\([^)]*\)", " ", text)
+    prose = re.sub(r"Law \d+|(?:of|the) (?:19|20)\d\d\b|per 1,000", " ", prose)
+    known = {float(each.replace(",", "")) for each in NUMBER.findall(shown)}
+    known |= {100 * each for each in known}
+    return [
+        stated
+        for stated in NUMBER.findall(prose)
+        if float(stated.replace(",", ""))
+        not in {round(each, len(stated.partition(".")[2])) for each in known}
+    ]
+
+
+def test_a_figure_that_the_program_does_not_give_is_found():
+    text = "## 2\nMen were 16 points ahead of 2,000 `top=5` people, at a ratio of 0.75."
+    assert unfounded(text, "0.1624 2000 0.761") == ["0.75"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -256,7 +256,11 @@ class Code(StrEnum):
         "caution",
         "Parity among whole people leaves the set over 1% below what a lottery reaches.",
     )
-    PLACEHOLDER_GROUP = "placeholder_group", "caution", 'A group\'s name reads as "not known".'
+    PLACEHOLDER_GROUP = (
+        "placeholder_group",
+        "caution",
+        'A group\'s name reads as "not known". The message says whether it was set aside.',
+    )
     POSSIBLE_TOTALS = "possible_totals", "caution", "A row looks like totals."
     PROBABILITIES_RESCALED = (
         "probabilities_rescaled",
@@ -293,7 +297,8 @@ class Code(StrEnum):
     SELECTIVE_LABELS = (
         "selective_labels",
         "caution",
-        "Labels are missing much more often for one prediction or group than for another.",
+        "Labels are missing much more often for one prediction or group than for another. Rates"
+        " that they could move are null.",
     )
     SIMILAR_VALUES = (
         "similar_values",
@@ -397,8 +402,9 @@ class Code(StrEnum):
     )
     WEIGHTS_ARE_FREQUENCIES = (
         "weights_are_frequencies",
-        "note",
-        "The intervals take the weights as numbers of people.",
+        "caution",
+        "`weights_are` was not given, so the whole weights of a short table were taken as "
+        "numbers of people.",
     )
     WORST_SWAPS_PARTIAL = (
         "worst_swaps_partial",

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from app.inputs.schemas import Count, Estimate, Gap, Gaps, Rates
 from app.schemas.common import Group, Schema
 
@@ -28,6 +30,10 @@ class Validation(Schema):
     """The rows of `validation_data` left out because their group is not known."""
     unlabelled_rows: int = 0
     """Of `rows`, those that have no label."""
+    unknown_values: list[str | None] = Field(default=[])
+    """The group values that were set aside as not known. Null is an empty cell."""
+    weights_are: Literal["counts", "sampling"] | None = None
+    """How the weights were read."""
     expected_loss: Estimate
     """The mean cost per row that has a label."""
     gap: Gap | None
