@@ -364,6 +364,11 @@ class Code(StrEnum):
         "caution",
         "People whose group is not known were decided by steps that no criterion covers.",
     )
+    UNLISTED_VALUE = (
+        "unlisted_value",
+        "caution",
+        "Some candidates have a value that the quota table does not list. It may be mistyped.",
+    )
     UNNAMED_COLUMN = "unnamed_column", "note", "A column has no heading."
     UNREADABLE_COLUMN = (
         "unreadable_column",

@@ -22,7 +22,7 @@ def test_best_swaps_equal_trying_every_partner(whole_people):
         constraints = Constraints(
             7,
             parity=Parity(np.arange(7) % 3, rng.uniform(0.3, 1)),
-            budget=Limit("budget", "fees", fees, high=p @ fees + 0.1),
+            sums=(Limit("budget", "fees", fees, high=p @ fees + 0.1),),
             include=named[: seed % 2],
             exclude=named[1 : 1 + (seed % 3 == 0)],
         )

@@ -83,7 +83,7 @@ def _is_small_knapsack(branch: Problem) -> bool:
     constraints = branch.constraints
     return (
         branch.utility.majorant_fit == "exact"
-        and bool(constraints.budget or constraints.sums)
+        and bool(constraints.sums)
         and not constraints.parity
         and constraints.count <= MOST_FOR_SOLVER
     )

@@ -99,6 +99,6 @@ def _price_details(views: dict[str, list[Judged]]) -> list[str]:
     rows = [(row, price) for row, price in priced if row.parity == tightest]
     costs = (f"{words.number(p.expected_utility, 3)} for {words.quoted(r.name)}" for r, p in rows)
     return [
-        f"Against the loosest level, {parity_level(rows[0][0])} has a price in predicted utility of "
-        f"{words.listing(costs)}, among the policies that the searches found."
+        f"Against the loosest level, {parity_level(rows[0][0])} has a price in predicted utility "
+        f"of {words.listing(costs)}, among the policies that the searches found."
     ]

@@ -79,7 +79,7 @@ def test_the_best_set_is_the_best_of_all_sets(kind, seed, route):
 @pytest.mark.parametrize("kind", ["additive", "pairwise", "log_linear"])
 def test_seventeen_candidates_take_the_solver_and_still_equal_enumeration(kind):
     utility, table = brute.random_case(kind, 17, np.random.default_rng(17))
-    constraints = Constraints(17, budget=cases.budget(np.arange(17) % 5 + 1.5, 14))
+    constraints = Constraints(17, sums=cases.budget(np.arange(17) % 5 + 1.5, 14))
     sets = brute.all_sets(17)
     best = table[cases.allowed(constraints, sets)].max()
     found = Optimizer(Problem(utility, constraints)).optimize("set")
@@ -167,7 +167,7 @@ def forty(kind):
         40,
         cases.Parity(np.arange(40) % 2, 0.06),
         (cases.size(40, 2, 3), cases.quota(0, np.arange(40) < 15, low=2)),
-        cases.budget(rng.uniform(1, 9, 40), 15),
+        sums=cases.budget(rng.uniform(1, 9, 40), 15),
         include=np.array([20]),
         exclude=np.array([5, 6]),
     )
@@ -193,7 +193,7 @@ def test_forty_candidates_get_a_threshold_rule_and_a_greedy_set(kind):
     utility, _, constraints, _ = forty(kind)
     # A threshold rule sees features and not ids, so it cannot include or exclude anyone.
     constraints = constraints.without("include").without("exclude")
-    features = np.c_[np.arange(40), constraints.budget.weights]
+    features = np.c_[np.arange(40), constraints.sums[0].weights]
     found = Optimizer(Problem(utility, constraints)).optimize("threshold", features)
     assert cases.allowed(constraints, found.p, 1e-8)
     assert found.converged

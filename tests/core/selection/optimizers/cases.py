@@ -16,7 +16,7 @@ def size(n, low=-np.inf, high=np.inf):
 
 
 def budget(costs, most):
-    return Limit("budget", "the total cost", np.asarray(costs, dtype=float), high=most)
+    return (Limit("budget", "the total cost", np.asarray(costs, dtype=float), high=most),)
 
 
 def quota(index, holders, low=-np.inf, high=np.inf):
@@ -52,6 +52,11 @@ def random_limits(n, rng):
     return {"counts": tuple(counts), "sums": tuple(sums)}
 
 
+def with_random_limits(constraints, rng):
+    limits = random_limits(constraints.count, rng)
+    return replace(constraints, counts=limits["counts"], sums=limits["sums"] + constraints.sums)
+
+
 def random_constraints(n, rng):
     """Each kind of constraint is present about half of the time. They may be in conflict."""
     given = rng.random(7) < [0.5, 0.5, 0.4, 0.3, 0.2, 0.3, 0.3]
@@ -69,9 +74,9 @@ def random_constraints(n, rng):
         n,
         parity if given[0] else None,
         tuple(limit for limit, kept in zip(counts, given[[1, 3, 4]], strict=True) if kept),
-        budget(costs, costs.sum() * rng.uniform(0.1, 0.6)) if given[2] else None,
-        people[:1] if given[5] else people[:0],
-        people[1:3] if given[6] else people[:0],
+        sums=budget(costs, costs.sum() * rng.uniform(0.1, 0.6)) if given[2] else (),
+        include=people[:1] if given[5] else people[:0],
+        exclude=people[1:3] if given[6] else people[:0],
     )
 
 
@@ -107,6 +112,6 @@ def feasible_constraints(n, rng, *, limits=False):
     sets = all_sets(n)
     while True:
         constraints = random_constraints(n, rng)
-        constraints = replace(constraints, **random_limits(n, rng)) if limits else constraints
+        constraints = with_random_limits(constraints, rng) if limits else constraints
         if allowed(constraints, sets).sum() > 1:
             return constraints

@@ -107,14 +107,14 @@ def test_the_search_over_counts_leaves_other_problems_alone():
     for utility, constraints in (
         (distances(N, np.random.default_rng(0)), parity),
         (additive, replace(parity, counts=(cases.quota(0, np.arange(N) < 3, high=5),))),
-        (additive, replace(parity, budget=cases.budget([0.5, 1.5] * 5, N))),
+        (additive, replace(parity, sums=cases.budget([0.5, 1.5] * 5, N))),
     ):
         assert best_by_counts(Problem(utility, constraints)) is None
 
 
 def test_a_knapsack_is_still_rounded_where_the_solver_finds_nothing(monkeypatch):
     values, costs = np.random.default_rng(0).uniform(1, 9, (2, 30))
-    problem = Problem(Additive(values), Constraints(30, budget=cases.budget(costs, 40)))
+    problem = Problem(Additive(values), Constraints(30, sums=cases.budget(costs, 40)))
     proved = Optimizer(problem).optimize("set")
     assert proved.bound == pytest.approx(proved.value)
     monkeypatch.setattr(best_set._Search, "_solve_core", lambda *_: (np.inf, False))

@@ -36,9 +36,9 @@ def everything(n, groups, rng):
         n,
         Parity(np.arange(n) % groups, 0.04),
         (cases.size(n, high=n // 3), cases.quota(0, rng.random(n) < 0.2, low=n // 12)),
-        cases.budget(costs, 120 * n),
-        np.array([0, 1]),
-        np.array([2]),
+        sums=cases.budget(costs, 120 * n),
+        include=np.array([0, 1]),
+        exclude=np.array([2]),
     )
 
 
@@ -101,7 +101,7 @@ def test_exact_parity_between_coprime_groups_leaves_nobody_or_everybody():
 def test_a_lottery_can_beat_the_best_set_so_that_set_is_no_bound():
     utility, constraints = (
         Additive(np.array([3.0, 1.0])),
-        Constraints(2, budget=cases.budget([4, 1], 2)),
+        Constraints(2, sums=cases.budget([4, 1], 2)),
     )
     assert optimize(utility, constraints, "set").bound == 1
     assert optimize(utility, constraints, "linear").value == pytest.approx(1 + 3 / 4)
@@ -176,8 +176,8 @@ def test_pruning_misses_no_gaining_move(seed, monkeypatch):
     rng, n = np.random.default_rng(seed), 80
     utility = LogLinear(rng.gamma(20, 1, (n, 2)), np.ones(2), cost=rng.choice([0, 0.1]))
     limits = (cases.size(n, high=30), cases.quota(0, np.arange(n) < 30, low=10))
-    money = cases.budget(rng.uniform(1, 9, n), 150) if seed % 2 else None
-    constraints = Constraints(n, Parity(np.arange(n) % 2, 0.1), limits, money)
+    money = cases.budget(rng.uniform(1, 9, n), 150) if seed % 2 else ()
+    constraints = Constraints(n, Parity(np.arange(n) % 2, 0.1), limits, sums=money)
     found = local_search.improve(utility, constraints, np.arange(n) < 12, Deadline())
     assert found.converged
     flips = np.eye(n + 1, n, dtype=bool)
@@ -233,7 +233,7 @@ def test_greedy_adds_the_best_affordable_candidate_each_time():
         if gains.max() <= 1e-12:
             break
         members = grown[gains.argmax()]
-    assert (greedy(utility, Constraints(60, budget=cases.budget(costs, 70))) == members).all()
+    assert (greedy(utility, Constraints(60, sums=cases.budget(costs, 70))) == members).all()
 
 
 def test_greedy_starts_from_nobody_with_offset_zero():

@@ -48,7 +48,7 @@ def test_a_retry_gets_only_the_time_that_is_left(solver, seconds, limits):
 
 @pytest.mark.parametrize(("seconds", "allowed"), [(None, 60), (500, 60), (5, 5), (0, 1)])
 def test_the_rounds_of_a_headcount_search_share_one_limit(solver, seconds, allowed):
-    constraints = Constraints(500, budget=cases.budget(np.arange(1.0, 501), 20_000))
+    constraints = Constraints(500, sums=cases.budget(np.arange(1.0, 501), 20_000))
     limit = None if seconds is None else Deadline(seconds)
 
     largest = Headcounts(constraints, whole=True, deadline=limit).extreme_size(largest=True)
