@@ -18,7 +18,8 @@ from tests.service import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?")
-PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "studies").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+PAGES += [*sorted((ROOT / "studies").glob("*.md"))]
 
 
 def script(page, language):
