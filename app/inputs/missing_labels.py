@@ -8,20 +8,19 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.stats.disparities import uneven_missing
 from app.core.text import name_group, quote
-from app.core.types import Ints
-from app.core.warnings import Code
+from app.core.types import Floats, Ints
+from app.core.warnings import Code, Warn
 from app.inputs.schemas import Output, WithGroups, WithOutcomes
 from app.tabular.groups import categorize, intersect
 from app.tabular.table import Table
 
 
-def warn_of_selective_labels(request: WithOutcomes, table: Table, *, kept: bool) -> None:
-    """Looks at rows that may be dropped next, and so refuses nothing in them."""
-    missing, weights = table.missing(request.label_column or ""), np.ones(table.rows)
-    if request.weight_column is not None:
-        column = table.column(request.weight_column, "/weight_column")
-        weights = np.nan_to_num(column.spread(column.parse())).clip(0, 1e15)
+def find_selective_labels(request: WithOutcomes, table: Table, weights: Floats | None) -> bool:
+    """Whether the rows without a label are spread unevenly, which is warned of."""
+    missing = table.missing(request.label_column or "")
+    weights = np.ones(table.rows) if weights is None else weights
     findings = []
+    # Whatever cannot be read here is refused, with its field, when it is read for the figures.
     with suppress(InvalidInput):
         for codes, names in _partitions(request, request.decided_by, table):
             known = codes >= 0
@@ -30,17 +29,18 @@ def warn_of_selective_labels(request: WithOutcomes, table: Table, *, kept: bool)
             if pair := uneven_missing(lacking.astype(np.float64), people):
                 more, less = (f"{lacking[k] / people[k]:.1%} of those {names[k]}" for k in pair)
                 findings.append(f"for {more}, against {less}")
-    if not findings:
-        return
-    effect = (
-        "Dropping those rows distorts even the figures that need no label, and can hide a "
-        'disparity: set missing_labels to "keep".'
-    )
-    table.warn(
+    if findings:
+        warn_of_selective_labels(table.warn, ", and ".join(findings))
+    return bool(findings)
+
+
+def warn_of_selective_labels(
+    warn: Warn, how: str = "much more often for some decisions or groups than for others"
+) -> None:
+    warn(
         Code.SELECTIVE_LABELS,
-        f"Labels are missing {', and '.join(findings)}. "
-        f"{'Figures that need no label count everyone.' if kept else effect} Error rates "
-        "and losses describe only the people who have a label, and may not hold for the others.",
+        f"Labels are missing {how}. Those who have one cannot stand for the others, so no row was "
+        "dropped for lack of a label, and figures that need none count everyone.",
     )
 
 

@@ -8,24 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from app.core.errors import InvalidInput
-from app.core.text import quote, quote_all
+from app.core.text import quote
 from app.core.types import Bools, Floats
 from app.core.warnings import Code
-from app.inputs.schemas import Output, RowsRequest, WithGroups
+from app.inputs.groups import find_unknown_values
+from app.inputs.schemas import Output, RowsRequest, WeightsAre, WithGroups
+from app.inputs.weights import meaning_of_weights, read_weights
 from app.services.context import Context
 from app.tabular.table import Table
 from app.tabular.yes_no import Coding, read_yes_no
 
-# Within these, whole counts are exact in floating point and no ratio of rates overflows.
-SMALLEST_WEIGHT = 1e-100
-LARGEST_TOTAL_WEIGHT = 1e15
-
+# TRANSITION
 LIST_AS_UNKNOWN = "list it in `unknown_values`"
 
 
 @dataclass(frozen=True)
 class Rows:
-    """The rows that count, and their weights, which are positive.
+    """The rows that count, and their weights as given, which are positive.
 
     `read` also includes rows of weight zero. `dropped` had a missing value.
     """
@@ -34,13 +33,21 @@ class Rows:
     weights: Floats | None
     read: int
     dropped: int
+    weights_are: WeightsAre | None = None
 
     @cached_property
     def size(self) -> float:
         return self.table.rows if self.weights is None else float(self.weights.sum())
 
+    def without(self, unlabelled: Bools) -> "Rows":
+        count = int(unlabelled.sum())
+        _warn_of_dropped(self.table, count, "no label")
+        weights = None if self.weights is None else self.weights[~unlabelled]
+        table = self.table.take(~unlabelled)
+        return Rows(table, weights, self.read - count, self.dropped + count, self.weights_are)
 
-class Needed(NamedTuple):
+
+class RequiredColumn(NamedTuple):
     """A column that every row must fill. A row that does not is dropped, or else refused."""
 
     pointer: str
@@ -49,7 +56,7 @@ class Needed(NamedTuple):
     advice: str = 'To leave such rows out, set missing to "drop".'
 
 
-class Said(NamedTuple):
+class Outputs(NamedTuple):
     """A classifier's output, row by row. Higher `scores` always mean yes."""
 
     scores: Floats | None
@@ -57,60 +64,56 @@ class Said(NamedTuple):
     negatives: list[str] | None = None
 
 
-def find_unknown(request: WithGroups, table: Table, *, warn: bool = True) -> list[Bools]:
-    """For each group column, which rows have one of `unknown_values`."""
-    found = [
-        table.matches(name, request.unknown_values, f"/group_columns/{k}")
-        for k, name in enumerate(request.group_columns)
-    ]
-    unused = [v for v in found[0][1] if all(v in absent for _, absent in found)]
-    if unused and warn:
-        message = f"No group column has the unknown_values {quote_all(unused)}."
-        table.warn(Code.UNUSED_UNKNOWN_VALUES, message)
-    return [rows for rows, _ in found]
+Needed = RequiredColumn  # TRANSITION
 
 
-def required(request: RowsRequest, columns: dict[str, str | None]) -> list[Needed]:
+def find_unknown(request: WithGroups, table: Table) -> list[Bools]:  # TRANSITION
+    return find_unknown_values(table, request.group_columns, request.unknown_values).by_column
+
+
+def required(request: RowsRequest, columns: dict[str, str | None]) -> list[RequiredColumn]:
     """Those of some columns, by pointer, that are given. `missing` applies to each."""
     drop = request.missing == "drop"
-    return [Needed(pointer, name, drop) for pointer, name in columns.items() if name is not None]
+    return [
+        RequiredColumn(pointer, name, drop) for pointer, name in columns.items() if name is not None
+    ]
 
 
 def listed(pointer: str, names: Sequence[str]) -> dict[str, str | None]:
     return {f"{pointer}/{k}": name for k, name in enumerate(names)}
 
 
-def output_columns(request: RowsRequest, output: Output, pointer: str = "") -> list[Needed]:
+def output_columns(request: RowsRequest, output: Output, pointer: str = "") -> list[RequiredColumn]:
     fields = ("prediction_column", "score_column")
     return required(request, {f"{pointer}/{field}": getattr(output, field) for field in fields})
 
 
 def read_rows(
-    request: RowsRequest, table: Table, context: Context, needed: Sequence[Needed]
+    request: RowsRequest, table: Table, context: Context, needed: Sequence[RequiredColumn]
 ) -> Rows:
     """Apply `missing`, and read the weights."""
     needed = [*needed, *required(request, {"/weight_column": request.weight_column})]
     complete = _complete_rows(table, needed)
     if dropped := table.rows - complete.rows:
-        table.warn(
-            Code.DROPPED_ROWS,
-            f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}. "
-            "If they differ from the others, the rates are biased.",
-        )
+        _warn_of_dropped(table, dropped, "a missing value")
     if request.weight_column is None:
         return Rows(complete, None, complete.rows, dropped)
-    weights = _read_weights(complete, request.weight_column)
-    context.warn(
-        Code.WEIGHTS_ARE_FREQUENCIES,
-        f"Column {quote(request.weight_column)} counts as frequencies: a row of weight 3 is three "
-        "people. With survey or importance weights the rates are right, but the intervals are not.",
-    )
+    weights = read_weights(complete, request.weight_column)
+    meaning = meaning_of_weights(request, weights, context)
     # A row of weight zero is nobody, so it must not bring a group into being.
     counted = weights > 0
-    return Rows(complete.take(counted), weights[counted], complete.rows, dropped)
+    return Rows(complete.take(counted), weights[counted], complete.rows, dropped, meaning)
 
 
-def _complete_rows(table: Table, needed: list[Needed]) -> Table:
+def _warn_of_dropped(table: Table, count: int, fault: str) -> None:
+    table.warn(
+        Code.DROPPED_ROWS,
+        f"Rows with {fault} were dropped: {count:,} of {table.rows:,}. "
+        "If they differ from the others, the rates are biased.",
+    )
+
+
+def _complete_rows(table: Table, needed: list[RequiredColumn]) -> Table:
     keep = np.ones(table.rows, dtype=np.bool_)
     for pointer, name, drop, advice in needed:
         if not table.column(name, pointer).blank().any():
@@ -129,25 +132,9 @@ def _complete_rows(table: Table, needed: list[Needed]) -> Table:
     return table.take(keep)
 
 
-def _read_weights(table: Table, name: str) -> Floats:
-    pointer = "/weight_column"
-    weights = table.numbers(name, pointer)
-    if (negative := weights < 0).any():
-        table.refuse(name, negative, "is a negative weight", pointer)
-    if (tiny := (weights > 0) & (weights < SMALLEST_WEIGHT)).any():
-        table.refuse(name, tiny, f"is a weight between 0 and {SMALLEST_WEIGHT:g}", pointer)
-    if not 0 < (total := weights.sum()) <= LARGEST_TOTAL_WEIGHT:
-        raise InvalidInput(
-            f"The weights in column {quote(name)} add up to {total:g}. "
-            f"The total must be above 0 and at most {LARGEST_TOTAL_WEIGHT:g}.",
-            pointer=pointer,
-        )
-    return weights
-
-
 def read_output(
     output: Output, table: Table, no: list[str] | None = None, pointer: str = ""
-) -> Said:
+) -> Outputs:
     """`no` holds the predictions to those that meant no in earlier data."""
     if output.score_column is not None:
         scores, sign = (
@@ -155,9 +142,11 @@ def read_output(
             output.score_sign,
         )
         scores = scores if sign > 0 else -scores
-        return Said(scores, None if output.threshold is None else scores >= sign * output.threshold)
+        return Outputs(
+            scores, None if output.threshold is None else scores >= sign * output.threshold
+        )
     if output.prediction_column is None:
-        return Said(None, None)
+        return Outputs(None, None)
     predictions, negatives = read_yes_no(
         table,
         output.prediction_column,
@@ -166,11 +155,11 @@ def read_output(
         advice="If these are scores, give the column as score_column. Otherwise name the value "
         "that means yes in positive_prediction, or give a list to read every other value as no.",
     )
-    return Said(None, predictions, negatives)
+    return Outputs(None, predictions, negatives)
 
 
 def idle_threshold(output: Output, scores: Floats | None) -> str | None:
-    """Says so where the threshold gives everyone the same decision. `scores` are as in `Said`."""
+    """Says so where the threshold gives everyone one decision. `scores` are as in `Outputs`."""
     if output.threshold is None or scores is None:
         return None
     sign, ends = output.score_sign, np.array([scores.min(), scores.max()])

@@ -8,13 +8,15 @@ import numpy as np
 
 from app.core.errors import InvalidInput
 from app.core.stats.counts import Counts, ScoreCounts, count_predictions, count_scores
+from app.core.stats.disparities import has_uneven_labels
 from app.core.text import quote, yes_no_key
 from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
+from app.inputs.missing_labels import warn_of_selective_labels
 from app.inputs.people import People, read_people
 from app.inputs.rows import (
-    Needed,
-    Said,
+    Outputs,
+    RequiredColumn,
     output_columns,
     read_output,
     warn_of_idle_threshold,
@@ -69,8 +71,20 @@ class Sample(People):
             )
             for w in self._weights_by_label()
         )
-        counts = counts.with_unlabelled(others[0]) if others else counts
+        if others:
+            counts = counts.with_unlabelled(others[0])
+            counts = replace(counts, selective_labels=self.selective_labels)
         return counts if parts is None else counts.map(lambda cell: cell.reshape(-1, part_count))
+
+    def decided(self, predictions: Bools | Floats | None) -> "Sample":
+        """With the decisions that were acted on, which may show that the labels are selective."""
+        sample = replace(self, predictions=predictions)
+        if self.unlabelled is None or self.selective_labels:
+            return sample
+        if (counts := sample.counts()) is None or not has_uneven_labels(counts):
+            return sample
+        warn_of_selective_labels(self.table.warn)
+        return replace(sample, selective_labels=True)
 
     def score_counts(self) -> list[ScoreCounts] | None:
         if self.scores is None:
@@ -93,15 +107,14 @@ class Sample(People):
 
     def take(self, keep: Bools) -> "Sample":
         """The rows where `keep` is true, with the same list of groups: some may now be empty."""
-        arrays: dict[str, Any] = {
-            name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
+        names = "codes", "weights", "given_weights", "unlabelled", "labels", "scores", "predictions"
+        arrays = {n: rows[keep] for n in names if (rows := getattr(self, n)) is not None}
         table = self.table.take(keep)
         return replace(self, **arrays, table=table, rows=table.rows)
 
 
 def read_sample(
-    request: WithLabels, context: Context, also_needed: Sequence[Needed] = ()
+    request: WithLabels, context: Context, also_needed: Sequence[RequiredColumn] = ()
 ) -> Sample:
     return _read(request, context.table(request.data), context, None, also_needed)
 
@@ -112,7 +125,7 @@ def read_more(
     field: str,
     first: Sample,
     context: Context,
-    also_needed: Sequence[Needed] = (),
+    also_needed: Sequence[RequiredColumn] = (),
 ) -> Sample:
     """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
     table = context.table(data, f"/{field}")
@@ -129,7 +142,7 @@ def _read(
     table: Table,
     context: Context,
     first: Sample | None,
-    also_needed: Sequence[Needed],
+    also_needed: Sequence[RequiredColumn],
 ) -> Sample:
     output = request if isinstance(request, Output) else None
     needed = [*(output_columns(request, output) if output else ()), *also_needed]
@@ -139,18 +152,18 @@ def _read(
         no_labels = (request.positive_label and first.negative_labels) or None
         no_predictions = (output.positive_prediction and first.negative_predictions) or None
     labels, negative_labels = _read_labels(request, people, no_labels)
-    said = read_output(output, people.table, no_predictions) if output else Said(None, None)
+    outputs = read_output(output, people.table, no_predictions) if output else Outputs(None, None)
     if output is not None:
         _warn_about_codings(output, negative_labels, context)
-        warn_of_idle_threshold(output, said.scores, people.table)
+        warn_of_idle_threshold(output, outputs.scores, people.table)
     return Sample(
         **vars(people),
         labels=labels,
-        scores=said.scores,
-        predictions=said.predictions,
-        negative_predictions=said.negatives,
+        scores=outputs.scores,
+        predictions=None,
+        negative_predictions=outputs.negatives,
         negative_labels=negative_labels,
-    )
+    ).decided(outputs.predictions)
 
 
 def _read_labels(

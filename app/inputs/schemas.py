@@ -18,6 +18,7 @@ from app.schemas.common import (
 
 Confidence = Annotated[float, Field(ge=0.5, le=0.999999)]
 Favorable = Literal["yes", "no"]
+WeightsAre = Literal["counts", "sampling"]
 
 Count = Annotated[
     float,
@@ -43,20 +44,30 @@ class RowsRequest(JobRequest):
     data: Data
     """The rows, one per person unless `weight_column` is given."""
     weight_column: str | None = None
-    """How many people each row stands for. Weights count as frequencies, and may be fractional."""
+    """How many people each row stands for."""
+    weights_are: WeightsAre | None = None
+    """With counts, a row of weight 3 is three people who were observed. With sampling, it is one
+    who stands for three, and sizes and intervals are those of the effective sample. If it is not
+    given, fractional weights are sampling, whole ones on up to 200 rows are counts, and others are
+    refused."""
     missing: Literal["error", "drop"] = "error"
-    """Whether a row with a missing value is an error, or is dropped and counted."""
+    """Whether a row with a missing value is an error, or is dropped and counted. A row that lacks
+    only its label still counts wherever no label is needed."""
 
     def without_effect(self) -> dict[str, str]:
-        return {"seed": NOTHING_RANDOM}
+        unused = {"seed": NOTHING_RANDOM}
+        if self.weight_column is None:
+            unused["weights_are"] = "there is no weight_column"
+        return unused
 
 
 class WithGroups(RowsRequest):
     group_columns: list[str] = Field(min_length=1, max_length=10)
     """The columns whose values form the groups. Several mean their intersections."""
-    unknown_values: list[Label | None] = Field(default=[], max_length=100)
-    """Group values that mean "not known", such as "Declined"; null stands for an empty cell. Those
-    rows join no comparison, and are counted in `unknown_rows`."""
+    unknown_values: list[Label | None] | None = Field(default=None, max_length=100)
+    """Group values that mean "not known"; null stands for an empty cell. Those rows join no
+    comparison, and are counted in `unknown_rows`. Values that can mean nothing else, such as
+    "Unknown" or "Declined", need not be listed. An empty list makes every value a group."""
 
 
 class Output(Schema):
@@ -135,8 +146,9 @@ class WithOutcomes(RowsRequest):
     label_column: str | None = None
     """The true yes/no outcome. Without it, only selection rates can be reported."""
     missing_labels: Literal["error", "drop", "keep"] | None = None
-    """What to do with a row that has no label; by default, what `missing` says. With keep, it
-    counts in every figure that needs no label, such as a selection rate or an impact ratio."""
+    """What to do with a row that has no label. With keep, it counts in every figure that needs no
+    label, such as a selection rate. Drop leaves it out, but only where labels are missing evenly.
+    The default is keep where `missing` is drop, and otherwise error."""
 
     @property
     def decided_by(self) -> Output | None:
@@ -179,8 +191,12 @@ class RowsResult(Result):
     """The rows dropped for a missing value."""
     unknown_rows: int = 0
     """The rows whose group is not known in at least one column."""
+    unknown_values: list[str | None] = Field(default=[])
+    """The group values that were set aside as not known. Null is an empty cell."""
     unlabelled_rows: int = 0
-    """Of `rows`, those that have no label and were kept by `missing_labels`."""
+    """Of `rows`, those that have no label, and count only where none is needed."""
+    weights_are: WeightsAre | None = None
+    """How the weights were read. With sampling, sizes and counts are of the effective sample."""
     confidence: float
     """The confidence level of the intervals."""
 
@@ -260,7 +276,7 @@ class Gap(Estimate):
     lowest: Group | None = None
     """The group where that rate is lowest."""
     left_out: list[Group] = Field(default=[])
-    """Groups left out of the comparison of a rate, because it is undefined for them."""
+    """Groups left out of the comparison of a rate, because it is null for them."""
 
 
 class Gaps(Schema):

@@ -13,19 +13,21 @@ from app.core.types import Ints
 from app.core.warnings import Code, Warn
 from app.tabular.column import Column
 
-"""Takes a warning's code and message."""
-
-_reads_as_unknown = re.compile(
-    r"[-–—?._*]+|#?n[./ ]?a\.?|nan|null|none|unk|dk|blank|empty|<na>|\((blank|empty)\)"
-    r"|(.*\W)?("
-    r"unknown|missing|declined?|refused?|withheld"
+_NOT_KNOWN = (
+    r"(unknown|missing|declined?|refused?|withheld"
     r"|un(specified|disclosed|reported|recorded|available|identified|determined|answered)"
-    r"|not[ _-](known|available|applicable|provided|specified|stated|reported|recorded|disclosed"
-    r"|given|answered|collected|declared|identified|sure)"
-    r"|no[ _-](answer|response|data|information)|(do not|don['’]?t) (know|wish|want)"
-    r"|(prefer|rather|choose|chose)[ _-]not"
-    r")([\W_].*)?"
-).fullmatch
+    r"|not (known|available|applicable|provided|specified|stated|reported|recorded|disclosed"
+    r"|given|answered|collected|declared|identified)"
+    r"|no (answer|response|data|information)|(do not|don t) (know|wish|want)"
+    r"|(prefer|rather|choose|chose) not)"
+)
+_FILLER = (
+    r"(i|d|would|or|and|race|ethnicity|ethnic|origin|sex|gender|age|information|data|value"
+    r"|patient|applicant|invalid|say|answer)"
+)
+_is_placeholder = re.compile(r"[-–—?._*]+|#n/?a|n[./]a\.?|<na>|nan|null|unk|\((blank|empty)\)")
+_says_unknown = re.compile(rf"({_FILLER} )*{_NOT_KNOWN}( {_FILLER}| {_NOT_KNOWN})*( (to|by) .*)?")
+_hints_at_unknown = re.compile(rf"^(n ?a|none|dk|blank|empty)$|\b({_NOT_KNOWN}|not sure)\b")
 
 
 class Categories(NamedTuple):
@@ -82,13 +84,28 @@ def warn_of_lookalikes(name: str, labels: list[str], warn: Warn) -> None:
         )
 
 
+def means_unknown(label: str) -> bool:
+    """Whether a group's name can only mean that the group is not known, as "Not stated" does."""
+    text = fold(label[:200])
+    return bool(_is_placeholder.fullmatch(text) or _says_unknown.fullmatch(_plain_words(text)))
+
+
+def may_mean_unknown(label: str) -> bool:
+    """Also true of names that may be real, such as "NA", "None" and "Asian, unspecified"."""
+    return means_unknown(label) or bool(_hints_at_unknown.search(_plain_words(fold(label[:200]))))
+
+
+def _plain_words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text))
+
+
 def warn_of_placeholders(name: str, labels: list[str], warn: Warn, remedy: str) -> None:
     """A group named "Unknown" is a mixture of the others, and can hide or invent a disparity."""
-    if found := [label for label in labels if _reads_as_unknown(fold(label[:200]))]:
+    if found := list(filter(may_mean_unknown, labels)):
         warn(
             Code.PLACEHOLDER_GROUP,
             f"In column {quote(name)}, {quote_all(found)} may only mean that the value is not "
-            f"known, but was compared as a group like any other. If so, {remedy}.",
+            f"known, but counts as a group. If so, {remedy}.",
         )
 
 

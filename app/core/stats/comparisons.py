@@ -115,6 +115,16 @@ def holm(p_values: Floats) -> Floats:
     return np.asarray(np.minimum(adjusted, 1))
 
 
+def all_pairs(p_values: Floats) -> Floats:
+    """Bonferroni's adjustment of tests against a reference that was picked for being highest.
+
+    Any of the groups could have been picked, so k tests stand for k (k + 1) / 2 pairs. A NaN is no
+    test, and stays NaN.
+    """
+    tests = np.count_nonzero(~np.isnan(p_values))
+    return np.asarray(np.minimum(p_values * tests * (tests + 1) / 2, 1))
+
+
 def normal_p_values(value: Floats, variance: Floats) -> Floats:
     """Two-sided. Without any variance, a value of 0 has a p-value of 1."""
     z = np.abs(value) / np.sqrt(np.maximum(variance, 1e-300))

@@ -17,7 +17,7 @@ class Counts:
 
     They are floats, because weights and randomized rules make them fractional. People without a
     label are counted apart, by their prediction, and only `everyone` and the `all_` properties
-    include them.
+    include them. With `selective_labels`, those who have a label do not stand for those people.
     """
 
     tp: Floats
@@ -26,6 +26,7 @@ class Counts:
     fn: Floats
     unlabelled_selected: Floats | float = 0.0
     unlabelled_rejected: Floats | float = 0.0
+    selective_labels: bool = False
 
     @property
     def positives(self) -> Floats:
@@ -71,8 +72,12 @@ class Counts:
 
     def map(self, change: Callable[[Floats], Floats]) -> "Counts":
         """The counts with the same change to each array, such as a slice or a factor."""
-        cells = (np.broadcast_to(cell, self.tp.shape) for cell in vars(self).values())
-        return Counts(*map(change, cells))
+        cells = (
+            *(self.tp, self.fp, self.tn, self.fn),
+            *(self.unlabelled_selected, self.unlabelled_rejected),
+        )
+        tp, fp, tn, fn, yes, no = (change(np.broadcast_to(cell, self.tp.shape)) for cell in cells)
+        return Counts(tp, fp, tn, fn, yes, no, self.selective_labels)
 
     def pooled(self) -> "Counts":
         """Everyone as a single group: the first axis has length 1."""

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.core.stats.counts import Counts
-from app.core.stats.intervals import pair_intervals
+from app.core.stats.intervals import pair_intervals, rate_differences
+from app.core.stats.missing_labels import shown
 from app.core.stats.rates import FALSE_OMISSION_RATE, Rate
 from app.core.types import Bools, Floats, Ints
 
@@ -57,13 +58,11 @@ def leading_disparities(
     among = _largest(counts.everyone)
     found = []
     for rate in rates:
-        people = rate.denominator(counts)
+        people = shown(rate, counts)[1]
         usable = among[large_enough(people)[among] & large_enough(counts.everyone)[among]]
         # This rate is only ever tested beside precision, so the two share one risk.
         risk = (1 - confidence) / (2 if rate is FALSE_OMISSION_RATE else 1)
-        found.append(
-            (rate, usable, pair_intervals(rate.numerator(counts), people, usable, risk=risk))
-        )
+        found.append((rate, usable, rate_differences(rate, counts, usable, risk=risk)))
     strongest = max(pairs.low.max(initial=0) for _, _, pairs in found)
     if strongest <= 0:
         return []
@@ -99,6 +98,16 @@ def uneven_missing(missing: Floats, people: Floats) -> tuple[int, int] | None:
         return None
     more, less = divmod(int(np.argmax(np.where(uneven, pairs.low, -np.inf))), len(among))
     return int(among[more]), int(among[less])
+
+
+def has_uneven_labels(counts: Counts) -> bool:
+    """Whether labels are `uneven_missing` by prediction, by group, or by both. Shape (G,)."""
+    people = np.array([counts.all_selected, counts.all_rejected])
+    missing = people - [counts.selected, counts.rejected]
+    if not missing.any():
+        return False
+    parts = [(missing.sum(axis), people.sum(axis)) for axis in (0, 1)]
+    return any(uneven_missing(*each) for each in [*parts, (missing.ravel(), people.ravel())])
 
 
 def _largest(people: Floats) -> Ints:

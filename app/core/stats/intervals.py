@@ -1,12 +1,13 @@
 """Confidence intervals for rates and for the gaps between groups. Weights count as frequencies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import Criterion
+from app.core.stats.missing_labels import extremes, shown
 from app.core.stats.rates import Rate, share
 from app.core.types import Floats, Ints
 
@@ -24,7 +25,11 @@ class Intervals:
 
 @dataclass(frozen=True)
 class GapInterval:
-    """A criterion's gap and its bounds, with the rate and the two groups that make the gap."""
+    """A criterion's gap and its bounds, with the rate and the two groups that make the gap.
+
+    `value` is NaN where the labels cannot show it. `complete` is false where the bounds leave out
+    a group.
+    """
 
     value: float
     low: float
@@ -32,6 +37,7 @@ class GapInterval:
     rate: Rate
     highest: int
     lowest: int
+    complete: bool
 
 
 def normal_quantile(confidence: float) -> float:
@@ -53,8 +59,8 @@ def wilson(successes: Floats, trials: Floats, *, confidence: float) -> Intervals
 
 
 def rate_intervals(rate: Rate, counts: Counts, *, confidence: float) -> Intervals:
-    """Each group's rate, with its Wilson interval."""
-    return wilson(rate.numerator(counts), rate.denominator(counts), confidence=confidence)
+    """Each group's rate, with its Wilson interval. NaN where the labels cannot show it."""
+    return wilson(*shown(rate, counts), confidence=confidence)
 
 
 def gap_interval(criterion: Criterion, counts: Counts, *, confidence: float) -> GapInterval | None:
@@ -62,7 +68,8 @@ def gap_interval(criterion: Criterion, counts: Counts, *, confidence: float) -> 
 
     The gap is the largest difference within a pair, so it lies between the largest lower bound (or
     0) and the largest upper bound. Groups whose rate is undefined are left out of that rate. None
-    if this leaves a rate with fewer than two groups, or if the criterion has no rates.
+    if this leaves a rate with fewer than two groups, or if the criterion has no rates. Under
+    `selective_labels` the bounds hold whatever the missing labels are.
     """
     gaps = []
     for rate in criterion.rates:
@@ -72,9 +79,9 @@ def gap_interval(criterion: Criterion, counts: Counts, *, confidence: float) -> 
         gaps.append(gap)
     if not gaps:
         return None
-    widest = max(gaps, key=lambda gap: gap.value)
+    widest = max(gaps, key=lambda gap: np.nan_to_num(gap.value, nan=np.inf))
     low, high = max(gap.low for gap in gaps), max(gap.high for gap in gaps)
-    return GapInterval(widest.value, low, high, widest.rate, widest.highest, widest.lowest)
+    return replace(widest, low=low, high=high, complete=all(gap.complete for gap in gaps))
 
 
 def pair_intervals(successes: Floats, trials: Floats, among: Ints, *, risk: float) -> Intervals:
@@ -82,9 +89,15 @@ def pair_intervals(successes: Floats, trials: Floats, among: Ints, *, risk: floa
 
     The bounds hold at once for all pairs of the groups that have trials, as a gap's do.
     """
-    compared = max(int(np.count_nonzero(trials)), 2)
-    tail = risk / (compared * (compared - 1))
-    return _differences(clopper_pearson(successes[among], trials[among], tail=tail), slice(None))
+    rates = clopper_pearson(successes[among], trials[among], tail=_tail(risk, trials))
+    return _differences(rates, rates, slice(None))
+
+
+def rate_differences(rate: Rate, counts: Counts, among: Ints, *, risk: float) -> Intervals:
+    """As `pair_intervals`, with bounds that hold whatever selectively missing labels are."""
+    pairs = _differences(*_extreme_rates(rate, counts, among, risk), slice(None))
+    values = rate(counts)[among]
+    return replace(pairs, value=values[:, None] - values)
 
 
 def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: float) -> Intervals:
@@ -103,16 +116,37 @@ def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: flo
 
 def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
     """One rate's spread. Bonferroni's inequality shares the risk among the ordered pairs."""
-    trials = rate.denominator(counts)
+    trials = rate.denominator(extremes(rate, counts)[0])
     defined = np.flatnonzero(trials > 0)
     if len(defined) < 2:
         return None
-    tail = risk / (len(defined) * (len(defined) - 1))
-    rates = clopper_pearson(rate.numerator(counts)[defined], trials[defined], tail=tail)
-    low, high = _largest_difference_bounds(rates)
-    order = np.argsort(rates.value, kind="stable")
-    value = float(rates.value[order[-1]] - rates.value[order[0]])
-    return GapInterval(value, low, high, rate, int(defined[order[-1]]), int(defined[order[0]]))
+    low, high = _largest_difference_bounds(*_extreme_rates(rate, counts, defined, risk))
+    values = share(*shown(rate, counts)).clip(0, 1)
+    order = np.argsort(values, kind="stable")[: max(np.count_nonzero(~np.isnan(values)), 2)]
+    value = float(values[order[-1]] - values[order[0]])
+    # Groups whose rate is hidden may prove a wider gap than the others have.
+    value = value if value >= low else np.nan
+    return GapInterval(value, low, high, rate, int(order[-1]), int(order[0]), bool(trials.all()))
+
+
+def _extreme_rates(
+    rate: Rate, counts: Counts, among: Ints, risk: float
+) -> tuple[Intervals, Intervals]:
+    """The groups' rates at their lowest and at their highest, with bounds that hold together."""
+
+    def bounded(filled: Counts) -> Intervals:
+        trials = rate.denominator(filled)
+        tail = _tail(risk, trials)
+        return clopper_pearson(rate.numerator(filled)[among], trials[among], tail=tail)
+
+    lowest, highest = extremes(rate, counts)
+    least = bounded(lowest)
+    return least, least if highest is lowest else bounded(highest)
+
+
+def _tail(risk: float, trials: Floats) -> float:
+    compared = max(int(np.count_nonzero(trials)), 2)
+    return risk / (compared * (compared - 1))
 
 
 def clopper_pearson(successes: Floats, trials: Floats, *, tail: float) -> Intervals:
@@ -130,28 +164,27 @@ def clopper_pearson(successes: Floats, trials: Floats, *, tail: float) -> Interv
     return Intervals(value, np.minimum(low, value), np.maximum(high, value))
 
 
-def _largest_difference_bounds(rates: Intervals) -> tuple[float, float]:
+def _largest_difference_bounds(least: Intervals, most: Intervals) -> tuple[float, float]:
     """The largest lower and upper bounds on p_i − p_j over all i ≠ j, within [0, 1]."""
     low = high = 0.0
-    step = max(1, _PAIRS_PER_BLOCK // len(rates.value))
-    for start in range(0, len(rates.value), step):
-        pairs = _differences(rates, slice(start, start + step))
+    step = max(1, _PAIRS_PER_BLOCK // len(least.value))
+    for start in range(0, len(least.value), step):
+        pairs = _differences(least, most, slice(start, start + step))
         np.fill_diagonal(pairs.high[:, start:], 0)
         low, high = max(low, float(pairs.low.max())), max(high, float(pairs.high.max()))
     return low, min(high, 1.0)
 
 
-def _differences(rates: Intervals, rows: slice) -> Intervals:
+def _differences(least: Intervals, most: Intervals, rows: slice) -> Intervals:
     """p_i − p_j for the groups i of `rows` and every j.
 
     By Newcombe's square-and-add method, with l and u the bounds on each rate, the bounds are
     p_i − p_j − √((p_i − l_i)² + (u_j − p_j)²) and p_i − p_j + √((u_i − p_i)² + (p_j − l_j)²).
+    Where a rate is known only to lie from `least` to `most`, each bound takes its worse end.
     """
-    p = rates.value
-    down, up = (p - rates.low) ** 2, (rates.high - p) ** 2
-    difference = p[rows, None] - p
+    down, up = (least.value - least.low) ** 2, (most.high - most.value) ** 2
     return Intervals(
-        difference,
-        difference - np.sqrt(down[rows, None] + up),
-        difference + np.sqrt(up[rows, None] + down),
+        least.value[rows, None] - least.value,
+        least.value[rows, None] - most.value - np.sqrt(down[rows, None] + up),
+        most.value[rows, None] - least.value + np.sqrt(up[rows, None] + down),
     )

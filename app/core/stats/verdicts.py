@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.core.stats.intervals import Intervals, clopper_pearson
-from app.core.types import Floats
+from app.core.stats.reference import most_favored, possible_references
+from app.core.types import Bools, Floats, Ints
 
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -18,7 +19,8 @@ _MOST_GROWTH = 2.0**14
 class Bounds(NamedTuple):
     """A figure with its interval, and the groups that make it: the lower one, then the higher.
 
-    `complete` is false where some group is missing from the figure.
+    `complete` is false where some group is missing from the figure. `passed_over` is a group that
+    could not be a ratio's reference, and `against_it` an upper bound on the ratio if it were.
     """
 
     value: float
@@ -26,6 +28,8 @@ class Bounds(NamedTuple):
     high: float
     groups: tuple[int, int]
     complete: bool = True
+    passed_over: int | None = None
+    against_it: float = np.inf
 
 
 Measure = Callable[[float], Bounds | None]
@@ -49,7 +53,9 @@ def check(measure: Measure, limit: float, *, at_least: bool) -> Check:
         if bounds.high < limit if at_least else bounds.low > limit:
             return "fail"
         within = bounds.low >= limit if at_least else bounds.high <= limit
-        return "pass" if within and bounds.complete else "inconclusive"
+        return (
+            "pass" if within and bounds.complete and bounds.against_it >= limit else "inconclusive"
+        )
 
     now = measure(1.0)
     if status(now) != "inconclusive":
@@ -75,31 +81,47 @@ def overall(checks: list[Check]) -> tuple[Status, float | None]:
 
 
 def lowest_ratio(
-    favored: Floats, people: Floats, reference: int | None, *, risk: float
+    favored: Floats,
+    people: Floats,
+    reference: int | None,
+    *,
+    risk: float,
+    doubtful: Bools | None = None,
 ) -> Bounds | None:
-    """The lowest ratio of one group's rate to another's, or to that of the `reference`.
+    """The lowest ratio of a group's rate to that of the `reference`, or else the `most_favored`.
 
-    The bounds hold for all those pairs at once, since a group that is picked for being highest is
-    usually high by chance. None with one group, or if the rate to divide by is 0.
+    That one is usually high by chance, so the bounds hold at once against every group that could
+    have been picked. None with one group, or if the rate to divide by is 0.
     """
-    count = len(people)
-    pairs = 2 * (count - 1) if reference is not None else count * (count - 1)
-    rates = clopper_pearson(favored, people, tail=risk / max(pairs, 1))
-    top = int(rates.value.argmax()) if reference is None else reference
-    if count < 2 or rates.value[top] == 0:
+    count, everyone = len(people), np.arange(len(people))
+    possible = possible_references(people, doubtful) if reference is None else everyone == reference
+    top = most_favored(favored / people, people, doubtful) if reference is None else reference
+    if count < 2 or favored[top] == 0:
         return None
-    others = np.delete(np.arange(count), top)
+    rates = clopper_pearson(favored, people, tail=risk / (max(possible.sum(), 2) * (count - 1)))
+    others = np.delete(everyone, top)
     bottom = int(others[rates.value[others].argmin()])
-    divisors = np.arange(count) if reference is None else np.array([reference])
-    low, inverse = np.inf, 0.0
+    low, high = _lowest_against(rates, everyone[possible])
+    # Of two groups that are each compared with the other, one has a ratio of at most 1.
+    highest = min(high.min(), 1 if possible.sum() > 1 else np.inf)
+    found = Bounds(rates.value[bottom] / rates.value[top], low.min(), highest, (bottom, top))
+    if reference is not None or possible.all():
+        return found
+    rest = everyone[~possible]
+    against = _lowest_against(rates, rest)[1]
+    return found._replace(passed_over=int(rest[against.argmin()]), against_it=against.min())
+
+
+def _lowest_against(rates: Intervals, divisors: Ints) -> tuple[Floats, Floats]:
+    """For each of the `divisors`, bounds on the lowest ratio of another group's rate to its own."""
+    count, low, inverse = len(rates.value), [], []
+    own = Intervals(*(each[:, None] for each in vars(rates).values()))
     for block in np.array_split(divisors, 1 + len(divisors) * count // _PAIRS_PER_BLOCK):
-        itself = np.arange(count)[:, None] == block
-        own = Intervals(*(each[:, None] for each in vars(rates).values()))
+        others = np.arange(count)[:, None] != block
         theirs = Intervals(*(each[block] for each in vars(rates).values()))
-        low = min(low, _ratio_at_least(own, theirs).min(initial=np.inf, where=~itself))
-        inverse = max(inverse, _ratio_at_least(theirs, own).max(initial=0, where=~itself))
-    high = min(1 / max(inverse, 1e-100), 1 if reference is None else np.inf)
-    return Bounds(rates.value[bottom] / rates.value[top], low, high, (bottom, top))
+        low.append(_ratio_at_least(own, theirs).min(axis=0, initial=np.inf, where=others))
+        inverse.append(_ratio_at_least(theirs, own).max(axis=0, initial=0, where=others))
+    return np.concatenate(low), 1 / np.maximum(np.concatenate(inverse), 1e-100)
 
 
 def _ratio_at_least(a: Intervals, b: Intervals) -> Floats:

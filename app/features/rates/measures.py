@@ -14,10 +14,11 @@ from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.impact import Impact, impact_ratios
 from app.core.stats.intervals import Intervals, gap_interval, rate_intervals, wilson
-from app.core.stats.rates import RATES, SELECTION_RATE
+from app.core.stats.missing_labels import hidden, shown, sway
+from app.core.stats.rates import RATES, SELECTION_RATE, Rate
 from app.core.text import name_group, name_groups
 from app.core.types import Bools, Floats
-from app.core.warnings import Code
+from app.core.warnings import Code, Warn
 from app.features.rates.schemas import GroupTally, Period
 from app.inputs.schemas import ConfusionCounts, Estimate, Favorable, Gap, Gaps, Rates
 from app.schemas.common import Group
@@ -25,6 +26,7 @@ from app.services.context import Context
 from app.tabular.dates import Periods
 
 NO_LABELS = "It needs labels in label_column."
+UNEVEN_LABELS = "The labels cannot show it, because they are missing unevenly"
 
 
 def number_or_none(value: float) -> float | None:
@@ -51,13 +53,23 @@ def describe_counts(counts: Counts) -> list[ConfusionCounts]:
     return [ConfusionCounts(tp=tp, fp=fp, tn=tn, fn=fn) for tp, fp, tn, fn in cells]
 
 
+def describe_rate(rate: Rate, counts: Counts, *, confidence: float) -> list[Estimate]:
+    """One rate of each group."""
+    intervals = rate_intervals(rate, counts, confidence=confidence)
+    estimates = describe_estimates(intervals, rate.undefined_when)
+    lowest, highest = sway(rate, counts)
+    for g in np.flatnonzero(hidden(rate, counts)):
+        estimates[
+            g
+        ].reason = f"{UNEVEN_LABELS}: it may be from {lowest[g]:.1%} to {highest[g]:.1%}."
+    return estimates
+
+
 def describe_rates(counts: Counts, *, confidence: float, labelled: bool = True) -> list[Rates]:
     """Every rate of each group."""
     group_count = len(counts.tp)
     columns = {
-        name: describe_estimates(
-            rate_intervals(rate, counts, confidence=confidence), rate.undefined_when
-        )
+        name: describe_rate(rate, counts, confidence=confidence)
         if labelled or rate is SELECTION_RATE
         else [Estimate(reason=NO_LABELS)] * group_count
         for name, rate in RATES.items()
@@ -96,7 +108,7 @@ def describe_tallies(
 
 
 @dataclass(frozen=True)
-class Tallying:
+class PartDescriber:
     """Describes the same groups in several parts of the data. Counts have the shape (G, parts)."""
 
     groups: Sequence[Group]
@@ -133,6 +145,9 @@ class Tallying:
         ]
 
 
+Tallying = PartDescriber  # TRANSITION
+
+
 def needs_labels(criterion: Criterion) -> bool:
     return criterion.rates != (SELECTION_RATE,)
 
@@ -155,9 +170,11 @@ def describe_gap(
     criterion: Criterion, counts: Counts, groups: Sequence[Group], *, confidence: float
 ) -> Gap:
     """The gap of a criterion other than `none`."""
-    undefined = np.array([rate.denominator(counts) <= 0 for rate in criterion.rates])
+    undefined = np.array([shown(rate, counts)[1] <= 0 for rate in criterion.rates])
     left_out = list(compress(groups, undefined.sum(axis=0)))
     gap = gap_interval(criterion, counts, confidence=confidence)
+    if gap is not None and math.isnan(gap.value):
+        return Gap(reason=f"{UNEVEN_LABELS}.", left_out=left_out)
     if gap is not None:
         return Gap(
             value=gap.value,
@@ -193,17 +210,23 @@ def warn_about_impact(
             "with the favorable prediction.",
         )
         return
-    if size[impact.reference] < SMALL_GROUP:
-        context.warn(
+    behind = np.array([flag or g == impact.reference for g, flag in enumerate(impact.flagged)])
+    warn_of_small_groups(list(compress(groups, behind)), size[behind], context.warn)
+
+
+def warn_of_small_groups(
+    groups: Sequence[Group], size: Floats, warn: Warn, counted: str = "people"
+) -> None:
+    """`counted` says whom `size` counts, as in "people with a positive label"."""
+    if small := list(compress(groups, size < SMALL_GROUP)):
+        warn(
             Code.SMALL_GROUP,
-            f"Impact ratios compare with {reference}, which has fewer than {SMALL_GROUP} people, "
-            "so all of them are uncertain.",
+            f"There are fewer than {SMALL_GROUP} {counted} in {name_groups(small)}, so chance "
+            "alone can move the figures there a long way.",
         )
-    if few := [
-        group for g, group in enumerate(groups) if impact.flagged[g] and size[g] < SMALL_GROUP
-    ]:
-        context.warn(
-            Code.SMALL_GROUP,
-            f"The impact ratio is below four fifths for {name_groups(few)}, but with fewer than "
-            f"{SMALL_GROUP} people that may be chance.",
-        )
+
+
+def warn_of_one_group(count: int, warn: Warn, where: str = "") -> None:
+    """`where` continues the sentence, as in " in the table for sex"."""
+    if count < 2:
+        warn(Code.ONE_GROUP, f"There are not two groups to compare{where}.")

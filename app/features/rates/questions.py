@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import ceil, floor, isfinite, log10
+from math import ceil, floor, isfinite, isnan, log10
 from typing import Protocol
 
 from app.core.errors import InvalidInput
@@ -11,9 +11,9 @@ from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA, Criterion
 from app.core.stats.intervals import Intervals, gap_interval
 from app.core.stats.verdicts import Bounds, Check, check, lowest_ratio, overall
-from app.core.text import quote, quote_all
-from app.core.types import Floats
-from app.features.rates.measures import describe_estimates, number_or_none
+from app.core.text import name_group, quote, quote_all
+from app.core.types import Bools, Floats
+from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, number_or_none
 from app.features.rates.schemas import (
     LimitCheck,
     Limits,
@@ -22,7 +22,7 @@ from app.features.rates.schemas import (
     Trend,
     Verdict,
 )
-from app.inputs.rows import Needed, idle_threshold, listed, required
+from app.inputs.rows import RequiredColumn, idle_threshold, listed, required
 from app.inputs.sample import Sample
 from app.inputs.schemas import Favorable, RowsRequest, WithOutput
 from app.schemas.common import Group
@@ -33,7 +33,7 @@ MOST_PERIODS = 2_000
 MOST_PERIOD_TALLIES = 20_000
 
 
-def question_columns(request: RowsRequest, questions: Questions) -> list[Needed]:
+def question_columns(request: RowsRequest, questions: Questions) -> list[RequiredColumn]:
     period = {"/period/column": questions.period.column if questions.period else None}
     return required(request, listed("/control_columns", questions.control_columns) | period)
 
@@ -67,20 +67,23 @@ class Measures(Protocol):
 
 @dataclass(frozen=True)
 class CountedMeasures:
+    """`reference` is the one that the request names, and `doubtful` is as in `People`."""
+
     counts: Counts
     favorable: Favorable
     reference: int | None
+    doubtful: Bools | None = None
 
     def ratio(self, risk: float, growth: float) -> Bounds | None:
         favored = growth * self.counts.favored(yes_is_good=self.favorable == "yes")
-        return lowest_ratio(favored, growth * self.counts.everyone, self.reference, risk=risk)
+        people = growth * self.counts.everyone
+        return lowest_ratio(favored, people, self.reference, risk=risk, doubtful=self.doubtful)
 
     def gap(self, criterion: Criterion, risk: float, growth: float) -> Bounds | None:
         counts = self.counts.map(lambda cell: growth * cell)
         if (gap := gap_interval(criterion, counts, confidence=1 - risk)) is None:
             return None
-        complete = all(rate.denominator(counts).all() for rate in criterion.rates)
-        return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), complete)
+        return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), gap.complete)
 
 
 def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
@@ -109,13 +112,16 @@ def judge(
         (name, bound, check(partial(measures.gap, CRITERIA[name], risk), bound, at_least=False))
         for name, bound in limits.max_gap.items()
     ]
+    reference = None
     if least := limits.min_impact_ratio:
         ratio = check(partial(measures.ratio, risk), least, at_least=True)
         checks.insert(0, ("min_impact_ratio", least, ratio))
+        reference = groups[ratio.bounds.groups[1]] if ratio.bounds else None
     status, growth = overall([found for _, _, found in checks])
     return Verdict(
         status=status,
         checks=[_describe(*each, groups, people) for each in checks],
+        reference_group=reference,
         rows_needed=_about(growth, people),
     )
 
@@ -130,11 +136,20 @@ def _describe(
     if (bounds := found.bounds) is None:
         described.reason = "Fewer than two groups have the rates that it needs."
         return described
-    described.value, described.low = float(bounds.value), float(bounds.low)
+    described.value, described.low = number_or_none(bounds.value), float(bounds.low)
     described.high = float(bounds.high) if isfinite(bounds.high) and bounds.high < 1e50 else None
+    if isnan(bounds.value):
+        described.reason = f"{UNEVEN_LABELS}. The interval holds whatever the missing ones are."
+        return described
     described.groups = [groups[g] for g in bounds.groups]
     if not bounds.complete:
         described.reason = "A group lacks one of its rates, so it cannot pass."
+    elif found.status != "fail" and bounds.passed_over is not None and bounds.against_it < bound:
+        other = name_group(groups[bounds.passed_over])
+        described.reason = (
+            f"It cannot pass, because it would fail against {other}, which is the reference only "
+            "if reference_group names it, being small or possibly a code for “not known”."
+        )
     elif described.high is None:
         described.reason = "The rate to divide by may be 0, so the interval has no upper end."
     return described

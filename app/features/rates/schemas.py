@@ -49,8 +49,7 @@ class PeriodSpec(Schema):
 
 class Limits(Schema):
     min_impact_ratio: Annotated[float, Field(gt=0, le=1)] | None = None
-    """The least ratio between any two groups' favorable rates or, with `reference_group`, between
-    any group's and the reference's."""
+    """The least ratio of any group's favorable rate to the reference group's."""
     max_gap: dict[GapName, Annotated[float, Field(ge=0, le=1)]] = Field(default={})
     """The widest gap for each criterion named. 0.05 is 5 percentage points."""
 
@@ -168,6 +167,8 @@ class Verdict(Schema):
     """Pass if every check passes, fail if any fails, and otherwise inconclusive."""
     checks: list[LimitCheck]
     """One for each limit."""
+    reference_group: Group | None = None
+    """The group that `min_impact_ratio` divides by. Gaps have none, as they compare all pairs."""
     rows_needed: int | None
     """If it is inconclusive: about how many people in all would settle it, at these rates."""
 

@@ -1,7 +1,5 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
-import numpy as np
-
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
@@ -18,6 +16,7 @@ from app.features.rates.measures import (
     describe_tallies,
     impact_of,
     warn_about_impact,
+    warn_of_one_group,
 )
 from app.features.rates.questions import (
     CountedMeasures,
@@ -26,7 +25,7 @@ from app.features.rates.questions import (
     refuse_idle_output,
 )
 from app.features.rates.schemas import Tally
-from app.inputs.people import find_reference
+from app.inputs.people import choose_reference, find_reference
 from app.inputs.schemas import Gap, Gaps
 from app.schemas.common import Group
 from app.services.context import Context
@@ -34,18 +33,20 @@ from app.services.context import Context
 
 def run(request: AuditRequest, context: Context) -> AuditResult:
     sample = read_decisions(request, context, question_columns(request, request))
-    chosen, labelled = find_reference(request.reference_group, sample), sample.has_labels
+    named, labelled = find_reference(request.reference_group, sample), sample.has_labels
     context.progress(0.4)
     counts, by_score = sample.counts(), sample.score_counts()
     context.progress(0.7)
     if counts is not None:
+        everyone = sample.as_given().counts() if sample.weights_are == "sampling" else counts
+        assert everyone is not None
         (overall,), tallies = (
             describe_tallies(each, request.favorable, request.confidence, labelled=labelled)
-            for each in (counts.pooled(), counts)
+            for each in (everyone.pooled(), counts)
         )
     else:
-        tallies = [{"size": size} for size in np.bincount(sample.codes, sample.weights)]
-        overall = {"size": sum(tally["size"] for tally in tallies)}
+        tallies = [{"size": size} for size in sample.sizes]
+        overall = {"size": sample.as_given().sizes.sum()}
     result = AuditResult(
         **sample.summary(),
         **sample.coding(),
@@ -56,17 +57,18 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
         warnings=[],
         provenance=context.provenance(),
     )
-    if len(sample.groups) == 1:
-        context.warn(Code.ONE_GROUP, "There is only one group, so there is nothing to compare.")
+    warn_of_one_group(len(sample.groups), context.warn)
     if counts is not None:
-        reference = _add_comparisons(result, counts, chosen, context)
+        favored = counts.favored(yes_is_good=request.favorable == "yes")
+        reference = choose_reference(request.reference_group, sample, favored / counts.everyone)
+        _add_comparisons(result, counts, reference, context)
         if request.control_columns or request.categorical_columns:
             add_controls(result, request, sample, reference)
         if request.period:
             add_periods(result, request.period, sample, reference)
         if request.limits:
             refuse_idle_output(request, sample)
-            measures = CountedMeasures(counts, request.favorable, chosen)
+            measures = CountedMeasures(counts, request.favorable, named, sample.doubtful)
             size = result.overall.size
             result.verdict = judge(
                 request.limits, measures, sample.groups, size, request.confidence
@@ -77,24 +79,20 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
     return result
 
 
-def _add_comparisons(
-    result: AuditResult, counts: Counts, chosen: int | None, context: Context
-) -> int:
-    """Fill in the gaps, and each group's comparisons with the reference, which is returned."""
+def _add_comparisons(result: AuditResult, counts: Counts, reference: int, context: Context) -> None:
+    """Fill in the gaps, and each group's comparisons with the reference."""
     groups, labelled = [group.group for group in result.groups], result.overall.counts is not None
     result.gaps = describe_gaps(counts, groups, confidence=result.confidence, labelled=labelled)
     _warn_about_gaps(result.gaps, counts, groups, context)
-    impact = impact_of(counts, result.favorable, reference=chosen)
-    assert impact.reference is not None
-    result.reference_group = groups[impact.reference]
+    impact = impact_of(counts, result.favorable, reference=reference)
+    result.reference_group = groups[reference]
     versus = versus_reference(
-        counts, impact.reference, result.favorable, result.confidence, labelled=labelled
+        counts, reference, result.favorable, result.confidence, labelled=labelled
     )
     for g, group in enumerate(result.groups):
         group.impact_ratio, group.below_four_fifths = impact.ratios[g], impact.flagged[g]
         group.versus_reference = versus[g]
     warn_about_impact(impact, counts.everyone, groups, context)
-    return impact.reference
 
 
 def _warn_about_gaps(gaps: Gaps, counts: Counts, groups: list[Group], context: Context) -> None:

@@ -1,20 +1,26 @@
 """The decisions to audit: those of a column, or those that a stored rule makes for the rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Protocol
 
 import polars as pl
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Bools, Floats
-from app.features.audits.model_comparison.schemas import ModelComparisonRequest
 from app.features.rules.shared.decider import load_decider
-from app.inputs.rows import Needed, required
+from app.inputs.rows import RequiredColumn, required
 from app.inputs.sample import Sample, read_sample
-from app.inputs.schemas import OutputOrRule, RowsRequest, WithLabels, WithOutput
+from app.inputs.schemas import Favorable, OutputOrRule, RowsRequest, WithLabels, WithOutput
 from app.services.context import Context, referred_to
 from app.tabular.table import Table
+
+
+class _WithFavorable(Protocol):
+    favorable: Favorable
+
+    @property
+    def model_fields_set(self) -> set[str]: ...
 
 
 class StoredRule:
@@ -25,12 +31,12 @@ class StoredRule:
         with referred_to(self._pointer):
             self._decider = load_decider(context, output.rule_id or "")
 
-    def pass_on_favorable(self, request: WithOutput | ModelComparisonRequest) -> None:
+    def pass_on_favorable(self, request: _WithFavorable) -> None:
         """Where the request does not say which decision is good, the rule's word holds."""
         if self._decider.favorable and "favorable" not in request.model_fields_set:
             request.favorable = self._decider.favorable
 
-    def needed(self, request: RowsRequest) -> list[Needed]:
+    def needed(self, request: RowsRequest) -> list[RequiredColumn]:
         """The columns in which a gap drops a row. Otherwise the rule itself judges a gap."""
         columns = [*self._decider.columns, self._output.id_column] * (request.missing == "drop")
         return [each for name in columns for each in required(request, {self._pointer: name})]
@@ -49,11 +55,13 @@ class StoredRule:
         return pl.concat(part["decision"] for part in parts).cast(pl.Boolean).to_numpy()
 
 
-def read_decisions(request: WithLabels, context: Context, also_needed: Sequence[Needed]) -> Sample:
+def read_decisions(
+    request: WithLabels, context: Context, also_needed: Sequence[RequiredColumn]
+) -> Sample:
     if not (isinstance(request, OutputOrRule) and request.rule_id):
         return read_sample(request, context, also_needed)
     rule = StoredRule(request, context)
     assert isinstance(request, WithOutput)
     rule.pass_on_favorable(request)
     sample = read_sample(request, context, [*also_needed, *rule.needed(request)])
-    return replace(sample, predictions=rule.decide(sample.table))
+    return sample.decided(rule.decide(sample.table))

@@ -1,13 +1,11 @@
 """Estimates and tests, as every report that compares groups shows them."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from app.features.rates.report import rates
 from app.features.rates.schemas import Band, Condition
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Cell, Chart
 
 Show = Callable[[float | None], str]
@@ -65,17 +63,7 @@ def conditions(several: Sequence[Condition]) -> str:
     return " and ".join(map(condition, several))
 
 
-def difference_chart(
-    title: str,
-    caption: str,
-    names: Sequence[str],
-    series: dict[str, Sequence[Estimate]],
-    unit: str,
-) -> Chart:
-    """One row per name, and a dot with its interval for each series. Shares go in as `points`."""
-    drawn = [
-        rates.with_intervals(estimates, name if len(series) > 1 else "", canvas.look(k))
-        for k, (name, estimates) in enumerate(series.items())
-    ]
-    drawn = list(map(rates.in_points, drawn)) if unit == "points" else drawn
-    return Chart(title, caption, row_chart(names, [Panel(f"Difference, in {unit}", drawn, line=0)]))
+def difference_chart(*arguments: Any, **named: Any) -> Chart:  # TRANSITION
+    from app.features.rates.report import questions
+
+    return questions.difference_chart(*arguments, **named)

@@ -1,0 +1,238 @@
+"""The sentences that findings about groups share. Nothing here loads the charts."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from app.core.warnings import Code
+from app.features.rates.report import estimates
+from app.features.rates.schemas import AdjustedDifference, Controls, LimitCheck, Trend, Verdict
+from app.inputs.schemas import (
+    ClassifierResult,
+    Output,
+    OutputOrRule,
+    PredictionsResult,
+    RowsRequest,
+    RowsResult,
+    WithLabels,
+)
+from app.reports import words
+from app.schemas.common import MOST_HEADLINE_WORDS, Group, Result
+
+FOUR_FIFTHS = (
+    "An impact ratio below four fifths is a screen for adverse impact in the 1978 Uniform "
+    "Guidelines (29 CFR 1607.4D), not a legal finding, and a higher one is no proof of fairness."
+)
+BIASED_CONTROL = (
+    "A control that itself carries bias, as a past rating can, hides that bias. What remains after "
+    "the controls may still come from something that they leave out."
+)
+
+
+def first_that_fits(*headlines: str) -> str:
+    """The first that is short enough. The last should name nobody, so that it always is."""
+    return next((h for h in headlines if len(h.split()) <= MOST_HEADLINE_WORDS), headlines[-1])
+
+
+def has_selective_labels(result: Result) -> bool:
+    return any(warning.code == Code.SELECTIVE_LABELS for warning in result.warnings)
+
+
+class Decided(Protocol):
+    """A request or a monitor: whatever says how decisions are read, and which are good."""
+
+    @property
+    def prediction_column(self) -> str | None: ...
+    @property
+    def positive_prediction(self) -> str | list[str] | None: ...
+    @property
+    def score_column(self) -> str | None: ...
+    @property
+    def score_direction(self) -> str: ...
+    @property
+    def threshold(self) -> float | None: ...
+    @property
+    def model_fields_set(self) -> set[str]: ...
+    @property
+    def favorable(self) -> str: ...
+
+
+def good_outcome(
+    request: Decided, result: PredictionsResult | None = None, *, median: bool = False
+) -> str:
+    """Which prediction is the good one, and what “selected” stands for in this data.
+
+    The `result` says which where a stored rule may have settled it.
+    """
+    score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
+    if isinstance(request, OutputOrRule) and request.rule_id:
+        selected = f"where the stored rule {request.rule_id} decides 1"
+        selected += "" if request.id_column else ", counting each person by their chance of that"
+    elif request.prediction_column is not None:
+        selected = f"where {_yes(request.prediction_column, request.positive_prediction)}"
+    elif request.threshold is not None:
+        bound = f"{'at most' if lower else 'at least'} {words.exact(request.threshold)}"
+        selected = f"where {score} is {bound}"
+    elif median:
+        selected = f"where {score} is {'below' if lower else 'above'} the median"
+    else:
+        selected = f"for a {request.score_direction} {score}"
+    text = f"A person is predicted yes, or “selected”, {selected}. "
+    if (result or request).favorable == "no":
+        return f"{text}That is taken to be bad for them, so the good outcome is a prediction of no."
+    text += "That is taken to be the good outcome for them."
+    if "favorable" not in request.model_fields_set:
+        text += " If a yes is a harm, ask again with favorable set to no."
+    return text
+
+
+def coding(request: RowsRequest, result: PredictionsResult) -> list[str]:
+    """What else a reader must know about how the rows were read, and which were left out."""
+    sentences = []
+    listed = isinstance(request, Output) and isinstance(request.positive_prediction, list)
+    if listed and result.negative_predictions:
+        read_as_no = words.listing(map(words.quoted, result.negative_predictions))
+        sentences.append(f"The predictions that were read as no are {read_as_no}.")
+    if isinstance(request, WithLabels) and isinstance(result, ClassifierResult):
+        if request.label_column is not None:
+            yes = _yes(request.label_column, request.positive_label)
+            sentences.append(f"A person's real outcome counts as yes where {yes}.")
+        if isinstance(request.positive_label, list) and result.negative_labels:
+            read_as_no = words.listing(map(words.quoted, result.negative_labels))
+            sentences.append(f"The outcomes that were read as no are {read_as_no}.")
+    sentences += left_out(result)
+    return [" ".join(sentences)] if sentences else []
+
+
+def left_out(result: RowsResult) -> list[str]:
+    """Who does not count in every figure, and how the weights were read: at most one note."""
+    sentences = []
+    if result.unlabelled_rows:
+        sentences.append(
+            f"The outcome is not known for {words.counted(result.unlabelled_rows, 'row')}. Such "
+            "rows count only in the figures that need no outcome."
+        )
+    if result.unknown_rows:
+        rows = words.counted(result.unknown_rows, "row")
+        values = [words.quoted(v) if v else "an empty cell" for v in result.unknown_values]
+        named = f" ({words.listing(values)})" if values else ""
+        sentences.append(f"The comparisons leave out {rows} whose group is not known{named}.")
+    if result.dropped_rows:
+        rows = words.counted(result.dropped_rows, "row")
+        sentences.append(f"This leaves out {rows} with a missing value.")
+    if result.weights_are == "sampling":
+        sentences.append(
+            "The weights were read as sampling weights, so numbers of people are effective sample "
+            "sizes. The intervals do not allow for sampling in clusters."
+        )
+    return [" ".join(sentences)] if sentences else []
+
+
+def _yes(column: str, value: str | list[str] | None) -> str:
+    if value is None:
+        return f"{words.quoted(column)} is yes or 1"
+    values = [value] if isinstance(value, str) else value
+    listed = words.listing(map(words.quoted, values))
+    return f"{words.quoted(column)} is {'one of ' if len(values) > 1 else ''}{listed}"
+
+
+def reference(group: Group, *, named: bool, measure: str = "") -> str:
+    """Which group the others are compared with, and why. `measure` is as in " in pay"."""
+    why = "as was asked" if named else f"the most favored{measure} of those fit to be a reference"
+    return f"Groups are compared with {words.group_phrase(group)}, {why}."
+
+
+def among_alike(
+    request: Controls, who: str, adjusted: AdjustedDifference, show: estimates.Show, unit: str = ""
+) -> str:
+    """`who` ends the sentence's subject, as in 'that of A less that of B'."""
+    alike = (
+        f"Among people who are alike in {words.listing(map(words.quoted, request.control_columns))}"
+    )
+    difference = adjusted.difference
+    if difference.value is None:
+        return f"{alike}, there is nobody to compare for {who}."
+    chance = "more than chance explains" if estimates.excludes_zero(difference) else "within chance"
+    return (
+        f"{alike}, the difference for {who} is {show(difference.value)}{unit} "
+        f"({estimates.span(difference, show)}), which is {chance}."
+    )
+
+
+def trend_findings(
+    trends: Sequence[tuple[str, Trend | None]],
+    against: str,
+    periods: Sequence[str],
+    every: str,
+    confidence: float,
+) -> list[str]:
+    """The first three of the named trends that are beyond chance. The groups share the risk."""
+    tested = [(who, trend) for who, trend in trends if trend and trend.p_value is not None]
+    sure = [(who, t) for who, t in tested if (t.p_value or 0) * len(tested) <= 1 - confidence]
+    span = f"From {periods[0]} to {periods[-1]}"
+    if tested and not sure:
+        return [f"{span}, no group shows a steady trend against {against} beyond chance."]
+    changes = [(who, trend.change.value or 0) for who, trend in sure[:3]]
+    return [
+        f"{span}, {who} {'gained' if change > 0 else 'lost'} ground against {against} in the good "
+        f"outcome, by {words.number(abs(100 * change), 2)} points a {every}. That is more than "
+        "chance explains."
+        for who, change in changes
+    ]
+
+
+def verdict_headline(verdict: Verdict) -> str:
+    if verdict.status == "pass":
+        opening = "The verdict is pass: every limit is met, even allowing for chance"
+        if verdict.reference_group is None:
+            return f"{opening}."
+        against = words.group_phrase(verdict.reference_group)
+        return first_that_fits(f"{opening}, with {against} as the reference.", f"{opening}.")
+    check, opening, ending = _decisive(verdict), "fail", ", by more than chance explains"
+    if verdict.status == "inconclusive":
+        opening, ending = "inconclusive, which is not a pass", ""
+    return first_that_fits(
+        *(
+            f"The verdict is {opening}: {_figure(check, named=named)}{end}."
+            for named in (True, False)
+            for end in (ending, "")
+        )
+    )
+
+
+def verdict_notes(verdict: Verdict) -> list[str]:
+    """Which reference it used, and what stands in the way of settling it."""
+    sentences = []
+    if verdict.reference_group is not None:
+        against = words.group_phrase(verdict.reference_group)
+        sentences.append(f"The limit on the impact ratio has {against} as its reference.")
+    if verdict.status == "inconclusive":
+        check = _decisive(verdict)
+        sentences += [check.reason] if check.reason else []
+        if verdict.rows_needed is None:
+            sentences.append("More rows at these rates would not settle the verdict.")
+        else:
+            sentences.append(
+                f"About {verdict.rows_needed:,} people in all would settle the verdict."
+            )
+    return [" ".join(sentences)] if sentences else []
+
+
+def _decisive(verdict: Verdict) -> LimitCheck:
+    return next(check for check in verdict.checks if check.status == verdict.status)
+
+
+def _figure(check: LimitCheck, *, named: bool) -> str:
+    is_ratio = check.limit == "min_impact_ratio"
+    what = "the lowest impact ratio" if is_ratio else f"the {check.limit.replace('_', ' ')} gap"
+    if check.low is None:
+        return f"{what} is undefined"
+    show, unit = (estimates.ratio, "") if is_ratio else (words.points, " points")
+    limit = words.exact(check.bound) if is_ratio else words.number(100 * check.bound, 6)
+    if check.value is None:
+        span = f"{estimates.span(check, show)}{unit}"
+        return f"with so many outcomes unknown, {what} may be {span}, and the limit is {limit}"
+    who = f" for {' against '.join(words.group_phrases(*check.groups))}" * named
+    return (
+        f"{what} is {show(check.value)}{unit} ({estimates.span(check, show)}){who}, against a "
+        f"limit of {limit}"
+    )
