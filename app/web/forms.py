@@ -233,20 +233,28 @@ class _Builder:
             return self.object(slot, {"properties": dict.fromkeys(keys, values)}, [])
         if slot.words.of:
             return self._per_column(slot, values, {} if slot.initial is ABSENT else slot.initial)
+        # A condition on a column takes either some of its values or a range.
+        ranged = [each for each in alternatives(values) if "$ref" in each]
+        forms = (
+            {"value": alternatives(values)[0], "range": ranged[0]} if ranged else {"value": values}
+        )
         pair = {
             "title": slot.pointer.rpartition("/")[2],
-            "properties": {"key": {"type": "string"}, "value": values},
-            "required": ["key", "value"],
+            "properties": {"key": {"type": "string"}} | forms,
+            "required": ["key"] if ranged else ["key", "value"],
         }
         given = {} if slot.initial is ABSENT else slot.initial
-        pairs = [{"key": key, "value": value} for key, value in given.items()]
+        pairs = [
+            {"key": key, "range" if isinstance(value, dict) else "value": value}
+            for key, value in given.items()
+        ]
         rows = self._rows(replace(slot, initial=pairs), {"items": pair})
         if rows.value is not ABSENT:
             pairs, rows.value = [each for each in rows.value if len(each) == 2], {}
             for each in pairs:
                 if each["key"] in rows.value:
                     rows.error = f"{quote(each['key'])} is listed twice."
-                rows.value[each["key"]] = each["value"]
+                rows.value[each["key"]] = each.get("range", each.get("value"))
         return rows
 
     def _weights(self, slot: Slot, schema: dict[str, Any]) -> Field:

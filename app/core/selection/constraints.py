@@ -103,22 +103,21 @@ def _nobody() -> Ints:
 class Constraints:
     """All that is asked of a selection among `count` candidates.
 
-    `counts` have weights of 0 or 1, and `sums` have any weights. A `budget` is one more sum. They
+    `counts` have weights of 0 or 1, and `sums`, such as a budget, have any weights. They
     hold exactly for a set and in expectation for a lottery.
     """
 
     count: int
     parity: Parity | None = None
     counts: tuple[Limit, ...] = ()
-    budget: Limit | None = None
+    sums: tuple[Limit, ...] = ()
     include: Ints = field(default_factory=_nobody)
     exclude: Ints = field(default_factory=_nobody)
-    sums: tuple[Limit, ...] = ()
 
     @property
     def limits(self) -> tuple[Limit, ...]:
         """The counts, and then the sums."""
-        return (*self.counts, *self.sums, *filter(None, [self.budget]))
+        return (*self.counts, *self.sums)
 
     @cached_property
     def totals(self) -> Totals:
@@ -163,10 +162,9 @@ class Constraints:
             self.count,
             None if "parity" in names else self.parity,
             tuple(limit for limit in self.counts if limit.name not in names),
-            None if self.budget and self.budget.name in names else self.budget,
+            tuple(limit for limit in self.sums if limit.name not in names),
             _nobody() if "include" in names else self.include,
             _nobody() if "exclude" in names else self.exclude,
-            tuple(limit for limit in self.sums if limit.name not in names),
         )
 
     def with_size(self, low: float, high: float) -> "Constraints":

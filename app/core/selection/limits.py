@@ -22,7 +22,8 @@ class Limit:
 
     With `members`, the weights are theirs and everyone else has 0. With `each`, which gives every
     weight a position in `labels`, the bounds hold for each label's total separately. The labels
-    are the values of `each_column`.
+    are the values of `each_columns`. `name` is its path in a request, and `title` is what its
+    author calls it. No loosening takes the bounds beyond `widest`.
     """
 
     name: str
@@ -33,19 +34,33 @@ class Limit:
     members: Ints | None = None
     each: Ints | None = None
     labels: Sequence[str] = ()
-    each_column: str = ""
+    each_columns: Sequence[str] = ()
+    title: str | None = None
+    widest: tuple[float, float] = (-np.inf, np.inf)
+
+    @property
+    def for_each(self) -> str:
+        """The words that follow its subject or its bounds, where it has `each`."""
+        return "" if self.each is None else f" for each {self._columns}"
+
+    @property
+    def _columns(self) -> str:
+        return " × ".join(map(quote, self.each_columns))
+
+    def called(self) -> str:
+        return quote(self.title) if self.title else self.subject + self.for_each
 
     def describe(self) -> str:
         ends = [("at least", self.low), ("at most", self.high)]
         words = " and ".join(f"{side} {end:.15g}" for side, end in ends if np.isfinite(end))
-        each = "" if self.each is None else f" for each {quote(self.each_column)}"
-        return f"{self.subject} must be {words}{each}"
+        rule = f"{self.subject} must be {words}{self.for_each}"
+        return f"under {quote(self.title)}, {rule}" if self.title else rule
 
     def subjects(self) -> list[str]:
         """Each of its totals in words."""
         if self.each is None:
             return [self.subject]
-        where = f"{self.subject} where {quote(self.each_column)} is"
+        where = f"{self.subject} where {self._columns} is"
         return [f"{where} {quote(label)}" for label in self.labels]
 
     def admits(self, totals: Floats, tolerance: float) -> Bools:
@@ -112,6 +127,11 @@ class Totals:
         terms = self.matrix.data * p[self.matrix.indices]
         totals[filled] = np.add.reduceat(terms, self.matrix.indptr[:-1][filled])
         return totals
+
+    def extremes(self, sets: Matrix) -> Floats:
+        """(2, rows): each row's lowest and highest total over `sets`, which is (S, N)."""
+        totals = sparse.csc_array(sets @ self.matrix.T)
+        return np.array([totals.min(axis=0).toarray(), totals.max(axis=0).toarray()])
 
     def admits(self, totals: Floats, tolerance: float, rows: Ints | slice = slice(None)) -> Bools:
         """Whether each total is within its bounds. The last axis runs over `rows`."""

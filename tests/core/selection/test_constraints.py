@@ -31,7 +31,7 @@ def test_a_swap_in_a_lottery_exchanges_two_probabilities():
     rng = np.random.default_rng(0)
     p, costs = np.sort(rng.random(12))[::-1], rng.uniform(1, 9, 12)
     groups = np.arange(12) % 3
-    constraints = Constraints(12, Parity(groups, 0.25), budget=cases.budget(costs, costs @ p + 0.5))
+    constraints = Constraints(12, Parity(groups, 0.25), sums=cases.budget(costs, costs @ p + 0.5))
     allowed = constraints.allows_swaps(p, np.arange(6), np.arange(6, 12))
     for (i, j), verdict in np.ndenumerate(allowed):
         swapped = p.copy()
@@ -66,12 +66,12 @@ def test_a_point_is_found_or_a_minimal_conflict_is_named(whole):
 
 
 def test_decimal_costs_fit_a_budget_that_they_add_up_to():
-    assert not Constraints(2, budget=cases.budget([0.1, 0.2], 0.3)).violations(np.ones(2, bool))
+    assert not Constraints(2, sums=cases.budget([0.1, 0.2], 0.3)).violations(np.ones(2, bool))
 
 
 def test_one_unit_over_a_huge_budget_is_over():
     constraints = Constraints(
-        3, counts=(cases.size(3, low=2),), budget=cases.budget([1e9, 1e9 + 1, 1e9 + 2], 2e9)
+        3, counts=(cases.size(3, low=2),), sums=cases.budget([1e9, 1e9 + 1, 1e9 + 2], 2e9)
     )
     with pytest.raises(Infeasible):
         feasible_point(constraints, whole=True)

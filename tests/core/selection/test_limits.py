@@ -26,7 +26,7 @@ def seeds(count):
 
 def random_case(seed):
     rng = np.random.default_rng(seed)
-    return replace(cases.random_constraints(8, rng), **cases.random_limits(8, rng)), rng
+    return cases.with_random_limits(cases.random_constraints(8, rng), rng), rng
 
 
 @seeds(20)
@@ -101,7 +101,7 @@ def applied(constraints, changes):
             parity = replace(parity, tolerance=after)
         else:
             limits[name] = replace(limits[name], **{"low" if bound == "min" else "high": after})
-    return replace(constraints, parity=parity, counts=(), budget=None, sums=tuple(limits.values()))
+    return replace(constraints, parity=parity, counts=(), sums=tuple(limits.values()))
 
 
 @seeds(12)
@@ -118,7 +118,9 @@ def test_a_loosening_works_and_no_set_needs_a_smaller_one(seed):
     size = sum(abs(change.after - change.before) / units[change.name] for change in found.changes)
     assert len(valid)
     assert found.smallest
-    assert size == pytest.approx(min(people_moved(constraints, s) for s in named), abs=1e-5)
+    # Each change is rounded outward in its third digit.
+    least = min(people_moved(constraints, s) for s in named)
+    assert least - 1e-5 <= size <= 1.01 * least + 1e-5
 
     looser = applied(constraints, loosen(constraints, whole=False).changes)
     assert cases.best_mixture(looser, SETS, np.zeros(len(SETS))) is not None

@@ -91,7 +91,7 @@ def test_an_assembly_is_peeled_to_the_bound_without_column_generation(monkeypatc
 
 
 def test_without_time_the_sets_are_still_valid_and_nothing_is_claimed():
-    constraints = Constraints(9, counts=(cases.size(9, 3, 3),), budget=cases.budget(range(9), 10))
+    constraints = Constraints(9, counts=(cases.size(9, 3, 3),), sums=cases.budget(range(9), 10))
     found = leximin_lottery(constraints, np.random.default_rng(0), Deadline(0))
     valid = brute.all_sets(9)[cases.allowed(constraints, brute.all_sets(9))]
     assert cases.allowed(constraints, found.distribution.sets.toarray()).all()

@@ -158,9 +158,9 @@ def test_parity_a_budget_and_a_limit_for_each_value_can_each_give_way(run):
     def change(**constraints):
         request = PROJECTS | {"group_columns": ["theme"], "constraints": constraints}
         (found,) = relaxed(run, "optimization", request)
-        return tuple(found.values())
+        return tuple(found[key] for key in ("constraint", "bound", "from", "to"))
 
-    assert change(parity=0.1, include=[1], exclude=[4]) == ("parity", "max", 0.1, 0.333333333334)
+    assert change(parity=0.1, include=[1], exclude=[4]) == ("parity", "max", 0.1, 0.334)
     assert change(budget={"column": "cost", "max": 9.5}, size={"min": 2}) == (
         "budget",
         "max",
@@ -173,7 +173,9 @@ def test_parity_a_budget_and_a_limit_for_each_value_can_each_give_way(run):
 def test_one_more_place_is_offered_before_a_lower_minimum_for_every_region(run):
     constraints = {"size": {"max": 5}, "limits": [{"each": "region", "min": 3}]}
     changes = relaxed(run, "optimization", REGIONS | {"constraints": constraints})
-    assert changes == [{"constraint": "size", "bound": "max", "from": 5, "to": 6}]
+    assert changes == [
+        {"constraint": "size", "subject": "the number selected", "bound": "max", "from": 5, "to": 6}
+    ]
 
 
 def test_no_bound_can_mend_including_and_excluding_one_person(run):

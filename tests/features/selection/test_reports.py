@@ -3,7 +3,7 @@
 import pytest
 
 from app.catalog import job_kinds
-from app.reports.words import group_phrases
+from app.reports.words import group_phrases, visible
 from tests.features.selection.two_quotas import QUOTA_RULES, QUOTAS
 from tests.reports.cases import MARKUP, Page, report
 
@@ -45,8 +45,10 @@ def test_an_infeasible_job_has_a_report_with_its_relaxation(client):
     constraints = {"size": {"max": 5}, "limits": [{"each": MARKUP, "min": 2}]}
     request = {"data": {"columns": {MARKUP: ["a", "a", "b"]}}, "constraints": constraints}
     problem = client.post("/v1/selection/lotteries", json=request).json()
-    assert problem["relaxation"] == [{"constraint": "limits/0", "bound": "min", "from": 2, "to": 1}]
+    (change,) = problem["relaxation"]
+    subject = change.pop("subject")
+    assert change == {"constraint": "limits/0", "bound": "min", "from": 2, "to": 1}
     page = Page(client.get(f"/v1/jobs/{problem['job_id']}/report").text)
-    assert ["limit 1", "min", "2", "1"] in page.rows
+    assert ["limit 1", visible(subject), "at least", "2", "1"] in page.rows
     assert MARKUP in page.sections["finding"]
     assert "img" not in page.tags

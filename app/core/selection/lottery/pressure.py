@@ -25,10 +25,16 @@ class Pressure(NamedTuple):
     lifted: Bools
 
 
+def equal_chance(places: float, people: int, included: int, excluded: int) -> float:
+    """What each of those who are not named has, if they share the other places equally."""
+    return max(places - included, 0.0) / max(people - included - excluded, 1)
+
+
 def pressure(constraints: Constraints, chances: Floats) -> Pressure:
     """Equal chances share the same number of places among those neither included nor excluded."""
     totals, free = constraints.totals, constraints.free
-    equal = np.where(free, chances[free].sum() / max(free.sum(), 1), chances)
+    named = len(constraints.include), len(constraints.exclude)
+    equal = np.where(free, equal_chance(chances.sum(), constraints.count, *named), chances)
     expected, if_equal, near = totals.of(chances), totals.of(equal), _NEAR * constraints.units
     people = np.diff(totals.matrix.indptr).astype(np.intp)
     mean_chance = np.asarray(abs(totals.matrix.sign()) @ chances) / np.maximum(people, 1)

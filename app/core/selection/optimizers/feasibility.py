@@ -1,11 +1,10 @@
 """A selection that satisfies the constraints, or the constraints that are in conflict."""
 
-from itertools import islice
-
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.headcounts import Headcounts
+from app.core.text import first_few
 from app.core.types import Bools, Floats
 
 _CONFLICT_SECONDS = 10.0
@@ -26,13 +25,15 @@ def feasible_point(constraints: Constraints, *, whole: bool) -> Floats:
     if point is not None:
         return point
     words = conflict(constraints, whole=whole).descriptions()
-    reasons = "; ".join(f"{name} ({text})" for name, text in islice(words.items(), _MOST_DESCRIBED))
-    if len(words) > _MOST_DESCRIBED:
-        reasons += f"; and {len(words) - _MOST_DESCRIBED:,} more"
+    described = (f"{name} ({text})" for name, text in words.items())
+    reasons = first_few(described, _MOST_DESCRIBED, "; ", of=len(words))
     problem = "These constraints cannot hold together" if len(words) > 1 else "This cannot hold"
-    detail = f"{problem} among {constraints.count} candidates: {reasons}."
+    detail = f"{problem} among {constraints.count:,} candidates: {reasons}."
     if whole and any_point(constraints, whole=False) is not None:
-        detail += " No set of whole people fits, but the linear family meets them in expectation."
+        detail += (
+            " No set of whole people fits, though an optimization with a chance for each person "
+            "(the linear family) meets them on average."
+        )
     raise Infeasible(detail, pointer="/constraints", conflict=list(words))
 
 

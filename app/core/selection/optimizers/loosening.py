@@ -2,12 +2,13 @@
 
 Every bound may move outward at a price, and the total price is minimized (elastic programming).
 The price is in people: one for a count, one for a typical candidate's amount in a sum, and one for
-a person of the largest group in parity. Who is included or excluded stays as it is.
+a person of the largest group in parity. Who is included or excluded stays as it is, and no limit
+goes beyond its `widest` bounds.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ from app.core.types import Floats
 
 _SECONDS = 20.0
 _ROUNDS = 3
+_DIGITS_OF_CHANGE = 3
 
 
 class Change(NamedTuple):
@@ -92,6 +94,12 @@ def _add_elastic_rows(
     level = rows.level[:, None]
     program.add_rows(rows.low, np.inf, chosen=rows.matrix, level=level, down=moves)
     program.add_rows(-np.inf, rows.high, chosen=rows.matrix, level=level, up=-moves)
+    widest = np.reshape([limit.widest for limit in limits], (-1, 2))[owners].T / constraints.units
+    if len(held := np.flatnonzero(np.isfinite(widest).any(axis=0))):
+        # `rows` leave out what those who are included have already taken.
+        taken = (constraints.rows.low - rows.low)[len(sizes) + held]
+        low, high = widest[:, held] - taken
+        program.add_rows(low, high, chosen=rows.matrix[len(sizes) + held])
 
 
 def _admitting(constraints: Constraints, p: Floats, tolerance: float) -> Constraints:
@@ -102,26 +110,28 @@ def _admitting(constraints: Constraints, p: Floats, tolerance: float) -> Constra
         own = totals[starts[k] : starts[k + 1]]
         broken = own[~limit.admits(own, tolerance)]
         if (broken < limit.low).any():
-            limit = replace(limit, low=0.0 - _rounded_up(-broken.min(), tolerance))
+            low = 0.0 - _raised(-limit.low, -broken.min(), tolerance)
+            limit = replace(limit, low=max(low, limit.widest[0]))
         if (broken > limit.high).any():
-            limit = replace(limit, high=_rounded_up(broken.max(), tolerance))
+            high = _raised(limit.high, broken.max(), tolerance)
+            limit = replace(limit, high=min(high, limit.widest[1]))
         return limit
 
     limits = tuple(widened(k, limit) for k, limit in enumerate(constraints.limits))
     parity, counts = constraints.parity, len(constraints.counts)
     if parity and (gap := float(parity.gaps(parity.counts(p)))) > parity.tolerance + tolerance:
-        parity = replace(parity, tolerance=min(_rounded_up(gap, tolerance), 1.0))
-    return replace(
-        constraints, parity=parity, counts=limits[:counts], sums=limits[counts:], budget=None
-    )
+        parity = replace(parity, tolerance=min(_raised(parity.tolerance, gap, tolerance), 1.0))
+    return replace(constraints, parity=parity, counts=limits[:counts], sums=limits[counts:])
 
 
-def _rounded_up(value: float, tolerance: float) -> float:
-    """The value in 12 digits, and not below it by more than rounding error."""
-    nearest = float(f"{value:.12g}")
-    if value - nearest <= tolerance * abs(value) / 2:
-        return nearest + 0.0
-    return float(Context(12, ROUND_CEILING).create_decimal(repr(float(value))))
+def _raised(bound: float, value: float, tolerance: float) -> float:
+    """A bound that admits `value`, in no more decimals than three digits of the rise need."""
+    enough = Decimal(f"{value:.12g}")
+    if value - float(enough) > tolerance * abs(value) / 2:
+        enough = Context(12, ROUND_CEILING).create_decimal(repr(float(value)))
+    decimals = max(_DIGITS_OF_CHANGE - 1 - Decimal(f"{value - bound:.12g}").adjusted(), 0)
+    whole = enough.scaleb(decimals).to_integral_value(ROUND_CEILING)
+    return float(whole.scaleb(-decimals)) + 0.0
 
 
 def _changes(old: Constraints, new: Constraints) -> list[Change]:

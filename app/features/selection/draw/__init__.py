@@ -1,8 +1,8 @@
 """Draws: one set from a policy, repeatable from its seed."""
 
 from app.features.selection.draw.schemas import DrawRequest, DrawResult
-from app.features.selection.shared.tables import CANDIDATES
-from app.kinds import JobKind, Question, Topic
+from app.features.selection.shared.tables import CANDIDATES, SELECTED
+from app.kinds import JobKind, Question, Topic, ask
 
 KIND = JobKind(
     package=__name__,
@@ -26,7 +26,12 @@ KIND = JobKind(
         button="Draw",
     ),
     table="candidates",
-    tables={"main": CANDIDATES},
+    tables={"main": CANDIDATES, "selected": SELECTED},
+    is_policy=("waiting_list", "explanation", "letters", "evaluation"),
+    next_steps=lambda job: [
+        ask("waiting_list", "Someone declined", job=job.id),
+        ask("explanation", "Write a letter to a candidate", job=job.id),
+    ],
     example={
         "candidates": ["A", "B", "C", "D"],
         "policy": {"kind": "linear", "probabilities": [0.9, 0.6, 0.3, 0.2]},

@@ -3,7 +3,7 @@
 import polars as pl
 
 from app.features.selection.draw.schemas import DrawRequest, DrawResult
-from app.features.selection.shared.report import candidates, groups, merit
+from app.features.selection.shared.report import candidates, constraints, groups
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Scale
@@ -27,9 +27,6 @@ _OUTCOMES = (
 
 def describe(request: DrawRequest, result: DrawResult) -> Report:
     people = candidates.in_order(result.candidates.frame, "probability")
-    finding = f"The draw selected {result.size:,} of {words.counted(len(people), 'candidate')}"
-    if result.violations:
-        finding += f", and misses {words.counted(len(result.violations), 'constraint')}"
     figures = [
         KeyFigure("Candidates", words.count(len(people))),
         KeyFigure(
@@ -44,45 +41,16 @@ def describe(request: DrawRequest, result: DrawResult) -> Report:
         repeat = "The same seed text repeats the draw. The numeric seed below played no part."
     return Report(
         title="A draw",
-        finding=f"{finding}.",
-        good_outcome=merit.GOOD_OUTCOME,
-        details=_details(request, result),
         figures=figures,
         charts=[_chance_chart(people), *_group_chart(result)],
         tables=[
-            *groups.roll("Those drawn", result.selected),
+            *groups.roll("Those drawn", result.selected, people=people),
+            *constraints.table(result.constraints_met),
             *_group_table(result),
             _candidate_table(people),
         ],
         method=[_METHODS[result.method], repeat],
     )
-
-
-def _details(request: DrawRequest, result: DrawResult) -> list[str]:
-    seed = result.provenance.seed
-    details = [f"The service chose the seed, {seed}, at random, so nobody could foresee this draw."]
-    if request.seed is not None:
-        details = [f"The request gave the seed, {seed}. Whoever chose it could foresee this draw."]
-    if result.seed_text is not None:
-        details = [
-            f"The seed text {words.quoted(result.seed_text)} decided this draw. That is fair only "
-            "if nobody could know or choose the text when the chances were fixed."
-        ]
-    details[0] += " This report cannot show whether other draws were made and discarded."
-    if not candidates.leaves_to_chance(result.candidates.frame):
-        details = ["The policy leaves nothing to chance, so every draw gives this set."]
-    elif result.ticket is not None:
-        details.append(
-            f"Anyone who has the list of sets can check it. The list's commitment is "
-            f"{result.commitment}, and the winning ticket is number {result.ticket}."
-        )
-    if result.selected_utility is not None and result.expected_utility is not None:
-        draws = "draws" if result.method == "distribution" else "independent draws"
-        details.append(
-            f"This set's utility is {words.number(result.selected_utility, 6)}. The mean over "
-            f"{draws} is {words.number(result.expected_utility, 6)}."
-        )
-    return details
 
 
 def _chance_chart(people: pl.DataFrame) -> Chart:
@@ -131,7 +99,7 @@ def _candidate_table(people: pl.DataFrame) -> Table:
         "Candidates",
         people.head(candidates.MOST_LISTED).to_dicts(),
         {
-            "Candidate": lambda row: words.name(row["id"]),
+            "Candidate": lambda row: words.person(row["id"], row["carried"]),
             "Chance of selection": lambda row: words.percent(row["probability"]),
             "Drawn": lambda row: words.yes_no(row["selected"]),
         },

@@ -1,7 +1,9 @@
 """Draws: one set from a policy, repeatable from its seed."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from app.features.selection.draw.schemas import (
 )
 from app.features.selection.shared.constraints import (
     build_constraints,
+    describe_constraints,
 )
 from app.features.selection.shared.drawing import (
     draw_members,
@@ -30,9 +33,13 @@ from app.features.selection.shared.drawing import (
 from app.features.selection.shared.inheritance import inherit
 from app.features.selection.shared.policies import as_listed, build_policy, ticket_list
 from app.features.selection.shared.population import Population, read_population
+from app.features.selection.shared.quota_table import with_table_quotas
 from app.features.selection.shared.utilities import build_utility
+from app.schemas.common import Schema
 from app.schemas.records import Records
 from app.services.context import Context
+
+Entry = TypeVar("Entry", bound=Schema)
 
 
 def run(request: DrawRequest, context: Context) -> DrawResult:
@@ -46,7 +53,7 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
         )
     inherited = inherit(request.policy, population, context)
     population = replace(population, groups=population.groups or inherited.groups)
-    own = request.constraints and build_constraints(request.constraints, population)
+    own = build_constraints(with_table_quotas(request.constraints, context), population)
     listed = as_listed(request.policy, context)
     tickets = ticket_list(listed) if listed else None
     _check_commitment(request.commitment, tickets)
@@ -62,9 +69,8 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
         seed, members = 0, _draw_by_id(request, policy.probabilities, population, context)
     if request.seed_text is not None:
         warn_if_numbered(population, context)
-    violations = judge_draw(inherited.constraints, members, context)
-    violations += judge_draw(own, members, context) if own else []
-    violations = list({(v.constraint, v.message): v for v in violations}.values())
+    both = inherited.constraints, own
+    violations = _once(v for each in both for v in judge_draw(each, members, context))
     worth = expected = None
     if request.utility is not None:
         utility = build_utility(request.utility, population, context)
@@ -83,11 +89,14 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
         selected_utility=worth,
         expected_utility=expected,
         violations=violations,
+        constraints=inherited.spec,
+        constraints_met=_once(m for each in both for m in describe_constraints(each, members)),
         groups=groups,
         parity_gap=float(np.ptp([group.selection_rate for group in groups])) if groups else None,
         candidates=Records(
             DrawnCandidate,
             id=population.ids,
+            carried=population.carried(),
             probability=p,
             selected=members,
             group=population.group_of_each(),
@@ -95,6 +104,11 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
         warnings=context.warnings,
         provenance=context.provenance(seed=seed),
     )
+
+
+def _once(entries: Iterable[Entry]) -> list[Entry]:
+    """A request may repeat the constraints of its policy's job."""
+    return list({entry.model_dump_json(): entry for entry in entries}.values())
 
 
 def _check_commitment(published: str | None, tickets: TicketList | None) -> None:

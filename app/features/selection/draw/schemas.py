@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.features.selection.shared.schemas.constraints import Constraints, Violation
+from app.features.selection.shared.schemas.constraints import Constrained, Constraints, Violation
 from app.features.selection.shared.schemas.policies import Method, PolicySpec
 from app.features.selection.shared.schemas.population import PopulationRequest
 from app.features.selection.shared.schemas.utilities import UtilitySpec
-from app.schemas.common import Group, Result, Schema
+from app.schemas.common import Carried, Group, Result, Schema
 from app.schemas.records import Records
 
 ONE_OF_ITS_SETS = "a distribution draws one of its sets"
@@ -46,6 +46,8 @@ class DrawRequest(PopulationRequest):
 class DrawnCandidate(Schema):
     id: str
     """The candidate."""
+    carried: Carried | None = None
+    """Their cells in `carry_columns`."""
     probability: float
     """Their chance before the draw."""
     selected: bool
@@ -67,7 +69,7 @@ class DrawnGroup(Schema):
     """The share of them that was drawn."""
 
 
-class DrawResult(Result):
+class DrawResult(Constrained, Result):
     """The set that was drawn, beside what was expected."""
 
     selected: list[str]

@@ -1,9 +1,11 @@
 """A request's `constraints` as core constraints."""
 
 import numpy as np
+from scipy import sparse
 
 from app.core.errors import Infeasible, InvalidInput
-from app.core.selection.constraints import Constraints, Parity
+from app.core.selection.constraints import LOTTERY_TOLERANCE, Constraints, Parity
+from app.core.selection.limits import Matrix
 from app.core.text import quote_all
 from app.core.types import Bools, Floats
 from app.features.selection.shared.limits import build_limits
@@ -15,8 +17,10 @@ MOST_WARNED = 10
 
 
 def build_constraints(spec: schemas.Constraints | None, population: Population) -> Constraints:
+    """`spec` has been through `with_table_quotas`."""
     if spec is None:
         return Constraints(population.size)
+    assert spec.quota_table is None
     counts, sums = build_limits(spec, population)
     constraints = Constraints(
         population.size,
@@ -43,6 +47,50 @@ def build_parity(tolerance: float | None, population: Population, pointer: str) 
     if population.groups is None:
         raise InvalidInput("Parity compares groups, so give `group_columns`.", pointer=pointer)
     return Parity(population.groups.codes, tolerance)
+
+
+def describe_constraints(
+    constraints: Constraints, selection: "Floats | Bools | Matrix"
+) -> list[schemas.ConstraintMet]:
+    """How a set, a chance for each person or the valid sets (S, N) of a lottery meet them."""
+    missed: set[str] = set()
+    if isinstance(selection, np.ndarray):
+        missed = {violation.name for violation in constraints.violations(selection)}
+        selection = sparse.csr_array(selection[None].astype(np.float64))
+
+    def row(
+        path: str, subject: str, bounds: tuple[float, float], found: Floats, name: str | None = None
+    ) -> schemas.ConstraintMet:
+        low, high = (end if np.isfinite(end) else None for end in bounds)
+        # Twelve digits hide the rounding in a sum such as 0.1 + 0.2.
+        lowest, highest = (float(f"{end:.12g}") for end in (found.min(), found.max()))
+        return schemas.ConstraintMet(
+            constraint=path,
+            name=name,
+            subject=subject,
+            min=low,
+            max=high,
+            lowest=lowest,
+            highest=highest,
+            met=path not in missed,
+        )
+
+    extremes = np.split(constraints.totals.extremes(selection), constraints.totals.starts[1:], 1)
+    rows = [
+        row(each.name, each.subject + each.for_each, (each.low, each.high), own, each.title)
+        for each, own in zip(constraints.limits, extremes, strict=False)
+        if each.height
+    ]
+    if parity := constraints.parity:
+        gaps = parity.gaps((selection @ parity.membership.T).toarray())
+        gaps[gaps < LOTTERY_TOLERANCE] = 0
+        rows.append(row("parity", schemas.PARITY_SUBJECT, (-np.inf, parity.tolerance), gaps))
+    for path, named in ("include", constraints.include), ("exclude", constraints.exclude):
+        if len(named):
+            asked = len(named) * (path == "include")
+            subject = f"the number selected of the {len(named):,} {path}d by name"
+            rows.append(row(path, subject, (asked, asked), selection[:, named].sum(axis=1)))
+    return rows
 
 
 def describe_violations(

@@ -1,6 +1,7 @@
 """A request's size, quotas, budget and limits, each as one core limit."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,16 +9,19 @@ import numpy as np
 
 from app.core.errors import InvalidInput
 from app.core.selection.limits import Limit
-from app.core.text import quote, quote_all
+from app.core.text import as_number, quote
 from app.core.types import Ints
 from app.core.warnings import Code
 from app.features.selection.shared.lookup import Lookup
 from app.features.selection.shared.population import Population
+from app.features.selection.shared.quota_table import POINTER, TableQuota
 from app.features.selection.shared.schemas import constraints as schemas
+from app.schemas.common import NumberRange, in_words
 from app.tabular.groups import categorize
 
 WIDEST_COSTS = 1e12
 _MOST_WARNINGS = 10
+_RANGE = re.compile(r"(\d{1,15}(?:\.\d+)?) *(?:\+|(?:[-–]|to) *(\d{1,15}(?:\.\d+)?))")
 
 
 def build_limits(
@@ -27,8 +31,10 @@ def build_limits(
     reader, counts, sums = _Reader(population), [], []
     if spec.size:
         everyone = np.ones(population.size)
-        counts.append(Limit("size", "the number selected", everyone, *_ends(spec.size)))
-    counts += [reader.quota(quota, f"quotas/{k}") for k, quota in enumerate(spec.quotas)]
+        counts.append(
+            Limit("size", "the number selected", everyone, *_ends(spec.size.min, spec.size.max))
+        )
+    counts += reader.quotas(spec.quotas)
     if spec.budget:
         budget = schemas.Limit(sum=spec.budget.column, max=spec.budget.max)
         sums.append(reader.limit(budget, "budget", sum_field="column"))
@@ -51,14 +57,66 @@ class _Reader:
     def _lookup(self) -> Lookup:
         return Lookup(self._population.table(self._pointer))
 
-    def quota(self, quota: schemas.Quota, name: str) -> Limit:
-        self._pointer = pointer = f"/constraints/{name}"
-        # Someone whose value is unknown might count, so no quota could be said to hold.
-        if len(self._lookup.rows(quota.column, [None], f"{pointer}/column")[0]):
-            self._lookup.table.complete(quota.column, f"{pointer}/column")
-        rows = self._holders(quota.column, [quota.value], quota.min, name, f"{pointer}/value")
+    def quotas(self, quotas: list[schemas.Quota]) -> list[Limit]:
+        limits, by_column = [], defaultdict(list)
+        for k, quota in enumerate(quotas):
+            limits.append(limit := self._quota(quota, f"quotas/{k}"))
+            by_column[self._lookup.table.column(quota.column).name].append((quota, limit))
+        for column, own in by_column.items():
+            self._warn_of_typing_errors(column, own)
+        return limits
+
+    def _quota(self, quota: schemas.Quota, name: str) -> Limit:
+        self._pointer = POINTER if isinstance(quota, TableQuota) else f"/constraints/{name}"
+        try:
+            rows = self._counted(quota)
+        except InvalidInput as error:
+            if not isinstance(quota, TableQuota):
+                raise
+            detail = f"For row {quota.row} of `quota_table`: {error.detail}"
+            raise InvalidInput(detail, pointer=POINTER, **error.members) from None
         subject = f"the number selected of the {len(rows):,} {_whose(quota.column, [quota.value])}"
-        return Limit(name, subject, np.ones(len(rows)), *_ends(quota), members=rows)
+        flexible = _ends(quota.min_flex, quota.max_flex)
+        ends = _ends(quota.min, quota.max)
+        widest = ends if quota.fixed else flexible
+        weights = np.ones(len(rows))
+        return Limit(name, subject, weights, *ends, rows, title=quota.name, widest=widest)
+
+    def _counted(self, quota: schemas.Quota) -> Ints:
+        table, column, pointer = self._lookup.table, quota.column, f"{self._pointer}/column"
+        # Someone whose value is unknown might count, so no quota could be said to hold.
+        if len(self._lookup.rows(column, [None], pointer)[0]):
+            table.complete(column, pointer)
+        rows = self._lookup.rows(column, [quota.value], pointer)[0]
+        span = None if len(rows) else _RANGE.fullmatch(quota.value)
+        if span and not np.isnan(table.column(column).parse()).all():
+            high = as_number(span[2]) if span[2] else None
+            rows = np.flatnonzero(table.between(column, as_number(span[1]), high, pointer))
+        if not len(rows) and (quota.min or 0) > 0:
+            detail = table.no_row_has(column, [quota.value])
+            raise InvalidInput(detail, pointer=f"{self._pointer}/value")
+        return rows
+
+    def _warn_of_typing_errors(self, column: str, own: list[tuple[schemas.Quota, Limit]]) -> None:
+        """Where everyone counts toward a quota on the column, no value can have been mistyped."""
+        table = self._lookup.table
+        unlisted = np.ones(table.rows, dtype=np.bool_)
+        for _, limit in own:
+            unlisted[limit.members] = False
+        if not unlisted.any():
+            return
+        for quota, limit in own:
+            if not len(limit.weights) and self._may_warn(Code.ABSENT_VALUE):
+                effect = f"So {limit.name} is always met, and limits nobody."
+                table.warn(Code.ABSENT_VALUE, f"{table.no_row_has(column, [quota.value])} {effect}")
+        if sum(isinstance(quota, TableQuota) for quota, _ in own) > 1:
+            others = table.take(unlisted)
+            table.warn(
+                Code.UNLISTED_VALUE,
+                f"The quota table has no quota for {others.column(column).listing()} in column "
+                f"{quote(column)}. So {others.rows:,} of the candidates, first in row "
+                f"{others.row_number(0)}, count toward none on that column.",
+            )
 
     def limit(self, spec: schemas.Limit, name: str, *, sum_field: str = "sum") -> Limit:
         self._pointer = pointer = f"/constraints/{name}"
@@ -70,10 +128,13 @@ class _Reader:
         else:
             weights = self._lookup.numbers(spec.sum, rows, f"{pointer}/{sum_field}")
             subject = f"the total of {quote(spec.sum)}" + (f" for those {whose}" if whose else "")
-        limit = Limit(name, subject, weights, *_ends(spec), members=rows)
+        ends = _ends(spec.min, spec.max)
+        limit = Limit(name, subject, weights, *ends, rows, title=spec.name)
+        if spec.fixed:
+            limit = replace(limit, widest=ends)
         if spec.each is not None:
-            each, labels = self._each(spec, spec.each, rows, name)
-            limit = replace(limit, each=each, labels=labels, each_column=spec.each)
+            each, labels = self._each(spec, rows, name)
+            limit = replace(limit, each=each, labels=labels, each_columns=spec.each_columns())
         if spec.sum and (vast := np.abs(weights) > WIDEST_COSTS * limit.unit).any():
             reason = (
                 f"is over {WIDEST_COSTS:g} times the typical cost or the budget, too far apart to "
@@ -87,7 +148,8 @@ class _Reader:
         for column, wanted in (spec.where or {}).items():
             found.append(self._holders(column, wanted, spec.min, name, pointer))
             blank = self._lookup.rows(column, [None], pointer)[0]
-            if len(blank) and None not in wanted and self._may_warn(f"blank {column}", most=1):
+            listed = isinstance(wanted, list) and None in wanted
+            if len(blank) and not listed and self._may_warn(f"blank {column}", most=1):
                 table.warn(
                     Code.MISSING_VALUE,
                     f"Column {quote(column)} is empty in {len(blank):,} of the rows, first in row "
@@ -105,35 +167,57 @@ class _Reader:
         return rows
 
     def _holders(
-        self, column: str, wanted: list[str | None], least: float | None, name: str, pointer: str
+        self,
+        column: str,
+        wanted: list[str | None] | NumberRange,
+        least: float | None,
+        name: str,
+        pointer: str,
     ) -> Ints:
-        rows, absent = self._lookup.rows(column, wanted, pointer)
         table = self._lookup.table
-        if absent and not len(rows) and (least or 0) > 0:
-            raise InvalidInput(table.no_row_has(column, absent), pointer=pointer)
-        if absent and self._may_warn(Code.ABSENT_VALUE):
+        if isinstance(wanted, NumberRange):
+            rows = np.flatnonzero(table.between(column, wanted.min, wanted.max, pointer))
+            lack = "" if len(rows) else f"There is no row in which {in_words(column, wanted)}."
+        else:
+            rows, absent = self._lookup.rows(column, wanted, pointer)
+            lack = table.no_row_has(column, absent) if absent else ""
+        if lack and not len(rows) and (least or 0) > 0:
+            raise InvalidInput(lack, pointer=pointer)
+        if lack and self._may_warn(Code.ABSENT_VALUE):
             effect = "counts only the others" if len(rows) else "is always met, and limits nobody"
-            table.warn(Code.ABSENT_VALUE, f"{table.no_row_has(column, absent)} So {name} {effect}.")
+            table.warn(Code.ABSENT_VALUE, f"{lack} So {name} {effect}.")
         return rows
 
-    def _each(
-        self, spec: schemas.Limit, each: str, rows: Ints, name: str
-    ) -> tuple[Ints, list[str]]:
+    def _each(self, spec: schemas.Limit, rows: Ints, name: str) -> tuple[Ints, list[str]]:
+        """Each row's combination of values, and those combinations in words."""
         table, pointer = self._lookup.table, f"{self._pointer}/each"
-        table.column(each, pointer)
+        names = [table.column(each, pointer).name for each in spec.each_columns()]
         if not len(rows):
             return rows, []
-        column = (table.pick(rows) if spec.where else table).complete(each, pointer)
-        codes, labels = categorize(column, most=len(rows), warn=table.warn, pointer=pointer)
+        counted = table.pick(rows) if spec.where else table
+        # Part of an address may be empty, such as its second line, but not all of it.
+        if (unknown := np.all([counted.missing(each) for each in names], axis=0)).any():
+            counted.refuse(names[0], unknown, "is missing", pointer)
+        parts = [
+            categorize(counted.column(each), most=len(rows), warn=table.warn, pointer=pointer)
+            for each in names
+        ]
         if spec.where and _needs_someone(spec):
-            others = ~table.matches(each, [*labels, None], pointer)[0]
-            if others.any() and self._may_warn(Code.ABSENT_VALUE):
-                table.warn(
-                    Code.ABSENT_VALUE,
-                    f"No row that meets `where` has {table.take(others).column(each).listing()} "
-                    f"in column {quote(each)}, so {name} asks for no minimum there.",
-                )
-        return codes, labels
+            for each, part in zip(names, parts, strict=True):
+                others = ~table.matches(each, [*part.labels, None], pointer)[0]
+                if others.any() and self._may_warn(Code.ABSENT_VALUE):
+                    lacking = table.take(others).column(each).listing()
+                    table.warn(
+                        Code.ABSENT_VALUE,
+                        f"No row that meets `where` has {lacking} in column {quote(each)}, so "
+                        f"{name} asks for no minimum there.",
+                    )
+        codes = parts[0].codes
+        for part in parts[1:]:
+            codes = np.unique(codes * len(part.labels) + part.codes, return_inverse=True)[1]
+        firsts = np.unique(codes, return_index=True)[1]
+        values = [[part.labels[code] for code in part.codes[firsts].tolist()] for part in parts]
+        return codes, [", ".join(filter(None, one)) for one in zip(*values, strict=True)]
 
     def _may_warn(self, topic: str, most: int = _MOST_WARNINGS) -> bool:
         """Thousands of limits must not give thousands of warnings."""
@@ -148,11 +232,9 @@ def _needs_someone(spec: schemas.Limit) -> bool:
     return (spec.min or 0) > 0 or (spec.max or 0) < 0
 
 
-def _whose(column: str, wanted: list[str | None]) -> str:
-    values = quote_all([value or "" for value in wanted])
-    return f"whose {quote(column)} is {'one of ' * (len(wanted) > 1)}{values}"
+def _whose(column: str, wanted: list[str | None] | NumberRange) -> str:
+    return f"whose {in_words(column, wanted)}"
 
 
-def _ends(bounds: schemas.Range | schemas.Limit) -> tuple[float, float]:
-    low, high = bounds.min, bounds.max
+def _ends(low: float | None, high: float | None) -> tuple[float, float]:
     return -np.inf if low is None else low, np.inf if high is None else high

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints
-from app.core.selection.optimizers.loosening import loosen
+from app.core.selection.optimizers.loosening import Change, loosen
+from app.core.text import first_few
 from app.core.types import Floats
+from app.features.selection.shared.schemas import constraints as schemas
 
 _MOST_DESCRIBED = 6
 
@@ -14,29 +17,70 @@ _MOST_DESCRIBED = 6
 @contextmanager
 def offering_relaxation(
     constraints: Constraints,
+    spec: schemas.Constraints | None = None,  # TRANSITION
     *,
     whole: bool,
     keep_parity: bool = False,
     misses: Callable[[Constraints], Floats | None] = lambda _: None,
 ) -> Iterator[None]:
-    """Adds `relaxation` to an Infeasible that is raised inside. The options are `loosen`'s."""
+    """Adds `relaxation` and `amendment` to an Infeasible that is raised inside.
+
+    `constraints` were built from `spec`, and the options are `loosen`'s.
+    """
     try:
         yield
     except Infeasible as error:
         found = loosen(constraints, whole=whole, keep_parity=keep_parity, misses=misses)
-        relaxation, advice = None, "No change of bounds was found that would work."
+        offer: dict[str, Any] = {"relaxation": None}
+        advice = "No change of the bounds that may move was found to work."
         if found and found.changes:
-            relaxation = [
-                {"constraint": name, "bound": bound, "from": before, "to": after}
-                for name, bound, before, after in found.changes
-            ]
-            steps = [
-                f"{name} {bound} from {before:.15g} to {after:.15g}"
-                for name, bound, before, after in found.changes[:_MOST_DESCRIBED]
-            ]
-            if (more := len(relaxation) - len(steps)) > 0:
-                steps.append(f"and {more:,} more in `relaxation`")
-            which = "The smallest change that works" if found.smallest else "One change that works"
-            advice = f"{which}: {', '.join(steps)}."
-        members = error.members | {"relaxation": relaxation}
-        raise Infeasible(f"{error.detail} {advice}", pointer=error.pointer, **members) from None
+            changes = [_described(change, constraints) for change in found.changes]
+            offer = {"relaxation": changes}
+            if spec:
+                offer["amendment"] = {"constraints": _amended(spec, found.changes)}
+            steps = first_few(map(_for_both, changes), _MOST_DESCRIBED, "; ", of=len(changes))
+            which = "The smallest change" if found.smallest else "One change"
+            advice = f"{which} that works is to {steps}."
+        detail = f"{error.detail} {advice}"
+        raise Infeasible(detail, pointer=error.pointer, **error.members | offer) from None
+
+
+def amount(change: dict[str, Any], end: str) -> str:
+    """A change's "from" or "to", in the unit that a form takes."""
+    return f"{100 * change[end]:.12g} points" if _is_parity(change) else f"{change[end]:.15g}"
+
+
+def in_words(change: dict[str, Any]) -> str:
+    """One entry of `relaxation`, as something to do."""
+    move = "lower the minimum" if change["bound"] == "min" else "raise the maximum"
+    return f"{move} for {change['subject']} from {amount(change, 'from')} to {amount(change, 'to')}"
+
+
+def _for_both(change: dict[str, Any]) -> str:
+    """Programs read the problem too, and their requests take parity as a share."""
+    return in_words(change) + f" (a share of {change['to']:.12g})" * _is_parity(change)
+
+
+def _is_parity(change: dict[str, Any]) -> bool:
+    return bool(change["constraint"] == "parity")
+
+
+def _described(change: Change, constraints: Constraints) -> dict[str, Any]:
+    name, bound, before, after = change
+    limit = next((limit for limit in constraints.limits if limit.name == name), None)
+    subject = limit.called() if limit else schemas.PARITY_SUBJECT
+    return {"constraint": name, "subject": subject, "bound": bound, "from": before, "to": after}
+
+
+def _amended(spec: schemas.Constraints, changes: list[Change]) -> dict[str, Any]:
+    amended = spec.model_dump(exclude_unset=True, exclude={"quota_table"})
+    for name, bound, _, after in changes:
+        field, _, position = name.partition("/")
+        if field == "parity":
+            amended[field] = after
+        elif position:
+            amended[field][int(position)][bound] = after
+        else:
+            # A waiting list may have assumed a size that its request does not give.
+            amended[field] = (amended.get(field) or {}) | {bound: after}
+    return amended
