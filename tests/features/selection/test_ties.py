@@ -63,7 +63,7 @@ def test_the_order_of_rows_and_the_names_of_groups_change_nobody_s_chance(run, f
     first, second = (run("optimization", pool(each, **fields)) for each in (rows, renamed))
     chances = [{row["id"]: row["probability"] for row in r["candidates"]} for r in (first, second)]
     assert chances[0] == pytest.approx(chances[1], abs=1e-9)
-    assert set(first["tied"]) == set(second["tied"])
+    assert all(set(first[field]) == set(second[field]) for field in ("selected", "tied"))
 
 
 def test_the_greedy_baseline_does_not_favor_the_first_rows(run):

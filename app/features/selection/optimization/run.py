@@ -5,7 +5,7 @@ from app.core.selection.optimizers.optimizer import Optimizer
 from app.core.selection.optimizers.problem import Problem
 from app.core.selection.optimizers.solution import Solution
 from app.core.selection.policies import Independent
-from app.core.types import Floats, stage
+from app.core.types import Bools, Floats, stage
 from app.features.selection.optimization.schemas import (
     FoundPolicy,
     OptimizationRequest,
@@ -40,7 +40,7 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
     utility = build_utility(request.utility, population, context)
     constraints = build_constraints(request.constraints, population)
     features = read_features(request.feature_columns, population, "/feature_columns")
-    found, tied = _search(request, population.in_lot_order(request.seed), features, context)
+    found, members, tied = _search(request, population.in_lot_order(request.seed), features, context)
     policy = Independent(found.p)
     evaluation = evaluate_policy(
         population,
@@ -54,7 +54,6 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
     evaluation.tied = tied
     assert evaluation.expected_utility is not None
     bound, gap = certificate(found, evaluation.expected_utility)
-    members = draw_members(policy, population, constraints, "balanced", request.seed)
     judge_draw(constraints, members, context)
     return OptimizationResult(
         **dict(evaluation),
@@ -76,8 +75,8 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
 
 def _search(
     request: OptimizationRequest, drawn: Population, features: Floats | None, context: Context
-) -> tuple[Solution, list[str]]:
-    """The best policy and those who are tied, both in the order of the request."""
+) -> tuple[Solution, Bools, list[str]]:
+    """The best policy, one draw from it and those who are tied, all in the order of the request."""
     utility = build_utility(request.utility, drawn, context)
     constraints = build_constraints(request.constraints, drawn)
     features = None if features is None else features[drawn.rows]
@@ -93,7 +92,8 @@ def _search(
     tied = tied_ids(found, request.family, optimizer, drawn)
     for code, message in cautions(found, request.family, optimizer, drawn, tied):
         context.warn(code, message)
-    return in_request_order(found, request.family, drawn), tied
+    members = draw_members(Independent(found.p), drawn, constraints, "balanced", request.seed)
+    return in_request_order(found, request.family, drawn), drawn.restore(members), tied
 
 
 def _as_request(
