@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal, Required, TypeAlias, TypedDict
 
+from evenhand.frames import Data
 from evenhand.records import Record
 
 CHOICE_FIELDS = (
@@ -24,6 +25,7 @@ CHOICE_FIELDS = (
     "rate",
     "score_direction",
     "separator",
+    "weights_are",
 )
 """The fields that take one of the service's own words."""
 MAP_FIELDS = (
@@ -62,6 +64,7 @@ class Constraints(TypedDict, total=False):
     limits: Sequence[Limit]
     include: Sequence[Value]
     exclude: Sequence[Value]
+    quota_table: Data | None
 
 
 class Contender(TypedDict, total=False):
@@ -100,10 +103,12 @@ class LikelySet(TypedDict, total=False):
 
 class Limit(TypedDict, total=False):
     sum: str | None
-    where: Mapping[str, Sequence[Value | None]] | None
-    each: str | None
+    where: Mapping[str, Sequence[Value | None] | NumberRange] | None
+    each: str | Sequence[str] | None
     min: float | None
     max: float | None
+    name: str | None
+    fixed: bool
 
 
 class Limits(TypedDict, total=False):
@@ -193,6 +198,10 @@ class Quota(TypedDict, total=False):
     max: float | None
     column: Required[str]
     value: Required[Value]
+    name: str | None
+    fixed: bool
+    min_flex: float | None
+    max_flex: float | None
 
 
 class Range(TypedDict, total=False):

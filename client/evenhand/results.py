@@ -54,7 +54,9 @@ class AuditResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -76,6 +78,11 @@ class AuditResult(Result):
 class Band(Record):
     column: str
     min: float
+    max: float
+
+
+class Budget(Record):
+    column: str
     max: float
 
 
@@ -112,6 +119,7 @@ class Category(Record):
 
 class Chance(Record):
     id: str
+    carried: dict[str, str | None] | None
     probability: float
     group: dict[str, str] | None
 
@@ -177,6 +185,27 @@ class ConfusionCounts(Record):
     fn: float
 
 
+class ConstraintMet(Record):
+    constraint: str
+    name: str | None
+    subject: str
+    min: float | None
+    max: float | None
+    lowest: float
+    highest: float
+    met: bool
+
+
+class ConstraintsInForce(Record):
+    parity: float | None
+    size: Range | None
+    budget: Budget | None
+    quotas: list[Quota]
+    limits: list[Limit]
+    include: list[Value]
+    exclude: list[Value]
+
+
 class Costs(Record):
     false_positive: float
     false_negative: float
@@ -220,6 +249,8 @@ class DrawResult(Result):
     finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
+    constraints: ConstraintsInForce | None
+    constraints_met: list[ConstraintMet]
     selected: list[str]
     method: Literal["balanced", "independent"] | Literal["distribution"]
     commitment: str | None
@@ -237,6 +268,7 @@ class DrawResult(Result):
 
 class DrawnCandidate(Record):
     id: str
+    carried: dict[str, str | None] | None
     probability: float
     selected: bool
     group: dict[str, str] | None
@@ -346,7 +378,9 @@ class FitResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -405,7 +439,9 @@ class FrontierResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -547,7 +583,9 @@ class ImpactRatioResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -599,6 +637,16 @@ class LikelySet(Record):
     probability: float
 
 
+class Limit(Record):
+    sum: str | None
+    where: dict[str, list[Value | None] | NumberRange] | None
+    each: str | list[str] | None
+    min: float | None
+    max: float | None
+    name: str | None
+    fixed: bool
+
+
 class LimitCheck(Record):
     value: float | None
     low: float | None
@@ -613,6 +661,7 @@ class LimitCheck(Record):
 
 class LimitEffect(Record):
     constraint: str
+    name: str | None
     subject: str
     candidates: int
     min: float | None
@@ -646,10 +695,14 @@ class LotteryResult(Result):
     finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
+    constraints: ConstraintsInForce | None
+    constraints_met: list[ConstraintMet]
     min_probability: float
     min_probability_bound: float
     converged: bool
     expected_size: float
+    equal_chance: float | None
+    never_together: float | None
     impossible: list[str]
     commitment: str
     limits: list[LimitEffect]
@@ -675,7 +728,9 @@ class ModelComparisonResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -740,6 +795,11 @@ class Notice(Record):
     message: str
 
 
+class NumberRange(Record):
+    min: float | None
+    max: float | None
+
+
 class OptimizationResult(Result):
     _route, _table = "selection/optimizations", "candidates"
     method: Literal["exact", "sampled"]
@@ -750,6 +810,8 @@ class OptimizationResult(Result):
     parity_gap: float | None
     tied: list[str]
     candidates: list[CandidateMerit]
+    constraints: ConstraintsInForce | None
+    constraints_met: list[ConstraintMet]
     finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
@@ -851,7 +913,9 @@ class ProxyAuditResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -896,6 +960,22 @@ class ProxyStrength(Record):
     group: dict[str, str]
     auc: Estimate
     features: list[FeatureStrength]
+
+
+class Quota(Record):
+    min: float | None
+    max: float | None
+    column: str
+    value: Value
+    name: str | None
+    fixed: bool
+    min_flex: float | None
+    max_flex: float | None
+
+
+class Range(Record):
+    min: float | None
+    max: float | None
 
 
 class Rates(Record):
@@ -1098,7 +1178,9 @@ class SubgroupSearchResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
@@ -1178,6 +1260,8 @@ class Validation(Record):
     dropped_rows: int
     unknown_rows: int
     unlabelled_rows: int
+    unknown_values: list[str | None]
+    weights_are: Literal["counts", "sampling"] | None
     expected_loss: Estimate
     gap: Gap | None
     gaps: Gaps
@@ -1196,7 +1280,9 @@ class ValueAuditResult(Result):
     rows: int
     dropped_rows: int
     unknown_rows: int
+    unknown_values: list[str | None]
     unlabelled_rows: int
+    weights_are: Literal["counts", "sampling"] | None
     confidence: float
     favorable: Literal["high", "low"]
     reference_group: dict[str, str]
@@ -1211,6 +1297,7 @@ class Values(Record):
 class Verdict(Record):
     status: Literal["pass", "fail", "inconclusive"]
     checks: list[LimitCheck]
+    reference_group: dict[str, str] | None
     rows_needed: int | None
 
 

@@ -136,3 +136,12 @@ def test_a_finding_says_which_rows_where_left_out(run):
         'This is only about the rows in which "score" is from 1 to 4 and "name" is "Bo" or "Cy" or '
         '"Ann". The other 3 of the 5 rows were left out.'
     )
+
+
+def test_an_optimization_shows_how_each_constraint_is_met(run):
+    table = {"rows": [{"feature": "score", "value": "1-4", "min": 1, "max": 2}]}
+    rules = {"size": {"max": 2}, "quota_table": table}
+    page = report(run, "optimization", scored([9, 1, 4, 1, 5], constraints=rules))
+    assert page.result["selected"] == ["A", "C"]
+    assert ["The number selected", "at most 2", "2", "yes"] in page.rows
+    assert [row[1:] for row in page.rows if "1-4" in "".join(row)] == [["1 to 2", "1", "yes"]]

@@ -35,6 +35,7 @@ from app.features.selection.shared.constraints import (
 from app.features.selection.shared.merit import describe_groups, describe_stability
 from app.features.selection.shared.policies import build_policy
 from app.features.selection.shared.population import read_population, require_distinct
+from app.features.selection.shared.quota_table import with_table_quotas
 from app.features.selection.shared.relaxations import offering_relaxation
 from app.features.selection.shared.search import (
     cautions,
@@ -76,11 +77,12 @@ class _Comparison:
             self.truth = build_true_utility(
                 request.utility, self.utility, columns, population, context, "/true_outcome_columns"
             )
-        self.constraints = build_constraints(request.constraints, population)
+        self.spec = with_table_quotas(request.constraints, context)
+        self.constraints = build_constraints(self.spec, population)
         # Searches and the greedy baseline see the candidates in the order of the lot.
         self.drawn = drawn = population.in_lot_order(request.seed)
         self.drawn_utility = build_utility(request.utility, drawn, context)
-        self.drawn_constraints = build_constraints(request.constraints, drawn)
+        self.drawn_constraints = build_constraints(self.spec, drawn)
         self.parities = {
             level: build_parity(level, drawn, f"/parity_levels/{k}")
             for k, level in enumerate(request.parity_levels)
@@ -184,7 +186,9 @@ class _Comparison:
 
         whole = any(entry.family == "set" for entry in self.request.policies)
         constraints = replace(self.drawn_constraints, parity=self.parities[tightest])
-        return offering_relaxation(constraints, whole=whole, keep_parity=True, misses=misses)
+        return offering_relaxation(
+            constraints, self.spec, whole=whole, keep_parity=True, misses=misses
+        )
 
     def _optimizer(self, constraints: Constraints, level: Level) -> Optimizer:
         constraints = replace(constraints, parity=self.parities[level])

@@ -4,7 +4,7 @@ import numpy as np
 
 from app.features.selection.optimization.schemas import OptimizationRequest, OptimizationResult
 from app.features.selection.shared.findings import leaves_to_chance
-from app.features.selection.shared.report import groups, merit
+from app.features.selection.shared.report import constraints, groups, merit
 from app.features.selection.shared.schemas.policies import ThresholdPolicy
 from app.reports import words
 from app.reports.charts import canvas
@@ -39,6 +39,7 @@ def describe(request: OptimizationRequest, result: OptimizationResult) -> Report
         charts=[*merit.charts(people), *groups.chart(result.groups), _trace_chart(result)],
         tables=[
             *groups.roll(title, result.selected, caption, people=people),
+            *constraints.table(result.constraints_met, "These are averages over draws." * lottery),
             *_rule_table(result),
             *merit.tables(result, people),
         ],

@@ -12,11 +12,13 @@ from app.features.selection.optimization.schemas import (
     OptimizationResult,
     SearchStep,
 )
-from app.features.selection.shared.constraints import build_constraints
+from app.features.selection.shared.constraints import build_constraints, describe_constraints
 from app.features.selection.shared.drawing import draw_members, finite_or_none, judge_draw
 from app.features.selection.shared.merit import evaluate_policy
 from app.features.selection.shared.population import Population, read_population
+from app.features.selection.shared.quota_table import with_table_quotas
 from app.features.selection.shared.relaxations import offering_relaxation
+from app.features.selection.shared.schemas import constraints as schemas
 from app.features.selection.shared.schemas.policies import (
     LinearPolicy,
     SetPolicy,
@@ -38,9 +40,12 @@ from app.services.context import Context
 def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
     population = read_population(request, context)
     utility = build_utility(request.utility, population, context)
-    constraints = build_constraints(request.constraints, population)
+    spec = with_table_quotas(request.constraints, context)
+    constraints = build_constraints(spec, population)
     features = read_features(request.feature_columns, population, "/feature_columns")
-    found, members, tied = _search(request, population.in_lot_order(request.seed), features, context)
+    found, members, tied = _search(
+        request, spec, population.in_lot_order(request.seed), features, context
+    )
     policy = Independent(found.p)
     evaluation = evaluate_policy(
         population,
@@ -57,6 +62,10 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
     judge_draw(constraints, members, context)
     return OptimizationResult(
         **dict(evaluation),
+        constraints=spec,
+        constraints_met=describe_constraints(
+            constraints, members if request.family == "set" else found.p
+        ),
         family=request.family,
         policy=_as_request(found, request, population),
         selected=population.ids_of(members),
@@ -74,11 +83,15 @@ def run(request: OptimizationRequest, context: Context) -> OptimizationResult:
 
 
 def _search(
-    request: OptimizationRequest, drawn: Population, features: Floats | None, context: Context
+    request: OptimizationRequest,
+    spec: schemas.Constraints,
+    drawn: Population,
+    features: Floats | None,
+    context: Context,
 ) -> tuple[Solution, Bools, list[str]]:
     """The best policy, one draw from it and those who are tied, all in the order of the request."""
     utility = build_utility(request.utility, drawn, context)
-    constraints = build_constraints(request.constraints, drawn)
+    constraints = build_constraints(spec, drawn)
     features = None if features is None else features[drawn.rows]
     deadline = start_clock(request.time_limit, context)
     optimizer = Optimizer(Problem(utility, constraints, request.seed, deadline))
@@ -87,7 +100,7 @@ def _search(
         problem = Problem(utility, looser, request.seed, deadline)
         return None if features is None else Optimizer(problem).nearest_miss(features)
 
-    with offering_relaxation(constraints, whole=request.family == "set", misses=misses):
+    with offering_relaxation(constraints, spec, whole=request.family == "set", misses=misses):
         found = optimizer.optimize(request.family, features, stage(context.progress, 0, 0.7))
     tied = tied_ids(found, request.family, optimizer, drawn)
     for code, message in cautions(found, request.family, optimizer, drawn, tied):

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from app.features.selection.shared.schemas.constraints import Constraints
+from app.features.selection.shared.schemas.constraints import Constrained, Constraints
 from app.features.selection.shared.schemas.merit import Evaluation
 from app.features.selection.shared.schemas.policies import (
     LinearPolicy,
@@ -54,7 +54,7 @@ class SearchStep(Schema):
     """The policy's value after this many steps."""
 
 
-class OptimizationResult(Result, Evaluation):
+class OptimizationResult(Result, Constrained, Evaluation):
     """The policy found, its evaluation, and a bound on what any other could gain."""
 
     family: Family
