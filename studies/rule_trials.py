@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.special import expit, ndtr
 
 from app.core.rules.blind_index import FeatureRows
-from app.core.rules.fitter import Fitter, Solution
 from app.core.rules.goal import Goal
 from app.core.rules.hull import Region, score_region
 from app.core.rules.rule import Steps, apply_rule
+from app.core.rules.rule_family import RuleFamily, Solution
 from app.core.rules.single_threshold import best_threshold
 from app.core.stats.counts import Counts, count_scores
 from app.core.stats.criteria import CRITERIA
@@ -82,9 +82,9 @@ def guarantee_trial(goal: Goal, rows: int, samples: int, *, blind: bool = False)
     """For the plain and then the guaranteed rule: the share that fail, and the mean loss."""
     found = []
     for seed in range(samples):
-        fitter = Fitter(normal_scores(rows, np.random.default_rng(seed)).regions(), blind=blind)
-        best = fitter.best(goal)
-        both = best, fitter.guaranteed(goal, CONFIDENCE, best)
+        family = RuleFamily(normal_scores(rows, np.random.default_rng(seed)).regions(), blind=blind)
+        best = family.best(goal)
+        both = best, family.guaranteed(goal, CONFIDENCE, best)
         truths = [true_counts(each.fit.rule) for each in both]
         found.append([(_fails(truth, goal), truth.loss()) for truth in truths])
     return np.mean(found, axis=0)
@@ -99,14 +99,14 @@ def blind_trial(rows: int, samples: int, new_rows: int) -> dict[str, Array]:
         sample = shifted_features(rows, np.random.default_rng(seed))
         regions = sample.regions()
         aware, blind = (
-            Fitter(regions).best(goal),
-            Fitter(regions, blind=True, people=sample.people()),
+            RuleFamily(regions).best(goal),
+            RuleFamily(regions, blind=True, people=sample.people()),
         )
         cut = Steps(np.array([best_threshold(aware.tallies, goal)]), np.array([0.0, 1.0]))
         rules = {
             "One cut-off": replace(aware, fit=replace(aware.fit, rule=[cut, cut])),
             "Sees the group": aware,
-            "Blind, on the score alone": Fitter(regions, blind=True).best(goal),
+            "Blind, on the score alone": RuleFamily(regions, blind=True).best(goal),
             "Blind, with features": (best := blind.best(goal)),
             "Blind, with features and a guarantee": blind.guaranteed(goal, CONFIDENCE, best),
         }

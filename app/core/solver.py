@@ -29,14 +29,15 @@ class SolverFailed(VerificationFailed):
 class Optimum:
     """The point `x` of least `cost`.
 
-    `prices` is the fall in cost per unit of room added to each `at_most` row. `reduced_costs` is
-    the rise in cost per unit that each variable is raised, and 0 for one between its bounds.
+    `prices` is the fall in cost per unit of room added to each `at_most` row, and `equal_prices`
+    likewise. `reduced_costs` is the rise in cost per unit that each variable is raised.
     """
 
     x: Floats
     cost: float
     prices: Floats
     reduced_costs: Floats
+    equal_prices: Floats
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ def solve_linear(
     if found.status != _OPTIMAL:
         raise SolverFailed(found.message)
     reduced_costs = found.lower.marginals + found.upper.marginals
-    return Optimum(found.x, float(found.fun), -found.ineqlin.marginals, reduced_costs)
+    prices, equal_prices = -found.ineqlin.marginals, -found.eqlin.marginals
+    return Optimum(found.x, float(found.fun), prices, reduced_costs, equal_prices)
 
 
 def solve_integer(

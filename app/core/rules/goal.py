@@ -6,13 +6,18 @@ import numpy as np
 
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import Criterion
-from app.core.stats.rates import SELECTION_RATE, Rate
+from app.core.stats.rates import FALSE_OMISSION_RATE, PRECISION, SELECTION_RATE, Rate
 from app.core.types import Floats
 
 ANY_SHARE = (0.0, 1.0)
 
 # What selecting one more positive, negative or unlabelled person does to the counts.
 _ONE_MORE = Counts(*np.kron(np.eye(3), [[1], [-1]])[[0, 2, 3, 1, 4, 5]])
+
+
+def is_predictive(criterion: Criterion) -> bool:
+    """Whether the rule itself moves the denominators of the criterion's rates."""
+    return PRECISION in criterion.rates or FALSE_OMISSION_RATE in criterion.rates
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,11 @@ class Goal:
     def break_even(self) -> float:
         """The chance of a positive label at which selecting someone costs as much as not."""
         return self.false_positive_cost / sum(self.costs)
+
+    @property
+    def good_sign(self) -> int:
+        """What selecting one more person does to the number of good outcomes."""
+        return 1 if self.yes_is_good else -1
 
     @property
     def limits_selection(self) -> bool:

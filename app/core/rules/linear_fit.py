@@ -5,49 +5,63 @@ is that floor plus a slack between 0 and the tolerance.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from app.core.rules.goal import Goal
 from app.core.rules.hull import Region
-from app.core.solver import Optimum, SolverFailed, solve_linear
-from app.core.types import Bools, Floats, Ints
+from app.core.rules.ties import SOLVER_TOLERANCE, fixed_lot
+from app.core.solver import SolverFailed, solve_linear
+from app.core.types import Floats, Ints
 
-_TIE = 1e-11
+_DUST = 1e-11
 
 
 @dataclass(frozen=True)
 class _Program:
-    """Minimize cost·x where matrix·x = totals and 0 <= x <= limits. x begins with the vertices."""
+    """The x with matrix·x = totals and low <= x <= high. It begins with the vertices' weights."""
 
-    cost: Floats
     matrix: "sparse.csc_array[np.float64]"
     totals: Floats
-    limits: Floats
+    low: Floats
+    high: Floats
     vertices: Floats
     owners: Ints
 
-    def solve(self, cost: Floats, low: Floats, high: Floats) -> Optimum | None:
-        return solve_linear(
-            cost,
-            equal=(self.matrix, self.totals),
-            bounds=np.column_stack((low, high)),
+    def minimize(self, costs: Floats) -> tuple[Floats, "_Program"]:
+        """A solution of least cost, given each vertex's, and the program of all such solutions.
+
+        They are those that move only variables whose reduced cost is zero.
+        """
+        x, reduced = np.zeros((2, len(self.high)))
+        used = np.flatnonzero(self.high)
+        found = solve_linear(
+            np.append(costs, x[len(costs) :])[used],
+            equal=(self.matrix[:, used], self.totals),
+            bounds=np.column_stack((self.low, self.high))[used],
             method="highs-ds",
-            tolerance=1e-10,
+            tolerance=SOLVER_TOLERANCE,
             presolve=False,
         )
+        if found is None:
+            raise SolverFailed("it found no rule, though there is one.")
+        x[used], reduced[used] = found.x, found.reduced_costs
+        fixed = np.abs(reduced) > SOLVER_TOLERANCE
+        return x, replace(
+            self, low=np.where(fixed, x, self.low), high=np.where(fixed, x, self.high)
+        )
 
-    def can_move(self, solution: Floats, free: Bools) -> bool:
+    def can_move(self, solution: Floats) -> bool:
         """Whether a free variable outside the solution's basis might take a group elsewhere.
 
         Another vertex adds nothing to a group that mixes three, since those span the plane.
         """
-        basic = (solution > _TIE) & (solution < self.limits - _TIE)
+        basic = (solution > _DUST) & (solution < self.high - _DUST)
         mixed = np.bincount(self.owners, basic[: len(self.owners)])
         basic[: len(self.owners)] |= mixed[self.owners] >= 3
-        return bool((free & ~basic).any())
+        return bool(((self.low < self.high) & ~basic).any())
 
     def points(self, solution: Floats) -> Floats:
         mix = np.maximum(solution[: len(self.owners)], 0)
@@ -56,25 +70,21 @@ class _Program:
 
 
 def linear_optima(regions: Sequence[Region], goal: Goal) -> Iterator[Floats]:
-    """Each group's point at an optimum, shape (G, 2); then at the ends of any tie for it."""
+    """Each group's point at the optimum, shape (G, 2), or at the two ends of a tie (ties.py)."""
     program = _build(regions, goal)
-    zeros = np.zeros(len(program.cost))
-    best = program.solve(program.cost, zeros, program.limits)
-    if best is None:
-        raise SolverFailed("it found no rule, though selecting nobody is one.")
-    yield program.points(best.x)
-
-    # The optima are the solutions that move only variables whose reduced cost is zero.
-    low = np.where(best.reduced_costs < -_TIE, program.limits, 0.0)
-    high = np.where(best.reduced_costs > _TIE, 0.0, program.limits)
-    if not program.can_move(best.x, low < high):
+    vertices, owners = program.vertices, program.owners
+    best, optima = program.minimize(goal.regret(*vertices.T) / _cost_scale(regions, goal))
+    if not optima.can_move(best):
+        yield program.points(best)
         return
-    selection = zeros.copy()
     sizes = np.array([region.size for region in regions])
-    selection[: len(program.owners)] = program.vertices[:, 0] / sizes[program.owners]
-    for direction in (selection, -selection):
-        if end := program.solve(direction, low, high):
-            yield program.points(end.x)
+    good = goal.good_sign * vertices[:, 0] / sizes.sum()
+    lot = fixed_lot(2 * len(regions)).reshape(-1, 2) / sizes[:, None]
+    for direction in (-good, good):
+        end, tied = optima.minimize(direction)
+        if tied.can_move(end):
+            end, _ = tied.minimize((vertices * lot[owners]).sum(axis=1))
+        yield program.points(end)
 
 
 def _build(regions: Sequence[Region], goal: Goal) -> _Program:
@@ -97,12 +107,10 @@ def _build(regions: Sequence[Region], goal: Goal) -> _Program:
         (np.concatenate(blocks), (np.concatenate(rows), np.concatenate(columns)))
     )
 
-    cost = np.zeros(matrix.shape[1])
-    cost[: len(owners)] = goal.regret(*vertices.T) / _cost_scale(regions, goal)
-    limits = np.full(len(cost), np.inf)
+    limits = np.full(matrix.shape[1], np.inf)
     limits[-len(rate_rows) :] = goal.tolerance
     totals = np.concatenate((np.ones(groups), np.zeros(len(rate_rows))))
-    return _Program(cost, matrix, totals, limits, vertices, owners)
+    return _Program(matrix, totals, np.zeros(len(limits)), limits, vertices, owners)
 
 
 def _cost_scale(regions: Sequence[Region], goal: Goal) -> float:

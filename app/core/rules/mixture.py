@@ -11,9 +11,10 @@ import numpy as np
 from app.core.errors import VerificationFailed
 from app.core.rules.hull import Curve, Region
 from app.core.rules.rule import Steps
+from app.core.rules.ties import ROUNDING, first_least
 from app.core.types import Floats
 
-_ROUNDING = 1e-14
+_LAST_BITS = 1e-14
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,13 @@ def least_random_mixture(region: Region, point: Floats, *, snap: float) -> Mixtu
 
     Snapping keeps a solver's rounding from becoming a probability of 1e-13.
     """
-    rounding = _ROUNDING * region.size
+    rounding = _LAST_BITS * region.size
     slack = snap * region.positives + rounding, snap * region.negatives + rounding
     found = [_mix(curve, point[0], point[1], *slack) for curve in region.curves]
     mixtures = [mixture for mixture in found if mixture is not None]
     if not mixtures:
         raise VerificationFailed("The solver chose rates that no rule reaches.")
-    return min(mixtures, key=lambda mixture: mixture.randomized)
+    return mixtures[first_least([each.randomized for each in mixtures], ROUNDING * region.size)]
 
 
 def _mix(
@@ -113,7 +114,7 @@ def _lightest_window(
     lows = np.concatenate(([0], np.flatnonzero(left[nearest + 1 :] < left[nearest:-1]) + 1))
     firsts = after - 1 - nearest - lows
     lasts = after + np.searchsorted(-right, left[nearest + lows])
-    best = np.argmin(run[firsts] + run[lasts])
+    best = first_least(run[firsts] + run[lasts], ROUNDING * curve.selected[-1])
     return int(firsts[best]), int(lasts[best])
 
 
@@ -128,7 +129,7 @@ def _triangle(
     rise = curve.tp[first : last + 1] - curve.tp[first]
     slope = rise[-1] / run[-1]
     heights = rise - slope * run
-    apex = int(np.argmax(side * heights))
+    apex = first_least(-side * heights, ROUNDING * np.abs(heights).max())
     along = selected - curve.selected[first]
     middle = min(float((tp - curve.tp[first] - slope * along) / heights[apex]), 1.0)
     end = float(np.clip((along - middle * run[apex]) / run[-1], 0, 1 - middle))

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from app.core.errors import Infeasible
 from app.core.rules.band_search import PROVEN, BandSearch, Optimum
 from app.core.rules.goal import Goal
 from app.core.rules.hull import Region
+from app.core.rules.ties import SOLVER_TOLERANCE
 from app.core.types import Floats, Progress, no_progress
 
 _MOST_PAIRS_TRIED = 60
@@ -34,7 +36,17 @@ class GroupConflict(Infeasible):
 def predictive_optimum(
     regions: Sequence[Region], goal: Goal, progress: Progress = no_progress
 ) -> Optimum:
-    """The points of least loss, or `GroupConflict`."""
+    """The points of least loss, or `GroupConflict`. A tie goes to the most good outcomes.
+
+    To that end the good outcome is made very slightly cheaper, and the bound allows for that.
+    """
+    even = goal.break_even - goal.good_sign * SOLVER_TOLERANCE
+    tilted = replace(goal, false_positive_cost=even, false_negative_cost=1 - even)
+    found = _search(regions, tilted, progress)
+    return replace(found, bound=found.bound - SOLVER_TOLERANCE)
+
+
+def _search(regions: Sequence[Region], goal: Goal, progress: Progress) -> Optimum:
     search = BandSearch(regions, goal)
     if optimum := search.least_loss(progress=progress):
         return optimum

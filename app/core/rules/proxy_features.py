@@ -56,7 +56,10 @@ def find_proxies(
         learned.features, people.categories, places[learned.classes], learned.weights
     )
     chances = np.hstack(list(model.chances(tested.features)))
-    auc, group = max((_auc(tested, chances[places[g]], g), g) for g in candidates.tolist())
+    # Two groups have the same AUC, and rounding must not choose which is named.
+    auc, group = max(
+        (round(_auc(tested, chances[places[g]], g), 9), g) for g in candidates.tolist()
+    )
     members, others = sizes[1, group], tested.weights.sum() - sizes[1, group]
     together = auc_intervals(
         *np.array([[auc], [members], [others]]), confidence=1 - (1 - confidence) / len(candidates)

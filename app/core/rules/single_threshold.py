@@ -8,11 +8,11 @@ import numpy as np
 from app.core.rules.cuts import Cuts
 from app.core.rules.goal import Goal
 from app.core.rules.mixture import between
+from app.core.rules.ties import ROUNDING
 from app.core.stats.counts import ScoreCounts, count_at_thresholds, unlabelled_parts
 from app.core.types import Floats
 
 _COARSE = 1_000
-_ROUNDING = 1e-12
 
 
 def best_threshold(tallies: Sequence[ScoreCounts], goal: Goal) -> float:
@@ -23,11 +23,10 @@ def best_threshold(tallies: Sequence[ScoreCounts], goal: Goal) -> float:
     """
     low, high = _promising(tallies, goal)
     cuts = Cuts([_within(tally, low, high) for tally in tallies], range(len(tallies)))
-    regret = cuts.totals(np.tile(goal.regrets, (len(tallies), 1)))
     excess = _excess(cuts.people / cuts.people[-1], goal)
     # Outside the range people have been moved, so an inner cut there is not a real one.
     excess[1:-1][(cuts.scores[:-1] < low) | (cuts.scores[1:] >= high)] = np.inf
-    cut = int(np.argmin(np.where(excess <= excess.min() + _ROUNDING, regret, np.inf)))
+    cut = cuts.cheapest(goal, excess <= excess.min() + ROUNDING)
     if cut in (0, len(cuts.scores)):
         parts = [*tallies, *unlabelled_parts(tallies)]
         return min(float(p.scores[0]) for p in parts if len(p.scores)) if cut else np.inf
@@ -53,8 +52,8 @@ def _promising(tallies: Sequence[ScoreCounts], goal: Goal) -> tuple[float, float
     shares, tp, fp = (counts.all_selected / counts.everyone)[0], counts.tp[0], counts.fp[0]
     best = goal.regret(tp + fp, tp)[_excess(shares, goal) == 0].min(initial=np.inf)
     least, most = goal.capacity
-    reachable = (shares[:-1] >= least - _ROUNDING) & (shares[1:] <= most + _ROUNDING)
-    hopeful = goal.regret(tp[:-1] + fp[1:], tp[:-1]) <= best + _ROUNDING * counts.size[0, 0]
+    reachable = (shares[:-1] >= least - ROUNDING) & (shares[1:] <= most + ROUNDING)
+    hopeful = goal.regret(tp[:-1] + fp[1:], tp[:-1]) <= best + ROUNDING * counts.size[0, 0]
     stretches = np.flatnonzero(reachable & hopeful)
     return float(grid[stretches[0]]), float(grid[stretches[-1] + 1])
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.core.rules.fitting import CHECK_SLACK, Fit, fit_rule, is_predictive
-from app.core.rules.goal import Goal
+from app.core.rules.best_steps import fit_rule
+from app.core.rules.check import CHECK_SLACK, Fit
+from app.core.rules.goal import Goal, is_predictive
 from app.core.rules.hull import Region
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import Criterion

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.special import ndtr, softmax
 
-from app.core.rules.fitter import Fitter
 from app.core.rules.goal import Goal
 from app.core.rules.proxy_features import find_proxies
+from app.core.rules.rule_family import RuleFamily
 from app.core.stats.class_model import fit_classes, thin
 from app.core.stats.criteria import CRITERIA
 from studies.rule_trials import shifted_features
@@ -41,7 +41,7 @@ def test_thinning_keeps_a_rare_class_and_every_total():
 def test_the_trial_meets_its_loss_and_gap_on_new_people():
     goal = Goal(CRITERIA["demographic_parity"], 0.05)
     rows, new = (shifted_features(n, np.random.default_rng(n)) for n in (30_000, 200_000))
-    found = Fitter(rows.regions(), blind=True, people=rows.people()).best(goal)
+    found = RuleFamily(rows.regions(), blind=True, people=rows.people()).best(goal)
     counts = new.counts(found)
     assert counts.loss() <= 0.287
     assert goal.criterion.gap(counts) <= 0.07
@@ -59,7 +59,7 @@ def test_the_trial_meets_its_loss_and_gap_on_new_people():
 )
 def test_the_loss_is_near_that_of_a_linear_program_which_knows_the_true_chances(goal):
     rows = shifted_features(12_000, np.random.default_rng(1))
-    found = Fitter(rows.regions(), blind=True, people=rows.people()).best(goal)
+    found = RuleFamily(rows.regions(), blind=True, people=rows.people()).best(goal)
 
     new = shifted_features(4_000, np.random.default_rng(2))
     odds = 0.35 / 0.65 * np.exp(SHIFT @ new.features - SHIFT @ SHIFT / 2)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from app.core.rules.fitter import Fitter
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import gap_bound, impact_bound, lower_band, shortfall
+from app.core.rules.rule_family import RuleFamily
 from app.core.stats.criteria import CRITERIA
 from studies.rule_trials import guarantee_trial, normal_scores, shifted_features, true_counts
 
@@ -37,8 +37,10 @@ def test_the_bounds_cover_the_true_gap_and_impact_ratio(blind, yes_is_good):
     odds = CRITERIA["equalized_odds"]
     goal = Goal(odds, 0.2, min_impact_ratio=0.75, yes_is_good=yes_is_good)
     for seed in range(4):
-        fitter = Fitter(normal_scores(3_000, np.random.default_rng(seed)).regions(), blind=blind)
-        found = fitter.guaranteed(goal, 0.95, fitter.best(goal))
+        family = RuleFamily(
+            normal_scores(3_000, np.random.default_rng(seed)).regions(), blind=blind
+        )
+        found = family.guaranteed(goal, 0.95, family.best(goal))
         rule, truth = found.fit.rule, true_counts(found.fit.rule)
         good = goal.impact.values(truth)
         assert odds.gap(truth) <= gap_bound(rule, goal, found.bands) <= 0.2 + 1e-9
@@ -52,8 +54,8 @@ def test_a_rule_with_features_keeps_its_guarantee_on_new_people():
     new = shifted_features(60_000, np.random.default_rng(99))
     for seed in range(4):
         rows = shifted_features(8_000, np.random.default_rng(seed))
-        fitter = Fitter(rows.regions(), blind=True, people=rows.people(), seed=seed)
-        found = fitter.guaranteed(goal, 0.95, fitter.best(goal))
+        family = RuleFamily(rows.regions(), blind=True, people=rows.people(), seed=seed)
+        found = family.guaranteed(goal, 0.95, family.best(goal))
         tested = sum(t.positive.sum() + t.negative.sum() for t in found.bands.tallies)
         assert tested == pytest.approx(4_000, abs=200)
         counts = new.counts(found)
@@ -66,9 +68,9 @@ def test_as_many_rows_as_are_said_to_be_needed_make_the_guarantee_cheap():
     goal = Goal(CRITERIA["equal_opportunity"], 0.05)
 
     def cost_and_factor(rows):
-        fitter = Fitter(normal_scores(rows, np.random.default_rng(0)).regions())
-        best = fitter.best(goal)
-        found = fitter.guaranteed(goal, 0.95, best)
+        family = RuleFamily(normal_scores(rows, np.random.default_rng(0)).regions())
+        best = family.best(goal)
+        found = family.guaranteed(goal, 0.95, best)
         return found.fit.loss - best.fit.loss, *shortfall(
             best.fit.outcome.counts, goal, found.bands
         )

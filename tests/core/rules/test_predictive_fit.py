@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from app.core.rules.bands import Bands
-from app.core.rules.fitting import fit_rule
+from app.core.rules.best_steps import fit_rule
 from app.core.rules.goal import Goal
 from app.core.rules.hull import prediction_region, score_region
 from app.core.rules.predictive_fit import GroupConflict

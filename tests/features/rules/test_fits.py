@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.core.errors import Infeasible, InvalidInput
-from app.core.rules.fitting import is_predictive
+from app.core.rules.goal import is_predictive
 from app.core.stats.criteria import CRITERIA
 from app.features.rules import fit as fits
 from app.features.rules import frontier as frontiers

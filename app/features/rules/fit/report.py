@@ -10,7 +10,7 @@ from app.core.warnings import Code
 from app.features.rates.report import rates
 from app.features.rates.report.rates import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
 from app.features.rules.fit.schemas import FitRequest, FitResult, GroupFit
-from app.features.rules.shared.report import fit_findings, steps
+from app.features.rules.shared.report import assessment, steps
 from app.features.rules.shared.report.loss import Loss, method, thresholded
 from app.features.rules.shared.schemas.validation import Validation
 from app.reports import words
@@ -31,11 +31,11 @@ def describe(request: FitRequest, result: FitResult) -> Report:
         details=[
             *(f"{text} {steps.INDEX}" if rule.index else text for text in blind),
             *_guarantee(result, loss),
-            *fit_findings.limits(request),
+            *assessment.limits(request),
             _price(request, result, loss),
-            *fit_findings.single_threshold(request, result, loss),
-            *fit_findings.group_aware(result, loss),
-            *fit_findings.proxies(result.proxies if rule.index else None),
+            *assessment.single_threshold(request, result, loss),
+            *assessment.group_aware(result, loss),
+            *assessment.proxies(result.proxies if rule.index else None),
             *_validation(request, result, loss),
             _chance(result),
             *_unknown(result),
@@ -46,9 +46,9 @@ def describe(request: FitRequest, result: FitResult) -> Report:
         figures=_figures(request, result, loss),
         charts=[_rate_chart(result), *_region_chart(result), steps.step_chart(rule, sizes)],
         tables=[
-            *fit_findings.comparison(request, result, loss),
+            *assessment.comparison(request, result, loss),
             steps.step_table(rule),
-            *fit_findings.proxy_table(result.proxies),
+            *assessment.proxy_table(result.proxies),
             _gap_table(result),
             _group_table(result),
             *_validation_table(result),
@@ -74,7 +74,7 @@ def _optimality(result: FitResult) -> str:
 def _guarantee(result: FitResult, loss: Loss) -> list[str]:
     if result.guarantee is None:
         return []
-    return [fit_findings.guarantee_cost(result.guarantee, result.expected_loss, loss)]
+    return [assessment.guarantee_cost(result.guarantee, result.expected_loss, loss)]
 
 
 def _finding(request: FitRequest, result: FitResult, loss: Loss) -> str:
@@ -83,7 +83,7 @@ def _finding(request: FitRequest, result: FitResult, loss: Loss) -> str:
         fitted += f" The rule selects {words.percent(result.selection_rate)} of the people."
     if result.guarantee is None:
         return fitted
-    return f"{fit_findings.promise(result.guarantee, result.criterion)} {fitted}"
+    return f"{assessment.promise(result.guarantee, result.criterion)} {fitted}"
 
 
 def _on_fitted_rows(request: FitRequest, result: FitResult, loss: Loss) -> str:
@@ -162,7 +162,7 @@ def _validation(request: FitRequest, result: FitResult, loss: Loss) -> list[str]
     if request.selection_rate is not None and held.selection_rate is not None:
         sentences.append(f"The rule selects {words.percent(held.selection_rate.value)} of them.")
     if request.min_impact_ratio and held.min_impact_ratio is not None:
-        ratio = fit_findings.ratio(held.min_impact_ratio)
+        ratio = assessment.ratio(held.min_impact_ratio)
         sentences.append(f"Their lowest impact ratio, in a group of any size, is {ratio}.")
     return [" ".join(sentences)]
 

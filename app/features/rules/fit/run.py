@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.rules.fitter import Solution
-from app.core.rules.fitting import Fit, check_steps, common_steps
+from app.core.rules.best_steps import common_steps
+from app.core.rules.check import Fit, check_steps
 from app.core.rules.goal import Goal
 from app.core.rules.hull import Region
 from app.core.rules.predictive_fit import GroupConflict
+from app.core.rules.rule_family import Solution
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
 from app.core.types import stage
 from app.features.rates.measures import describe_rates, impact_of, number_or_none
 from app.features.rules.fit.schemas import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
-from app.features.rules.shared import fit_findings, fit_warnings, rule_features, rules
+from app.features.rules.shared import assessment, fit_warnings, rule_features, rules
 from app.features.rules.shared.schemas.rules import Rule
 from app.features.rules.shared.training import Training, prepare
 from app.features.rules.shared.validation import validate
@@ -29,7 +30,7 @@ def run(request: FitRequest, context: Context) -> FitResult:
     goal = replace(training.goal, tolerance=request.tolerance)
     try:
         progress = stage(context.progress, 0.3, 0.8)
-        solution, guarantee = fit_findings.solve(training, goal, request, context, progress)
+        solution, guarantee = assessment.solve(training, goal, request, context, progress)
     except GroupConflict as conflict:
         raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
     context.progress(0.8)
@@ -37,11 +38,11 @@ def run(request: FitRequest, context: Context) -> FitResult:
     assert rule.id is not None
     _check_document(rule, solution, goal, training, request)
 
-    found, proxies = solution.fit, fit_findings.proxies(training, request)
+    found, proxies = solution.fit, assessment.proxies(training, request)
     gaps = {c.name: _gap_change(c, found, training) for c in FAIRNESS_CRITERIA}
     fit_warnings.warn_about_rule(solution, goal, training, request, context)
     if solution.index is not None and len(training.groups) > 1:
-        fit_findings.warn_about_proxies(proxies, context)
+        assessment.warn_about_proxies(proxies, context)
     fit_warnings.warn_about_other_gaps(gaps, goal, context)
     fit_warnings.warn_about_data(training, context)
     validation = validate(solution, training, request, context)
@@ -59,10 +60,10 @@ def run(request: FitRequest, context: Context) -> FitResult:
         gaps=gaps,
         groups=_describe_groups(found, training, request),
         validation=validation,
-        selection_rate=fit_findings.selected_share(found.outcome.counts),
-        min_impact_ratio=fit_findings.lowest_ratio(found.outcome.counts, request.favorable),
-        single_threshold=fit_findings.single_threshold(training, request),
-        group_aware=fit_findings.group_aware(training, goal, request, guaranteed=bool(guarantee)),
+        selection_rate=assessment.selected_share(found.outcome.counts),
+        min_impact_ratio=assessment.lowest_ratio(found.outcome.counts, request.favorable),
+        single_threshold=assessment.single_threshold(training, request),
+        group_aware=assessment.group_aware(training, goal, request, guaranteed=bool(guarantee)),
         guarantee=guarantee,
         proxies=proxies,
         warnings=context.warnings,

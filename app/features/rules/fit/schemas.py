@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from app.features.rules.shared.schemas.fit_findings import Alternative, Guarantee
+from app.features.rules.shared.schemas.assessment import Alternative, Guarantee
 from app.features.rules.shared.schemas.fits import NO_PROOF, TrainingRequest, TrainingResult
 from app.features.rules.shared.schemas.rules import Rule, Share
 from app.features.rules.shared.schemas.validation import Validation

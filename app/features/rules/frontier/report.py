@@ -3,7 +3,7 @@
 from app.core.stats.criteria import CRITERIA
 from app.features.rates.report import rates
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
-from app.features.rules.shared.report import fit_findings
+from app.features.rules.shared.report import assessment
 from app.features.rules.shared.report.loss import Loss, method, thresholded
 from app.inputs.schemas import Estimate
 from app.reports import words
@@ -37,7 +37,7 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
         + rates.coding(request, result),
         figures=figures,
         charts=[_chart(result, found, loss)],
-        tables=[_table(result, points, loss), *fit_findings.proxy_table(result.proxies)],
+        tables=[_table(result, points, loss), *assessment.proxy_table(result.proxies)],
         method=[
             *method(request, result),
             "The best rule was fitted at each tolerance. No rule is stored.",
@@ -102,14 +102,14 @@ def _beside(
 ) -> list[str]:
     paragraphs = [
         *([] if request.uses_group else [_BLIND]),
-        *fit_findings.limits(request),
-        *fit_findings.single_threshold(request, result, loss),
-        *fit_findings.proxies(result.proxies),
+        *assessment.limits(request),
+        *assessment.single_threshold(request, result, loss),
+        *assessment.proxies(result.proxies),
     ]
     if (guarantee := tightest.guarantee) is None:
         return paragraphs
-    promise = fit_findings.promise(guarantee, result.criterion)
-    cost = fit_findings.guarantee_cost(guarantee, tightest.expected_loss or 0, loss)
+    promise = assessment.promise(guarantee, result.criterion)
+    cost = assessment.guarantee_cost(guarantee, tightest.expected_loss or 0, loss)
     return [f"{promise} That is for the tightest rule. {cost}", *paragraphs]
 
 
@@ -152,7 +152,7 @@ def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> T
         "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }
     if any(point.min_impact_ratio is not None for point in points):
-        columns["Lowest impact ratio"] = lambda point: fit_findings.ratio(point.min_impact_ratio)
+        columns["Lowest impact ratio"] = lambda point: assessment.ratio(point.min_impact_ratio)
     if any(point.selection_rate is not None for point in points):
         columns["Selected"] = lambda point: words.percent(point.selection_rate)
     if any(point.guarantee for point in points):

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from app.core.rules.fitter import Solution
 from app.core.rules.goal import Goal
 from app.core.rules.predictive_fit import GroupConflict
+from app.core.rules.rule_family import Solution
 from app.core.warnings import Code
 from app.features.rates.measures import describe_gap
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
-from app.features.rules.shared import fit_findings, fit_warnings
+from app.features.rules.shared import assessment, fit_warnings
 from app.features.rules.shared.schemas.fits import NO_PROOF
 from app.features.rules.shared.training import Training, prepare
 from app.features.rules.shared.validation import describe_loss
@@ -26,7 +26,7 @@ def run(request: FrontierRequest, context: Context) -> FrontierResult:
             break
         goal = replace(training.goal, tolerance=tolerance)
         try:
-            solution, guarantee = fit_findings.solve(training, goal, request, context)
+            solution, guarantee = assessment.solve(training, goal, request, context)
         except GroupConflict as conflict:
             problem = training.infeasible(conflict, tolerance, "/tolerances")
             if not points:
@@ -39,15 +39,15 @@ def run(request: FrontierRequest, context: Context) -> FrontierResult:
         points[tolerance] = _describe_point(solution, goal, training, request)
         points[tolerance].guarantee = guarantee
         context.progress(0.3 + 0.7 * len(points) / len(tolerances))
-    proxies = fit_findings.proxies(training, request)
+    proxies = assessment.proxies(training, request)
     if uses_features and len(training.groups) > 1:
-        fit_findings.warn_about_proxies(proxies, context)
+        assessment.warn_about_proxies(proxies, context)
     fit_warnings.warn_about_data(training, context)
     return FrontierResult(
         **training.summary(request),
         points=[points.get(t) or FrontierPoint(tolerance=t) for t in request.tolerances],
         smallest_tolerance=smallest_tolerance,
-        single_threshold=fit_findings.single_threshold(training, request),
+        single_threshold=assessment.single_threshold(training, request),
         proxies=proxies,
         warnings=context.warnings,
         provenance=context.provenance(),
@@ -64,8 +64,8 @@ def _describe_point(
         gap=found.gap,
         randomized_share=found.outcome.randomized_share,
         extra_mistakes=training.extra_mistakes(found),
-        min_impact_ratio=fit_findings.lowest_ratio(found.outcome.counts, request.favorable),
-        selection_rate=fit_findings.selected_share(found.outcome.counts),
+        min_impact_ratio=assessment.lowest_ratio(found.outcome.counts, request.favorable),
+        selection_rate=assessment.selected_share(found.outcome.counts),
     )
     if training.held is not None:
         counts = training.held.outcome(solution).counts

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.features.rules.shared.schemas.fit_findings import Guarantee
+from app.features.rules.shared.schemas.assessment import Guarantee
 from app.features.rules.shared.schemas.fits import NO_GAP, NO_PROOF, TrainingRequest, TrainingResult
 from app.features.rules.shared.schemas.rules import Share
 from app.inputs.schemas import (

@@ -4,17 +4,17 @@ import math
 from dataclasses import replace
 from itertools import compress
 
-from app.core.rules.fitter import Solution
-from app.core.rules.fitting import CHECK_SLACK, Fit, is_predictive
-from app.core.rules.goal import ANY_SHARE, Goal
+from app.core.rules.check import CHECK_SLACK, Fit
+from app.core.rules.goal import ANY_SHARE, Goal, is_predictive
 from app.core.rules.rule import differs_by_group
+from app.core.rules.rule_family import Solution
 from app.core.rules.small_groups import costly_small_groups, small_groups
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.text import name_groups, points
 from app.core.warnings import Code
 from app.features.rules.fit.schemas import FitRequest, GapChange
-from app.features.rules.shared.fit_findings import lowest_ratio, selected_share
+from app.features.rules.shared.assessment import lowest_ratio, selected_share
 from app.features.rules.shared.training import Training
 from app.inputs.law import GROUP_USE
 from app.services.context import Context
@@ -116,9 +116,9 @@ def _warn_if_limits_conflict(
     if gain >= CONFLICT * (training.constant_loss - training.unconstrained.loss):
         return
     if solution.bands is not None:
-        gain = training.constant_loss - training.fitter.best(goal).fit.loss
-    by_gap = training.fitter.best(replace(goal, min_impact_ratio=0.0)).fit
-    by_ratio = training.fitter.best(replace(goal, criterion=CRITERIA["none"])).fit
+        gain = training.constant_loss - training.family.best(goal).fit.loss
+    by_gap = training.family.best(replace(goal, min_impact_ratio=0.0)).fit
+    by_ratio = training.family.best(replace(goal, criterion=CRITERIA["none"])).fit
     alone = training.constant_loss - max(by_gap.loss, by_ratio.loss)
     if alone <= CHECK_SLACK * sum(goal.costs) or gain >= CONFLICT * alone:
         return

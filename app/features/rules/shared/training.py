@@ -7,19 +7,14 @@ from typing import Any
 import numpy as np
 
 from app.core.errors import Infeasible, InvalidInput
+from app.core.rules.best_steps import constant_loss, count_everyone, without_fairness
 from app.core.rules.blind_index import FeatureRows
-from app.core.rules.fitter import Fitter, Solution
-from app.core.rules.fitting import (
-    Fit,
-    constant_loss,
-    count_everyone,
-    is_predictive,
-    without_fairness,
-)
-from app.core.rules.goal import ANY_SHARE, Goal
+from app.core.rules.check import Fit
+from app.core.rules.goal import ANY_SHARE, Goal, is_predictive
 from app.core.rules.hull import Region, prediction_region, prediction_tallies, score_region
 from app.core.rules.predictive_fit import GroupConflict
 from app.core.rules.rule import Outcome, apply_rule
+from app.core.rules.rule_family import RuleFamily, Solution
 from app.core.stats.counts import Counts, ScoreCounts
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.holdout import hold_out_people, hold_out_rows
@@ -73,7 +68,7 @@ class Training:
     regions: list[Region]
     goal: Goal
     unconstrained: Fit
-    fitter: Fitter
+    family: RuleFamily
     features: list[Feature]
 
     @property
@@ -143,11 +138,13 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     regions = [build(tally) for tally in fitted.tallies]
     if not is_predictive(goal.criterion):
         _require_rates(goal, count_everyone(fitted.tallies), groups)
-    fitter = Fitter(regions, blind=not request.uses_group, people=fitted.people, seed=request.seed)
-    unconstrained = fitter.best(without_fairness(goal)).fit
+    family = RuleFamily(
+        regions, blind=not request.uses_group, people=fitted.people, seed=request.seed
+    )
+    unconstrained = family.best(without_fairness(goal)).fit
     context.progress(0.3)
     return Training(
-        groups, *negatives, fitted, held, regions, goal, unconstrained, fitter, features
+        groups, *negatives, fitted, held, regions, goal, unconstrained, family, features
     )
 
 

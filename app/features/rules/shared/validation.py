@@ -1,7 +1,7 @@
 """A rule's loss, rates and gaps on rows that it was not fitted to."""
 
-from app.core.rules.fitter import Solution
 from app.core.rules.goal import Goal
+from app.core.rules.rule_family import Solution
 from app.core.stats.counts import Counts
 from app.core.stats.intervals import Intervals, loss_interval, rate_intervals
 from app.core.stats.rates import SELECTION_RATE
@@ -9,7 +9,7 @@ from app.core.text import name_groups, points
 from app.core.warnings import Code
 from app.features.rates.measures import describe_estimates, describe_gaps, describe_rates
 from app.features.rules.fit.schemas import FitRequest
-from app.features.rules.shared.fit_findings import lowest_ratio
+from app.features.rules.shared.assessment import lowest_ratio
 from app.features.rules.shared.schemas.validation import GroupValidation, Validation
 from app.features.rules.shared.training import Training
 from app.inputs.schemas import Estimate

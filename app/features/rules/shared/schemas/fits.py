@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.features.rules.shared.schemas.fit_findings import (
+from app.features.rules.shared.schemas.assessment import (
     ProxyStrength,
     SingleThreshold,
 )

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.rules.fitter import Fitter, Solution
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import gap_bound, impact_bound, shortfall
 from app.core.rules.proxy_features import find_proxies
+from app.core.rules.rule_family import RuleFamily, Solution
 from app.core.rules.single_threshold import best_threshold
 from app.core.stats.counts import Counts, count_at_thresholds
 from app.core.stats.rates import SELECTION_RATE
@@ -16,7 +16,7 @@ from app.core.text import name_group, points, quote
 from app.core.types import Progress, no_progress
 from app.core.warnings import Code
 from app.features.rates.measures import describe_estimates, impact_of, number_or_none
-from app.features.rules.shared.schemas.fit_findings import (
+from app.features.rules.shared.schemas.assessment import (
     Alternative,
     FeatureStrength,
     Guarantee,
@@ -42,10 +42,10 @@ def solve(
     progress: Progress = no_progress,
 ) -> tuple[Solution, Guarantee | None]:
     """The rule that the request asks for at this goal, and what is guaranteed of it."""
-    best = training.fitter.best(goal, progress)
+    best = training.family.best(goal, progress)
     if request.guarantee is None or not goal.limits or len(training.groups) < 2:
         return best, None
-    found = training.fitter.guaranteed(goal, request.guarantee, best)
+    found = training.family.guaranteed(goal, request.guarantee, best)
     rule, bands, cost = found.fit.rule, found.bands, found.fit.loss - best.fit.loss
     assert bands is not None
     # The rule was checked against both limits, so anything beyond them is rounding.
@@ -119,10 +119,10 @@ def group_aware(
 ) -> Alternative | None:
     if request.uses_group:
         return None
-    fitter = Fitter(training.regions)
-    found = fitter.best(goal)
+    family = RuleFamily(training.regions)
+    found = family.best(goal)
     if guaranteed and request.guarantee is not None:
-        found = fitter.guaranteed(goal, request.guarantee, found)
+        found = family.guaranteed(goal, request.guarantee, found)
     return _alternative(found.fit.outcome.counts, goal, request.favorable)
 
 

@@ -8,7 +8,8 @@ import pytest
 from scipy.optimize import linprog
 
 from app.core.errors import VerificationFailed
-from app.core.rules.fitting import check_steps, fit_mixture, fit_rule
+from app.core.rules.best_steps import fit_mixture, fit_rule
+from app.core.rules.check import check_steps
 from app.core.rules.goal import Goal
 from app.core.rules.hull import prediction_region, score_region
 from app.core.rules.rule import Steps

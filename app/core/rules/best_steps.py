@@ -1,45 +1,27 @@
-"""The rule of least loss under a criterion, and the check that it is what it claims to be."""
+"""The steps of least loss on a given score, by whichever method suits the goal."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from app.core.errors import VerificationFailed
-from app.core.rules.cut_program import best_mixture
+from app.core.rules.check import Fit, check_steps
+from app.core.rules.cut_fit import best_mixture
 from app.core.rules.cuts import Cuts
-from app.core.rules.goal import Goal
-from app.core.rules.guarantee import Bands, excess
+from app.core.rules.goal import Goal, is_predictive
+from app.core.rules.guarantee import Bands
 from app.core.rules.hull import Region
 from app.core.rules.linear_fit import linear_optima
 from app.core.rules.mixture import Mixture, least_random_mixture
 from app.core.rules.predictive_fit import predictive_optimum
-from app.core.rules.rule import Outcome, Steps, apply_rule
+from app.core.rules.rule import Steps, apply_rule
+from app.core.rules.ties import ROUNDING, first_least
 from app.core.stats.counts import Counts, ScoreCounts, merge_tallies, unlabelled_parts
-from app.core.stats.criteria import CRITERIA, Criterion
-from app.core.stats.rates import FALSE_OMISSION_RATE, PRECISION, SELECTION_RATE
+from app.core.stats.criteria import CRITERIA
+from app.core.stats.rates import SELECTION_RATE
 from app.core.types import Floats, Progress, no_progress
 
 _SNAP = 2e-10
-_TIE = 1e-12
-CHECK_SLACK = 1e-7
-"""How far rounding may take a rule's gap past the tolerance, or its loss from the solver's."""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A rule, and what it does, recomputed from its steps. No rule's loss is below the bound."""
-
-    rule: list[Steps]
-    outcome: Outcome
-    loss: float
-    gap: float
-    lower_bound: float
-
-
-def is_predictive(criterion: Criterion) -> bool:
-    """Whether the rule itself moves the denominators of the criterion's rates."""
-    return PRECISION in criterion.rates or FALSE_OMISSION_RATE in criterion.rates
 
 
 def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_progress) -> Fit:
@@ -48,10 +30,12 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
     Every group must have weight, and the labels that a linear criterion's rates divide by.
     A predictive criterion takes no capacity and no impact ratio.
     """
-    if goal.limits_selection:
-        return _fit_with_limits(regions, goal)
-    if SELECTION_RATE in goal.criterion.rates and unlabelled_parts([r.tally for r in regions]):
-        return _fit_with_unlabelled(regions, goal)
+    tallies = [region.tally for region in regions]
+    # A hull holds only those who have a label. The others matter wherever selection rates are
+    # limited, and in the ties of a rule that has no limit.
+    on_labels = goal.criterion.rates and SELECTION_RATE not in goal.criterion.rates
+    if goal.limits_selection or (unlabelled_parts(tallies) and not on_labels):
+        return _fit_by_cuts(regions, goal)
     optima: Iterable[Floats]
     bound, snap = np.inf, _SNAP
     if is_predictive(goal.criterion):
@@ -65,7 +49,7 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
         optima = [_best_vertices(regions, goal)]
     points, mixtures = _least_random(regions, goal, optima, snap)
     regret = _regret(regions, goal, points)
-    fit = check_rule([m.steps() for m in mixtures], regions, goal, _loss(regions, goal, regret))
+    fit = check_steps([m.steps() for m in mixtures], tallies, goal, _loss(regions, goal, regret))
     unproven = max(regret - bound, 0.0) * sum(goal.costs)
     return replace(fit, lower_bound=max(fit.loss - unproven, 0.0))
 
@@ -98,41 +82,6 @@ def count_everyone(tallies: Sequence[ScoreCounts]) -> Counts:
     return apply_rule([Steps(np.empty(0), np.ones(1))] * len(tallies), tallies).counts
 
 
-def check_rule(rule: list[Steps], regions: Sequence[Region], goal: Goal, solver_loss: float) -> Fit:
-    """`check_steps` on the regions' tallies."""
-    return check_steps(rule, [region.tally for region in regions], goal, solver_loss)
-
-
-def check_steps(
-    rule: list[Steps],
-    tallies: Sequence[ScoreCounts],
-    goal: Goal,
-    solver_loss: float,
-    bands: Bands | None = None,
-) -> Fit:
-    """Apply the steps to the counts. `VerificationFailed` unless all is as promised."""
-    outcome = apply_rule(rule, tallies)
-    counts = outcome.counts
-    loss = float(counts.loss(*goal.costs))
-    # An undefined rate must fail the check, so NaN is not left out here as it is in an audit.
-    gap = float(np.max([np.ptp(rate(counts)) for rate in goal.criterion.rates], initial=0.0))
-    if not gap <= goal.tolerance + CHECK_SLACK:
-        raise VerificationFailed(f"The rule's gap is {gap}, above the tolerance {goal.tolerance}.")
-    if not abs(loss - solver_loss) <= CHECK_SLACK * sum(goal.costs):
-        raise VerificationFailed(f"The rule's loss is {loss}, and the solver's {solver_loss}.")
-    rarer = np.minimum(counts.selected, counts.rejected) / counts.size
-    if is_predictive(goal.criterion) and rarer.min() < goal.min_selection_rate - CHECK_SLACK:
-        raise VerificationFailed("The rule takes a selection rate past min_selection_rate.")
-    share, good = float(SELECTION_RATE(counts.pooled())[0]), goal.impact.values(counts)
-    if not goal.capacity[0] - CHECK_SLACK <= share <= goal.capacity[1] + CHECK_SLACK:
-        raise VerificationFailed(f"The rule selects a share of {share}, outside selection_rate.")
-    if not good.min() >= goal.min_impact_ratio * good.max() - CHECK_SLACK:
-        raise VerificationFailed("The rule has an impact ratio below min_impact_ratio.")
-    if bands is not None and not excess(rule, goal, bands) <= CHECK_SLACK:
-        raise VerificationFailed("The rule's confidence bounds do not give the guarantee.")
-    return Fit(rule, outcome, loss, gap, lower_bound=0.0)
-
-
 def constant_loss(counts: Counts, goal: Goal) -> float:
     """The least loss of one chance for everyone: without a capacity, nobody or everybody."""
     return _loss_of(counts, goal, goal.constant_regret(counts))
@@ -149,40 +98,26 @@ def common_steps(regions: Sequence[Region], goal: Goal) -> Steps:
     return fit_rule([everyone], without_fairness(goal)).rule[0]
 
 
-def _fit_with_limits(regions: Sequence[Region], goal: Goal) -> Fit:
+def _fit_by_cuts(regions: Sequence[Region], goal: Goal) -> Fit:
     tallies = [region.tally for region in regions]
     fit = fit_mixture(tallies, goal, shared=False, yes_no=len(regions[0].curves) > 1)
     if not unlabelled_parts(tallies):
         # A group's point then settles all its rates, so any mixture that reaches it will do.
         points = np.column_stack((fit.outcome.counts.selected, fit.outcome.counts.tp))
         rule = [
-            least_random_mixture(region, point, snap=_TIE).steps()
+            least_random_mixture(region, point, snap=ROUNDING).steps()
             for region, point in zip(regions, points, strict=True)
         ]
         fit = check_steps(rule, tallies, goal, fit.loss)
     return replace(fit, lower_bound=fit.loss)
 
 
-def _fit_with_unlabelled(regions: Sequence[Region], goal: Goal) -> Fit:
-    """Equal selection rates among everyone, at the least loss among those who have a label.
-
-    Someone who is positive with the break-even chance costs the same whether selected or not. As
-    such people, the unlabelled count in the selection rates and add only a constant to the cost.
-    """
-    even, others = goal.break_even, unlabelled_parts([region.tally for region in regions])
-    blended = []
-    for region, other in zip(regions, others, strict=True):
-        neutral = ScoreCounts(other.scores, even * other.negative, (1 - even) * other.negative)
-        blended.append(region.of(merge_tallies([region.tally, neutral])))
-    found = fit_rule(blended, goal)
-    labelled, everyone = (sum(region.size for region in each) for each in (regions, blended))
-    constant = goal.false_negative_cost * even * (everyone - labelled)
-    fit = check_rule(found.rule, regions, goal, (found.loss * everyone - constant) / labelled)
-    return replace(fit, lower_bound=fit.loss)
-
-
 def _best_vertices(regions: Sequence[Region], goal: Goal) -> Floats:
-    return np.array([region.upper[np.argmin(goal.regret(*region.upper.T))] for region in regions])
+    points = []
+    for region in regions:
+        best_first = region.upper[:: -goal.good_sign]
+        points.append(best_first[first_least(goal.regret(*best_first.T), ROUNDING * region.size)])
+    return np.array(points)
 
 
 def _regret(regions: Sequence[Region], goal: Goal, points: Floats) -> float:
@@ -216,7 +151,7 @@ def _least_random(
         tried.append((sum(mixture.randomized for mixture in mixtures), points, mixtures))
         if tried[-1][0] == 0:
             break
-    return min(tried, key=lambda attempt: attempt[0])[1:]
+    return tried[first_least([drawn for drawn, _, _ in tried], ROUNDING * sizes.sum())][1:]
 
 
 def _prefer_single_cuts(regions: Sequence[Region], goal: Goal, mixtures: list[Mixture]) -> None:
@@ -224,9 +159,10 @@ def _prefer_single_cuts(regions: Sequence[Region], goal: Goal, mixtures: list[Mi
     rates = np.array(
         [_rates(r, goal, m.point[None])[0] for r, m in zip(regions, mixtures, strict=True)]
     )
-    for g in np.argsort([-mixture.randomized for mixture in mixtures], kind="stable"):
-        if not mixtures[g].randomized:
-            break
+    drawn = np.array([mixture.randomized for mixture in mixtures])
+    for g in np.argsort(-(drawn / (drawn.max() or 1)).round(9), kind="stable"):
+        if not drawn[g]:
+            continue
         others = np.delete(rates, g, axis=0)
         low = others.max(axis=0, initial=-np.inf) - goal.tolerance - _SNAP
         high = others.min(axis=0, initial=np.inf) + goal.tolerance + _SNAP
@@ -241,13 +177,13 @@ def _single_cut(
     margin = goal.min_selection_rate * region.size if is_predictive(goal.criterion) else 0.0
     for curve in region.curves:
         extra = goal.regret(curve.selected, curve.tp) - goal.regret(*point)
-        cuts = np.flatnonzero(np.abs(extra) <= _TIE * region.size)
+        cuts = np.flatnonzero(np.abs(extra) <= ROUNDING * region.size)
         selected = curve.selected[cuts]
         rates = _rates(region, goal, curve.points(cuts))
         allowed = ((low <= rates) & (rates <= high)).all(axis=1)
         allowed &= np.minimum(selected, region.size - selected) >= margin
         if allowed.any():
-            return Mixture(curve, (int(cuts[np.argmax(allowed)]),))
+            return Mixture(curve, (int(cuts[allowed][-1 if goal.yes_is_good else 0]),))
     return None
 
 

@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from app.core.errors import VerificationFailed
-from app.core.rules.fitting import check_rule, fit_rule
+from app.core.rules.best_steps import fit_rule
+from app.core.rules.check import check_steps
 from app.core.rules.goal import Goal
 from app.core.rules.hull import prediction_region, score_region
 from app.core.rules.rule import Steps
@@ -112,12 +113,12 @@ def test_weights_of_very_different_sizes():
 def test_the_check_refuses_a_rule_that_is_not_as_promised():
     regions = [prediction_region(tally([1, 3], [3, 1])), prediction_region(tally([2, 3], [4, 1]))]
     goal = Goal(CRITERIA["equalized_odds"])
-    fit = fit_rule(regions, goal)
+    fit, tallies = fit_rule(regions, goal), [region.tally for region in regions]
     plain = [Steps(np.array([0.5]), np.array([0.0, 1.0]))] * 2
     nobody = [Steps(np.array([]), np.array([0.0]))] * 2
     with pytest.raises(VerificationFailed, match="gap"):
-        check_rule(plain, regions, goal, fit.loss)
+        check_steps(plain, tallies, goal, fit.loss)
     with pytest.raises(VerificationFailed, match="loss"):
-        check_rule(nobody, regions, goal, fit.loss)
+        check_steps(nobody, tallies, goal, fit.loss)
     with pytest.raises(VerificationFailed, match="gap is nan"):
-        check_rule(nobody, regions, replace(goal, criterion=CRITERIA["predictive_parity"]), 0.5)
+        check_steps(nobody, tallies, replace(goal, criterion=CRITERIA["predictive_parity"]), 0.5)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.core.rules.best_steps import fit_mixture, fit_rule
 from app.core.rules.blind_index import FeatureRows, Index, IndexSearch
-from app.core.rules.fitting import Fit, fit_mixture, fit_rule
+from app.core.rules.check import Fit
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import Bands, band_risk
 from app.core.rules.hull import Region
@@ -28,7 +29,7 @@ class Solution:
     bands: Bands | None = None
 
 
-class Fitter:
+class RuleFamily:
     """With `blind`, all groups share their steps. With `people` too, features may be used."""
 
     def __init__(

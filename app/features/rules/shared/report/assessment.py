@@ -4,7 +4,7 @@ from app.core.stats.criteria import CRITERIA
 from app.core.warnings import Code
 from app.features.rules.fit.schemas import FitResult
 from app.features.rules.shared.report.loss import Loss
-from app.features.rules.shared.schemas.fit_findings import Alternative, Guarantee, ProxyStrength
+from app.features.rules.shared.schemas.assessment import Alternative, Guarantee, ProxyStrength
 from app.features.rules.shared.schemas.fits import TrainingRequest, TrainingResult
 from app.reports import words
 from app.reports.parts import Columns, Table, tabulate
