@@ -25,6 +25,6 @@ def test_validation_needs_no_row_that_says_yes(run):
 
 
 def test_dropped_rows_do_not_say_what_means_no(run):
-    columns = with_rows(COLUMNS, group=["a"] * 3, label=[None] * 3, said=["pending"] * 3)
+    columns = with_rows(COLUMNS, group=[None] * 3, label=["good"] * 3, said=["pending"] * 3)
     rule = run("fit", request(columns, missing="drop", **FIELDS))["rule"]
     assert rule["negative_prediction"] == "deny"

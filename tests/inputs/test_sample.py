@@ -51,8 +51,8 @@ def test_missing_values_can_be_dropped_and_are_counted(run):
 
 
 def test_dropping_every_row_is_refused(run):
-    with pytest.raises(InvalidInput, match=r'No row is left.*"y"'):
-        run("audit", request({"y": [None] * 4}, missing="drop"))
+    with pytest.raises(InvalidInput, match=r'No row is left.*"p"'):
+        run("audit", request({"p": [None] * 4}, missing="drop"))
 
 
 def test_errors_keep_their_row_number_after_dropping(run):
@@ -111,7 +111,7 @@ def test_weighted_rows_and_repeated_rows_give_one_audit(run):
     plain = run("audit", request(repeated, **options))
 
     assert codes(weighted) == ["weights_are_frequencies", *codes(plain)]
-    for field in set(plain) - {"rows", "warnings", "provenance"}:
+    for field in set(plain) - {"rows", "weights_are", "warnings", "provenance"}:
         assert weighted[field] == plain[field]
 
 

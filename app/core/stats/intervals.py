@@ -1,4 +1,4 @@
-"""Confidence intervals for rates and for the gaps between groups. Weights count as frequencies."""
+"""Confidence intervals for rates and for the gaps between groups."""
 
 from dataclasses import dataclass, replace
 
@@ -115,7 +115,7 @@ def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: flo
 
 
 def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
-    """One rate's spread. Bonferroni's inequality shares the risk among the ordered pairs."""
+    """One rate's spread."""
     trials = rate.denominator(extremes(rate, counts)[0])
     defined = np.flatnonzero(trials > 0)
     if len(defined) < 2:
@@ -136,8 +136,11 @@ def _extreme_rates(
 
     def bounded(filled: Counts) -> Intervals:
         trials = rate.denominator(filled)
-        tail = _tail(risk, trials)
-        return clopper_pearson(rate.numerator(filled)[among], trials[among], tail=tail)
+        successes = rate.numerator(filled)[among]
+        # Two groups make one comparison, which then has the interval of `difference_interval`.
+        if np.count_nonzero(trials) == 2:
+            return wilson(successes, trials[among], confidence=1 - risk)
+        return clopper_pearson(successes, trials[among], tail=_tail(risk, trials))
 
     lowest, highest = extremes(rate, counts)
     least = bounded(lowest)
@@ -145,6 +148,7 @@ def _extreme_rates(
 
 
 def _tail(risk: float, trials: Floats) -> float:
+    """Bonferroni's inequality shares the risk among the ordered pairs."""
     compared = max(int(np.count_nonzero(trials)), 2)
     return risk / (compared * (compared - 1))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.core.stats.counts import Counts
+from app.core.stats.counts import Counts, ScoreCounts
 from app.core.stats.rates import Rate
 from app.core.types import Bools, Floats
 
@@ -52,3 +52,9 @@ def shown(rate: Rate, counts: Counts) -> tuple[Floats, Floats]:
     """The rate's numerator and denominator, which are 0 where it is `hidden`."""
     known = ~hidden(rate, counts)
     return rate.numerator(counts) * known, rate.denominator(counts) * known
+
+
+def hides_ranking(counts: ScoreCounts) -> bool:
+    """Whether so many of a group lack a selective label that its ROC curve is not known."""
+    lacking = 0.0 if counts.unlabelled is None else counts.unlabelled.negative.sum()
+    return bool(lacking > MOST_SWAY * (lacking + counts.positive.sum() + counts.negative.sum()))

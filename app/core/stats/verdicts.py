@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from app.core.stats.comparisons import ratio_interval
 from app.core.stats.intervals import Intervals, clopper_pearson
 from app.core.stats.reference import most_favored, possible_references
-from app.core.types import Bools, Floats, Ints
+from app.core.types import Bools, Floats
 
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -98,25 +99,35 @@ def lowest_ratio(
     top = most_favored(favored / people, people, doubtful) if reference is None else reference
     if count < 2 or favored[top] == 0:
         return None
-    rates = clopper_pearson(favored, people, tail=risk / (max(possible.sum(), 2) * (count - 1)))
-    others = np.delete(everyone, top)
-    bottom = int(others[rates.value[others].argmin()])
-    low, high = _lowest_against(rates, everyone[possible])
-    # Of two groups that are each compared with the other, one has a ratio of at most 1.
-    highest = min(high.min(), 1 if possible.sum() > 1 else np.inf)
-    found = Bounds(rates.value[bottom] / rates.value[top], low.min(), highest, (bottom, top))
+    rates, others = favored / people, np.delete(everyone, top)
+    bottom = int(others[rates[others].argmin()])
+    low, high = _lowest_against_each(favored, people, risk=risk, divisors=max(possible.sum(), 2))
+    # Of several groups that are each compared with the others, one has a ratio of at most 1.
+    most = min(high[possible].min(), 1 if count > 2 and possible.sum() > 1 else np.inf)
+    found = Bounds(rates[bottom] / rates[top], low[possible].min(), most, (bottom, top))
     if reference is not None or possible.all():
         return found
-    rest = everyone[~possible]
-    against = _lowest_against(rates, rest)[1]
-    return found._replace(passed_over=int(rest[against.argmin()]), against_it=against.min())
+    other = int(np.where(possible, np.inf, high).argmin())
+    return found._replace(passed_over=other, against_it=high[other])
 
 
-def _lowest_against(rates: Intervals, divisors: Ints) -> tuple[Floats, Floats]:
-    """For each of the `divisors`, bounds on the lowest ratio of another group's rate to its own."""
-    count, low, inverse = len(rates.value), [], []
+def _lowest_against_each(
+    favored: Floats, people: Floats, *, risk: float, divisors: int
+) -> tuple[Floats, Floats]:
+    """For each group, bounds on the lowest ratio of another's rate to its own. Shape (G,).
+
+    They hold at once for that many `divisors`. Two groups make one comparison, which has the
+    interval of `ratio_interval`.
+    """
+    count, low, inverse = len(people), [], []
+    if count == 2:
+        ratios = ratio_interval(favored[::-1], people[::-1], favored, people, confidence=1 - risk)
+        # Against a rate of 0 the ratio is undefined, but its inverse still has an upper bound.
+        least = np.where(favored > 0, ratios.low, 1 / ratios.high[::-1])
+        return least, np.where(favored > 0, ratios.high, np.inf)
+    rates = clopper_pearson(favored, people, tail=risk / (divisors * (count - 1)))
     own = Intervals(*(each[:, None] for each in vars(rates).values()))
-    for block in np.array_split(divisors, 1 + len(divisors) * count // _PAIRS_PER_BLOCK):
+    for block in np.array_split(np.arange(count), 1 + count * count // _PAIRS_PER_BLOCK):
         others = np.arange(count)[:, None] != block
         theirs = Intervals(*(each[block] for each in vars(rates).values()))
         low.append(_ratio_at_least(own, theirs).min(axis=0, initial=np.inf, where=others))

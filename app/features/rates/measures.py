@@ -200,18 +200,18 @@ def warn_about_impact(
     impact: Impact, size: Floats, groups: Sequence[Group], context: Context
 ) -> None:
     """Say where impact ratios are undefined, or rest on few people."""
-    if impact.reference is None:
-        return
-    reference = name_group(groups[impact.reference])
-    if impact.ratios[impact.reference] is None:
-        context.warn(
-            Code.UNDEFINED_IMPACT_RATIO,
-            f"Impact ratios are undefined, because their reference, {reference}, has nobody "
-            "with the favorable prediction.",
-        )
-        return
+    warn_of_undefined_impact(impact, groups, context.warn)
     behind = np.array([flag or g == impact.reference for g, flag in enumerate(impact.flagged)])
     warn_of_small_groups(list(compress(groups, behind)), size[behind], context.warn)
+
+
+def warn_of_undefined_impact(impact: Impact, groups: Sequence[Group], warn: Warn) -> None:
+    if impact.reference is not None and impact.ratios[impact.reference] is None:
+        warn(
+            Code.UNDEFINED_IMPACT_RATIO,
+            "Impact ratios are undefined, because their reference, "
+            f"{name_group(groups[impact.reference])}, has nobody with the favorable prediction.",
+        )
 
 
 def warn_of_small_groups(

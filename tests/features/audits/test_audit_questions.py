@@ -134,7 +134,7 @@ def test_periods_run_from_the_oldest_and_show_a_trend(run):
 def test_the_rows_that_an_inconclusive_verdict_asks_for_settle_it(run, limits, rate, status):
     def verdict(each):
         groups = {"a": [(each * 0.5, each)], "b": [(each * rate, each)]}
-        return run("audit", tallied(groups, limits=limits))["verdict"]
+        return run("audit", tallied(groups, limits=limits, weights_are="counts"))["verdict"]
 
     few = verdict(50)
     assert few["status"] == "inconclusive"

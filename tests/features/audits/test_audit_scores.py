@@ -121,6 +121,7 @@ def test_extreme_weights_and_scores_give_ordered_intervals(run, seed):
         "group_columns": ["g"],
         "score_column": "s",
         "weight_column": "w",
+        "weights_are": "sampling" if seed % 3 else "counts",
     }
     result = run("audit", request | {"label_column": "y", "threshold": 0.5})
 

@@ -132,9 +132,8 @@ def test_a_group_of_two_is_uncertain_and_named(run):
     rate = by_name(result)["pair"]["rates"]["selection_rate"]
     assert rate["high"] - rate["low"] > 0.6
     message = warnings(result, "small_group")
-    assert "equalized odds" in message
-    assert 'Impact ratios compare with g "pair"' in message
-    assert "Caucasian" not in message
+    assert 'fewer than 30 people in g "pair"' in message and "Caucasian" not in message
+    assert result["reference_group"] == {"g": "African-American"}
 
 
 def test_exactly_four_fifths_is_not_flagged(run):

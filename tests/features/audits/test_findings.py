@@ -22,7 +22,7 @@ def test_the_same_rates_show_a_difference_only_with_enough_people(run):
     few = report(run, "audit", selection_counts((3, 6), 10))
     assert "does not show a difference" in few.lead and "does not rule out" in few.lead
     many = report(run, "audit", selection_counts((300, 600), 1000))
-    assert many.lead.endswith("That is more than chance explains.")
+    assert many.lead.endswith("which is more than chance explains.")
     assert many.lead.startswith("People in the group sex “F” got the favorable prediction less")
     assert "30.0% against 60.0%, a gap of 30.0 percentage points" in many.lead
     assert ["F", "1,000", "300", "30.0%", "0.500"] in many.rows

@@ -124,10 +124,12 @@ PARTLY = np.where(KNOWN, LABEL, None)
 
 
 def test_unlabelled_rows_count_in_selection_rates_and_in_nothing_else(run):
-    kept = run("audit", request(label=PARTLY, threshold=2, missing_labels="keep"))
-    dropped = run("audit", request(label=PARTLY, threshold=2, missing="drop"))
+    known = np.arange(300) % 7 > 0
+    evenly = request(label=np.where(known, LABEL, None), threshold=2)
+    kept = run("audit", evenly | {"missing": "drop"})
+    dropped = run("audit", evenly | {"missing_labels": "drop"})
     everyone = run("audit", request(threshold=2))
-    assert kept["unlabelled_rows"] == dropped["dropped_rows"] == (~KNOWN).sum()
+    assert kept["unlabelled_rows"] == dropped["dropped_rows"] == (~known).sum()
     for own, some, all_ in zip(kept["groups"], dropped["groups"], everyone["groups"], strict=True):
         assert own["rates"] == some["rates"] | {"selection_rate": all_["rates"]["selection_rate"]}
         assert (own["size"], own["impact_ratio"]) == (all_["size"], all_["impact_ratio"])

@@ -1,9 +1,9 @@
-"""An audit within parts of the data: strata of people who are alike, and periods of time."""
+"""An audit within strata of people who are alike."""
 
 import numpy as np
 
 from app.core.audits.amounts import Tested
-from app.core.audits.strata import mantel_haenszel, trends
+from app.core.audits.strata import mantel_haenszel
 from app.core.errors import InvalidInput
 from app.core.stats.counts import Counts
 from app.core.text import name_group, name_groups
@@ -17,11 +17,10 @@ from app.features.audits.shared.controls import (
     read_controls,
 )
 from app.features.rates.measures import (
-    Tallying,
+    PartDescriber,
     describe_estimates,
 )
-from app.features.rates.questions import cut_into_periods, describe_trends
-from app.features.rates.schemas import Adjusted, PeriodSpec
+from app.features.rates.schemas import Adjusted
 from app.inputs.levels import Levels, as_levels
 from app.inputs.sample import Sample
 
@@ -80,15 +79,6 @@ def add_controls(
     result.bands = [describe_levels(c, [k]) for c in columns for k in range(len(c.bands))]
 
 
-def add_periods(result: AuditResult, spec: PeriodSpec, sample: Sample, reference: int) -> None:
-    periods = cut_into_periods(spec, sample.table, len(sample.groups))
-    counts, favored, people = _count(result, sample, periods.codes, len(periods.labels))
-    result.periods = _tallying(result, sample).periods(counts, periods)
-    found = trends(favored, people, periods.times, reference, confidence=result.confidence)
-    for group, trend in zip(result.groups, describe_trends(*found, reference), strict=True):
-        group.trend = trend
-
-
 def _read_levels(request: AuditRequest, sample: Sample, people: float) -> list[Levels]:
     table = sample.table
     traits = read_controls(request, request, table)
@@ -127,5 +117,5 @@ def _count(
     return counts, counts.favored(yes_is_good=result.favorable == "yes").T, counts.everyone.T
 
 
-def _tallying(result: AuditResult, sample: Sample) -> Tallying:
-    return Tallying(sample.groups, result.favorable, result.confidence, sample.has_labels)
+def _tallying(result: AuditResult, sample: Sample) -> PartDescriber:
+    return PartDescriber(sample.groups, result.favorable, result.confidence, sample.has_labels)

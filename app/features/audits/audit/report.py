@@ -1,14 +1,19 @@
 """The report of an audit."""
 
 from app.core.stats.disparities import SMALL_GROUP
-from app.core.stats.impact import Impact
 from app.core.stats.rates import RATES
 from app.features.audits.audit import report_parts as audit_parts
 from app.features.audits.audit import report_scores as scores
-from app.features.audits.audit.disparities import Finding, measured
+from app.features.audits.audit.disparities import measured
+from app.features.audits.audit.report_comparisons import (
+    against,
+    period_charts,
+    period_tables,
+    versus_tables,
+)
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
-from app.features.rates.report import rates
-from app.features.rates.report.questions import verdict_finding, verdict_table
+from app.features.rates.report import rates, sentences
+from app.features.rates.report.questions import verdict_table
 from app.inputs.schemas import Gap, Gaps, Rates
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
@@ -20,37 +25,20 @@ _OUTCOME_RATES = ["base_rate", "precision", "false_omission_rate"]
 
 def describe(request: AuditRequest, result: AuditResult) -> Report:
     labelled = result.overall.counts is not None or result.threshold_summary is not None
-    minor: tuple[str, ...] = ()
-    if result.gaps is None:
-        finding, details = scores.finding(result, request.score_direction)
-    else:
-        opening = Finding(request, result, result.gaps)
-        finding, details = opening.headline(), opening.details()
-        if opening.rests_on_many:
-            minor = ("small_group", "undefined_rate")
-        finding = f"{finding} {audit_parts.among_alike(request, result, opening.worse_off)}".strip()
-        details = audit_parts.details(request, result) + details
-        if result.verdict:
-            finding, details, minor = verdict_finding(result.verdict), [finding, *details], ()
     report = Report(
         title="Classifier audit",
-        finding=finding,
-        good_outcome=rates.good_outcome(request, result),
-        minor_warnings=minor,
         leading_tables=3 if result.verdict else 2,
-        details=details + rates.coding(request, result),
         figures=_figures(result),
         method=_method(result, labelled),
     )
     if result.gaps is not None:
-        ratios = opening.ratios()
-        report.charts += audit_parts.charts(request, result)
-        report.tables += (
-            [verdict_table(result.verdict, result.confidence)] if result.verdict else []
-        )
-        report.charts += _rate_charts(result, ratios, labelled) + _gap_chart(result, result.gaps)
-        report.tables += [_gap_table(result, result.gaps), *_group_tables(result, ratios, labelled)]
-        report.tables += audit_parts.tables(request, result)
+        report.charts += audit_parts.charts(request, result) + period_charts(request, result)
+        report.charts += _rate_charts(result, labelled) + _gap_chart(result, result.gaps)
+        if result.verdict:
+            report.tables.append(verdict_table(result.verdict, result.confidence))
+        report.tables += [_gap_table(result, result.gaps), *_group_tables(result, labelled)]
+        report.tables += versus_tables(request, result) + audit_parts.tables(request, result)
+        report.tables += period_tables(result)
     if request.score_column is not None:
         report.charts += scores.charts(result, request)
         report.tables += scores.tables(result)
@@ -59,7 +47,8 @@ def describe(request: AuditRequest, result: AuditResult) -> Report:
 
 def _figures(result: AuditResult) -> list[KeyFigure]:
     size = result.overall.size
-    weighted = "" if size == result.rows else f"weighted, from {words.counted(result.rows, 'row')}"
+    kind = "effective" if result.weights_are == "sampling" else "weighted"
+    weighted = "" if size == result.rows else f"{kind}, from {words.counted(result.rows, 'row')}"
     by = f"by {words.columns(result.groups[0].group)}"
     figures = [
         KeyFigure("People", words.count(size), weighted),
@@ -71,9 +60,8 @@ def _figures(result: AuditResult) -> list[KeyFigure]:
     return figures
 
 
-def _rate_charts(result: AuditResult, impact: Impact, labelled: bool) -> list[Chart]:
-    shown, remark = largest(range(len(result.groups)), lambda g: result.groups[g].size)
-    groups = [result.groups[g] for g in shown]
+def _rate_charts(result: AuditResult, labelled: bool) -> list[Chart]:
+    groups, remark = largest(result.groups, lambda each: each.size)
     names = [words.group_text(each.group) for each in groups]
 
     def panel(rate: str) -> Panel:
@@ -82,12 +70,9 @@ def _rate_charts(result: AuditResult, impact: Impact, labelled: bool) -> list[Ch
 
     lines = f"Lines are {words.level(result.confidence)} intervals; an undefined rate has no dot."
     if not labelled:
-        ratios = rates.ratio_bars([(impact.ratios[g], impact.flagged[g]) for g in shown])
-        if impact.reference is not None:
-            reference = words.group_phrase(result.groups[impact.reference].group)
-            lines += (
-                f" Impact ratios compare the share with the good outcome with that of {reference}."
-            )
+        ratios = rates.ratio_bars([(each.impact_ratio, each.below_four_fifths) for each in groups])
+        lines += " Impact ratios compare the share with the good outcome with that of "
+        lines += f"{against(result)}."
         panels = [panel("selection_rate"), Panel("Impact ratio", ratios, line=0.8)]
         return [Chart("Who is selected", lines + remark, row_chart(names, panels))]
     return [
@@ -144,34 +129,18 @@ def _gap_table(result: AuditResult, gaps: Gaps) -> Table:
     )
 
 
-def _group_tables(result: AuditResult, impact: Impact, labelled: bool) -> list[Table]:
+def _group_tables(result: AuditResult, labelled: bool) -> list[Table]:
     header = words.group_header(result.groups[0].group)
-    caption = intervals = f"Beneath each rate is its {words.level(result.confidence)} interval."
-    place = {id(each): g for g, each in enumerate(result.groups)}
+    intervals = f"Beneath each rate is its {words.level(result.confidence)} interval."
     shown: Columns[GroupAudit] = {
         header: _name,
         "People": lambda each: words.count(each.size),
         "Selected": lambda each: words.count(each.selected),
         **rates.rate_columns(_DECISION_RATES[: 3 if labelled else 1], _rates),
-        "Impact ratio": lambda e: rates.ratio_cell(
-            impact.ratios[place[id(e)]], impact.flagged[place[id(e)]]
-        ),
+        "Impact ratio": lambda each: rates.ratio_cell(each.impact_ratio, each.below_four_fifths),
     }
-    if impact.reference is not None:
-        reference = result.groups[impact.reference].group
-        share = "share who are not selected" if result.favorable == "no" else "selection rate"
-        caption += (
-            f" Impact ratios compare the {share} with that of {words.group_phrase(reference)}."
-        )
-        if result.reference_group not in (None, reference):
-            highest = words.group_phrase(result.reference_group or {})
-            shown["Against the highest"] = lambda e: words.ratio(
-                e.impact_ratio, below=e.below_four_fifths
-            )
-            caption += (
-                f" The last column, like the job's own result, compares with {highest}, whose "
-                "share is the highest but rests on few people."
-            )
+    share = "share who are not selected" if result.favorable == "no" else "selection rate"
+    caption = f"{intervals} Impact ratios compare the {share} with that of {against(result)}."
     selection = tabulate("Selection by group", result.groups, shown, caption)
     if not labelled:
         return [selection]
@@ -201,7 +170,7 @@ def _method(result: AuditResult, labelled: bool) -> list[str]:
             "Rates have Wilson intervals. A gap is the largest difference between two groups in a "
             "criterion's rates. Its interval holds for all pairs of groups at once, but for one "
             "criterion at a time. Intervals treat people as independent draws from those whom "
-            "the classifier will meet, and weights as numbers of people.",
-            rates.FOUR_FIFTHS,
+            "the classifier will meet.",
+            sentences.FOUR_FIFTHS,
         ]
     return method

@@ -4,9 +4,10 @@ from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.rates import RATES
-from app.core.text import name_group, name_groups
+from app.core.text import name_groups
 from app.core.warnings import Code
-from app.features.audits.audit.parts import add_controls, add_periods
+from app.features.audits.audit.parts import add_controls
+from app.features.audits.audit.periods import add_periods
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.audits.audit.scores import add_score_analysis
 from app.features.audits.shared.decisions import read_decisions
@@ -15,8 +16,9 @@ from app.features.rates.measures import (
     describe_gaps,
     describe_tallies,
     impact_of,
-    warn_about_impact,
     warn_of_one_group,
+    warn_of_small_groups,
+    warn_of_undefined_impact,
 )
 from app.features.rates.questions import (
     CountedMeasures,
@@ -35,7 +37,7 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
     sample = read_decisions(request, context, question_columns(request, request))
     named, labelled = find_reference(request.reference_group, sample), sample.has_labels
     context.progress(0.4)
-    counts, by_score = sample.counts(), sample.score_counts()
+    counts = sample.counts()
     context.progress(0.7)
     if counts is not None:
         everyone = sample.as_given().counts() if sample.weights_are == "sampling" else counts
@@ -58,6 +60,7 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
         provenance=context.provenance(),
     )
     warn_of_one_group(len(sample.groups), context.warn)
+    warn_of_small_groups(sample.groups, sample.sizes, context.warn)
     if counts is not None:
         favored = counts.favored(yes_is_good=request.favorable == "yes")
         reference = choose_reference(request.reference_group, sample, favored / counts.everyone)
@@ -73,8 +76,8 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
             result.verdict = judge(
                 request.limits, measures, sample.groups, size, request.confidence
             )
-    if by_score is not None:
-        add_score_analysis(result, request, by_score, context)
+    if sample.scores is not None:
+        add_score_analysis(result, request, sample, context)
     result.warnings = context.warnings
     return result
 
@@ -92,30 +95,26 @@ def _add_comparisons(result: AuditResult, counts: Counts, reference: int, contex
     for g, group in enumerate(result.groups):
         group.impact_ratio, group.below_four_fifths = impact.ratios[g], impact.flagged[g]
         group.versus_reference = versus[g]
-    warn_about_impact(impact, counts.everyone, groups, context)
+    warn_of_undefined_impact(impact, groups, context.warn)
 
 
 def _warn_about_gaps(gaps: Gaps, counts: Counts, groups: list[Group], context: Context) -> None:
-    driven: dict[int, list[str]] = {}
+    fewest = np.full(len(groups), np.inf)
     incomplete: dict[str, list[str]] = {}
     for criterion in FAIRNESS_CRITERIA:
         gap: Gap = getattr(gaps, criterion.name)
-        if gap.left_out:
+        if gap.left_out and not (counts.selective_labels and gap.value is None):
             incomplete.setdefault(name_groups(gap.left_out), []).append(criterion.words)
         if gap.value and gap.rate and gap.highest and gap.lowest:
             people = RATES[gap.rate].denominator(counts)
             for g in map(groups.index, (gap.highest, gap.lowest)):
-                if people[g] < SMALL_GROUP:
-                    driven.setdefault(g, []).append(criterion.words)
+                fewest[g] = min(fewest[g], people[g])
     for names, criteria in incomplete.items():
         context.warn(
             Code.UNDEFINED_RATE,
             f"The comparison for {', '.join(criteria)} leaves out {names}, where a rate is "
             "undefined. That is no evidence of equal treatment.",
         )
-    for g, criteria in driven.items():
-        context.warn(
-            Code.SMALL_GROUP,
-            f"The gap for {', '.join(criteria)} rests on a rate among fewer than {SMALL_GROUP} "
-            f"people in {name_group(groups[g])}. Read its interval rather than its value.",
-        )
+    # A group that is small as a whole has been warned of already.
+    fewest[counts.everyone < SMALL_GROUP] = np.inf
+    warn_of_small_groups(groups, fewest, context.warn, "people behind a gap's rate")

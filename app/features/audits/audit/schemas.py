@@ -28,7 +28,8 @@ from app.schemas.common import Group, Label, Schema
 
 class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
     reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
-    """The group that the others are compared with. By default, the one favored most often."""
+    """The group that the others are compared with. By default, the most favored one that is
+    neither small nor named by a code that may mean unknown, such as NA."""
     control_bands: int | None = Field(default=None, ge=2, le=100)
     """How many bands to cut each numeric control into. By default from 4 to 20, by the rows."""
 
@@ -116,7 +117,7 @@ class SharedThreshold(Schema):
     selection_rate: float
     """The share of everyone that is selected."""
     loss: float | None
-    """The share of wrong decisions. Null without labels."""
+    """The share of wrong decisions. Null without labels, or where they are missing unevenly."""
     gaps: dict[str, float | None]
     """Each criterion's gap, or null where it is undefined."""
 

@@ -1,7 +1,7 @@
 """The parts of an audit that only a score has: curves, calibration and shared thresholds."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from app.core.stats.counts import ScoreCounts
 from app.core.stats.criteria import FAIRNESS_CRITERIA
 from app.core.stats.curves import Roc, auc_intervals, calibration, crossings, roc_curve
 from app.core.stats.intervals import wilson
+from app.core.stats.missing_labels import hides_ranking
 from app.core.text import name_groups
 from app.core.types import Floats
 from app.core.warnings import Code
@@ -23,7 +24,13 @@ from app.features.audits.audit.schemas import (
     SharedThreshold,
     ThresholdSummary,
 )
-from app.features.rates.measures import describe_estimates, needs_labels, number_or_none
+from app.features.rates.measures import (
+    UNEVEN_LABELS,
+    describe_estimates,
+    needs_labels,
+    number_or_none,
+)
+from app.inputs.sample import Sample
 from app.services.context import Context
 
 LISTED_THRESHOLDS = 100
@@ -52,22 +59,27 @@ _ROC_POINTS = _Budget(total=20_000, least=12, most=102)
 
 
 def add_score_analysis(
-    result: AuditResult, request: AuditRequest, by_score: list[ScoreCounts], context: Context
+    result: AuditResult, request: AuditRequest, sample: Sample, context: Context
 ) -> None:
     """Fill in the fields of `result` and of its groups that concern the score.
 
-    `by_score` has each score times the request's `score_sign`. The result has them as written.
+    The sample has each score times the request's `score_sign`. The result has them as written.
     """
-    sign, labelled = request.score_sign, result.negative_labels is not None
+    sign, by_score = request.score_sign, sample.score_counts()
+    as_given = sample.as_given().score_counts() if sample.weights_are == "sampling" else by_score
+    assert by_score is not None and as_given is not None
+    hidden = [sample.selective_labels and hides_ranking(counts) for counts in by_score]
+    labelled = sample.has_labels and not any(hidden)
     own = None if request.threshold is None else sign * request.threshold
-    sweep = sweep_thresholds(by_score, max_thresholds=_THRESHOLDS.each(len(by_score)), include=own)
+    sweep = sweep_thresholds(as_given, max_thresholds=_THRESHOLDS.each(len(by_score)), include=own)
     listed = set(sweep.spaced(LISTED_THRESHOLDS).tolist())
     if own is not None:
         listed.add(int(np.searchsorted(sweep.thresholds, own)))
     if labelled:
         result.threshold_summary, notable = _summarize(sweep, sign)
         listed |= notable
-        curves = _add_curves(result.groups, by_score, sign, request.confidence)
+    if sample.has_labels:
+        curves = _add_curves(result.groups, by_score, hidden, sign, request.confidence)
         result.roc_crossings = _describe_crossings(result.groups, curves)
         bins = MOST_GRADES if len(sweep.thresholds) <= MOST_GRADES else CALIBRATION_BINS
         cuts = sweep.thresholds[sweep.spaced(bins)]
@@ -117,14 +129,24 @@ def _summarize(sweep: Sweep, sign: float) -> tuple[ThresholdSummary, set[int]]:
 
 
 def _add_curves(
-    groups: list[GroupAudit], by_score: list[ScoreCounts], sign: float, confidence: float
+    groups: list[GroupAudit],
+    by_score: list[ScoreCounts],
+    hidden: list[bool],
+    sign: float,
+    confidence: float,
 ) -> list[Roc | None]:
-    curves = [roc_curve(counts, max_points=_ROC_POINTS.each(len(groups))) for counts in by_score]
+    most = _ROC_POINTS.each(len(groups))
+    curves = [
+        None if hide else roc_curve(counts, max_points=most)
+        for counts, hide in zip(by_score, hidden, strict=True)
+    ]
     curves = [c and replace(c, thresholds=_as_written(c.thresholds, sign)) for c in curves]
     summaries = [(np.nan, 0, 0) if c is None else (c.auc, c.positives, c.negatives) for c in curves]
     auc, positives, negatives = np.array(summaries).T
     intervals = auc_intervals(auc, positives, negatives, confidence=confidence)
     estimates = describe_estimates(intervals, "the group does not have both labels")
+    for estimate in compress(estimates, hidden):
+        estimate.reason = f"{UNEVEN_LABELS}."
     for group, curve, estimate in zip(groups, curves, estimates, strict=True):
         group.auc, group.auc_interval = estimate.value, estimate
         group.roc = None if curve is None else _describe_roc(curve)

@@ -16,7 +16,7 @@ from app.inputs.schemas import (
     WithLabels,
 )
 from app.reports import words
-from app.schemas.common import MOST_HEADLINE_WORDS, Group, Result
+from app.schemas.common import Group, Result
 
 FOUR_FIFTHS = (
     "An impact ratio below four fifths is a screen for adverse impact in the 1978 Uniform "
@@ -26,11 +26,6 @@ BIASED_CONTROL = (
     "A control that itself carries bias, as a past rating can, hides that bias. What remains after "
     "the controls may still come from something that they leave out."
 )
-
-
-def first_that_fits(*headlines: str) -> str:
-    """The first that is short enough. The last should name nobody, so that it always is."""
-    return next((h for h in headlines if len(h.split()) <= MOST_HEADLINE_WORDS), headlines[-1])
 
 
 def has_selective_labels(result: Result) -> bool:
@@ -135,9 +130,8 @@ def _yes(column: str, value: str | list[str] | None) -> str:
     return f"{words.quoted(column)} is {'one of ' if len(values) > 1 else ''}{listed}"
 
 
-def reference(group: Group, *, named: bool, measure: str = "") -> str:
-    """Which group the others are compared with, and why. `measure` is as in " in pay"."""
-    why = "as was asked" if named else f"the most favored{measure} of those fit to be a reference"
+def reference(group: Group, *, named: bool) -> str:
+    why = "as was asked" if named else "the most favored of the large, known groups"
     return f"Groups are compared with {words.group_phrase(group)}, {why}."
 
 
@@ -186,11 +180,11 @@ def verdict_headline(verdict: Verdict) -> str:
         if verdict.reference_group is None:
             return f"{opening}."
         against = words.group_phrase(verdict.reference_group)
-        return first_that_fits(f"{opening}, with {against} as the reference.", f"{opening}.")
+        return words.headline(f"{opening}, with {against} as the reference.", f"{opening}.")
     check, opening, ending = _decisive(verdict), "fail", ", by more than chance explains"
     if verdict.status == "inconclusive":
         opening, ending = "inconclusive, which is not a pass", ""
-    return first_that_fits(
+    return words.headline(
         *(
             f"The verdict is {opening}: {_figure(check, named=named)}{end}."
             for named in (True, False)
