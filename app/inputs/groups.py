@@ -8,7 +8,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import quote, quote_all
 from app.core.types import Bools
-from app.core.warnings import Code
+from app.core.warnings import Code, Warn
 from app.schemas.common import Group
 from app.tabular.groups import Categories, may_mean_unknown, means_unknown, warn_of_placeholders
 from app.tabular.table import Table
@@ -46,18 +46,21 @@ def find_unknown_values(
         plain = sorted(filter(means_unknown, values))
         if plain and (more := table.matches(name, plain)[0] & ~rows).any():
             plain = sorted(table.take(more).column(name).distinct(len(plain)))
-            table.warn(
-                Code.PLACEHOLDER_GROUP,
-                f"In column {quote(column.name)}, {quote_all(plain)} was read as not known, so "
-                "those people join no comparison. To compare them as a group, set "
-                "`unknown_values` to [].",
-            )
+            warn_of_set_aside(column.name, plain, table.warn)
             rows, found = rows | more, found | dict.fromkeys(plain)
         by_column.append(rows)
     if warn_of_unused and (unused := [v for v in listed or () if v and v not in found]):
         message = f"No group column has the unknown_values {quote_all(unused)}."
         table.warn(Code.UNUSED_UNKNOWN_VALUES, message)
     return Unknown(by_column, list(found))
+
+
+def warn_of_set_aside(name: str, values: Sequence[str], warn: Warn) -> None:
+    warn(
+        Code.PLACEHOLDER_GROUP,
+        f"In column {quote(name)}, {quote_all(values)} was read as not known, so those people "
+        "join no comparison. To compare them as a group, set `unknown_values` to [].",
+    )
 
 
 def read_categories(

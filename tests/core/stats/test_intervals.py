@@ -39,8 +39,10 @@ def test_gap_bounds_match_a_loop_over_pairs(group_count):
     size = rng.integers(1, 300, group_count)
     selected = rng.binomial(size, rng.uniform(0.2, 0.8, group_count))
     level = 1 - 0.05 / (group_count * (group_count - 1) / 2)
+    method = "wilson" if group_count == 2 else "exact"
     rates = [
-        (x / n, *binomtest(x, n).proportion_ci(level)) for x, n in zip(selected, size, strict=True)
+        (x / n, *binomtest(x, n).proportion_ci(level, method))
+        for x, n in zip(selected, size, strict=True)
     ]
     pairs = list(permutations(rates, 2))
     low = max(p - q - np.hypot(p - lp, uq - q) for (p, lp, _), (q, _, uq) in pairs)

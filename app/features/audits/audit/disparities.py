@@ -95,9 +95,8 @@ class Disparities:
                 "Error rates cannot be compared: outcomes are missing unevenly, and those that are "
                 "known cannot stand for the rest."
             )
-        return (
-            notes + self._certainty() + self._largest_groups() + self._impact() + self._criteria()
-        )
+        notes += self._certainty() + self._largest_groups()
+        return notes + self._impact() + self._criteria()
 
     def _forms(self, found: Disparity) -> list[str]:
         """The difference in one sentence, from the fullest to one that names nobody."""
@@ -119,7 +118,8 @@ class Disparities:
             worse, better, how = higher, lower, "got the unfavorable prediction more often than"
             shares = f"{high} against {low}"
         return [
-            f"People in the group {worse} {how} people in the group {better}: {shares}, {gap}{_SURE}",
+            f"People in the group {worse} {how} people in the group {better}: {shares}, "
+            f"{gap}{_SURE}",
             f"People in {worse} {how} people in {better}: {shares}{_SURE}",
             f"People in {worse} {how} {better}: {shares}.",
             unnamed,
@@ -165,7 +165,8 @@ class Disparities:
         ]
         return (
             f"The widest gap in the {rate.words} is {ends[0]} against {ends[1]}. Allowing for "
-            f"chance, the {name.replace('_', ' ')} gap is {estimates.span(gap, words.points)} points."
+            f"chance, the {name.replace('_', ' ')} gap is "
+            f"{estimates.span(gap, words.points)} points."
         )
 
     def _largest_groups(self) -> list[str]:
@@ -219,8 +220,8 @@ class Disparities:
         if len(self._gaps) > 1:
             text = (
                 f"Over all groups, a difference beyond chance shows on {len(differing)} of "
-                f"{len(self._gaps)} fairness criteria: {words.listing(differing)}. Where the groups' "
-                "outcomes differ, criteria can conflict, so which matters is a judgment about the "
-                f"decision. {text}"
+                f"{len(self._gaps)} fairness criteria: {words.listing(differing)}. Where the "
+                "groups' outcomes differ, criteria can conflict, so which matters is a judgment "
+                f"about the decision. {text}"
             )
         return [text]

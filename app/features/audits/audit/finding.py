@@ -14,26 +14,30 @@ def find(request: AuditRequest, result: AuditResult) -> Finding:
         headline, notes = finding_scores.find(result, request.score_direction)
         return Finding(headline=headline, notes=notes + reading)
     found = Disparities(request, result, result.gaps)
-    headline = found.headline()
-    notes = [*_among_alike(request, result, found.worse_off), *found.notes()]
+    headline, notes = found.headline(), found.notes()
+    if adjusted := _among_alike(request, result, found.worse_off):
+        notes = [f"Before the controls: {headline}", *notes, sentences.BIASED_CONTROL]
+        headline = adjusted
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
         headline = sentences.verdict_headline(result.verdict)
     return Finding(headline=headline, notes=notes + _trends(request, result) + reading)
 
 
-def _among_alike(request: AuditRequest, result: AuditResult, lead: GroupAudit | None) -> list[str]:
-    """A note on the headline's group, or else on the largest that has an adjusted figure."""
+def _among_alike(request: AuditRequest, result: AuditResult, lead: GroupAudit | None) -> str:
+    """A headline on the headline's group, or else on the largest that has an adjusted figure."""
     compared = [each for each in result.groups if each.adjusted]
     chosen = lead if lead and lead.adjusted else max(compared, key=lambda e: e.size, default=None)
     if chosen is None or chosen.adjusted is None:
-        return []
+        return ""
     pair = " against ".join(words.group_phrases(chosen.group, result.reference_group or {}))
-    who = f"{pair} in the good outcome"
-    text = sentences.among_alike(request, who, chosen.adjusted, estimates.points, " points")
-    if 0 < (matched := chosen.adjusted.share_compared) < 0.95:
-        text += f" That covers the {words.percent(matched)} of the group who had a match."
-    return [text, sentences.BIASED_CONTROL]
+    return words.headline(
+        *(
+            sentences.among_alike(request, who, chosen.adjusted, estimates.points, " points", named)
+            for who in (f"{pair} in the good outcome", "one group against the reference")
+            for named in (True, False)
+        )
+    )
 
 
 def _trends(request: AuditRequest, result: AuditResult) -> list[str]:

@@ -1,5 +1,7 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
+import numpy as np
+
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA
 from app.core.stats.disparities import SMALL_GROUP

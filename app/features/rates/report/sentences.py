@@ -136,12 +136,19 @@ def reference(group: Group, *, named: bool) -> str:
 
 
 def among_alike(
-    request: Controls, who: str, adjusted: AdjustedDifference, show: estimates.Show, unit: str = ""
+    request: Controls,
+    who: str,
+    adjusted: AdjustedDifference,
+    show: estimates.Show,
+    unit: str = "",
+    named: bool = True,
 ) -> str:
-    """`who` ends the sentence's subject, as in 'that of A less that of B'."""
-    alike = (
-        f"Among people who are alike in {words.listing(map(words.quoted, request.control_columns))}"
-    )
+    """`who` ends the sentence's subject, as in 'that of A less that of B'.
+
+    `named` lists the controls.
+    """
+    controls = words.listing(map(words.quoted, request.control_columns))
+    alike = f"Among people who are alike in {controls if named else 'the controls'}"
     difference = adjusted.difference
     if difference.value is None:
         return f"{alike}, there is nobody to compare for {who}."
