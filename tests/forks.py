@@ -15,7 +15,7 @@ _CONTEXT.set_forkserver_preload(
     [
         "app.cli",
         "app.jobs.worker",
-        "app.core.rules.fitting",
+        "app.core.rules.best_steps",
         "app.core.selection.optimizers.optimizer",
         "alembic.command",
         "fastapi",
