@@ -63,18 +63,11 @@ def find_subgroups(
     search = _Search(features, part, whole, min_size)
     beam, found = [Subgroup((), 0.0)], []
     for depth in range(max_conditions):
-        longer = [wider for each in beam for wider in search.extensions(each.conditions)]
+        longer = [narrower for each in beam for narrower in search.extensions(each.conditions)]
         beam = _best([search.refined(each) for each in _best(longer)])
         found += beam
         progress((depth + 1) / max_conditions)
-    finalists: list[Subgroup] = []
-    covered = np.zeros(len(part), dtype=np.bool_)
-    for each in sorted(found, key=lambda each: -each.quality):
-        inside = members(each.conditions, features)
-        if not finalists or search.stands_out(inside, covered):
-            finalists.append(each)
-            covered |= inside
-    return finalists[:MOST_FINALISTS]
+    return search.finalists(found)
 
 
 def _best(subgroups: list[Subgroup]) -> list[Subgroup]:
@@ -105,7 +98,18 @@ class _Search:
             subgroup = max(options, key=lambda each: each.quality)
         return subgroup
 
-    def stands_out(self, inside: Bools, covered: Bools) -> bool:
+    def finalists(self, found: list[Subgroup]) -> list[Subgroup]:
+        """The best, and then each that stands out apart from the people of the better ones."""
+        kept: list[Subgroup] = []
+        covered = np.zeros(len(self._part), dtype=np.bool_)
+        for each in sorted(found, key=lambda each: -each.quality):
+            inside = members(each.conditions, self._features)
+            if not kept or self._stands_out(inside, covered):
+                kept.append(each)
+                covered |= inside
+        return kept[:MOST_FINALISTS]
+
+    def _stands_out(self, inside: Bools, covered: Bools) -> bool:
         """Whether its people outside `covered` are high against the others who are outside."""
         part, whole = self._part * ~covered, self._whole * ~covered
         size, total = float(whole @ inside), float(whole.sum())
@@ -117,6 +121,7 @@ class _Search:
     def _with_one_of(
         self, candidates: list[int], conditions: tuple[Condition, ...]
     ) -> list[Subgroup]:
+        """For each candidate feature, the best subgroup with a further condition on it."""
         rows = np.flatnonzero(members(conditions, self._features))
         part, whole = self._part[rows], self._whole[rows]
         paid = sum(condition.penalty for condition in conditions)
@@ -127,21 +132,29 @@ class _Search:
             parts, sizes = (
                 np.bincount(codes, w, feature.levels).astype(float) for w in (part, whole)
             )
-            order, starts, ends, ways = _choices(feature, parts - self._rate * sizes, sizes)
-            running = np.zeros((2, len(order) + 1))
-            np.cumsum([parts[order], sizes[order]], axis=1, out=running[:, 1:])
-            inside, size = running[:, ends] - running[:, starts]
-            excess = inside - self._rate * size
-            variance = self._rate * (1 - self._rate) * size * (1 - size / self._total)
-            usable = (size >= self._least) & (size < sizes.sum() * (1 - 1e-12)) & (excess > 0)
-            if usable.any():
-                penalty = 2 * (ways + np.log(len(self._features)))
-                quality = excess**2 / np.maximum(variance, 1e-300) - penalty
-                k = int(np.argmax(np.where(usable, quality, -np.inf)))
-                levels = tuple(sorted(order[starts[k] : ends[k]].tolist()))
-                new = Condition(f, levels, float(penalty[k]))
-                found.append(Subgroup((*conditions, new), float(quality[k]) - paid))
+            if best := self._best_condition(f, parts, sizes):
+                condition, quality = best
+                found.append(Subgroup((*conditions, condition), quality - paid))
         return found
+
+    def _best_condition(
+        self, f: int, parts: Floats, sizes: Floats
+    ) -> tuple[Condition, float] | None:
+        """From the sums at each level of a feature: a condition, and z² less its own penalty."""
+        order, starts, ends, ways = _choices(self._features[f], parts - self._rate * sizes, sizes)
+        running = np.zeros((2, len(order) + 1))
+        np.cumsum([parts[order], sizes[order]], axis=1, out=running[:, 1:])
+        inside, size = running[:, ends] - running[:, starts]
+        excess = inside - self._rate * size
+        usable = (size >= self._least) & (size < sizes.sum() * (1 - 1e-12)) & (excess > 0)
+        if not usable.any():
+            return None
+        variance = self._rate * (1 - self._rate) * size * (1 - size / self._total)
+        penalty = 2 * (ways + np.log(len(self._features)))
+        quality = excess**2 / np.maximum(variance, 1e-300) - penalty
+        k = int(np.argmax(np.where(usable, quality, -np.inf)))
+        levels = tuple(sorted(order[starts[k] : ends[k]].tolist()))
+        return Condition(f, levels, float(penalty[k])), float(quality[k])
 
 
 def _choices(feature: Feature, excess: Floats, sizes: Floats) -> tuple[Ints, Ints, Ints, Floats]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.core.errors import InvalidInput
 from tests.features.audits.cases import assert_has_a_table, assert_reported, data
 from tests.reports.cases import report
 
@@ -50,6 +51,45 @@ def test_a_search_looks_in_the_direction_that_harms(run, rate, favorable, direct
     }
     asked |= {"prediction_column": "p", "label_column": "y", "rate": rate, "favorable": favorable}
     assert run("subgroup_search", asked)["direction"] == direction
+
+
+def tallied(rows, **fields):
+    """Each row is a region, a decision, a label and a count."""
+    columns = dict(zip(("region", "p", "y", "n"), zip(*rows, strict=True), strict=True))
+    names = {"feature_columns": ["region"], "prediction_column": "p", "weight_column": "n"}
+    return data(**columns) | names | fields
+
+
+LABELS = {"label_column": "y", "missing_labels": "keep"}
+
+
+def test_a_few_refusals_without_labels_do_not_show_that_nobody_is_missed(run):
+    rows = [("north", 1, 1, 5000), ("south", 1, 1, 200), ("south", 0, None, 100)]
+    with pytest.raises(InvalidInput, match="cannot show the false negative rate"):
+        run("subgroup_search", tallied(rows, rate="false_negative_rate", **LABELS))
+
+
+def test_a_subgroup_that_only_lacks_labels_is_not_confirmed(run):
+    rows = [(region, 1, y, 1000) for region in ("north", "south") for y in (0, 1)]
+    rows += [("west", 1, 1, 500), ("west", 1, None, 500)]
+    page = report(run, "subgroup_search", tallied(rows, rate="precision", **LABELS))
+    (west,) = page.result["subgroups"]
+    assert not west["confirmed"] and "missing unevenly" in west["rate"]["reason"]
+    assert "“west”, the precision stood out" in page.sections["finding"]
+
+
+def test_fractional_counts_are_divided_between_the_search_and_the_test(run):
+    rows = [("north", 1, 1, 600.5), ("north", 0, 1, 400), ("west", 1, 1, 300), ("west", 0, 1, 700)]
+    (west,) = run("subgroup_search", tallied(rows, weights_are="counts"))["subgroups"]
+    assert west["confirmed"] and west["tested"] == pytest.approx(500, rel=0.1)
+
+
+def test_conditions_that_are_too_long_for_the_headline_are_in_the_first_note(run):
+    far = [f"the far side of the river number {k}" for k in range(3)]
+    rows = [(name, 0, 1, 500) for name in far] + [("north", 1, 1, 2000)]
+    finding = run("subgroup_search", tallied(rows))["finding"]
+    assert finding["headline"].startswith("In a subgroup that is marked out by “region”, the")
+    assert all(name in finding["notes"][0] for name in far)
 
 
 def test_the_example_has_a_table(run):

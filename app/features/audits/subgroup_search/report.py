@@ -11,7 +11,6 @@ from app.reports.parts import Cell, Chart, KeyFigure, Report, tabulate
 
 def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Report:
     rate, found = RATES[result.rate].words, list(enumerate(result.subgroups, start=1))
-    finding, details = _finding(result, rate)
     table = tabulate(
         "Subgroups",
         found,
@@ -34,15 +33,10 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
         ),
     ]
     names = [f"Subgroup {k}{'' if each.confirmed else ', not confirmed'}" for k, each in found]
-    panel, caption = (
-        Panel(rates.heading(result.rate), series, percent=True),
-        "The table describes each.",
-    )
+    panel = Panel(rates.heading(result.rate), series, percent=True)
+    caption = "The table describes each."
     return Report(
         title="Search for who is treated worst",
-        finding=finding,
-        good_outcome=rates.good_outcome(request, result),
-        details=details + rates.coding(request, result),
         figures=[
             KeyFigure("Rows", words.count(result.rows)),
             KeyFigure("Features searched", words.count(len(request.feature_columns))),
@@ -60,30 +54,3 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
             "finding differently."
         ],
     )
-
-
-def _finding(result: SubgroupSearchResult, rate: str) -> tuple[str, list[str]]:
-    if not (confirmed := [each for each in result.subgroups if each.confirmed]):
-        return (
-            f"The search confirmed no subgroup with a {result.direction} {rate} than the rest.",
-            [
-                "That does not show that everyone is treated alike. A small subgroup, or one "
-                "that these features cannot describe, would be missed."
-            ],
-        )
-    worst = confirmed[0]
-    more = (
-        f" {words.counted(len(confirmed) - 1, 'more subgroup is', 'more subgroups are')} confirmed."
-    )
-    return (
-        f"Where {estimates.conditions(worst.conditions)}, the {rate} is "
-        f"{words.percent(worst.rate.value)}, against {words.percent(worst.rest.value)} for "
-        "everyone else. That was confirmed on rows that the search did not see."
-    ), [
-        f"The subgroup has {words.counted(worst.size, 'person', 'people')}, and its rate was "
-        f"measured on {words.count(worst.tested)} of them. The difference is "
-        f"{estimates.span(worst.difference, estimates.points)} points, at "
-        f"{words.level(result.confidence)} confidence.{more * (len(confirmed) > 1)}",
-        "The search shows who is treated differently, and not whether that is justified. A feature "
-        "that rightly bears on the decision will be found too.",
-    ]
