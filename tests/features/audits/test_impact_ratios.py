@@ -95,6 +95,16 @@ def test_weights_count_as_people(run):
     assert weighted["tables"] == plain["tables"]
 
 
+def test_sampling_weights_give_the_intervals_of_the_effective_sample(run):
+    request = scoring([1, 0, 1, 0, 1], [*"FFMM", None], threshold=1, weight_column="n")
+    request["data"]["columns"]["n"] = [100, 300, 50, 50, 500]
+    (table,) = run("impact_ratios", request | {"weights_are": "sampling"})["tables"]
+    assert column(table, "size") == pytest.approx([400**2 / (100**2 + 300**2), 2])
+    assert column(table, "share") == pytest.approx([0.4, 0.1])
+    assert column(table, "impact_ratio") == pytest.approx([0.5, 1])
+    assert table["groups"][0]["rate"]["high"] > 0.8
+
+
 def test_a_missing_score_is_refused_or_dropped(run):
     request = scoring([1, None, 3, 4], [*"FFM", None])
     with pytest.raises(InvalidInput, match='"score", row 2'):
@@ -146,14 +156,14 @@ def test_the_headline_has_the_tables_ratio_where_the_highest_rate_is_among_few(r
     )
     assert page.lead.endswith("for “Black” (0.400) and “White” (0.667).")
     assert {("Black", "0.400"), ("White", "0.667")} <= {(r[0], r[-1]) for r in page.rows if r}
-    assert "1 of the 2 flags would remain" in page.sections["finding"]
+    assert "1 of the table's 2 flags would remain" in page.sections["finding"]
     assert "0.600" not in page.sections["finding"]
 
 
 def test_the_headline_says_when_every_flag_rests_on_one_person(run):
     headline, notes = finding(run, {"White": (100, 200), "Black": (100, 200), "Asian": (1, 1)})
     assert headline.endswith("“White” (0.500), but only against a highest rate among 1 person.")
-    assert "none of the 2 flags would remain" in notes[2]
+    assert "none of the table's 2 flags would remain" in notes[2]
 
 
 def test_many_flagged_categories_are_counted_and_the_first_note_names_them_all(run):

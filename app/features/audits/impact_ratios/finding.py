@@ -10,7 +10,7 @@ from app.features.audits.impact_ratios.schemas import (
     ImpactRatioResult,
     ImpactTable,
 )
-from app.features.rates.report import rates
+from app.features.rates.report import sentences
 from app.reports import words
 from app.reports.parts import MOST_ROWS
 from app.schemas.common import Finding
@@ -22,7 +22,7 @@ _SCREEN = (
 
 
 def find(request: ImpactRatioRequest, result: ImpactRatioResult) -> Finding:
-    reading = [rates.good_outcome(request, median=True), *rates.coding(request, result)]
+    reading = [sentences.good_outcome(request, median=True), *sentences.coding(request, result)]
     compared = [(each, table) for table in result.tables for each in _with_ratios(table)]
     if not compared:
         return Finding(
@@ -78,9 +78,9 @@ def _some_below(flagged: list[Category], compared: int, result: ImpactRatioResul
 def _small_references(result: ImpactRatioResult) -> list[str]:
     """A sentence for each table that flags more because its highest rate is among few people."""
     return [
-        f"By {words.columns(table.columns)}, the highest rate is {_share(_reference(table), result)}"
-        f". The law's tables compare with it, however few its people. Against the highest of the "
-        f"larger categories, {left or 'none'} of the {_flags(table)} flags would remain."
+        f"By {words.columns(table.columns)}, the highest rate is that of a small category: "
+        f"{_share(_reference(table), result)}. Against the highest of the larger ones, "
+        f"{left or 'none'} of the table's {words.counted(_flags(table), 'flag')} would remain."
         for table in result.tables
         if (left := _flags_against_large(table, result)) < _flags(table)
     ]

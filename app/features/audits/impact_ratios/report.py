@@ -8,7 +8,7 @@ from app.features.audits.impact_ratios.schemas import (
     ImpactTable,
 )
 from app.features.audits.impact_ratios.sheet import stated_details
-from app.features.rates.report import rates
+from app.features.rates.report import rates, sentences
 from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
@@ -101,7 +101,7 @@ def _method(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[str]
         f"{measure} An impact ratio is a category's share with the good outcome, over the highest "
         f"such share in its table. Categories with under 2% of the sample are {small}. "
         "Rates have Wilson intervals.",
-        rates.FOUR_FIFTHS,
+        sentences.FOUR_FIFTHS,
         "The tables are laid out for a bias audit under New York City's Local Law 144 of 2021 and "
         "its rule of 2023 (6 RCNY 5-301). They are not such an audit, and say nothing on whether "
         "any law is met.",

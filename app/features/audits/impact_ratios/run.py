@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from app.core.errors import InvalidInput
 from app.core.stats.counts import count_predictions
 from app.core.stats.impact import above_median, small_categories
 from app.core.stats.intervals import wilson
+from app.core.stats.weights import effective_sizes, effective_weights
 from app.core.text import name_groups, quote_all
 from app.core.types import Bools
 from app.core.warnings import Code
@@ -20,19 +20,18 @@ from app.features.rates.measures import (
     describe_favored,
     impact_of,
     warn_about_impact,
+    warn_of_one_group,
 )
+from app.inputs.groups import read_categories
 from app.inputs.rows import (
-    LIST_AS_UNKNOWN,
     Rows,
-    find_unknown,
     output_columns,
     read_output,
     read_rows,
     warn_of_idle_threshold,
 )
 from app.services.context import Context
-from app.tabular.groups import Categories, intersect, warn_of_placeholders
-from app.tabular.table import Table
+from app.tabular.groups import Categories, intersect
 
 
 def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
@@ -45,7 +44,9 @@ def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
     if selected is None:
         assert scores is not None
         median, selected = above_median(scores, rows.weights)
-    columns = _read_categories(request, rows.table)
+    columns, unknown_values = read_categories(
+        rows.table, request.group_columns, request.unknown_values
+    )
     unknown = [np.array([not text for text in labels])[codes] for codes, labels in columns.values()]
     layouts = [{name: column} for name, column in columns.items()]
     if len(columns) > 1:
@@ -55,10 +56,12 @@ def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
         rows=rows.read,
         dropped_rows=rows.dropped,
         unknown_rows=int(np.logical_or.reduce(unknown).sum()),
+        unknown_values=unknown_values,
+        weights_are=rows.weights_are,
         favorable=request.favorable,
         negative_predictions=negatives,
         dataset_name=context.source(request.data).name,
-        size=rows.size,
+        size=_size(rows),
         measure="selection_rate" if median is None else "scoring_rate",
         median_score=None if median is None else request.score_sign * median + 0.0,
         confidence=request.confidence,
@@ -69,19 +72,11 @@ def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
     )
 
 
-def _read_categories(request: ImpactRatioRequest, table: Table) -> dict[str, Categories]:
-    """Each group column, with every label that means unknown made empty."""
-    names, pointer = request.group_columns, "/group_columns"
-    if len({table.column(name, pointer).name for name in names}) < len(names):
-        raise InvalidInput(f"{quote_all(names)} name a column twice.", pointer=pointer)
-    columns = {name: table.categories(name, pointer) for name in names}
-    unknown = find_unknown(request, table) if request.unknown_values else []
-    for (codes, labels), rows in zip(columns.values(), unknown, strict=False):
-        for code in np.unique(codes[rows]).tolist():
-            labels[code] = ""
-    for name, column in columns.items():
-        warn_of_placeholders(name, column.labels, table.warn, LIST_AS_UNKNOWN)
-    return columns
+def _size(rows: Rows) -> float:
+    """The people in the whole sample: under sampling weights, its effective size."""
+    if rows.weights is None or rows.weights_are != "sampling":
+        return rows.size
+    return float(effective_weights(rows.weights).sum())
 
 
 def _table(
@@ -96,22 +91,26 @@ def _table(
     counts = count_predictions(codes, no_labels, chosen, rows.weights, group_count=len(labels))
     known = np.array([all(label.values()) for label in labels])
     groups = [labels[g] for g in np.flatnonzero(known)]
-    compared = counts.map(lambda cell: cell[known])
+    shares = np.minimum(counts.size / rows.size, 1.0)
+    small, unknown = small_categories(counts.size[known], rows.size), counts.size[~known].sum()
+    if rows.weights is not None and rows.weights_are == "sampling":
+        scale = effective_sizes(codes, rows.weights) / counts.size
+        counts, unknown = counts.map(lambda cell: cell * scale), shares[~known].sum() * _size(rows)
+    compared, shares = counts.map(lambda cell: cell[known]), shares[known]
     size, selected = compared.size, compared.selected
-    small = small_categories(size, rows.size)
     excluded = small & request.exclude_small_categories
     impact = impact_of(compared, request.favorable, included=~excluded)
     rates = wilson(selected, size, confidence=request.confidence)
     favored = describe_favored(compared, request.favorable, request.confidence)
     table = ImpactTable(
         columns=list(columns),
-        unknown=counts.size[~known].sum(),
+        unknown=unknown,
         reference_group=None if impact.reference is None else groups[impact.reference],
         groups=[
             Category(
                 group=groups[g],
                 size=size[g],
-                share=min(size[g] / rows.size, 1.0),
+                share=shares[g],
                 selected=selected[g],
                 rate=rate,
                 favorable_rate=favored[g],
@@ -136,8 +135,5 @@ def _warn_about_table(table: ImpactTable, context: Context) -> None:
             f"Left out of the impact ratios, with under 2% of the sample: {name_groups(excluded)}. "
             "A published audit needs the auditor's justification for that.",
         )
-    if len(table.groups) - len(excluded) < 2:
-        context.warn(
-            Code.ONE_GROUP,
-            f"The table for {quote_all(table.columns)} has fewer than two categories to compare.",
-        )
+    where = f" in the table for {quote_all(table.columns)}"
+    warn_of_one_group(len(table.groups) - len(excluded), context.warn, where)
