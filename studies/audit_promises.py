@@ -12,16 +12,15 @@ from functools import partial
 
 import numpy as np
 
-from app.core.audits.alternatives import paired_difference, ratio_change
+from app.core.audits.alternatives import paired_difference, paired_table, ratio_change
 from app.core.audits.amounts import Moments
+from app.core.audits.confirmation import confirm
 from app.core.audits.proxies import ProxyFit, proxy_trends
 from app.core.audits.regression import adjusted_differences, as_term, indicators
 from app.core.audits.strata import mantel_haenszel, trends
 from app.core.audits.subgroups import Feature, find_subgroups, members
 from app.core.stats.comparisons import (
     difference_interval,
-    fisher_p_values,
-    holm,
     ratio_interval,
 )
 from app.core.stats.counts import Counts
@@ -132,7 +131,7 @@ def models(runs: int, sizes: tuple[int, ...]) -> Shares:
     def trial(rng):
         draw = rng.random(len(groups))
         first, second = 1.0 * (draw < rates[groups]), 1.0 * (draw < 0.5)
-        low, high = ratio_change(groups, first, second, ones, rng=rng, **LEVEL)
+        low, high = ratio_change(paired_table(groups, first, second, ones), rng=rng, **LEVEL)
         loss = paired_difference(second - first, ones, 1, **LEVEL)
         return {
             "loss": covers(loss, 0.5 - rates[groups].mean(), 0),
@@ -174,9 +173,8 @@ def searches(runs: int, people: int, worse: float) -> Shares:
         seen = [each._replace(codes=each.codes[:half]) for each in features]
         found = find_subgroups(seen, refused[:half], np.ones(half), max_conditions=3, min_size=15)
         insides = [members(each.conditions, features)[half:] for each in found]
-        table = [[refused[half:] @ i, i.sum(), refused[half:] @ ~i, (~i).sum()] for i in insides]
-        x, n, y, m = np.array(table).reshape(-1, 4).T
-        confirmed = (holm(fisher_p_values(x, n, y, m)) <= 0.05) & (x * m > y * n)
+        held = refused[half:], np.ones(people - half)
+        confirmed = confirm(insides, *held, higher=True, sampled=False, **LEVEL).confirmed
         overlaps = [(i & planted[half:]).sum() / (i | planted[half:]).sum() for i in insides]
         return {
             "confirmed": confirmed.any(),

@@ -3,12 +3,22 @@
 import numpy as np
 
 from app.core.stats.intervals import Intervals, normal_quantile
-from app.core.types import Floats, Ints
+from app.core.stats.rates import share
+from app.core.types import Bools, Floats, Ints
 
 MOST_GROUPS = 40
 """The interval for the lowest impact ratio looks at every pair of groups."""
 
 _DRAWS = 4_000
+_SAME = 1e-12
+
+
+def dominated(losses: Floats, ratios: Floats) -> Bools:
+    """Which models another matches in both loss and ratio, and beats in one. Not those with NaN."""
+    larger = np.maximum.outer(losses, losses)
+    cheaper = np.subtract.outer(losses, losses) / np.where(larger > 0, larger, 1)
+    gains = np.array([cheaper, -np.subtract.outer(ratios, ratios)])
+    return np.asarray(((gains.min(axis=0) >= -_SAME) & (gains.max(axis=0) > _SAME)).any(axis=1))
 
 
 def threshold_selecting(scores: Floats, weights: Floats, target: float) -> float:
@@ -35,26 +45,77 @@ def paired_difference(
     return Intervals(*(largest * ends.clip(-1, 1)))
 
 
-def ratio_change(
-    groups: Ints,
-    first: Floats,
-    other: Floats,
+def loss_bounds(
+    changes: Floats,
+    unknown: Floats,
     weights: Floats,
+    costs: tuple[float, float],
     *,
     confidence: float,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """Bounds on the other model's lowest impact ratio, less the first's.
+) -> Intervals:
+    """As `paired_difference`, whatever the missing labels are (Manski's bounds). Shape (1,).
 
-    `first` and `other` are each person's chance of the favorable decision. Each group's table of
-    the two decisions is simulated from its Dirichlet distribution. Percentiles of the lowest ratio
-    would be biased, since noise lowers a minimum, so each pair of groups is bounded on its own.
+    `unknown` is the change in the chance of a yes for each person without a label, and 0 for the
+    others. With `costs` of a false positive and a false negative, it adds the first if the label
+    is no, and saves the second if it is yes. The value is NaN where that matters.
+    """
+    if_no, if_yes = changes + costs[0] * unknown, changes - costs[1] * unknown
+    least, most = (
+        paired_difference(end(if_no, if_yes), weights, max(costs), confidence=confidence)
+        for end in (np.minimum, np.maximum)
+    )
+    return Intervals(np.where(unknown.any(), np.nan, least.value), least.low, most.high)
+
+
+def paired_table(groups: Ints, first: Floats, other: Floats, weights: Floats) -> Floats:
+    """Each group's people whom both models favor, only the first, only the other, and neither.
+
+    `first` and `other` are each person's chance of the favorable decision. Shape (4, G).
     """
     cells = [first * other, first * (1 - other), (1 - first) * other, (1 - first) * (1 - other)]
-    table = np.array([np.bincount(groups, weights * cell) for cell in cells])
+    return np.array([np.bincount(groups, weights * cell) for cell in cells])
+
+
+def group_ratio_changes(table: Floats, reference: int, *, confidence: float) -> Intervals:
+    """Each group's impact ratio under the other model, less that under the first. Shape (G,).
+
+    The interval is by the delta method, with half a person added to each cell of the
+    `paired_table` (as Agresti and Min do for a difference). NaN where either model favors nobody
+    in the reference.
+    """
+    first, other = np.array([[1, 1, 0, 0], [1, 0, 1, 0]])[:, :, None]
+
+    def rates(cells: Floats) -> tuple[Floats, Floats]:
+        return (first * cells).sum(0) / cells.sum(0), (other * cells).sum(0) / cells.sum(0)
+
+    def variance(slopes: Floats, cells: Floats) -> Floats:
+        mean = (slopes * cells).sum(0) / cells.sum(0)
+        return np.asarray(((slopes - mean) ** 2 * cells).sum(0) / cells.sum(0) ** 2)
+
+    before, after = (share(r, np.full_like(r, r[reference])) for r in rates(table))
+    padded = table + 0.5
+    old, new = rates(padded)
+    a, b = old[reference], new[reference]
+    own = variance(other / b - first / a, padded)
+    shared = variance(other * new / b**2 - first * old / a**2, padded[:, [reference]])
+    center, margin = new / b - old / a, normal_quantile(confidence) * np.sqrt(own + shared)
+    value = after - before
+    return Intervals(value, np.minimum(center - margin, value), np.maximum(center + margin, value))
+
+
+def ratio_change(
+    table: Floats, references: Bools | None = None, *, confidence: float, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Bounds on the other model's lowest impact ratio, less the first's, from a `paired_table`.
+
+    Each group's cells are simulated from their Dirichlet distribution. Percentiles of the lowest
+    ratio would be biased, since noise lowers a minimum, so each pair of groups is bounded alone.
+    Only the groups in `references`, by default all, can be the most favored.
+    """
     draws = rng.standard_gamma(table + 0.5, (_DRAWS, *table.shape))
     both, only_first, only_other, _ = (draws / draws.sum(axis=1, keepdims=True)).swapaxes(0, 1)
-    above, below = np.nonzero(~np.eye(table.shape[1], dtype=np.bool_))
+    pairs = ~np.eye(table.shape[1], dtype=np.bool_)
+    above, below = np.nonzero(pairs if references is None else pairs & references)
     before, after = (r[:, above] / r[:, below] for r in (both + only_first, both + only_other))
     tail = (1 - confidence) / 2
     return _gain_at_least(after, before, tail), -_gain_at_least(before, after, tail)

@@ -1,13 +1,14 @@
 """The report of a search for a less discriminatory alternative."""
 
 from app.features.audits.model_comparison.schemas import (
+    ComparedGroup,
     ComparedModel,
     ModelComparisonRequest,
     ModelComparisonResult,
-    VersusFirst,
 )
-from app.features.rates.report import estimates, rates
+from app.features.rates.report import estimates, rates, sentences
 from app.features.rules.shared.report.loss import Loss
+from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
@@ -16,13 +17,8 @@ from app.reports.parts import Cell, Chart, KeyFigure, Report, Table, tabulate
 
 def describe(request: ModelComparisonRequest, result: ModelComparisonResult) -> Report:
     loss, first = Loss(request.costs), result.models[0]
-    finding, details = _finding(result, loss)
-    good = "yes" if result.favorable == "yes" else "no, since a yes is taken to be bad for them"
     return Report(
         title="Models compared",
-        finding=finding,
-        good_outcome=f"The good outcome for a person is taken to be a prediction of {good}.",
-        details=details + rates.coding(request, result),
         figures=[
             KeyFigure("Rows", words.count(result.rows)),
             KeyFigure("Models", words.count(len(result.models))),
@@ -33,46 +29,17 @@ def describe(request: ModelComparisonRequest, result: ModelComparisonResult) -> 
                 "of the model in use",
             ),
         ],
-        charts=[_chart(result, loss)],
-        tables=_tables(result, loss),
+        charts=[] if first.loss is None else [_chart(result, loss)],
+        tables=_tables(result, loss) + _groups_table(result),
         method=[
             "A model's lowest impact ratio is the least favored group's share with the good "
-            "outcome, over the most favored group's. All models are measured on the same people, "
-            "so the intervals for their differences are paired. Each interval holds on its own. "
-            "A model is dominated if, on these rows, another is as good in both respects and "
-            "better in one.",
-            rates.FOUR_FIFTHS,
+            "outcome, over the most favored group's, among groups that are large enough. All "
+            "models are measured on the same people, so the intervals for their differences are "
+            "paired. Those for impact ratios hold for all alternatives at once. A model is "
+            "dominated if, on these rows, another is as good in both respects and better in one.",
+            sentences.FOUR_FIFTHS,
         ],
     )
-
-
-def _finding(result: ModelComparisonResult, loss: Loss) -> tuple[str, list[str]]:
-    first = result.models[0]
-    pairs = [(each, each.versus_first) for each in result.models if each.versus_first]
-    fairer = [(each, versus) for each, versus in pairs if (versus.min_impact_ratio.low or 0) > 0]
-    details = [
-        "This covers only the models that were given. One that was chosen or tuned on these rows "
-        "will look better here than on new people."
-    ]
-    if not fairer:
-        return (
-            f"No alternative is shown to be less discriminatory than {words.quoted(first.name)}, "
-            f"whose lowest impact ratio is {estimates.ratio(first.min_impact_ratio)}."
-        ), details
-
-    def merit(pair: tuple[ComparedModel, VersusFirst]) -> tuple[bool, float]:
-        return (pair[1].loss.low or 0) <= 0, pair[1].min_impact_ratio.low or 0
-
-    best, versus = max(fairer, key=merit)
-    change = "a change that is within chance"
-    if estimates.excludes_zero(versus.loss):
-        change = f"{'better' if best.loss < first.loss else 'worse'} by more than chance explains"
-    return (
-        f"{words.quoted(best.name)} is less discriminatory than {words.quoted(first.name)}: it "
-        f"raises the lowest impact ratio from {estimates.ratio(first.min_impact_ratio)} to "
-        f"{estimates.ratio(best.min_impact_ratio)}, by more than chance explains. The {loss.noun} "
-        f"goes from {loss(first.loss)} to {loss(best.loss)}, {change}."
-    ), details
 
 
 def _chart(result: ModelComparisonResult, loss: Loss) -> Chart:
@@ -108,6 +75,12 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
         )
 
     show, unit = (estimates.points, ", in points") if loss.is_share else (words.number, "")
+
+    def change(each: Estimate) -> Cell:
+        return Cell(
+            "not known" if each.value is None else show(each.value), estimates.span(each, show)
+        )
+
     return [
         tabulate(
             "The models",
@@ -120,7 +93,9 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
                 "Equalized odds gap, in points": lambda each: rates.gap_cell(
                     each.gaps.equalized_odds
                 ),
-                "Dominated": lambda each: words.yes_no(each.dominated),
+                "Dominated": lambda each: words.yes_no(
+                    None if each.loss is None else each.dominated
+                ),
             },
             "The first is the model in use.",
         ),
@@ -129,7 +104,7 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
             [(each, each.versus_first) for each in result.models if each.versus_first],
             {
                 "Model": lambda row: words.name(row[0].name),
-                f"{loss.heading}{unit}": lambda row: estimates.cell(row[1].loss, show),
+                f"{loss.heading}{unit}": lambda row: change(row[1].loss),
                 "Lowest impact ratio": lambda row: estimates.cell(
                     row[1].min_impact_ratio, lambda d: words.number(d, 2)
                 ),
@@ -137,4 +112,34 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
             f"Each model's figure less the first's, with its {words.level(result.confidence)} "
             "interval.",
         ),
+    ]
+
+
+def _groups_table(result: ModelComparisonResult) -> list[Table]:
+    if result.reference_group is None:
+        return []
+
+    def change(each: ComparedGroup) -> Cell:
+        if each.change is None:
+            return Cell(words.ABSENT)
+        return estimates.cell(each.change, lambda difference: words.number(difference, 2))
+
+    by_group = zip(
+        *([(model, each) for each in model.groups] for model in result.models), strict=True
+    )
+    return [
+        tabulate(
+            "The groups",
+            [row for rows in by_group for row in rows if row[1].group != result.reference_group],
+            {
+                "Group": lambda row: words.group_name(row[1].group),
+                "Model": lambda row: words.name(row[0].name),
+                "People": lambda row: words.count(row[1].size),
+                "Impact ratio": lambda row: estimates.ratio(row[1].impact_ratio),
+                "Change from the model in use": lambda row: change(row[1]),
+            },
+            f"Ratios are against {words.group_phrase(result.reference_group)}, whom the model in "
+            f"use favors most. The {words.level(result.confidence)} intervals hold all at once.",
+            text_columns=2,
+        )
     ]

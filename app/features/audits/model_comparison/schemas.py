@@ -8,6 +8,7 @@ from app.features.rules.shared.schemas.rules import Costs
 from app.inputs.schemas import (
     ClassifierResult,
     Confidence,
+    Count,
     Estimate,
     Favorable,
     Gaps,
@@ -63,9 +64,23 @@ class VersusFirst(Schema):
     """A model's figure less the first model's, with an interval that is paired by person."""
 
     loss: Estimate
-    """Below 0, this model's mistakes cost less."""
+    """Below 0, this model's mistakes cost less. Where labels are missing unevenly, the interval
+    holds whatever they are, and there is a value only if it does not depend on them."""
     min_impact_ratio: Estimate
-    """Above 0, this model is less discriminatory."""
+    """Above 0, this model is less discriminatory. The interval allows for the number of
+    alternatives."""
+
+
+class ComparedGroup(Schema):
+    group: Group
+    """The group."""
+    size: Count
+    """The people in it."""
+    impact_ratio: float | None
+    """Its favorable rate over that of the result's `reference_group`. Null if that is 0."""
+    change: Estimate | None
+    """`impact_ratio` less the first model's, with an interval that allows for the number of groups
+    and alternatives. Null for the first model, and for the reference."""
 
 
 class ComparedModel(Schema):
@@ -73,14 +88,18 @@ class ComparedModel(Schema):
     """The model."""
     threshold: float | None
     """The threshold that was used on its score, if it has one."""
-    loss: float
-    """The mean cost per person. With the default costs, the share of wrong decisions."""
+    loss: float | None
+    """The mean cost per person. With the default costs, the share of wrong decisions. Null where
+    labels are missing unevenly, since those who have one then do not stand for the others."""
     selection_rate: float
     """The share of everyone that it selects."""
     min_impact_ratio: float | None
-    """The lowest group's favorable rate over the highest's. Null if it favors nobody."""
+    """The lowest group's favorable rate over the highest's, apart from `small_groups`. Null if it
+    favors nobody."""
     least_favored: Group | None
     """The group with that lowest rate."""
+    groups: list[ComparedGroup] = Field(default=[])
+    """Every group, however small."""
     gaps: Gaps
     """Each criterion's gap."""
     versus_first: VersusFirst | None
@@ -93,3 +112,7 @@ class ComparedModel(Schema):
 class ModelComparisonResult(ClassifierResult):
     models: list[ComparedModel]
     """In the order of the request."""
+    reference_group: Group | None = None
+    """The group that the first model favors most, among those that are large enough."""
+    small_groups: list[Group] = Field(default=[])
+    """The groups that are too small to set a lowest impact ratio."""

@@ -1,0 +1,173 @@
+"""What a search for a less discriminatory alternative says."""
+
+from typing import NamedTuple
+
+from app.features.audits.model_comparison.schemas import (
+    ComparedGroup,
+    ComparedModel,
+    ModelComparisonRequest,
+    ModelComparisonResult,
+    VersusFirst,
+)
+from app.features.rates.report import estimates, sentences
+from app.features.rules.shared.report.loss import Loss
+from app.reports import words
+from app.schemas.common import Finding
+
+_OTHER_SELECTION_RATE = 0.02
+"""A headline says how many an alternative selects, where the share differs by more than this."""
+
+
+class _Change(NamedTuple):
+    """A group under the first model, and under an alternative."""
+
+    before: ComparedGroup
+    after: ComparedGroup
+
+    def __str__(self) -> str:
+        return _from_to(self.before.impact_ratio, self.after.impact_ratio)
+
+
+class _Alternative(NamedTuple):
+    """`helped` is the largest disfavored group that it surely lifts, and `harmed` a small group
+    that it surely pushes below all the larger ones."""
+
+    number: int
+    model: ComparedModel
+    versus: VersusFirst
+    helped: _Change | None
+    harmed: _Change | None
+
+    @property
+    def is_fairer(self) -> bool:
+        return (self.versus.min_impact_ratio.low or 0) > 0
+
+    def merit(self) -> tuple[bool, bool, bool, bool, float]:
+        loss, gain = self.versus.loss, self.versus.min_impact_ratio.low or 0
+        return not self.harmed, self.is_fairer, (loss.low or 0) <= 0, loss.value is not None, gain
+
+
+def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Finding:
+    alternatives = [
+        _alternative(number, model, model.versus_first, result)
+        for number, model in enumerate(result.models, start=1)
+        if model.versus_first
+    ]
+    loss, notes = Loss(request.costs), []
+    if promising := [each for each in alternatives if each.is_fairer or each.helped]:
+        best = max(promising, key=_Alternative.merit)
+        headline = _headline(best, result, loss)
+        notes.append(_how_sure(best, result, loss))
+    else:
+        headline = _no_alternative(result)
+    if result.small_groups:
+        notes.append(
+            "The lowest impact ratios leave out groups with too few people: "
+            f"{words.listing(map(words.group_phrase, result.small_groups))}. The table of groups "
+            "has their ratios."
+        )
+    good = "yes" if result.favorable == "yes" else "no, since a yes is taken to be bad for them"
+    notes += [
+        "This covers only the models that were given. One that was chosen or tuned on these rows "
+        "will look better here than on new people.",
+        f"The good outcome for a person is taken to be a prediction of {good}.",
+    ]
+    return Finding(headline=headline, notes=notes + sentences.coding(request, result))
+
+
+def _alternative(
+    number: int, model: ComparedModel, versus: VersusFirst, result: ModelComparisonResult
+) -> _Alternative:
+    helped, harmed, most = [], [], versus.min_impact_ratio.high
+    for before, after in zip(result.models[0].groups, model.groups, strict=True):
+        if after.change is None or not estimates.excludes_zero(after.change):
+            continue
+        small, gain = after.group in result.small_groups, after.change.low or 0
+        if gain <= 0 and small and (after.impact_ratio or 0) < (model.min_impact_ratio or 0):
+            harmed.append(_Change(before, after))
+        # A large group's gain leads only while the lowest ratio may have gained as much.
+        possible = most is None or most >= (0 if small else gain)
+        if gain > 0 and possible and (before.impact_ratio or 0) < 1:
+            helped.append(_Change(before, after))
+    return _Alternative(number, model, versus, _largest(helped), _largest(harmed))
+
+
+def _largest(changes: list[_Change]) -> _Change | None:
+    return max(changes, key=lambda each: each.after.size, default=None)
+
+
+def _no_alternative(result: ModelComparisonResult) -> str:
+    first, start = result.models[0], "No alternative is shown to be less discriminatory than"
+    if first.least_favored is None:
+        return "The first model favors nobody in the reference group, so it has no impact ratios."
+    if len(first.groups) == 1:
+        return "There is only one group, so no model can be less discriminatory than another."
+    end = f"whose lowest impact ratio is {estimates.ratio(first.min_impact_ratio)}."
+    return words.headline(
+        f"{start} {words.quoted(first.name)}, {end}", f"{start} the first model, {end}"
+    )
+
+
+def _headline(best: _Alternative, result: ModelComparisonResult, loss: Loss) -> str:
+    first = result.models[0]
+    lowest = _from_to(first.min_impact_ratio, best.model.min_impact_ratio)
+    price = _price(best, first, loss)
+    if best.harmed:
+        price = f"but lowers that of a small group {best.harmed}"
+    elif abs(best.model.selection_rate - first.selection_rate) > _OTHER_SELECTION_RATE:
+        shares = (words.percent(each.selection_rate) for each in (best.model, first))
+        price += f", and selects {' against '.join(shares)}"
+    name, number = words.quoted(best.model.name), f"Model {best.number}"
+    if best.helped and not best.is_fairer:
+        group = words.group_phrase(best.helped.after.group)
+        end = f"{best.helped}, though the lowest ratio may not rise, {price}."
+        return words.headline(
+            f"{name} raises the impact ratio of {group} {end}",
+            f"{number} raises one group's impact ratio {end}",
+        )
+    end = f"raises the lowest impact ratio {lowest}, {price}."
+    if best.harmed:
+        return words.headline(*(f"Among the larger groups, {n} {end}" for n in (name, number)))
+    return words.headline(
+        f"{name} is less discriminatory than {words.quoted(first.name)}: it {end}",
+        f"{name} is less discriminatory: it {end}",
+        f"{number} is less discriminatory: it {end}",
+    )
+
+
+def _price(best: _Alternative, first: ComparedModel, loss: Loss) -> str:
+    change = best.versus.loss
+    way = "higher" if (change.low or 0) > 0 else "lower"
+    if first.loss is not None:
+        figures = f"{loss(best.model.loss)} against {loss(first.loss)}"
+        if estimates.excludes_zero(change):
+            return f"with a {way} {loss.noun} ({figures})"
+        return f"with a {loss.noun} of {figures}"
+    if estimates.excludes_zero(change):
+        return f"with a {way} {loss.noun}"
+    if change.value is None:
+        return "at a cost that the missing outcomes leave open"
+    return f"with no sure change in the {loss.noun}"
+
+
+def _how_sure(best: _Alternative, result: ModelComparisonResult, loss: Loss) -> str:
+    show, unit = (estimates.points, " points") if loss.is_share else (words.number, "")
+    ratio = estimates.span(best.versus.min_impact_ratio, lambda change: words.number(change, 2))
+    whatever = ", whatever the missing outcomes are" * (result.models[0].loss is None)
+    text = (
+        f"At {words.level(result.confidence)} confidence, the change under "
+        f"{words.quoted(best.model.name)} in the {loss.noun} is "
+        f"{estimates.span(best.versus.loss, show)}{unit}{whatever}."
+    )
+    if best.versus.min_impact_ratio.low is not None:
+        text += f" The change in the lowest impact ratio is {ratio}."
+    for each in filter(None, (None if best.is_fairer else best.helped, best.harmed)):
+        text += (
+            f" The ratio of {words.group_phrase(each.after.group)} goes {each}, by more than "
+            "chance explains."
+        )
+    return text
+
+
+def _from_to(before: float | None, after: float | None) -> str:
+    return f"from {estimates.ratio(before)} to {estimates.ratio(after)}"
