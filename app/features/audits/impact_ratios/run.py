@@ -123,7 +123,8 @@ def _table(
         ],
     )
     _warn_about_table(table, context)
-    warn_about_impact(impact, size, groups, context)
+    if groups:
+        warn_about_impact(impact, size, groups, context)
     return table
 
 
