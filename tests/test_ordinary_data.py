@@ -46,11 +46,8 @@ def people(group, output, **fields):
 def test_labels_that_only_the_approved_have(client):
     repaid = {"y": [1, 1, 1, 0, 1, 0, None, None]}
     request = people("AAAABBBB", [1] * 6 + [0] * 2, columns=repaid, label_column="y")
-    dropped = job(client, AUDITS, request | {"missing": "drop"})
-    assert ratios(dropped)["B"] == 1 and "selective_labels" in codes(dropped)
-    page = Page(client.get(f"/v1/jobs/{dropped['id']}/report").text)
-    assert 'set missing_labels to "keep"' in page.sections["finding"]
-    kept = job(client, AUDITS, request | {"missing_labels": "keep"})
+    kept = job(client, AUDITS, request | {"missing": "drop"})
+    assert "selective_labels" in codes(kept)
     assert (ratios(kept)["B"], kept["unlabelled_rows"], kept["rows"]) == (0.5, 2, 8)
     assert kept["groups"][1]["rates"]["precision"]["value"] == 0.5
     assert kept["groups"][1]["rates"]["false_omission_rate"]["value"] is None
@@ -77,8 +74,9 @@ def test_a_yes_is_a_harm(client, shared_data):
     page = Page(client.get(f"/v1/jobs/{job(client, AUDITS, request)['id']}/report").text)
     assert page.lead.startswith("People in the group “African-American” got the unfavorable")
     # ProPublica's false positive rates: 805 of 1,795 and 349 of 1,488.
-    assert "44.8% in the group “African-American” were wrongly flagged, against 23.5%" in page.lead
-    assert "21.4 percentage points" in page.lead and "Native" not in page.lead
+    errors = "44.8% in the group “African-American” were wrongly flagged, against 23.5%"
+    assert errors in page.sections["finding"] and "Native" not in page.lead
+    assert "21.4 percentage points" in page.sections["finding"]
 
 
 @pytest.mark.parametrize("path", [AUDITS, TABLES])
@@ -86,8 +84,9 @@ def test_a_yes_is_a_harm(client, shared_data):
 def test_a_placeholder_is_no_group(client, path, name):
     hired = [1, 0] * 60 + [1, 1, 1, 0] * 10
     request = people(["F"] * 60 + ["M"] * 60 + [name] * 40, hired)
-    as_group = job(client, path, request)
-    assert "placeholder_group" in codes(as_group) and ratios(as_group)[name] == 1
+    unsaid = job(client, path, request)
+    assert "placeholder_group" in codes(unsaid) and ratios(unsaid) == {"F": 1, "M": 1}
+    assert ratios(job(client, path, request | {"unknown_values": []}))[name] == 1
     result = job(client, path, request | {"unknown_values": [name]})
     assert (ratios(result), result["unknown_rows"], codes(result)) == ({"F": 1, "M": 1}, 40, set())
 

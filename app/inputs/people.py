@@ -90,7 +90,7 @@ def read_people(
 ) -> People:
     """With `groups`, which are those of earlier data, a row of any other group is refused."""
     grouped = request if isinstance(request, WithGroups) else None
-    columns = grouped.group_columns if grouped else []
+    columns: list[str] = grouped.group_columns if grouped else []
     known, unknown_values = _known_rows(grouped, everyone, is_first=not groups)
     needed = required(request, listed("/group_columns", columns)) + _label_needed(request, known)
     rows = read_rows(request, known, context, [*needed, *also_needed])

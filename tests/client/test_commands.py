@@ -58,6 +58,22 @@ def test_the_exit_status_is_the_verdict(evenhand, limit, status, verdict):
     assert (json.loads(done.stdout)["verdict"] or {}).get("status") == verdict
 
 
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        (["--set", "missing_labels=keep", "--max-gap", "equalized_odds=0.05"], 3),
+        (["--set", "missing=drop", "--min-impact-ratio", 0.8], 1),
+    ],
+)
+def test_a_gate_does_not_open_on_labels_that_only_the_approved_have(evenhand, options, status):
+    rows = {"A,1,1": 400, "A,1,0": 100, "A,0,": 500, "B,1,1": 200, "B,1,0": 50, "B,0,": 750}
+    Path("in.csv").write_text("g,p,y\n" + "".join(f"{row}\n" * n for row, n in rows.items()))
+    done = evenhand(
+        "audit", "in.csv", "--group", "g", "--prediction", "p", "--label", "y", *options
+    )
+    assert done.exit_code == status, done.output
+
+
 def test_a_file_is_read_as_asked_and_its_text_stays_text(evenhand):
     Path("in.csv").write_text("g;said\n[bold]é;Hired\nb\x1b[2J;No\nTotal;\n", "latin-1")
     options = ["--read", "encoding=latin-1", "--read", "skip_footer=1"]

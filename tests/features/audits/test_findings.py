@@ -5,6 +5,7 @@ import re
 import pytest
 
 from app.catalog import job_kinds
+from tests.features.audits.cases import assert_reported, data
 from tests.reports.cases import report, scored
 
 AUDIT = job_kinds()["audit"].example
@@ -59,3 +60,11 @@ def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run):
     assert "the good outcome is a prediction of no" in page.sections["finding"]
     assert ["M", "0.571"] in [[row[0], row[-1]] for row in page.rows if row]
     assert "0.571" in page.sections["finding"]
+
+
+def test_every_question_of_one_row_has_a_result_and_a_report(run):
+    asked = data(g=[1], p=[1], d=["2024-01-01"])
+    asked |= {"group_columns": ["g"], "prediction_column": "p", "label_column": "p"}
+    asked |= {"control_columns": ["d"], "period": {"column": "d", "every": "day"}}
+    asked["limits"] = {"min_impact_ratio": 0.8, "max_gap": {"test_fairness": 0.1}}
+    assert_reported(run, "audit", asked)
