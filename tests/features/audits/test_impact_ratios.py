@@ -175,6 +175,12 @@ def test_many_flagged_categories_are_counted_and_the_first_note_names_them_all(r
     )
 
 
+def test_a_tiny_lowest_category_does_not_stand_alone_for_many(run):
+    counts = {f"People number {k}": (10 + k, 100) for k in range(20)}
+    headline, _ = finding(run, counts | {"White": (50, 100), "Asian": (0, 4)})
+    assert headline.endswith("“Asian” (0.000, among only 4 people) and “People number 0” (0.200).")
+
+
 def test_a_name_that_is_too_long_stays_out_of_the_headline(run):
     headline, _ = finding(run, {"Very " * 30 + "long": (10, 100), "White": (50, 100)})
     assert headline.endswith("in 1 of 2 categories, and as low as 0.200.")

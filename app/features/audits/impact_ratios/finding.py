@@ -65,11 +65,14 @@ def _some_below(flagged: list[Category], compared: int, result: ImpactRatioResul
         most = max(_reference(table).size for table in result.tables if _flags(table))
         end = f", but only against a highest rate among {words.counted(most, 'person', 'people')}."
     named = words.listing(map(_named, flagged), MOST_ROWS)
-    counted = (
-        f"The impact ratio is below four fifths in {len(flagged):,} of {compared:,} categories"
-    )
+    below = "The impact ratio is below four fifths"
+    counted = f"{below} in {len(flagged):,} of {compared:,} categories"
+    # The lowest is often among a handful of people, who must not stand for the thousands.
+    sizable = next((each for each in flagged if each.size >= SMALL_GROUP), flagged[0])
+    both = f"{counted}, among them {_named(flagged[0])} and {_named(sizable)}{end}"
     return words.headline(
-        f"The impact ratio is below four fifths for {named}{end}",
+        f"{below} for {named}{end}",
+        *([both] if sizable is not flagged[0] else []),
         f"{counted}, and lowest for {_named(flagged[0])}{end}",
         f"{counted}, and as low as {_ratio(flagged[0])}{end}",
     )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from app.core.stats.impact import FOUR_FIFTHS
 from app.features.audits.model_comparison.schemas import (
     ComparedGroup,
     ComparedModel,
@@ -78,17 +79,17 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
 def _alternative(
     number: int, model: ComparedModel, versus: VersusFirst, result: ModelComparisonResult
 ) -> _Alternative:
-    helped, harmed, most = [], [], versus.min_impact_ratio.high
-    for before, after in zip(result.models[0].groups, model.groups, strict=True):
-        if after.change is None or not estimates.excludes_zero(after.change):
+    first, helped, harmed = result.models[0], [], []
+    lowest_falls = (versus.min_impact_ratio.high or 0) < 0
+    for before, after in zip(first.groups, model.groups, strict=True):
+        if after.change is None:
             continue
-        small, gain = after.group in result.small_groups, after.change.low or 0
-        if gain <= 0 and small and (after.impact_ratio or 0) < (model.min_impact_ratio or 0):
-            harmed.append(_Change(before, after))
-        # A large group's gain leads only while the lowest ratio may have gained as much.
-        possible = most is None or most >= (0 if small else gain)
-        if gain > 0 and possible and (before.impact_ratio or 0) < 1:
+        disfavored = (before.impact_ratio or 0) < FOUR_FIFTHS or before.group == first.least_favored
+        if disfavored and (after.change.low or 0) > 0 and not lowest_falls:
             helped.append(_Change(before, after))
+        below_all = (after.impact_ratio or 0) < (model.min_impact_ratio or 0)
+        if below_all and (after.change.high or 0) < 0 and after.group in result.small_groups:
+            harmed.append(_Change(before, after))
     return _Alternative(number, model, versus, _largest(helped), _largest(harmed))
 
 
