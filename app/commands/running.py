@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import typer
 
@@ -71,7 +71,11 @@ def read_request(path: Path) -> dict[str, Any]:
 
 def with_lists(fields: dict[str, Any]) -> dict[str, Any]:
     """An audit's fields, where a single value stands for a list of one."""
-    lists = [n for n, f in AuditRequest.model_fields.items() if get_origin(f.annotation) is list]
+    lists = [
+        name
+        for name, field in AuditRequest.model_fields.items()
+        if list in map(get_origin, (field.annotation, *get_args(field.annotation)))
+    ]
     return fields | {n: [v] for n, v in fields.items() if n in lists and not isinstance(v, list)}
 
 

@@ -135,13 +135,21 @@ class ColumnSummary(Record):
     missing: int
 
 
+class ComparedGroup(Record):
+    group: dict[str, str]
+    size: float
+    impact_ratio: float | None
+    change: Estimate | None
+
+
 class ComparedModel(Record):
     name: str
     threshold: float | None
-    loss: float
+    loss: float | None
     selection_rate: float
     min_impact_ratio: float | None
     least_favored: dict[str, str] | None
+    groups: list[ComparedGroup]
     gaps: Gaps
     versus_first: VersusFirst | None
     dominated: bool
@@ -736,6 +744,8 @@ class ModelComparisonResult(Result):
     negative_predictions: list[str] | None
     negative_labels: list[str] | None
     models: list[ComparedModel]
+    reference_group: dict[str, str] | None
+    small_groups: list[dict[str, str]]
 
 
 class Monitor(Record):
