@@ -130,11 +130,6 @@ class Code(StrEnum):
         "caution",
         "Most or all of a group are like nobody in the reference group.",
     )
-    FRACTIONAL_WEIGHTS = (
-        "fractional_weights",
-        "caution",
-        "A subgroup search could not split weighted rows into people, and may confirm too much.",
-    )
     GROUP_BIAS = "group_bias", "caution", "An outcome model overrates or underrates a group."
     HEADER_LIKE_DATA = (
         "header_like_data",
