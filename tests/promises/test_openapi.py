@@ -3,12 +3,20 @@
 import copy
 import gzip
 import json
+import re
 
 import pytest
 
 from app.main import create_app
 from tests.promises.compatibility import breaking_changes
 from tests.promises.freeze import RELEASES
+from tests.service import ROOT
+
+# Breaks from which users gain. Each has its upgrade step in the changelog.
+MEANT = (
+    ".unknown_values: the default changed",
+    ".models[].loss: the type changed",
+)
 
 
 def snapshot(release):
@@ -18,7 +26,13 @@ def snapshot(release):
 @pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
 def test_nothing_released_is_broken(release):
     current = json.loads(json.dumps(create_app().openapi()))
-    assert set(breaking_changes(snapshot(release), current)) == set()
+    found = breaking_changes(snapshot(release), current)
+    assert [each for each in found if not each.endswith(MEANT)] == []
+
+
+def test_the_changelog_names_each_field_that_was_meant_to_break():
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert [each for each in MEANT if re.search(r"(\w+):", each)[1] + "`" not in changelog] == []
 
 
 @pytest.mark.parametrize(
