@@ -24,6 +24,7 @@ FOLDERS = [
     "selection.draw",
     "selection.waiting_list",
     "selection.explanation",
+    "selection.letters",
     "selection.evaluation",
     "selection.comparison",
     "selection.outcome_model",

@@ -92,6 +92,8 @@ class JobKind(Generic[Request, Answer]):
     example_on_an_upload: dict[str, Any] | None = None
     """A second example for the reference, on the columns of the example of an upload."""
     showcase: Showcase | None = None
+    check: Callable[[Request, Context], None] = lambda _request, _context: None
+    """Raises what can be refused before the job is queued."""
 
     table: str
     """The list in the result that is its main table."""
@@ -106,6 +108,8 @@ class JobKind(Generic[Request, Answer]):
     """The step that opens the form with the job's own request."""
     is_policy: bool | tuple[str, ...] = False
     """Whether a later job can take it as its `optimized` policy, or the only kinds that can."""
+    offers: Callable[[Finished], Sequence[str]] = lambda _: ()
+    """Who holds an offer after it, for a kind whose jobs are rounds."""
 
     def module(self, name: str) -> Any:
         return importlib.import_module(f"{self.package}.{name}")

@@ -76,6 +76,8 @@ def summarize(row: Row) -> dict[str, Any]:
         "error": row.error and problem(**orjson.loads(row.error), job_id=row.id),
         "created_at": to_datetime(row.created_at),
         "finished_at": to_datetime(row.finished_at),
+        "based_on": row.based_on,
+        "continued_by": row.continued_by,
         "links": {
             "self": here,
             "request": f"{here}/request",

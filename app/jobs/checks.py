@@ -24,6 +24,7 @@ def check_request(context: Context, kind: str, body: bytes) -> bytes:
     """Returns the job's summary for lists."""
     request = parse(job_kinds()[kind].request, body)
     check_references(request, context)
+    job_kinds()[kind].check(request, context)
     return orjson.dumps({"name": request.name, "description": _describe(request, context)})
 
 

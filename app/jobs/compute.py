@@ -1,7 +1,7 @@
 """One attempt at a job, inside a computing process: read its request, compute, store the result."""
 
 from app.jobs.child import Workspace
-from app.storage import documents, jobs
+from app.storage import documents, jobs, rounds
 
 
 def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
@@ -31,8 +31,12 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
 
     def store() -> bool:
         with database.transaction() as connection:
+            if context.link:
+                jobs.lock_owner(connection, owner)
             if not jobs.end(connection, job_id, "succeeded", attempt=attempt, result=result):
                 return False
+            if context.link:
+                rounds.add(connection, owner, job_id, context.link)
             for document in context.new_documents:
                 documents.add(connection, owner, document)
             return True

@@ -35,6 +35,8 @@ class Problem(Schema):
     """The fields at fault."""
     job_id: str | None = None
     """The job that failed or was cancelled."""
+    latest_job_id: str | None = None
+    """The round to continue from, where a request started from an earlier one."""
 
 
 class Links(Schema):
@@ -67,6 +69,10 @@ class JobSummary(Schema):
     """When it was accepted."""
     finished_at: datetime | None
     """When it ended."""
+    based_on: str | None = None
+    """The earlier job whose offers it continues or explains. That job may have been deleted."""
+    continued_by: str | None = None
+    """The next round that changed the offers. While it is null, this job's offers hold."""
     links: Links
     """Where to find more."""
 

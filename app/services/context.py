@@ -16,7 +16,7 @@ from app.schemas.records import to_json
 from app.services.data import Source, inline_source, rows_where, stored_source, to_table
 from app.services.documents import DocumentKind
 from app.settings import Settings
-from app.storage import documents, jobs
+from app.storage import documents, jobs, rounds
 from app.storage.database import Database
 from app.storage.owned import JOBS, new_id
 from app.tabular.table import Table
@@ -25,6 +25,7 @@ Body = TypeVar("Body", bound=Schema)
 
 
 class EarlierJob(NamedTuple):
+    kind: str
     request: bytes
     result: dict[str, Any]
 
@@ -68,6 +69,8 @@ class Context:
         self.progress = progress
         self.warnings: list[Notice] = []
         self.new_documents: list[documents.Document] = []
+        self.link: rounds.Link | None = None
+        """How the job stands to an earlier round. It is stored with the result."""
         self.scope: list[str] = []
         """What the finding must say of the rows that `where` left out."""
         self._body = body
@@ -129,7 +132,18 @@ class Context:
                     pointer=pointer,
                 )
             result = orjson.loads(b"".join(jobs.result(connection, job_id)))
-            return EarlierJob(jobs.request(connection, job_id), result)
+            return EarlierJob(row.kind, jobs.request(connection, job_id), result)
+
+    def latest_round(self, job_id: str, pointer: str | None = None) -> rounds.Latest:
+        """The job itself, or the round that holds the offers since others have changed them."""
+        with referred_to(pointer), self.database.transaction() as connection:
+            return rounds.latest(connection, JOBS.get(connection, self.owner, job_id))
+
+    def round_from(self, origin: str | None) -> str | None:
+        """The id of a round whose series began with the offers that have this hash."""
+        with self.database.transaction() as connection:
+            found = rounds.with_origin(connection, self.owner, origin)
+        return found.id if found else None
 
     def document(self, kind: DocumentKind[Body], id_: str, pointer: str) -> Body:
         with referred_to(pointer), self.database.transaction() as connection:

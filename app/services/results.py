@@ -22,6 +22,7 @@ class Finished:
             self.body = jobs.request(connection, job_id)
         self.id: str = row.id
         self.kind: str = row.kind
+        self.continued_by: str | None = row.continued_by
         self.name: str | None = summary_of(row).get("name")
         self.problem: dict[str, Any] = orjson.loads(row.error or b"{}")
 

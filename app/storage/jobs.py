@@ -47,7 +47,7 @@ def add(
 
 
 def lock_owner(connection: sa.Connection, owner: str) -> None:
-    """Make one caller's submissions take turns, so that together they cannot exceed a limit.
+    """Make one caller's writes take turns, so that two cannot both pass a check that one may.
 
     SQLite needs no lock, because it has only one writer at a time.
     """

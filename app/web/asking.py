@@ -12,7 +12,7 @@ from app.api.caller import Caller, Calling
 from app.api.resources import remove
 from app.api.submissions import accept
 from app.catalog import job_kinds
-from app.core.errors import EvenhandError, InvalidInput, NotFound
+from app.core.errors import Conflict, EvenhandError, InvalidInput, NotFound
 from app.services.context import Context
 from app.services.datasets import describe_dataset
 from app.storage.owned import JOBS
@@ -29,6 +29,7 @@ router = APIRouter(include_in_schema=False)
 
 _SHORT_WAIT = 3
 """Seconds. Most faults in the data show within them, and then the form itself comes back."""
+_FOR_THE_FORM = (InvalidInput.code, Conflict.code)
 
 
 @router.get("/")
@@ -110,7 +111,7 @@ async def _run_job(caller: Caller, form: Form, fields: Field, token: str) -> Res
     caller.request.scope["job_id"] = job.id
     await caller.runtime.waiters.wait(job.id, _SHORT_WAIT)
     job = await caller.query(JOBS.get, job.id)
-    if job.error and (problem := orjson.loads(job.error))["code"] == InvalidInput.code:
+    if job.error and (problem := orjson.loads(job.error))["code"] in _FOR_THE_FORM:
         await remove(caller, JOBS, job.id)
         raise InvalidInput(problem["detail"], errors=problem.get("errors"))
     return redirect(caller, f"jobs/{job.id}")

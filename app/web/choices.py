@@ -77,7 +77,8 @@ class Choices:
         return {row.id: _in_brief(repository, row) for row in rows}
 
     def _found_a_policy(self, job: Row) -> bool:
-        return job.status == "succeeded" and job_kinds()[job.kind].is_policy_for(self._question)
+        is_current = job.status == "succeeded" and job.continued_by is None
+        return is_current and job_kinds()[job.kind].is_policy_for(self._question)
 
 
 def _order(text: str) -> tuple[bool, float, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from typing import NamedTuple
 
 import orjson
 from fastapi import APIRouter, Response
@@ -12,18 +13,21 @@ from app.api.pages import example_path
 from app.api.submissions import accept
 from app.catalog import job_kinds
 from app.core.errors import Conflict, NotFound
+from app.core.text import first_few
 from app.kinds import AGAIN, Step, ask
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.services.results import Finished
-from app.storage import jobs
+from app.storage import jobs, rounds
 from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
 from app.web.pages import as_code, embed, redirect, saved, show
 from app.web.sections import forms
-from app.web.stored import JOB_LIST
+from app.web.stored import JOB_LIST, Item
 from app.web.wording import in_form_words
 
 router = APIRouter(include_in_schema=False)
+
+_MOST_OFFERS = 500
 
 
 @router.get("/jobs/{id}")
@@ -34,6 +38,7 @@ async def show_job(caller: Calling, id: str) -> Response:
     if job.status == "succeeded" or kind.describe_failure(problem):
         report = embed(await caller.report(id), form)
     body, steps = (None, []) if job.status in jobs.OPEN else await caller.in_thread(_ended, job)
+    history = await caller.in_thread(_history, job) if job.series else None
     return show(
         caller,
         "job.html",
@@ -45,6 +50,8 @@ async def show_job(caller: Calling, id: str) -> Response:
         report=report,
         failure=in_form_words(problem.get("detail", ""), form.scopes),
         steps=steps,
+        history=history,
+        amendable="amendment" in problem,
         code=body and as_code(form, body),
     )
 
@@ -53,7 +60,45 @@ def _ended(context: Context, row: Row) -> tuple[bytes, list[Step]]:
     job, kind = Finished(context, row.id), job_kinds()[row.kind]
     if row.status != "succeeded":
         return job.body, [ask(kind.name, AGAIN, job=job.id)]
-    return job.body, [*kind.next_steps(job), ask(kind.name, kind.repeat, job=job.id)]
+    if not row.continued_by:
+        return job.body, [*kind.next_steps(job), ask(kind.name, kind.repeat, job=job.id)]
+    if row.series is None:
+        return job.body, [ask(kind.name, "Run it again for the latest round", job=job.id)]
+    if (latest := context.latest_round(job.id)).deleted:
+        return job.body, [*kind.next_steps(job)]
+    current = Finished(context, latest.id)
+    return job.body, [*job_kinds()[current.kind].next_steps(current)]
+
+
+class _History(NamedTuple):
+    """A selection's rounds. `latest` is None where the one whose `offers` hold has been deleted."""
+
+    rounds: list[Item]
+    latest: Item | None
+    offers: str
+
+
+def _history(context: Context, row: Row) -> _History:
+    with context.database.transaction() as connection:
+        found, latest = rounds.series(connection, row), rounds.latest(connection, row)
+    items = {each.id: JOB_LIST.item(each) for each in found}
+    current = [each for each in found if each.continued_by is None]
+    if not current:
+        return _History(list(items.values()), None, "")
+    names = job_kinds()[current[-1].kind].offers(Finished(context, current[-1].id))
+    offers = first_few(names, _MOST_OFFERS, "; ", of=len(names))
+    return _History(list(items.values()), items.get(latest.id), offers)
+
+
+@router.post("/jobs/{id}/amend")
+async def amend(caller: Calling, id: str) -> Response:
+    """Runs a failed job again with the change that its problem advises."""
+    job = await caller.in_thread(Finished, id)
+    if "amendment" not in job.problem:
+        raise Conflict("This job has no advice to follow.", job_id=id)
+    body = orjson.dumps(job.asked | job.problem["amendment"])
+    # With the key, a second click finds the job of the first.
+    return redirect(caller, f"jobs/{(await accept(caller, job.kind, body, f'amend {id}')).id}")
 
 
 @router.get("/jobs/{id}/report.html")

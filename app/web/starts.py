@@ -30,9 +30,12 @@ def starting_request(
     if earlier := start.get("job") or start.get("after"):
         job = Finished(context, earlier)
         if job.kind != form.name or "after" in start:
-            request = _carry(job, form)
+            request = _carry(_latest(job, form), form)
         else:
             request, problem = job.asked | {"name": job.name}, job.problem or None
+            request |= job.problem.get("in_force", {})
+            # Leave to take offers back is given for one request.
+            request.pop("start_over", None)
     if "file" in start:
         where = (request.get("data") or {}).get("where")
         request |= {"data": {"dataset_id": start["file"], "where": where}, "candidates": None}
@@ -44,6 +47,15 @@ def starting_request(
         if subject in start and collection.start:
             request = collection.start(context, start[subject], request)
     return request, problem
+
+
+def _latest(job: Finished, form: Form) -> Finished:
+    """The round whose offers hold now, where the form can take that in place of the job."""
+    if not job.continued_by or not job_kinds()[job.kind].is_policy_for(form.name):
+        return job
+    latest = job.context.latest_round(job.id)
+    current = job if latest.deleted else Finished(job.context, latest.id)
+    return current if job_kinds()[current.kind].is_policy_for(form.name) else job
 
 
 def _carry(job: Finished, form: Form) -> dict[str, Any]:

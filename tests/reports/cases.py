@@ -123,6 +123,7 @@ def hostile(kind):
             "optimization": {"constraints": constraints},
             "draw": {"policy": policy, "constraints": constraints, "seed": 1},
             "explanation": {"policy": policy, "constraints": constraints, "candidate": MARKUP},
+            "letters": {"policy": {"kind": "set", "members": NAMES[-2:]}},
             "waiting_list": {
                 "policy": {"kind": "set", "members": NAMES[-2:]},
                 "declined": NAMES[-1:],

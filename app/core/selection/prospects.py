@@ -1,7 +1,8 @@
-"""What kept one candidate out of a set, and which of their own values would have been enough."""
+"""What decided one candidate's case, and which of their own values would have been enough."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,40 +18,55 @@ from app.core.types import Bools, Floats
 _STEPS_IN_RANGE = 20
 
 
+Verdict = Literal["better", "equal", "worse", "unknown"]
+
+
 class Prospects(NamedTuple):
-    """How the best set with the candidate compares with the one selected.
+    """How the best set that treats the candidate the other way compares with the actual one.
 
     It is "unknown" where none as good was found, and none is ruled out. With any one column above
     its entry in `thresholds`, and all else the same, every best set would hold the candidate.
     """
 
-    best_with: Literal["better", "equal", "worse", "unknown"]
+    otherwise: Verdict
     thresholds: dict[str, float]
 
 
-def prospects(
-    utility: Utility, constraints: Constraints, members: Bools, candidate: int, seconds: float
-) -> Prospects:
-    """For a candidate outside `members`. Raises Infeasible if they are in no valid set.
+@dataclass
+class Selected:
+    """A set that meets the constraints. Each search about it may take `seconds`."""
 
-    There are no thresholds if `members` is found not to be the best set, because the utility then
-    did not decide.
-    """
+    utility: Utility
+    constraints: Constraints
+    members: Bools
+    seconds: float
 
-    value = utility.value(members)
-    noise = negligible(utility, value)
-    within = _best(utility, constraints, candidate, seconds, within=True)
-    if within.value >= value - noise:
-        return Prospects("better" if within.value > value + noise else "equal", {})
-    thresholds: dict[str, float] = {}
-    if columns := utility.own_values():
-        without = _best(utility, constraints, candidate, seconds, within=False)
-        if without.value <= value + noise and np.isfinite(without.bound):
-            gain, chosen = without.bound - within.value, within.p > 0
-            for name, own in columns.items():
-                rise = utility.rise_to_gain(chosen, candidate, name, gain)
-                thresholds |= {name: float(own[candidate] + rise)} if np.isfinite(rise) else {}
-    return Prospects("worse" if within.bound < value else "unknown", thresholds)
+    @cached_property
+    def _best_of_all(self) -> Solution:
+        problem = Problem(self.utility, self.constraints, deadline=Deadline(self.seconds))
+        return Optimizer(problem).optimize("set")
+
+    def prospects(self, candidate: int) -> Prospects:
+        """Raises Infeasible if no valid set decides their case the other way.
+
+        Only an outsider has thresholds, and none if `members` is found not to be the best set,
+        because the utility then did not decide.
+        """
+        utility, outside = self.utility, not self.members[candidate]
+        value = utility.value(self.members)
+        noise = negligible(utility, value)
+        other = _best(utility, self.constraints, candidate, self.seconds, within=outside)
+        if other.value >= value - noise:
+            return Prospects("better" if other.value > value + noise else "equal", {})
+        thresholds: dict[str, float] = {}
+        if outside and (columns := utility.own_values()):
+            best = self._best_of_all
+            if best.value <= value + noise and np.isfinite(best.bound):
+                gain, chosen = best.bound - other.value, other.p > 0
+                for name, own in columns.items():
+                    rise = utility.rise_to_gain(chosen, candidate, name, gain)
+                    thresholds |= {name: float(own[candidate] + rise)} if np.isfinite(rise) else {}
+        return Prospects("worse" if other.bound < value else "unknown", thresholds)
 
 
 def could_differ(
@@ -74,15 +90,18 @@ def _best(
     return Optimizer(Problem(utility, constraints, deadline=Deadline(seconds))).optimize("set")
 
 
-def round_figure_above(threshold: float, values: Floats) -> float:
-    """A round number above `threshold`, in steps of at least a twentieth of the values' range.
+def round_figure_above(threshold: float, values: Floats) -> float | None:
+    """A round number above `threshold` and not above all `values`, or None if there is none.
 
-    A threshold is often exactly what one other person has, which this does not give away.
+    A threshold is often exactly what one other person has. Steps of a twentieth of the values'
+    range do not give that away. Only near the top of the range are they a tenth as long.
     """
-    least = float(np.ptp(values) or abs(threshold) or 1.0) / _STEPS_IN_RANGE
-    least = max(least, 1e-9 * abs(threshold), 1e-300)
-    power = 10.0 ** math.floor(math.log10(least))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
-    steps = math.floor(threshold / step + 1e-6) + 1
-    figures = [float(f"{step * (steps + more):.14g}") for more in (0, 0.5)]
-    return next((figure for figure in figures if figure not in values), figures[0])
+    for steps_in_range in (_STEPS_IN_RANGE, 10 * _STEPS_IN_RANGE):
+        least = max(float(np.ptp(values)) / steps_in_range, 1e-9 * abs(threshold), 1e-300)
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+        steps = math.floor(threshold / step + 1e-6) + 1
+        figures = [float(f"{step * (steps + more):.14g}") for more in (0, 0.5)]
+        if figures := [figure for figure in figures if figure <= values.max()]:
+            return next((figure for figure in figures if figure not in values), figures[0])
+    return None

@@ -6,9 +6,9 @@ import numpy as np
 
 from app.core.selection.constraints import Constraints
 from app.core.selection.utilities import Utility
-from app.core.types import Bools, Ints
+from app.core.types import Bools, Floats, Ints
 
-_BLOCK_CELLS = 2**20
+BLOCK_CELLS = 2**20
 
 
 class Waiting(NamedTuple):
@@ -19,10 +19,15 @@ class Waiting(NamedTuple):
     can_replace: Ints
 
 
+def level(adds: Floats, utility: Utility) -> Floats:
+    """Gains on a scale on which those that differ by rounding alone are equal."""
+    return np.round(adds / utility.scale, 11)
+
+
 def waiting_list(
     utility: Utility, constraints: Constraints, members: Bools, length: int
 ) -> list[Waiting]:
-    """Up to `length` outsiders who can take some member's place, best first and then by row.
+    """Up to `length` outsiders who can take some member's place, best first and then in order.
 
     In the place of i, j adds U(a − i + j) − U(a − i) = D_j − H_ij. Any member may leave, even one
     whom the constraints include.
@@ -54,7 +59,7 @@ def _best(
     slopes, curvature = utility.gradient(p)[1], utility.curvature(p)
     most = slopes + curvature.reach * curvature.reach[inside].max()
     outside = outside[np.argsort(-most[outside], kind="stable")]
-    width = max(_BLOCK_CELLS // len(inside), 1)
+    width = max(BLOCK_CELLS // len(inside), 1)
     found: list[Waiting] = []
     for start in range(0, len(outside), width):
         block = outside[start : start + width]
@@ -65,7 +70,9 @@ def _best(
         adds = np.where(counted, slopes[block] - curvature.block(inside, block), -np.inf).max(
             axis=0
         )
-        best = np.lexsort((block, -adds))[: min(length, counted.any(axis=0).sum())]
+        best = np.lexsort((block, -level(adds, utility)))[: min(length, counted.any(axis=0).sum())]
         found += [Waiting(int(block[j]), float(adds[j]), inside[allowed[:, j]]) for j in best]
-        found = sorted(found, key=lambda each: (-each.adds, each.candidate))[:length]
+        gains = level(np.array([each.adds for each in found]), utility)
+        order = np.lexsort((np.array([each.candidate for each in found]), -gains))
+        found = [found[k] for k in order[:length]]
     return found

@@ -44,7 +44,7 @@ def test_without_constraints_the_places_are_those_that_were_offered(run):
     policy = {"kind": "ranking", "column": "score", "size": 2}
     result = run("waiting_list", POOL | {"policy": policy, "declined": ["A", "C"], "length": 1})
     assert (result["selected"], [each["id"] for each in result["waiting"]]) == (["B", "D"], ["E"])
-    assert [w["code"] for w in result["warnings"]] == ["size_assumed", "declined_without_offer"]
+    assert [w["code"] for w in result["warnings"]] == ["declined_without_offer", "size_assumed"]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_bad_input_is_refused(run, change, pointer):
 @pytest.mark.parametrize("kind", ["additive", "pairwise", "sum"])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_list_holds_the_best_allowed_replacements(kind, seed, monkeypatch):
-    monkeypatch.setattr(core, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(core, "BLOCK_CELLS", 1)
     rng, sets = np.random.default_rng(seed), brute.all_sets(8)
     utility, table = brute.random_case(kind, 8, rng)
     constraints = cases.feasible_constraints(8, rng, limits=True)
@@ -97,7 +97,8 @@ def test_a_later_round_keeps_the_offers_rules_and_refusals_of_earlier_ones(run):
     third = run("waiting_list", QUOTAS | after(run) | {"declined": ["Oda"]})
     assert set(third["selected"]) == set(second["selected"]) - {"Oda"} | {"Ida"}
     assert len(third["groups"]) == 2
-    assert "Uma" not in run("waiting_list", QUOTAS | start | more)["selected"]
+    afresh = run("waiting_list", QUOTAS | start | more | {"start_over": True})
+    assert "Uma" not in afresh["selected"]
 
 
 def test_a_later_round_keeps_the_first_round_s_own_rules_and_places(run):

@@ -8,10 +8,12 @@ from app.services.results import Finished
 
 
 def _next_steps(job: Finished) -> list[Step]:
-    letter = (
-        [Step("Save the letter", f"jobs/{job.id}/letter.txt")] if job.result.get("letter") else []
-    )
-    return [*letter, ask("evaluation", "Measure everyone's merit", job=job.id)]
+    steps = [ask("letters", "Write all the letters", job=job.id)]
+    if job.result.get("letter"):
+        steps.insert(0, Step("Save the letter", f"jobs/{job.id}/letter.txt"))
+    if job.asked.get("utility"):
+        steps.append(ask("evaluation", "Measure everyone's merit", job=job.id))
+    return steps
 
 
 KIND = JobKind(

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from app.api.browsers import attachment
 from app.api.caller import Calling
-from app.core.errors import NotFound
+from app.core.errors import Conflict, NotFound
 from app.features.selection.explanation import KIND
 from app.services.context import Context
 from app.services.results import Finished
@@ -26,4 +26,6 @@ def _letter(context: Context, job_id: str) -> tuple[str, str]:
     job = Finished(context, job_id)
     if job.kind != KIND.name or not job.result.get("letter"):
         raise NotFound("This job has no letter.")
+    if job.continued_by:
+        raise Conflict("A later round has changed the offers, so write this letter again.")
     return job.result["id"], job.result["letter"]

@@ -1,10 +1,9 @@
 """The report on one candidate."""
 
+from app.features.selection.explanation.finding import changes, reasons
 from app.features.selection.explanation.schemas import (
-    Change,
     ExplanationRequest,
     ExplanationResult,
-    JudgedSwap,
 )
 from app.features.selection.shared.report import merit
 from app.reports import words
@@ -14,17 +13,10 @@ from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tab
 
 
 def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
-    changes = _changes(result)
-    adds = "Given who else is selected, they add"
-    if result.probability is None:
-        adds = "Averaged over all sets that they could join, they would add"
-    elif result.probability < 1:
-        adds = "If they were selected beside the others, they would add"
-    details = [
-        f"{adds} {words.number(result.contribution)} to the expected utility. With other people "
-        "selected, that figure could differ."
-    ]
-    details += [_effect(name, c) for name, c in changes if c.gain > 0 or c is result.best_swap]
+    tables = _tables(result)
+    if not result.valued:
+        method = ["The chances and the rules are those of the job that is explained."]
+        return Report(title="One candidate's case", tables=tables, method=method)
     figures = [
         KeyFigure("Rank", f"{result.rank:,}", f"of {result.population_size:,}, by contribution"),
         KeyFigure("Contribution", words.number(result.contribution)),
@@ -34,12 +26,9 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
         figures.append(KeyFigure("Shapley value", words.number(result.shapley)))
     return Report(
         title="One candidate's merit",
-        finding=_finding(result),
-        good_outcome=merit.GOOD_OUTCOME,
-        details=details,
         figures=figures,
         charts=[_parts_chart(result), *_partners_chart(result)],
-        tables=_tables(result, changes),
+        tables=tables,
         method=[
             merit.MERIT,
             "Two candidates complement each other where each adds more with the other selected, "
@@ -47,41 +36,6 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
             "utility with the one and without the other, less the reverse.",
         ],
     )
-
-
-def _finding(result: ExplanationResult) -> str:
-    status = {None: "", 0.0: "is not selected, and ", 1.0: "is selected, and "}.get(
-        result.probability, f"has a chance of {words.percent(result.probability)}, and "
-    )
-    add = "add" if result.probability == 1 else "would add"
-    level = f", level with {words.counted(result.tied_with, 'other')}" if result.tied_with else ""
-    return (
-        f"Candidate {words.quoted(result.id)} {status}ranks {result.rank:,} of "
-        f"{result.population_size:,} by what they {add}{level}."
-    )
-
-
-def _changes(result: ExplanationResult) -> list[tuple[str, Change | JudgedSwap]]:
-    found: dict[str, Change | JudgedSwap | None] = {
-        "Always selecting them": result.adding,
-        "Never selecting them": result.dropping,
-    }
-    for swap in filter(None, (result.best_swap, result.best_allowed_swap)):
-        name = f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)}"
-        found.setdefault(name, swap)
-    return [(name, change) for name, change in found.items() if change is not None]
-
-
-def _effect(name: str, change: Change | JudgedSwap) -> str:
-    amount = f"{'gain' if change.gain > 0 else 'lose'} {words.number(abs(change.gain))}"
-    text = f"{name} would {amount if change.gain else 'change nothing'}."
-    if change.forbidden_by:
-        text += f" The constraints forbid it: {_reasons(change)}."
-    return text
-
-
-def _reasons(change: Change | JudgedSwap) -> str:
-    return "; ".join(words.visible(broken.message) for broken in change.forbidden_by)
 
 
 def _signed(values: list[float], more: str = "", less: str = "") -> list[Series]:
@@ -117,9 +71,7 @@ def _partners_chart(result: ExplanationResult) -> list[Chart]:
     return [Chart("With whom they would add more, and less", caption, images)]
 
 
-def _tables(
-    result: ExplanationResult, changes: list[tuple[str, Change | JudgedSwap]]
-) -> list[Table]:
+def _tables(result: ExplanationResult) -> list[Table]:
     tables = [
         tabulate(
             "A letter for this candidate",
@@ -129,10 +81,10 @@ def _tables(
         ),
         tabulate(
             "What a change would do",
-            changes,
+            changes(result) if result.valued else [],
             {
                 "Change": lambda row: row[0],
-                "Forbidden because": lambda row: _reasons(row[1]) or words.ABSENT,
+                "Forbidden because": lambda row: reasons(row[1]) or words.ABSENT,
                 "Gain": lambda row: words.number(row[1].gain),
             },
             "A negative gain is a loss. The swaps are their best, and their best that is allowed.",

@@ -1,7 +1,5 @@
 """Explanations: one candidate's merit, where it comes from, and what stands in their way."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from app.core.selection import explanation as core
@@ -14,7 +12,6 @@ from app.core.selection.utilities import Utility
 from app.core.text import quote, quote_all
 from app.core.types import Floats, stage
 from app.core.warnings import Code
-from app.features.selection.explanation.letters import NO_SELECTION, Case, write_letter
 from app.features.selection.explanation.schemas import (
     Change,
     ExplanationRequest,
@@ -25,11 +22,13 @@ from app.features.selection.explanation.schemas import (
     Partner,
 )
 from app.features.selection.shared.constraints import MOST_WARNED, describe_violations
-from app.features.selection.shared.inheritance import own_or_inherited
+from app.features.selection.shared.decisions import Decisions
+from app.features.selection.shared.inheritance import own_rules
 from app.features.selection.shared.merit import describe_swap
-from app.features.selection.shared.policies import build_policy
 from app.features.selection.shared.population import Population, read_population
-from app.features.selection.shared.utilities import build_utility
+from app.features.selection.shared.report.letters import write_letter
+from app.features.selection.shared.rounds import keeping
+from app.features.selection.shared.selections import read_selection
 from app.services.context import Context
 
 PARTNERS = 10
@@ -38,38 +37,42 @@ PARTNERS = 10
 def run(request: ExplanationRequest, context: Context) -> ExplanationResult:
     population = read_population(request, context)
     who = population.position(request.candidate, "/candidate")
-    utility = build_utility(request.utility, population, context)
-    policy = build_policy(request.policy, population, context)
-    p, noise = policy.probabilities, NOISE * utility.scale
-    rules = own_or_inherited(request.policy, request.constraints, population, context)
-    population, constraints = replace(population, groups=rules.groups), rules.constraints
+    selection = read_selection(
+        request.policy, request.utility, request.constraints, population, context
+    )
+    utility, policy, population = selection.utility, selection.policy, selection.population
+    p, noise, valued = policy.probabilities, NOISE * utility.scale, selection.criteria is not None
+    constraints = selection.rules.constraints
+    if request.constraints is not None:
+        constraints = own_rules(request.constraints, population, context).constraints
+    constraints = keeping(constraints, selection.settled, selection.declined)
     _warn_if_broken(constraints, p, context)
+    decision = None if selection.lacking else Decisions(selection).of(who)
 
     merit = measure(utility, policy, stage(context.progress, 0, 0.4))
     emc, contribution = float(merit.emc[who]), float(merit.contribution[who])
     best = allowed = shapley = None
-    letter: str | None = NO_SELECTION
     if isinstance(policy, Egalitarian):
         shapley, interactions = emc, utility.shapley_interactions(who)
     else:
         gains = SwapGains(utility, policy, merit.contribution)
         interactions = gains.interactions(who)
-        swaps = core.best_swaps(gains, who, constraints, noise=noise)
-        best, allowed = swaps if request.stability else (None, None)
-        gain = core.gains_of_swaps(gains, who, noise=noise)
-        case = Case(request, population, utility, rules, policy.probabilities, who, gain, swaps[1])
-        # Without all the rules, a letter could say wrongly what decided.
-        lacking = any(notice.code == Code.CONSTRAINTS_NOT_INHERITED for notice in context.warnings)
-        letter = None if lacking else write_letter(case, context)
+        if request.stability and valued:
+            best, allowed = core.best_swaps(gains, who, constraints, noise=noise)
         if request.shapley:
             shapley = float(shapley_values(utility, stage(context.progress, 0.4, 1))[who])
     _warn_of_infinite(interactions, population, context)
 
     rank, groups = core.rank_of(merit.contribution, who, noise=noise), population.groups
+    carried = population.carried()
     result = ExplanationResult(
         id=population.ids[who],
         summary="",
-        letter=letter,
+        carried=None if carried is None else carried[who],
+        letter=write_letter(decision, selection) if decision else None,
+        decision=decision,
+        later_round=selection.later_round,
+        valued=valued,
         group=groups.labels[groups.codes[who]] if groups else None,
         probability=None if p is None else float(p[who]),
         emc=emc + 0.0,
@@ -138,13 +141,14 @@ def _named(
     ids = [result.id, *(partner.id for partner in result.complements + result.substitutes)]
     for swap in filter(None, (result.best_swap, result.best_allowed_swap)):
         ids += [swap.remove, swap.add]
-    named, groups = [], population.groups
+    named, groups, carried = [], population.groups, population.carried()
     for id_ in dict.fromkeys(ids):
         i = population.position_of[id_]
         interacts = id_ != result.id and np.isfinite(interactions[i])
         named.append(
             Named(
                 id=id_,
+                carried=None if carried is None else carried[i],
                 probability=None if p is None else float(p[i]),
                 emc=float(merit.emc[i]) + 0.0,
                 contribution=float(merit.contribution[i]),
@@ -192,6 +196,10 @@ def _status(result: ExplanationResult) -> str:
             status = "is selected"
         case chance:
             status = f"would be selected with probability {chance:.6g} in a draw"
+    if result.decision and result.decision.status == "declined":
+        status = "has declined"
+    if not result.valued:
+        return f"{quote(result.id)} {status}."
     level = f", level with {result.tied_with:,} more" if result.tied_with else ""
     adds = "Their contribution is"
     if result.probability is not None and result.probability < 1:

@@ -1,20 +1,28 @@
 """Why one candidate stands where they do."""
 
 from app.features.selection.shared.schemas.constraints import Constraints, Violation
+from app.features.selection.shared.schemas.letters import Decision
 from app.features.selection.shared.schemas.merit import CandidateMerit, EvaluationRequest, Swap
-from app.schemas.common import NOTHING_RANDOM, Group, Label, Result, Schema
+from app.features.selection.shared.schemas.policies import PolicySpec
+from app.features.selection.shared.schemas.utilities import UtilitySpec
+from app.schemas.common import NOTHING_RANDOM, Carried, Group, Label, Result, Schema
 
 
 class ExplanationRequest(EvaluationRequest):
+    utility: UtilitySpec | None = None  # type: ignore[assignment]
+    """What a set is worth. A ranking and a selection by lot need none."""
+    policy: PolicySpec
+    """How a set is chosen. Where later rounds have changed its offers, the latest is explained."""
     candidate: Label
     """The id of the person to explain."""
     stability: bool = True
     """Whether to look for their best swap."""
     constraints: Constraints | None = None
-    """What a change must respect. For an `optimized` policy, by default those of its job."""
+    """What a change must respect. For an `optimized` policy, by default those of its job,
+    which its letter uses in any case."""
 
     def without_effect(self) -> dict[str, str]:
-        unused = {"seed": NOTHING_RANDOM}
+        unused = {} if self.policy.kind == "ranking" else {"seed": NOTHING_RANDOM}
         if self.policy.kind == "egalitarian":
             reason = "the egalitarian policy selects nobody, so there is no change to judge"
             unused |= {"constraints": reason, "stability": reason}
@@ -42,6 +50,8 @@ class Partner(Schema):
 class Named(Schema):
     id: str
     """A candidate whom the explanation names."""
+    carried: Carried | None = None
+    """Their cells in `carry_columns`."""
     probability: float | None
     """Their chance of being selected."""
     emc: float
@@ -71,6 +81,12 @@ class ExplanationResult(Result, CandidateMerit):
     """The main figures in plain words."""
     letter: str | None = None
     """Text that can be sent to this person. Unlike the other fields, it names nobody else."""
+    decision: Decision | None = None
+    """What the letter says, as data. Both are null where a job's constraints cannot be read."""
+    later_round: str | None = None
+    """The job that was explained in place of `policy`, since it has changed the offers."""
+    valued: bool = True
+    """False for a selection by lot without a `utility`. Every figure of merit is then 0."""
     rank: int
     """Their place by contribution, from 1. Those who are level share a place."""
     tied_with: int

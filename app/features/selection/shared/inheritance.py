@@ -1,110 +1,157 @@
-"""What a job on an `optimized` policy takes over from the earlier job: groups and constraints."""
+"""What a job on an `optimized` policy takes over from the earlier job: constraints and terms."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import orjson
+from pydantic import TypeAdapter
 
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
 from app.core.warnings import Code
 from app.features.selection.shared.constraints import build_constraints
-from app.features.selection.shared.policies import earlier_job
+from app.features.selection.shared.policies import OFFERING, earlier_job
 from app.features.selection.shared.population import Population, population_of
+from app.features.selection.shared.quota_table import with_table_quotas
 from app.features.selection.shared.schemas.constraints import Constraints as ConstraintsSpec
-from app.features.selection.shared.schemas.policies import OptimizedPolicy, PolicySpec
+from app.features.selection.shared.schemas.policies import (
+    OptimizedPolicy,
+    PolicySpec,
+    RankingPolicy,
+    SetPolicy,
+)
+from app.features.selection.shared.schemas.rounds import Terms
 from app.schemas.common import Data
-from app.services.context import Context
+from app.services.context import Context, EarlierJob
 from app.tabular.groups import Groups
 
 _POINTER = "/policy/job_id"
 
 
 class Rules(NamedTuple):
-    """`constraints` were built from `spec`."""
+    """`constraints` were built from `spec` on `source`: the candidates, with its columns."""
 
-    groups: Groups | None
     constraints: Constraints
     spec: ConstraintsSpec
+    source: Population
+
+    @property
+    def groups(self) -> Groups | None:
+        return self.source.groups
 
 
-def inherit(
-    policy: PolicySpec, population: Population, context: Context, *, strict: bool = False
-) -> Rules:
-    """The earlier job's groups and constraints for these candidates. Other policies have none.
+def policy_of(job: EarlierJob) -> PolicySpec:
+    """The policy that a draw or a waiting list started from."""
+    return TypeAdapter(PolicySpec).validate_python(orjson.loads(job.request)["policy"])
 
-    Where their columns cannot be read, that is an error if `strict`, and otherwise a warning.
-    """
+
+def handed_on(policy: PolicySpec, context: Context) -> tuple[ConstraintsSpec, Terms]:
+    """The constraints and terms that come with a policy. `data` is where their columns are."""
+    if isinstance(policy, RankingPolicy):
+        terms = Terms(first_offers="ranking", ranking_column=policy.column, seed=context.seed or 0)
+        return ConstraintsSpec(), terms
+    if isinstance(policy, SetPolicy):
+        return ConstraintsSpec(), Terms(seed=context.seed or 0)
     if not isinstance(policy, OptimizedPolicy):
-        return Rules(None, Constraints(population.size), ConstraintsSpec())
-    earlier = orjson.loads(earlier_job(policy, context).request)
-    spec = ConstraintsSpec.model_validate(earlier.get("constraints") or {})
-    columns, faults = earlier.get("group_columns"), []
-    for source in _with_columns(population, earlier, context):
+        return ConstraintsSpec(), Terms(first_offers="draw", by_lot=True)
+    job = earlier_job(policy, context)
+    asked, result = orjson.loads(job.request), job.result
+    own = (job.kind != "draw" and result.get("constraints")) or asked.get("constraints")
+    spec = ConstraintsSpec.model_validate(own or {})
+    if stored := result.get("terms"):
+        terms = Terms.model_validate(stored)
+    elif job.kind not in OFFERING:
+        terms = Terms(
+            first_offers="optimization",
+            by_lot=job.kind == "lottery",
+            seed=result["provenance"]["seed"],
+            tied=result.get("tied", []),
+            group_columns=asked.get("group_columns", []),
+        )
+    else:
+        # A draw, or a waiting list of release 0.2.0, is read with the job that it started from.
+        before = policy_of(job)
+        inherited, terms = handed_on(before, context)
+        drawn_from_job = job.kind == "draw" and isinstance(before, OptimizedPolicy)
+        if own is None or drawn_from_job:
+            spec = inherited
+        else:
+            spec = with_table_quotas(spec, context)
+            terms.data, terms.group_columns = None, asked.get("group_columns", [])
+        if job.kind == "draw" and terms.by_lot and not drawn_from_job:
+            # Whoever was given no chance gets none when seats are drawn again.
+            barred = [row["id"] for row in result["candidates"] if not row["probability"]]
+            spec = spec.model_copy(update={"exclude": sorted({*spec.exclude, *barred})})
+        terms.group_columns = terms.group_columns or asked.get("group_columns", [])
+        _note_offers(terms, job, from_job=isinstance(before, OptimizedPolicy))
+    if terms.data is None:
+        terms.data, terms.id_column = asked.get("data"), asked.get("id_column")
+    return spec, terms
+
+
+def _note_offers(terms: Terms, job: EarlierJob, *, from_job: bool) -> None:
+    selected = job.result["selected"]
+    if job.kind == "draw":
+        terms.places = len(selected)
+        if any(0 < row["probability"] < 1 for row in job.result["candidates"]):
+            terms.first_offers, terms.tied = "draw", []
+        return
+    terms.settled = sorted(set(selected) - set(job.result["added"]))
+    if not from_job:
+        terms.places = len(terms.settled) + len(job.result["vacated"])
+
+
+def read_rules(
+    spec: ConstraintsSpec, terms: Terms, population: Population, context: Context
+) -> Rules:
+    """The constraints for these candidates, from this request's columns or from `terms.data`."""
+    faults = []
+    for source in _with_columns(population, terms, context):
         try:
+            columns = terms.group_columns
             groups = source.table(_POINTER).groups(columns, _POINTER) if columns else None
-            return Rules(groups, build_constraints(spec, replace(source, groups=groups)), spec)
+            grouped = replace(source, groups=groups)
+            return Rules(build_constraints(spec, grouped), spec, grouped)
         except InvalidInput as error:
             faults.append(error.detail)
-    reason = f"their columns cannot be read from this request's data or from its own. {faults[0]}"
-    if strict:
-        detail = f"The earlier job's groups and constraints cannot be kept, because {reason}"
-        raise InvalidInput(detail, pointer=_POINTER)
-    context.warn(
-        Code.CONSTRAINTS_NOT_INHERITED,
-        "The earlier job's groups, parity, budget, quotas and limits were not applied or checked, "
-        f"because {reason}",
+    raise InvalidInput(
+        "The earlier job's groups and constraints cannot be kept, because their columns cannot be "
+        f"read from this request's data or from its own. {faults[0]}",
+        pointer=_POINTER,
     )
+
+
+def inherit(policy: PolicySpec, population: Population, context: Context) -> Rules:
+    """The earlier job's groups and constraints. Where they cannot be read, that is a warning."""
+    spec, terms = handed_on(policy, context)
+    try:
+        return read_rules(spec, terms, population, context)
+    except InvalidInput as error:
+        unchecked = "So its parity, budget, quotas and limits were not applied or checked."
+        context.warn(Code.CONSTRAINTS_NOT_INHERITED, f"{error.detail} {unchecked}")
     spec = ConstraintsSpec(size=spec.size, include=spec.include, exclude=spec.exclude)
-    return Rules(None, build_constraints(spec, population), spec)
+    return Rules(build_constraints(spec, population), spec, replace(population, groups=None))
 
 
-def own_or_inherited(
-    policy: PolicySpec,
-    spec: ConstraintsSpec | None,
-    population: Population,
-    context: Context,
-    *,
-    strict: bool = False,
-) -> Rules:
-    """The request's constraints and groups, or else those of the job that found its policy."""
-    if spec is not None:
-        return Rules(population.groups, build_constraints(spec, population), spec)
-    rules = inherit(policy, population, context, strict=strict)
-    return rules._replace(groups=population.groups or rules.groups)
+def own_rules(spec: ConstraintsSpec | None, population: Population, context: Context) -> Rules:
+    """A request's own constraints."""
+    spec = with_table_quotas(spec, context)
+    return Rules(build_constraints(spec, population), spec, population)
 
 
-def with_places(constraints: Constraints, policy: PolicySpec, places: int) -> Constraints:
-    """The constraints, with at most `places` selected if nothing else says how many there are.
-
-    An optimization chose the size itself, and a budget may buy several for the price of one.
-    """
-    capped = any(
-        np.isfinite(limit.high) and limit.each is None and len(limit.weights) == constraints.count
-        for limit in constraints.limits
-    )
-    if capped or isinstance(policy, OptimizedPolicy):
-        return constraints
-    least = max(
-        (limit.low for limit in constraints.counts if limit.name == "size"), default=-np.inf
-    )
-    return constraints.without("size").with_size(least, max(places, least))
-
-
-def _with_columns(
-    population: Population, earlier: dict[str, Any], context: Context
-) -> Iterator[Population]:
-    """These candidates with this request's columns, and then with the optimization's own."""
+def _with_columns(population: Population, terms: Terms, context: Context) -> Iterator[Population]:
+    """These candidates with this request's columns, and then with the earlier job's."""
     yield population
     with suppress(InvalidInput):
-        if earlier.get("data") is None:
+        if terms.data is None:
             return
-        table = context.table(Data.model_validate(earlier["data"]), _POINTER)
-        theirs = population_of(table, earlier.get("id_column"))
+        data = Data.model_validate(terms.data)
+        table = context.table(data, _POINTER)
+        theirs = population_of(table, terms.id_column)
         # Row numbers do not say who someone is, unless the two requests have as many rows.
         if not theirs.numbered or theirs.size == population.size:
             rows = np.array([theirs.position(id_, _POINTER) for id_ in population.ids])
-            yield replace(population, data=table.pick(rows))
+            yield replace(population, data=table.pick(rows), source=data)

@@ -4,6 +4,7 @@ from typing import Any, assert_never
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from app.core.errors import InvalidInput
@@ -39,6 +40,9 @@ from app.services.context import Context, EarlierJob
 from app.tabular.column import Column
 from app.tabular.yes_no import Coding, read_yes_no
 
+OFFERING = ("draw", "waiting_list")
+"""The kinds of job whose policy is the set that they selected."""
+
 
 def build_policy(
     spec: PolicySpec, population: Population, context: Context, pointer: str = "/policy"
@@ -67,15 +71,15 @@ def build_policy(
 def earlier_job(
     spec: OptimizedPolicy, context: Context, pointer: str = "/policy/job_id"
 ) -> EarlierJob:
-    return context.job(spec.job_id, ("optimization", "lottery"), pointer)
+    return context.job(spec.job_id, ("optimization", "lottery", *OFFERING), pointer)
 
 
 def as_listed(spec: PolicySpec, context: Context) -> DistributionPolicy | None:
     """The sets of a distribution or of a lottery job, as they were written. None for the rest."""
     if not isinstance(spec, OptimizedPolicy):
         return spec if isinstance(spec, DistributionPolicy) else None
-    stored = earlier_job(spec, context).result["policy"]
-    if stored["kind"] != "distribution":
+    stored = earlier_job(spec, context).result.get("policy")
+    if stored is None or stored["kind"] != "distribution":
         return None
     sets = [LikelySet.model_construct(**entry) for entry in stored["sets"]]
     return DistributionPolicy.model_construct(kind="distribution", sets=sets)
@@ -139,6 +143,9 @@ def _optimized(
 ) -> Mixture:
     """The earlier job's policy, matched to this population by id."""
     job = earlier_job(spec, context, pointer)
+    if job.kind in OFFERING:
+        selected = by_candidate(spec, "selected", population, context, pointer)
+        return Independent(selected.astype(np.float64))
     if job.result["policy"]["kind"] == "threshold":
         if _mismatch(_found(job, population), job, population, context, pointer):
             context.warn(
@@ -148,23 +155,26 @@ def _optimized(
             )
         rule = ThresholdPolicy.model_validate(job.result["policy"])
         return Independent(_threshold(rule, population, pointer))
-    positions = matched(spec, job, population, context, pointer)
-    if listed := as_listed(spec, context):
-        return _distribution(listed, population, context, pointer)
-    p = np.empty(population.size)
-    p[positions] = [row["probability"] for row in job.result["candidates"]]
-    return Independent(p)
+    p = by_candidate(spec, "probability", population, context, pointer).astype(np.float64)
+    listed = as_listed(spec, context)
+    return _distribution(listed, population, context, pointer) if listed else Independent(p)
 
 
-def matched(
-    spec: OptimizedPolicy, job: EarlierJob, population: Population, context: Context, pointer: str
-) -> list[int]:
-    """Where each of the job's candidates is in this population, which must be the same people."""
+def by_candidate(
+    spec: OptimizedPolicy,
+    field: str,
+    population: Population,
+    context: Context,
+    pointer: str = "/policy/job_id",
+) -> NDArray[Any]:
+    """A field of the job's candidates in the order of these, who must be the same people."""
+    job = earlier_job(spec, context, pointer)
     found = _found(job, population)
     if mismatch := _mismatch(found, job, population, context, pointer):
         detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
         raise InvalidInput(detail, pointer=pointer)
-    return list(found.values())
+    values = np.array([row.get(field) for row in job.result["candidates"]])
+    return values[np.argsort(list(found.values()))]
 
 
 def _found(job: EarlierJob, population: Population) -> dict[str, int]:

@@ -1,14 +1,33 @@
 """Waiting lists: the places of those who decline are refilled, and nobody else loses theirs."""
 
 from app.features.selection.shared.report import infeasible
-from app.features.selection.shared.tables import CANDIDATES
+from app.features.selection.shared.schemas.policies import OptimizedPolicy
+from app.features.selection.shared.tables import CANDIDATES, SELECTED
 from app.features.selection.waiting_list.schemas import WaitingListRequest, WaitingListResult
 from app.kinds import JobKind, Question, Step, Topic, ask
+from app.reports import words
+from app.services.context import Context
 from app.services.results import Finished
 
 
 def _next_steps(job: Finished) -> list[Step]:
-    return [ask("waiting_list", "Someone else declined", after=job.id)]
+    return [
+        ask("waiting_list", "Someone else declined", after=job.id),
+        ask("explanation", "Write a letter to a candidate", job=job.id),
+        ask("letters", "Write all the letters", job=job.id),
+    ]
+
+
+def _offers(job: Finished) -> list[str]:
+    rows = job.result["candidates"]
+    return [words.person(row["id"], row.get("carried")) for row in rows if row["selected"]]
+
+
+def _starts_from_the_latest(request: WaitingListRequest, context: Context) -> None:
+    if isinstance(request.policy, OptimizedPolicy) and not request.start_over:
+        latest = context.latest_round(request.policy.job_id, "/policy/job_id")
+        if latest.id != request.policy.job_id:
+            raise latest.refuse_start()
 
 
 KIND = JobKind(
@@ -18,8 +37,9 @@ KIND = JobKind(
     summary="Refill declined places, and list who is next",
     description=(
         "Finds the best set under the constraints in which everyone who has not declined keeps "
-        "their place. The waiting list says whose place each person on it could take. When "
-        "someone else declines, give this job as the `optimized` policy of the next."
+        "their place. For a drawn panel, the free seats are drawn again. When someone else "
+        "declines, give this job as the `optimized` policy of the next. Starting from offers that "
+        "a later round has changed is a 409 with `latest_job_id`."
     ),
     request=WaitingListRequest,
     result=WaitingListResult,
@@ -32,8 +52,10 @@ KIND = JobKind(
     ),
     next_steps=_next_steps,
     table="candidates",
-    tables={"main": CANDIDATES},
-    is_policy=("waiting_list",),
+    tables={"main": CANDIDATES, "selected": SELECTED},
+    is_policy=("waiting_list", "explanation", "letters", "evaluation"),
+    offers=_offers,
+    check=_starts_from_the_latest,
     describe_failure=infeasible.describe,
     # Another run of the same round may add other people.
     repeat="Correct this list, if none of its new offers has gone out",

@@ -108,8 +108,7 @@ class EgalitarianPolicy(Schema):
 
 
 class OptimizedPolicy(Schema):
-    """The policy that an optimization or a lottery job found. A waiting list also takes an
-    earlier waiting list."""
+    """What an optimization or a lottery job found, or whom a draw or a waiting list selected."""
 
     kind: Literal["optimized"]
     """The sort of policy."""

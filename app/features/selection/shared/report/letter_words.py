@@ -4,17 +4,20 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from app.core.text import quote
-from app.features.selection.shared.inheritance import Rules
 from app.features.selection.shared.schemas import utilities
 from app.features.selection.shared.schemas.constraints import Limit, Range
+from app.features.selection.shared.selections import Selection
+from app.reports import words
 
-_MOST_LISTED = 6
 _FEWEST_HOLDERS = 5
 """A value that fewer candidates hold could identify them."""
 
 
 def figure(value: float) -> str:
-    return f"{value:,.15g}"
+    """In full where somebody could have typed it, and otherwise to five digits."""
+    if value == round(value, 2) or value == float(f"{value:.6g}"):
+        return f"{value:,.15g}"
+    return f"about {words.number(value, 5)}"
 
 
 def percent(chance: float) -> str:
@@ -24,11 +27,8 @@ def percent(chance: float) -> str:
     return "above 99.9%" if 0.999 < chance < 1 else f"{100 * chance:.3g}%"
 
 
-def listing(items: Iterable[str], last: str = "and") -> str:
-    parts = list(dict.fromkeys(items))
-    if len(parts) > _MOST_LISTED:
-        parts = [*parts[: _MOST_LISTED - 1], f"{len(parts) - _MOST_LISTED + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def listing(items: Iterable[str]) -> str:
+    return words.listing(dict.fromkeys(items))
 
 
 def criteria(spec: utilities.UtilitySpec) -> str:
@@ -57,14 +57,16 @@ def _criteria(spec: utilities.UtilitySpec) -> str:
     assert_never(spec)
 
 
-def rules_named(names: list[str], rules: Rules) -> str:
+def rules_named(names: list[str], selection: Selection) -> str:
     """The constraints at these paths."""
-    return listing(_rule(name, rules) for name in names) or "the rules"
+    return listing(_rule(name, selection) for name in names) or "the rules"
 
 
-def _rule(name: str, rules: Rules) -> str:
-    spec = rules.spec
+def _rule(name: str, selection: Selection) -> str:
+    rules, spec = selection.rules, selection.rules.spec
     field, _, position = name.partition("/")
+    if position and (given := getattr(spec, field)[int(position)]).name:
+        return f"the rule {quote(given.name)} ({_bounds(given)})"
     if field == "quotas":
         quota = spec.quotas[int(position)]
         counted = next(limit for limit in rules.constraints.counts if limit.name == name)
@@ -76,10 +78,14 @@ def _rule(name: str, rules: Rules) -> str:
         limit = spec.limits[int(position)]
         what = f"the total of {quote(limit.sum)}" if limit.sum else "the number selected"
         what += f" by {listing(map(quote, limit.where))}" if limit.where else ""
-        what += f" for each {quote(limit.each)}" if limit.each else ""
+        what += f" for each {listing(map(quote, limit.each_columns()))}" if limit.each else ""
         return f"a limit on {what} ({_bounds(limit)})"
     if field == "budget" and spec.budget:
         return f"the budget for {quote(spec.budget.column)} (at most {figure(spec.budget.max)})"
+    if field == "include" and selection.settled.any():
+        return "the places that were already given"
+    if field == "exclude" and selection.declined.any():
+        return "who is no longer a candidate"
     return {
         "size": "the number of places",
         "parity": "the rule that groups be selected at similar rates",

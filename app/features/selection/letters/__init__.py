@@ -1,0 +1,45 @@
+"""Letters: one for every candidate of a selection, in one table."""
+
+from typing import Any
+
+import polars as pl
+
+from app.features.selection.letters.schemas import (
+    MOST_LETTERS,
+    MOST_SEARCHED,
+    LettersRequest,
+    LettersResult,
+)
+from app.features.selection.shared.examples import FOUR_PEOPLE
+from app.kinds import JobKind, Question, Topic
+from app.reports.table import Listing, to_frame
+
+
+def _table(result: dict[str, Any]) -> pl.DataFrame:
+    rows = [{k: v for k, v in row.items() if v is not None} for row in result["letters"]]
+    return to_frame(rows, "letters")
+
+
+KIND = JobKind(
+    package=__name__,
+    name="letters",
+    path="/v1/selection/letters",
+    summary="Write a letter to every candidate",
+    description=(
+        "Gives each candidate the `letter` of their explanation, for the latest round. The job's "
+        f"table suits a mail merge. It takes up to {MOST_LETTERS:,} candidates, or up to "
+        f"{MOST_SEARCHED:,} for a set that was chosen on merit, where each letter needs a search."
+    ),
+    request=LettersRequest,
+    result=LettersResult,
+    question=Question(
+        topic=Topic.ACCOUNT,
+        title="What do we tell everyone?",
+        about="Write a letter to every candidate, in one table for a mail merge.",
+        noun="Letters",
+        button="Write the letters",
+    ),
+    table="letters",
+    tables={"main": Listing("All the letters", _table)},
+    example={**FOUR_PEOPLE, "policy": {"kind": "set", "members": ["A", "B"]}},
+)

@@ -1,0 +1,179 @@
+"""Letters: what decided one person's case, in words that can be sent to them.
+
+A letter is built from the person's own values, from totals over everyone, and from column names and
+bounds. A value in a constraint or a target could be somebody's id, so the only one that it quotes
+is that of a quota which counts several people.
+"""
+
+from app.core.text import quote
+from app.features.selection.shared.report.letter_words import (
+    criteria,
+    figure,
+    listing,
+    percent,
+    rules_named,
+)
+from app.features.selection.shared.schemas.letters import Decision
+from app.features.selection.shared.schemas.policies import (
+    OptimizedPolicy,
+    RankingPolicy,
+    ThresholdPolicy,
+)
+from app.features.selection.shared.selections import Selection
+
+_BY_LOT = "The tie was settled by lot."
+
+
+def write_letter(decision: Decision, selection: Selection) -> str:
+    if selection.policy.probabilities is None:
+        return "No selection has been made, so nothing has been decided about you."
+    if decision.status == "declined":
+        return "You declined or withdrew, so you hold no place and will get no further offer."
+    method = selection.method
+    if decision.decided_by == "name":
+        reasons = [
+            "Your place was settled by name beforehand."
+            if decision.status == "selected" or decision.chance == 1
+            else "You were ruled out by name beforehand, so no score would have changed this."
+        ]
+    elif isinstance(method, RankingPolicy):
+        reasons = [_ranking(decision, method.column, selection)]
+    elif isinstance(method, ThresholdPolicy):
+        reasons = [_formula(decision, method)]
+    elif decision.chance is not None:
+        reasons = _chances(decision, selection)
+    else:
+        reasons = [*_first_offers(selection), _on_merit(decision, selection)]
+    return "\n\n".join([_opening(decision, selection), *reasons, *_enough(decision)])
+
+
+def _opening(decision: Decision, selection: Selection) -> str:
+    p = selection.policy.probabilities
+    assert p is not None
+    among = f"of the {len(p):,} candidates"
+    if decision.status == "undecided":
+        return (
+            f"Your chance of being selected is {percent(decision.chance or 0)}. The lottery "
+            f"selects {figure(round(p.sum(), 1))} {among}, on average."
+        )
+    text = f"You were {decision.status}. Places went to {p.sum():,.0f} {among}."
+    if decision.chance is not None:
+        draw = "the last draw that concerned you" if selection.is_round else "the draw"
+        text += f" Your chance in {draw} was {percent(decision.chance)}."
+    return text
+
+
+def _ranking(decision: Decision, column: str, selection: Selection) -> str:
+    own = figure(decision.values[column])
+    text = f"Candidates were ranked by {quote(column)}, and yours is {own}."
+    if decision.decided_by == "lot":
+        return f"{text} That put you in a tie for the last place. {_BY_LOT}"
+    if not selection.members.any():
+        return text
+    return (
+        f"{text} That was {'' if decision.status == 'selected' else 'not '}high enough for a place."
+    )
+
+
+def _formula(decision: Decision, policy: ThresholdPolicy) -> str:
+    terms = [
+        f"{quote(name)}, which is {figure(own)} "
+        f"(more {'raises' if policy.coefficients[name] > 0 else 'lowers'} the chance)"
+        for name, own in decision.values.items()
+    ]
+    source = f"works it out from your {listing(terms)}" if terms else "gives everyone that chance"
+    return f"One formula applies to all candidates, and {source}."
+
+
+def _chances(decision: Decision, selection: Selection) -> list[str]:
+    if decision.decided_by == "rules":
+        return [_by_the_rules(decision, selection)]
+    decides = "decided" if selection.is_decided else "decides"
+    draw = [f"Within these chances, the draw alone {decides}."] * (0 < (decision.chance or 0) < 1)
+    if not isinstance(selection.method, OptimizedPolicy):
+        return ["The chances were set beforehand, and this record does not say how.", *draw]
+    if selection.criteria and not selection.terms.by_lot:
+        return [
+            f"{criteria(selection.criteria)} The chances were chosen to do well by them.",
+            *draw,
+        ]
+    draws = "draw for places that become free" if selection.is_round else "possible draw"
+    reasons = [f"Every {draws} meets the rules, and the aim is chances as equal as they allow."]
+    for names, effect in (decision.capped_by, "too many"), (decision.lifted_by, "too few"):
+        if names:
+            reasons.append(
+                f"With equal chances, draws would hold {effect} of those who count as you do "
+                f"toward {rules_named(names, selection)}."
+            )
+    return [" ".join(reasons), *draw]
+
+
+def _first_offers(selection: Selection) -> list[str]:
+    """Said of a later round, where the first offers did not follow its criteria."""
+    terms = selection.terms
+    how = {"ranking": f"by a ranking on {quote(terms.ranking_column or '')}", "draw": "by a draw"}
+    if not selection.is_round or terms.first_offers not in how:
+        return []
+    return [f"The first offers were made {how[terms.first_offers]}."]
+
+
+def _on_merit(decision: Decision, selection: Selection) -> str:
+    assert selection.criteria is not None
+    if decision.decided_by == "rules":
+        return _by_the_rules(decision, selection)
+    selected = decision.status == "selected"
+    group = "group without you" if selected else "group with you in it"
+    by = "By these criteria and the rules"
+    if selected and decision.decided_by == "earlier offers":
+        return "Your offer was made in an earlier round, and it stands."
+    tie = (
+        f"{by}, a {group} would have been just as good. So a tie decided your case, and not your "
+        "merit."
+    )
+    verdict = {
+        "merit": f"By these criteria, every {group} that meets the rules is worth less than the "
+        "one selected."
+        if decision.proven
+        else f"By these criteria, no {group} was found that meets the rules and is as good as the "
+        "one selected.",
+        "tie": tie,
+        "lot": f"{tie} {_BY_LOT}",
+        "earlier offers": "Offers that had already been made were not taken back. Beside them, no "
+        f"{group} was found that meets the rules and is as good as the one selected.",
+        "unexplained": "The selection does not meet its own rules, so they cannot account for it."
+        if selection.breaks_its_rules
+        else f"{by}, a {group} would have been better than the one selected. So they do not "
+        "account for the decision.",
+    }.get(decision.decided_by, "How they bear on your case could not be worked out.")
+    if selected and selection.settled.any() and decision.decided_by == "merit":
+        verdict = f"You got a place that became free, and earlier offers stood. {verdict}"
+    if rules := ", or else ".join(rules_named(names, selection) for names in decision.rules):
+        verdict += (
+            f" The rules also played a part in your place: {rules}."
+            if selected
+            else " You would have added more than someone who was selected, but taking you in "
+            f"their place would have broken {rules}."
+        )
+    return f"{criteria(selection.criteria)} {verdict}"
+
+
+def _by_the_rules(decision: Decision, selection: Selection) -> str:
+    group = "without you" if decision.status == "selected" else "with you in it"
+    now = "now " if selection.is_round else ""
+    return (
+        f"No group {group} can {now}meet the rules, because of "
+        f"{rules_named(decision.rules[0], selection)}. So the rules decided your case, and not "
+        "your merit."
+    )
+
+
+def _enough(decision: Decision) -> list[str]:
+    phrases = [
+        f"{each.value:,.15g} in {quote(each.column)} (you have {figure(each.own)})"
+        for each in decision.enough
+    ]
+    text = (
+        f"With everything else the same, {' or '.join(phrases)} would have been enough. This is "
+        "rounded up, so a little less might have done too."
+    )
+    return [text] if phrases else []

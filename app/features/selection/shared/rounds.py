@@ -1,0 +1,70 @@
+"""Who holds an offer under a policy, and what that means for the constraints."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import orjson
+
+from app.core.errors import InvalidInput
+from app.core.selection.constraints import Constraints
+from app.core.types import Bools
+from app.features.selection.shared.policies import by_candidate, earlier_job
+from app.features.selection.shared.population import Population
+from app.features.selection.shared.schemas.policies import OptimizedPolicy, PolicySpec
+from app.features.selection.shared.schemas.rounds import Terms
+from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
+from app.services.context import Context
+
+
+def declined_before(policy: PolicySpec, population: Population, context: Context) -> Bools:
+    """Who has declined or withdrawn in the round that `policy` names, or in an earlier one."""
+    if isinstance(policy, OptimizedPolicy) and earlier_job(policy, context).kind == "waiting_list":
+        return np.asarray(by_candidate(policy, "status", population, context) == "declined")
+    return np.zeros(population.size, dtype=np.bool_)
+
+
+def origin_of(offered: Bools, population: Population, context: Context) -> str | None:
+    """A hash of these offers in this uploaded file. Rows in a request belong to no other."""
+    if population.source is None or not (file := context.source(population.source).sha256):
+        return None
+    facts = [file, population.size, sorted(population.ids_of(offered))]
+    return hashlib.sha256(orjson.dumps(facts)).hexdigest()
+
+
+def keeping(constraints: Constraints, kept: Bools, declined: Bools) -> Constraints:
+    """The constraints, with those who keep an offer included and all who declined excluded."""
+    return replace(
+        constraints,
+        include=np.flatnonzero((kept | (constraints.lower == 1)) & ~declined),
+        exclude=np.flatnonzero(declined | (constraints.upper == 0)),
+    )
+
+
+def with_places(constraints: Constraints, terms: Terms) -> tuple[Constraints, int]:
+    """The constraints with a limit on places, and how many must be filled if they can be.
+
+    Without a size or a budget, the places are those that were offered. They are filled whatever
+    the next candidate is worth, and so are those of a ranking.
+    """
+    if terms.places is None:
+        return constraints, 0
+    if any(
+        np.isfinite(limit.high) and limit.each is None and len(limit.weights) == constraints.count
+        for limit in constraints.limits
+    ):
+        return constraints, terms.places if terms.first_offers == "ranking" else 0
+    least = max(
+        (limit.low for limit in constraints.counts if limit.name == "size"), default=-np.inf
+    )
+    return constraints.without("size").with_size(least, max(terms.places, least)), terms.places
+
+
+def utility_for(terms: Terms) -> UtilitySpec:
+    """What a request without a `utility` values, where places go by merit."""
+    if terms.ranking_column is None:
+        raise InvalidInput(
+            "Give a `utility`. Only a ranking and a selection by lot do without one.",
+            pointer="/utility",
+        )
+    return AdditiveUtility(kind="additive", value_column=terms.ranking_column)

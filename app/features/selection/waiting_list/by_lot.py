@@ -1,0 +1,66 @@
+"""Drawing the free seats of a panel again."""
+
+import secrets
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.types import Bools, Floats
+from app.features.selection.shared.lotteries import find_lottery
+from app.features.selection.shared.policies import by_candidate, ticket_list
+from app.features.selection.shared.schemas.constraints import Range
+from app.features.selection.shared.schemas.policies import OptimizedPolicy
+from app.features.selection.waiting_list.schemas import Redraw, WaitingListRequest
+from app.features.selection.waiting_list.start import Start
+from app.services.context import Context
+
+
+def seed_of_draw(request: WaitingListRequest) -> int:
+    """With `seed_text` it is 0, so that whoever asks has no say in the list of panels."""
+    if request.seed_text is not None:
+        return 0
+    return request.seed if "seed" in request.model_fields_set else secrets.randbelow(2**53)
+
+
+def draw_again(
+    request: WaitingListRequest, start: Start, seed: int, context: Context
+) -> tuple[Bools, Floats, Redraw | None]:
+    """Who is selected, everyone's chance in the last draw that concerned them, and the lottery."""
+    assert isinstance(request.policy, OptimizedPolicy)
+    population, spec = start.population, start.rules.spec
+    chances = by_candidate(request.policy, "probability", population, context).astype(np.float64)
+    if not start.amended and (start.kept == start.offered).all():
+        return start.kept, chances, None
+    if spec.size is None or spec.size.max is None:
+        least = spec.size.min if spec.size else None
+        size = Range(min=least, max=max(start.terms.places or 0, least or 0))
+        spec = spec.model_copy(update={"size": size})
+    found = find_lottery(
+        replace(start.rules.source, carry_columns=()),
+        spec,
+        context,
+        seed=seed,
+        time_limit=request.time_limit,
+        staying=population.ids_of(start.kept),
+        declined=population.ids_of(start.declined),
+    )
+    ticket, sets = None, found.policy.sets
+    if request.seed_text is None:
+        chosen = np.random.default_rng([seed, 1]).choice(len(sets), p=[s.probability for s in sets])
+    else:
+        tickets = ticket_list(found.policy)
+        chosen = tickets.holder(ticket := tickets.ticket(request.seed_text))
+    members = population.mask(sets[chosen].members, "/policy")
+    pool = ~start.kept & ~start.declined & start.rules.constraints.free
+    if (members == start.kept).all() or not pool.any():
+        return members, chances, None
+    chances = np.where(start.kept | start.declined, chances, found.candidates.frame["probability"])
+    redraw = Redraw(
+        equal_chance=found.equal_chance or 0.0,
+        min_probability=chances[pool].min(),
+        max_probability=chances[pool].max(),
+        policy=found.policy,
+        commitment=found.commitment,
+        ticket=ticket,
+    )
+    return members, chances, redraw

@@ -1,0 +1,69 @@
+"""Who was added, whose offers stand, and what a later round must know."""
+
+from app.features.selection.shared import findings
+from app.features.selection.waiting_list.schemas import WaitingListRequest, WaitingListResult
+from app.reports import words
+from app.schemas.common import Finding
+
+
+def find(request: WaitingListRequest, result: WaitingListResult) -> Finding:
+    by_lot = bool(result.terms and result.terms.by_lot)
+    kept = len(result.selected) - len(result.added)
+    added = f"{words.counted(len(result.added), 'candidate')} can be added"
+    if by_lot:
+        added = words.counted(len(result.added), "person was drawn", "people were drawn")
+    facts = [
+        f"{len(result.vacated):,} declined",
+        added,
+        words.counted(kept, "offer stands", "offers stand"),
+    ]
+    if result.unfilled:
+        facts.append(words.counted(result.unfilled, "place is empty", "places are empty"))
+    headline = f"{', '.join(facts[:-1])}, and {facts[-1]}."
+    if request.start_over:
+        headline = f"Starting over, in place of any later round: {headline}"
+    notes = _by_lot(request, result) if by_lot else _on_merit(request, result)
+    notes += findings.rates_by_group(result.groups)
+    return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+
+
+def _by_lot(request: WaitingListRequest, result: WaitingListResult) -> list[str]:
+    if (redraw := result.redraw) is None:
+        return ["No seat was drawn. A panel has no order of waiting, as each free seat is drawn."]
+    low, high = words.percent(redraw.min_probability), words.percent(redraw.max_probability)
+    chances = f"Everyone who could take a free seat had a chance of {low}."
+    if low != high:
+        chances = (
+            f"Chances of a free seat ran from {low} to {high}, as equal as the constraints allow. "
+            f"Equal chances would be {words.percent(redraw.equal_chance)}."
+        )
+    seed = "The draw was random, and its seed repeats it."
+    if request.seed_text is not None:
+        seed = f"The public seed drew ticket {redraw.ticket} of the list {redraw.commitment}."
+    elif "seed" in request.model_fields_set:
+        seed = "The request gave the seed, so whoever chose it could foresee the draw."
+    return [chances, seed]
+
+
+def _on_merit(request: WaitingListRequest, result: WaitingListResult) -> list[str]:
+    best = "It is the best that the search found, and a better one may exist."
+    if (gap := result.optimality_gap) is not None:
+        best = f"No such set is worth over {words.at_most(gap, 2)} more."
+        if gap <= words.ROUNDING * abs(result.upper_bound or 0):
+            best = "No such set is worth more."
+    notes = [
+        "This set meets the constraints, and keeps every offer that it started from, except those "
+        f"declined. {best}"
+    ]
+    if result.unfilled or len(result.added) < len(result.vacated):
+        notes.append("No larger set was found that meets the constraints and is worth more.")
+    notes += findings.decided_by_lot(result.tied, result.selected)
+    if request.length and not result.waiting:
+        notes.append("Nobody is waiting, since nobody could take one member's place on their own.")
+    if result.passed_over:
+        names = words.listing(words.name(each.id) for each in result.passed_over)
+        notes.append(
+            f"The waiting list leaves off {names}, whom the constraints keep from taking any one "
+            "member's place. They could still get an offer once several places are free."
+        )
+    return notes

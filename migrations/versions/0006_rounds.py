@@ -1,0 +1,45 @@
+"""A job names the round that it continues, and the one that has changed its offers."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    for name, length in (("based_on", 32), ("continued_by", 32), ("series", 32), ("origin", 64)):
+        op.add_column("jobs", sa.Column(name, sa.String(length)))
+    for name in ("series", "origin"):
+        op.create_index(f"ix_jobs_{name}", "jobs", [name])
+    stored = "kind = 'waiting_list' AND status = 'succeeded' ORDER BY finished_at, id"
+    for (job,) in _run(f"SELECT id FROM jobs WHERE {stored}").all():
+        _link(job)
+
+
+def _link(job: str) -> None:
+    """Where several lists started from one job, the last that changed any offer is the latest."""
+    base = _json("job_requests", "piece", job)["policy"].get("job_id")
+    result = _json("job_results", "position", job)
+    earlier = _run("SELECT series, continued_by FROM jobs WHERE id = :base", base=base).first()
+    series, later = earlier or (None, None)
+    keys = {"job": job, "base": base, "series": series or base or job}
+    _run("UPDATE jobs SET series = :series WHERE id = :base", **keys)
+    if result["added"] or result["vacated"]:
+        current = "series = :series AND continued_by IS NULL"
+        _run(f"UPDATE jobs SET continued_by = :job WHERE {current}", **keys)
+        later = None
+    linked = "based_on = :base, series = :series, continued_by = :later"
+    _run(f"UPDATE jobs SET {linked} WHERE id = :job", later=later, **keys)
+
+
+def _json(table: str, order: str, job: str) -> Any:
+    pieces = _run(f"SELECT content FROM {table} WHERE id = :job ORDER BY {order}", job=job)
+    return json.loads(b"".join(pieces.scalars()))
+
+
+def _run(statement: str, **values: str | None) -> sa.CursorResult[Any]:
+    return op.get_bind().execute(sa.text(statement), values)
