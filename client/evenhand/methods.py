@@ -367,7 +367,6 @@ class JobMethods:
         self,
         data: Data | None = None,
         *,
-        utility: requests.Utility,
         policy: requests.Policy,
         candidate: requests.Value,
         name: str | None = None,
@@ -376,6 +375,7 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
+        utility: requests.Utility | None = None,
         shapley: bool | None = None,
         stability: bool | None = None,
         constraints: requests.Constraints | None = None,
@@ -383,6 +383,24 @@ class JobMethods:
     ) -> results.ExplanationResult:
         """Explain one candidate's merit."""
         return self._run(results.ExplanationResult, locals())
+
+    def letters(
+        self,
+        data: Data | None = None,
+        *,
+        policy: requests.Policy,
+        name: str | None = None,
+        seed: int | None = None,
+        candidates: Sequence[requests.Value] | None = None,
+        id_column: str | None = None,
+        group_columns: Sequence[str] | None = None,
+        carry_columns: Sequence[str] | None = None,
+        utility: requests.Utility | None = None,
+        constraints: requests.Constraints | None = None,
+        where: requests.Where | None = None,
+    ) -> results.LettersResult:
+        """Write a letter to every candidate."""
+        return self._run(results.LettersResult, locals())
 
     def lottery(
         self,
@@ -441,7 +459,6 @@ class JobMethods:
         self,
         data: Data | None = None,
         *,
-        utility: requests.Utility,
         policy: requests.Policy,
         name: str | None = None,
         seed: int | None = None,
@@ -449,8 +466,11 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
+        utility: requests.Utility | None = None,
         constraints: requests.Constraints | None = None,
         declined: Sequence[requests.Value] | None = None,
+        start_over: bool | None = None,
+        seed_text: str | None = None,
         length: int | None = None,
         time_limit: float | None = None,
         where: requests.Where | None = None,
@@ -472,6 +492,7 @@ KINDS: dict[str, type[Result]] = {
     "draw": results.DrawResult,
     "evaluation": results.EvaluationResult,
     "explanation": results.ExplanationResult,
+    "letters": results.LettersResult,
     "lottery": results.LotteryResult,
     "optimization": results.OptimizationResult,
     "outcome_model": results.OutcomeModelResult,

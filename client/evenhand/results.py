@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from evenhand.records import Record, Result
 from evenhand.rules import StoredRule
@@ -240,6 +240,29 @@ class DatasetDetail(Record):
     warnings: list[Notice]
 
 
+class Decision(Record):
+    status: Literal["selected", "not selected", "declined", "undecided"]
+    decided_by: Literal[
+        "merit",
+        "rules",
+        "lot",
+        "tie",
+        "draw",
+        "earlier offers",
+        "name",
+        "own choice",
+        "unexplained",
+        "unknown",
+    ]
+    proven: bool
+    chance: float | None
+    rules: list[list[str]]
+    capped_by: list[str]
+    lifted_by: list[str]
+    values: dict[str, float]
+    enough: list[Enough]
+
+
 class DistributionPolicy(Record):
     kind: Literal["distribution"]
     sets: list[LikelySet]
@@ -290,6 +313,12 @@ class DrawnGroup(Record):
     selection_rate: float
 
 
+class Enough(Record):
+    column: str
+    value: float
+    own: float
+
+
 class ErrorRates(Record):
     false_positive_rate: float
     true_positive_rate: float
@@ -331,6 +360,9 @@ class ExplanationResult(Result):
     provenance: Provenance
     summary: str
     letter: str | None
+    decision: Decision | None
+    later_round: str | None
+    valued: bool
     rank: int
     tied_with: int
     emc_rank: int
@@ -629,6 +661,8 @@ class JobSummary(Record):
     error: Problem | None
     created_at: datetime
     finished_at: datetime | None
+    based_on: str | None
+    continued_by: str | None
     links: Links
 
 
@@ -638,6 +672,34 @@ class JudgedSwap(Record):
     gain: float
     probability_gap: float
     forbidden_by: list[Violation]
+
+
+class Letter(Record):
+    id: str
+    carried: dict[str, str | None] | None
+    status: Literal["selected", "not selected", "declined", "undecided"]
+    decided_by: Literal[
+        "merit",
+        "rules",
+        "lot",
+        "tie",
+        "draw",
+        "earlier offers",
+        "name",
+        "own choice",
+        "unexplained",
+        "unknown",
+    ]
+    letter: str
+
+
+class LettersResult(Result):
+    _route, _table = "selection/letters", "letters"
+    finding: Finding | None
+    warnings: list[Notice]
+    provenance: Provenance
+    later_round: str | None
+    letters: list[Letter]
 
 
 class LikelySet(Record):
@@ -792,6 +854,7 @@ class MonitorSummary(Record):
 
 class Named(Record):
     id: str
+    carried: dict[str, str | None] | None
     probability: float | None
     emc: float
     contribution: float
@@ -905,6 +968,7 @@ class Problem(Record):
     detail: str
     errors: list[FieldError]
     job_id: str | None
+    latest_job_id: str | None
 
 
 class Provenance(Record):
@@ -1021,6 +1085,15 @@ class Recorded(Record):
     dropped: int
     status: Literal["watching", "alarm"]
     warnings: list[Notice]
+
+
+class Redraw(Record):
+    equal_chance: float
+    min_probability: float
+    max_probability: float
+    policy: DistributionPolicy
+    commitment: str
+    ticket: int | None
 
 
 class Regression(Record):
@@ -1144,8 +1217,10 @@ class Stability(Record):
 
 class Standing(Record):
     id: str
+    carried: dict[str, str | None] | None
     selected: bool
     status: str
+    probability: float | None
     waiting_place: int | None
     group: dict[str, str] | None
 
@@ -1245,6 +1320,19 @@ class Term(Record):
     effects: list[float]
 
 
+class Terms(Record):
+    first_offers: Literal["optimization", "ranking", "list", "draw"]
+    ranking_column: str | None
+    by_lot: bool
+    places: int | None
+    seed: int
+    tied: list[str]
+    settled: list[str]
+    group_columns: list[str]
+    data: dict[str, Any] | None
+    id_column: str | None
+
+
 class ThresholdPolicy(Record):
     kind: Literal["threshold"]
     coefficients: dict[str, float]
@@ -1324,17 +1412,23 @@ class Violation(Record):
 class Waiting(Record):
     id: str
     can_replace: list[str]
+    next_for: list[str] | None
     contribution: float
 
 
 class WaitingListResult(Result):
     _route, _table = "selection/waiting-lists", "candidates"
+    constraints: ConstraintsInForce | None
+    constraints_met: list[ConstraintMet]
     finding: Finding | None
     warnings: list[Notice]
     provenance: Provenance
     selected: list[str]
     added: list[str]
     vacated: list[str]
+    unfilled: int
+    tied: list[str]
+    redraw: Redraw | None
     waiting: list[Waiting]
     passed_over: list[PassedOver]
     selected_utility: float | None
@@ -1343,4 +1437,5 @@ class WaitingListResult(Result):
     optimality_gap: float | None
     groups: list[GroupSelection]
     parity_gap: float | None
+    terms: Terms | None
     candidates: list[Standing]

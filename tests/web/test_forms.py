@@ -199,7 +199,7 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     letter = job_page(best.follow("Write a letter to a candidate").send({"/candidate": first}))
     saved = client.get(letter.links["Save the letter"])
     assert f"Letter to {first}.txt" in saved.headers["Content-Disposition"]
-    assert saved.content.decode("utf-8-sig").startswith("You were selected")
+    assert saved.content.decode("utf-8-sig").startswith("You declined")
     lottery = job_page(best.follow("Draw by lot under the same rules").send())
     panels = client.get(lottery.links["List of panels as CSV"])
     assert panels.text.startswith("set,probability,tickets,id\n1,")

@@ -15,6 +15,7 @@ def _next_steps(job: Finished) -> list[Step]:
         if job.asked.get("family", "set") == "set"
         else ask("draw", "Draw the people", job=job.id),
         ask("explanation", "Write a letter to a candidate", job=job.id),
+        ask("letters", "Write all the letters", job=job.id),
         ask("lottery", "Draw by lot under the same rules", job=job.id),
     ]
 
