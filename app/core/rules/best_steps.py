@@ -16,7 +16,7 @@ from app.core.rules.mixture import Mixture, least_random_mixture
 from app.core.rules.predictive_fit import predictive_optimum
 from app.core.rules.rule import Steps, apply_rule
 from app.core.rules.ties import ROUNDING, first_least
-from app.core.stats.counts import Counts, ScoreCounts, merge_tallies, unlabelled_parts
+from app.core.stats.counts import Counts, ScoreCounts, unlabelled_parts
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.rates import SELECTION_RATE
 from app.core.types import Floats, Progress, no_progress
@@ -62,17 +62,20 @@ def fit_mixture(
     yes_no: bool = False,
     bands: Bands | None = None,
     narrow: bool = False,
+    unknown: ScoreCounts | None = None,
 ) -> Fit:
     """The best mixture of thresholds under linear limits: `shared` by all groups, or their own.
 
     A group's own rule may go against a `yes_no` prediction. `bands` and `narrow` are those of
-    `best_mixture`.
+    `best_mixture`. People of `unknown` group follow shared steps, and count in the capacity alone.
     """
     groups = range(len(tallies))
-    blocks = [Cuts(tallies, groups)] if shared else []
+    blocks = [Cuts(tallies, groups, unknown=unknown)] if shared else []
     blocks = blocks or [Cuts(tallies, [g], reversible=yes_no) for g in groups]
     totals = count_everyone(tallies)
     mixed = best_mixture(blocks, totals, goal, bands=bands, narrow=narrow)
+    if unknown is not None:
+        goal = beside_unknown(goal, tallies, unknown, mixed.rule[0])
     fit = check_steps(mixed.rule, tallies, goal, _loss_of(totals, goal, mixed.regret), bands)
     return replace(fit, lower_bound=min(_loss_of(totals, goal, mixed.least_regret), fit.loss))
 
@@ -92,10 +95,13 @@ def without_fairness(goal: Goal) -> Goal:
     return replace(goal, criterion=CRITERIA["none"], min_impact_ratio=0.0)
 
 
-def common_steps(regions: Sequence[Region], goal: Goal) -> Steps:
-    """The steps of least loss for all groups together, as if nobody's group were known."""
-    everyone = regions[0].of(merge_tallies([region.tally for region in regions]))
-    return fit_rule([everyone], without_fairness(goal)).rule[0]
+def beside_unknown(
+    goal: Goal, tallies: Sequence[ScoreCounts], unknown: ScoreCounts, steps: Steps
+) -> Goal:
+    """The goal with the capacity that is left for the groups once `unknown` people have `steps`."""
+    others, known = apply_rule([steps], [unknown]).counts, count_everyone(tallies).everyone.sum()
+    least, most = (np.array(goal.capacity) * (known + others.size) - others.selected) / known
+    return replace(goal, capacity=(max(float(least), 0.0), min(float(most), 1.0)))
 
 
 def _fit_by_cuts(regions: Sequence[Region], goal: Goal) -> Fit:

@@ -175,7 +175,7 @@ class CutProgram:
             # A bound that is no limit is moved out of reach, where it cannot take a multiplier.
             ends.append(sign * end + (end == (sign > 0)))
         values, *places = map(np.concatenate, zip(*entries, strict=True))
-        matrix = sparse.csr_array((values, tuple(places)), shape=(len(ends), ceiling))
+        matrix = sparse.csc_array((values, tuple(places)), shape=(len(ends), ceiling)).tocsr()
         matrix.eliminate_zeros()
         return matrix, np.array(ends)
 

@@ -62,10 +62,6 @@ class Region:
         area = float((curve.tp[1:] + curve.tp[:-1]) @ np.diff(curve.selected))
         return area < self.size * self.positives * (1 - 1e-9)
 
-    def of(self, tally: ScoreCounts) -> "Region":
-        """The region of other people under the same sort of rule."""
-        return score_region(tally) if len(self.curves) == 1 else prediction_region(tally)
-
     def outline(self, most: int) -> Floats:
         """At most `most` of the vertices, evenly spaced in ROC space, as (FPR, TPR).
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.core.rules.best_steps import fit_mixture, fit_rule
+from app.core.rules.best_steps import beside_unknown, fit_mixture, fit_rule, without_fairness
 from app.core.rules.blind_index import FeatureRows, Index, IndexSearch
 from app.core.rules.check import Fit
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import Bands, band_risk
 from app.core.rules.hull import Region
+from app.core.rules.rule import Steps
 from app.core.stats.counts import ScoreCounts
 from app.core.stats.holdout import halve
 from app.core.types import Progress, no_progress
@@ -21,16 +22,26 @@ class Solution:
     """A fit whose steps are on the `index`, or on the score where there is none.
 
     `tallies` count the fitted rows by whichever that is. `bands` back a guarantee.
+    `unknown_steps` are for people of no known group, if the rule is blind or had to count them.
     """
 
     fit: Fit
     tallies: Sequence[ScoreCounts]
     index: Index | None = None
     bands: Bands | None = None
+    unknown_steps: Steps | None = None
+
+    @property
+    def uses_features(self) -> bool:
+        return self.index is not None and len(self.fit.rule[0].thresholds) > 0
 
 
 class RuleFamily:
-    """With `blind`, all groups share their steps. With `people` too, features may be used."""
+    """With `blind`, all groups share their steps. With `people` too, features may be used.
+
+    `unknown` tallies the people of no known group, who take places but are in no loss or rate.
+    Where there are features, `unknown_people` has theirs.
+    """
 
     def __init__(
         self,
@@ -38,26 +49,34 @@ class RuleFamily:
         *,
         blind: bool = False,
         people: FeatureRows | None = None,
+        unknown: ScoreCounts | None = None,
+        unknown_people: FeatureRows | None = None,
         seed: int = 0,
     ) -> None:
         self._regions, self._blind, self._people, self._seed = regions, blind, people, seed
+        self._unknown, self._unknown_people = unknown, unknown_people
         self._tallies = [region.tally for region in regions]
         self._yes_no = len(regions[0].curves) > 1
         self._search = None if people is None else IndexSearch(people)
         self._half_search: IndexSearch | None = None
 
+    def common_steps(self, goal: Goal) -> Steps:
+        """The steps on the score that cost least where everyone shares them, with no criterion."""
+        return self._shared(self._tallies, without_fairness(goal)).fit.rule[0]
+
     def best(self, goal: Goal, progress: Progress = no_progress) -> Solution:
         """The rule of least loss that meets the goal on these rows."""
         if not self._blind:
-            return Solution(fit_rule(self._regions, goal, progress), self._tallies)
-        on_score = fit_mixture(self._tallies, goal, shared=True)
-        if self._people is not None and self._search is not None:
-            index = self._search.index(goal)
-            tallies = self._people.tallies(self._search.scores(index))
-            on_index = fit_mixture(tallies, goal, shared=True, narrow=True)
-            if on_index.loss < on_score.loss - 1e-9 * sum(goal.costs):
-                return Solution(on_index, tallies, index)
-        return Solution(on_score, self._tallies)
+            goal, steps = self._beside_unknown(goal)
+            fit = fit_rule(self._regions, goal, progress)
+            return Solution(fit, self._tallies, unknown_steps=steps)
+        on_score = self._shared(self._tallies, goal)
+        if self._people is None or self._search is None:
+            return on_score
+        index = self._search.index(goal)
+        on_index = self._shared(self._people.tallies(self._search.scores(index)), goal, index)
+        better = on_index.fit.loss < on_score.fit.loss - 1e-9 * sum(goal.costs)
+        return on_index if better else on_score
 
     def guaranteed(self, goal: Goal, confidence: float, best: Solution) -> Solution:
         """A rule that meets the goal's limits in the population, with this probability.
@@ -78,8 +97,37 @@ class RuleFamily:
                 scores = index(people.features)
                 tallies = people.tallies(scores)
                 bands = replace(bands, tallies=people.tallies(scores, held))
-        fit = fit_mixture(
-            tallies, goal, shared=self._blind, yes_no=self._yes_no, bands=bands, narrow=True
-        )
-        bound = best.fit.lower_bound if index is None else 0.0
-        return Solution(replace(fit, lower_bound=min(bound, fit.loss)), tallies, index, bands)
+        if self._blind:
+            found = self._shared(tallies, goal, index, bands)
+        else:
+            goal, steps = self._beside_unknown(goal)
+            yes_no = self._yes_no
+            fit = fit_mixture(tallies, goal, shared=False, yes_no=yes_no, bands=bands, narrow=True)
+            found = Solution(fit, tallies, bands=bands, unknown_steps=steps)
+        bound = min(best.fit.lower_bound if index is None else 0.0, found.fit.loss)
+        return replace(found, fit=replace(found.fit, lower_bound=bound))
+
+    def _shared(
+        self,
+        tallies: Sequence[ScoreCounts],
+        goal: Goal,
+        index: Index | None = None,
+        bands: Bands | None = None,
+    ) -> Solution:
+        """The best steps for everyone alike, on the `index` by which `tallies` count."""
+        unknown, narrow = self._unknown, index is not None or bands is not None
+        if index is not None and (people := self._unknown_people) is not None:
+            (unknown,) = people.tallies(index(people.features))
+        fit = fit_mixture(tallies, goal, shared=True, bands=bands, narrow=narrow, unknown=unknown)
+        return Solution(fit, tallies, index, bands, fit.rule[0])
+
+    def _beside_unknown(self, goal: Goal) -> tuple[Goal, Steps | None]:
+        """The goal of the known groups, and the steps of the others.
+
+        The common steps keep everyone within the capacity, so they leave the groups a share of it
+        that can be met.
+        """
+        if self._unknown is None:
+            return goal, None
+        steps = self.common_steps(goal)
+        return beside_unknown(goal, self._tallies, self._unknown, steps), steps

@@ -15,6 +15,13 @@ from app.core.types import Floats
 _COARSE = 1_000
 
 
+def with_unknown_group(tallies: Sequence[ScoreCounts], unknown: ScoreCounts) -> list[ScoreCounts]:
+    """The tallies, and one more in which the people of no known group have no label."""
+    nobody = ScoreCounts(*np.zeros((3, 0)))
+    known = [replace(tally, unlabelled=tally.unlabelled or nobody) for tally in tallies]
+    return [*known, replace(nobody, unlabelled=unknown)]
+
+
 def best_threshold(tallies: Sequence[ScoreCounts], goal: Goal) -> float:
     """The t for which `score >= t` costs least, of those in the capacity or else nearest to it.
 

@@ -32,13 +32,12 @@ def small_groups(counts: Counts, criterion: Criterion) -> list[int]:
 
 
 def costly_small_groups(
-    fit: Fit, unconstrained: Fit, regions: Sequence[Region], goal: Goal
+    small: list[int], fit: Fit, unconstrained: Fit, regions: Sequence[Region], goal: Goal
 ) -> list[int]:
-    """The small groups that make the rule notably worse for the large ones, found by refitting.
+    """The `small` groups that make the rule notably worse for the large ones, found by refitting.
 
     The costliest come first. Where none does it alone but together they do, all are listed.
     """
-    small = small_groups(unconstrained.outcome.counts, goal.criterion)
     large = sorted(set(range(len(regions))) - set(small))
     cost_of_fairness = fit.loss - unconstrained.loss
     if not small or not large or cost_of_fairness <= CHECK_SLACK * sum(goal.costs):

@@ -1,6 +1,7 @@
 import copy
 import hashlib
 import hmac
+import io
 import json
 import re
 from fractions import Fraction
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from app.core.errors import InvalidInput
+from app.features.rules.decisions.output import write_decisions
 from app.features.rules.shared.decider import Decider
 from app.features.rules.shared.rules import EXAMPLE
 from app.features.rules.shared.schemas.rules import DecisionsRequest
@@ -227,3 +229,18 @@ def test_scores_on_another_scale_are_decided_with_a_warning(run, decide, rows, u
     decide(EXAMPLE, people, context := run.context())
     assert [notice.code for notice in context.warnings] == ["different_scale"] * warned
     assert all("40 to 98" in w.message and "0.5 to 0.7" in w.message for w in context.warnings)
+
+
+def test_carried_columns_come_back_beside_the_id_and_stay_text(run):
+    columns = {"id": ["A-1", "A-2"], "gender": ["F"] * 2, "score": [0.1, 0.9], "name": ["=A", None]}
+    asked = DecisionsRequest(data={"columns": columns}, id_column="id", carry_columns=["Name"])
+    decider, files = Decider.from_json(json.dumps(EXAMPLE).encode()), (io.BytesIO(), io.BytesIO())
+    assert decider.decide_few(asked) is None
+    for file, csv in zip(files, (False, True), strict=True):
+        write_decisions(run.context(), decider, asked, file, csv=csv)
+    decisions = json.loads(files[0].getvalue())["decisions"]
+    assert [each["carried"] for each in decisions] == [{"name": "=A"}, {"name": None}]
+    header, first, _ = files[1].getvalue().decode().splitlines()
+    assert (header, first) == ("id,carried.name,probability,decision,step", "A-1,'=A,0.0,0,0")
+    with pytest.raises(InvalidInput, match="surname"):
+        decider.decide(asked.model_copy(update={"carry_columns": ["surname"]}), run.context())

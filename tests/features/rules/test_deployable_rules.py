@@ -182,7 +182,6 @@ def test_a_few_people_get_the_same_answers_from_a_blind_rule_as_a_table_does(run
         ({"guarantee": 0.95, "tolerance": 0}, "guarantee needs a tolerance above 0"),
         ({"guarantee": 0.95, "min_impact_ratio": 1}, "guarantee needs a min_impact_ratio below 1"),
         ({"guarantee": 0.95, "weight_column": "income"}, "row 1: .* is not a whole number"),
-        ({"selection_rate": {"max": 0.2}, "unknown_values": ["Male"]}, "counts all people"),
         ({"group_columns": ["income"]}, "`feature_columns` serves up to 50 groups"),
         ({"salt_from": "nothing"}, "no rule"),
     ],

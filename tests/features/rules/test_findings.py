@@ -1,14 +1,20 @@
 """What the reports of rules conclude."""
 
+import pytest
+
 from tests.features.audits.test_findings import AUDIT
+from tests.features.rules.fit_requests import request as fit_request
 from tests.reports.cases import report
 
 
 def test_a_fit_speaks_of_the_fitted_rows_and_keeps_its_salt(run):
     page = report(run, "fit", AUDIT)
     # True positive rates of 210/300 and 265/300, and 235 mistakes among 1,000 people.
-    assert page.lead.startswith("On the rows it was fitted to")
-    assert "from 18.3 to 0.0 percentage points" in page.lead and "from 23.5%" in page.lead
+    assert page.lead == (
+        "The rule decides 58.5% of people by lot to take the equalized odds gap from 18.3 to 0.0 "
+        "percentage points on the rows it was fitted to."
+    )
+    assert "goes from 23.5%" in page.sections["finding"]
     assert "not been tested on other rows" in page.sections["finding"]
     assert {"Reachable", "Chosen", "Predicted no"} <= set(page.labels)
     assert page.result["rule"]["salt"] not in page.html
@@ -24,12 +30,13 @@ def test_a_fit_lists_its_thresholds_in_full_and_reports_its_validation(run):
     assert ["a", f"Score below {cut}", "never"] in page.rows
     assert ["a", f"Score at least {cut}", "always"] in page.rows
     assert "the share of wrong decisions is 50.0%" in page.sections["finding"]
-    assert "exceeds the tolerance by more than chance" in page.sections["finding"]
+    assert page.lead.startswith("The rule does not hold on the validation rows")
+    assert "exceeds the tolerance by more than chance" in page.lead
 
 
 def test_a_frontier_takes_its_tightest_tolerance_in_any_order(run):
     page = report(run, "frontier", AUDIT | {"tolerances": [0.5, 0.01, 0.1]})
-    assert "gap to 1 percentage points raises" in page.lead and "from 23.5%" in page.lead
+    assert "gap to 1 percentage points, which raises" in page.lead and "from 23.5%" in page.lead
 
 
 def test_a_fit_gives_the_price_of_fairness_in_mistakes(run):
@@ -37,10 +44,13 @@ def test_a_fit_gives_the_price_of_fairness_in_mistakes(run):
     columns = {"g": list("aabb"), "p": [1, 0] * 2, "n": [60, 40, 40, 60]}
     request = {"data": {"columns": columns}, "group_columns": ["g"], "weight_column": "n"}
     request |= {"prediction_column": "p", "label_column": "p", "criterion": "demographic_parity"}
-    for kind in ("fit", "frontier"):
-        assert "costs 100 extra mistakes per 1,000 people" in report(run, kind, request).lead
+    assert "costs 100 extra mistakes per 1,000 people" in report(run, "fit", request).lead
+    page = report(run, "frontier", request)
+    assert "raises the share of wrong decisions from 0.0% to 10.0%" in page.lead
+    assert "costs 100 extra mistakes per 1,000 people" in page.sections["finding"]
     page = report(run, "fit", request | {"costs": {"false_negative": 5}})
-    assert "costs 100 extra mistakes per 1,000 people" in page.lead
+    assert "adds 100 to the least cost of mistakes per 1,000 people" in page.lead
+    assert "costs 100 extra mistakes per 1,000 people" in page.sections["finding"]
     assert "12 CFR 1002.6(b)(1)" in page.sections["finding"]
 
 
@@ -62,3 +72,12 @@ def test_a_rule_that_selects_almost_nobody_says_so(run):
     assert "It selects 0.01% of people" in page.sections["finding"]
     assert ["This rule", "6.7%", "0.06"] in [row[:3] for row in page.rows]
     assert "Tolerance" in page.html and "Min selection rate" not in page.html
+
+
+@pytest.mark.parametrize("kind", ["fit", "frontier"])
+@pytest.mark.parametrize("guarantee", [None, 0.9])
+@pytest.mark.parametrize("uses_group", [True, False])
+def test_a_headline_with_every_limit_keeps_to_35_words(run, kind, guarantee, uses_group):
+    limits = {"min_impact_ratio": 0.85, "tolerance": 0.15, "costs": {"false_positive": 1.5}}
+    asked = fit_request(**limits, guarantee=guarantee, uses_group=uses_group)
+    assert 15 < len(run(kind, asked)["finding"]["headline"].split()) <= 35

@@ -225,7 +225,7 @@ class TestValidation:
         fitted, held = (sum(g["size"] for g in r["groups"]) for r in (result, result["validation"]))
         assert fitted + held == 715
         assert held == pytest.approx(0.3 * 715, rel=0.2)
-        assert "holdout_splits_weights" in warnings(result)
+        assert "weights_are_frequencies" in warnings(result)
 
     def test_a_holdout_of_nobody_is_refused(self, run):
         with pytest.raises(InvalidInput, match="sets aside none"):

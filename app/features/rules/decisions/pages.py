@@ -14,6 +14,7 @@ from app.api.datasets import receive_upload
 from app.api.documents import remove_document
 from app.core.errors import InvalidInput
 from app.features.rules.decisions import rule_report
+from app.features.rules.decisions.output import as_table
 from app.features.rules.shared import rules
 from app.features.rules.shared.decider import load_decider
 from app.features.rules.shared.schemas.rules import DecisionsRequest
@@ -111,7 +112,7 @@ def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes 
     decider, request = load_decider(context, rule_id), parse(DecisionsRequest, body)
     decisions = pl.concat(decider.decide(request, context))
     if pressed in WRITERS:
-        return WRITERS[pressed](decisions)
+        return WRITERS[pressed](as_table(decisions))
     chance = decisions["probability"].is_between(0, 1, closed="none").sum()
     watched = request.monitor_id
     return Outcome(
@@ -125,7 +126,11 @@ def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes 
         steps=[Step("See the monitor", f"monitors/{watched}")] if watched else [],
         headers=["Id", "Chance of a yes", "Decision"],
         rows=[
-            (row["id"], words.percent(row["probability"]), words.yes_no(bool(row["decision"])))
+            (
+                words.person(row["id"], row.get("carried")),
+                words.percent(row["probability"]),
+                words.yes_no(bool(row["decision"])),
+            )
             for row in decisions.head(_SHOWN_DECISIONS).iter_rows(named=True)
         ],
     )

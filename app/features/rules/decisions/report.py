@@ -9,7 +9,7 @@ from app.core.rules.rule import differs_by_group
 from app.core.stats.criteria import CRITERIA
 from app.core.warnings import Code
 from app.features.rates.report import rates
-from app.features.rules.shared.report import steps
+from app.features.rules.shared.report import sentences, steps
 from app.features.rules.shared.rule_features import read_index
 from app.features.rules.shared.rules import DOCUMENTS, prediction_coding, read_rule, read_steps
 from app.features.rules.shared.schemas.rule_index import (
@@ -39,7 +39,7 @@ def page(context: Context, rule_id: str) -> bytes:
     if name := summary_of(row).get("name"):
         rule = rule.model_copy(update={"name": name})
     finding = Finding(
-        headline=steps.inputs(rule),
+        headline=sentences.inputs(rule),
         notes=[
             "To be selected is to get the decision 1. "
             + (
@@ -47,7 +47,7 @@ def page(context: Context, rule_id: str) -> bytes:
                 if rule.favorable
                 else "The rule does not record whether that is good or bad for the person."
             ),
-            *([steps.INDEX] if rule.index else []),
+            *([sentences.INDEX] if rule.index else []),
             *_in_words(rule),
             *_readings(rule),
             _draws(rule),
@@ -134,7 +134,7 @@ def _warnings(rule: Rule) -> list[Notice]:
         message = f"The rule gives everyone the same chance, {chance}, whatever their data."
         return [Notice.of(Code.CONSTANT_RULE, message)]
     by_group = rule.groups and differs_by_group([read_steps(each.steps) for each in rule.groups])
-    if by_group or steps.group_features(rule):
+    if by_group or sentences.group_features(rule):
         message = f"The rule can treat two people differently because of their group. {GROUP_USE}"
         return [Notice.of(Code.USES_PROTECTED_GROUP, message)]
     if rule.index is not None and len({tuple(c.group.values()) for c in rule.index.classes}) > 1:

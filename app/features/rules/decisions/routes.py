@@ -64,8 +64,8 @@ async def decide(caller: Calling, id: StoredId) -> Response:
     openapi_extra=_DECISIONS,
 )
 async def decide_as_csv(caller: Calling, id: StoredId) -> Response:
-    """The columns are id, probability, decision and step. The header `Evenhand-Warnings` lists the
-    codes of any warnings."""
+    """The columns are id, any that are carried, probability, decision and step. The header
+    `Evenhand-Warnings` lists the codes of any warnings."""
     return await _decide(caller, id, csv=True)
 
 

@@ -4,28 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.rules.best_steps import common_steps
-from app.core.rules.check import Fit, check_steps
-from app.core.rules.goal import Goal
+from app.core.rules.check import Fit
 from app.core.rules.hull import Region
 from app.core.rules.predictive_fit import GroupConflict
-from app.core.rules.rule_family import Solution
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
+from app.core.stats.missing_labels import hidden
 from app.core.types import stage
 from app.features.rates.measures import describe_rates, impact_of, number_or_none
+from app.features.rules.fit import document, rule_warnings
 from app.features.rules.fit.schemas import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
-from app.features.rules.shared import assessment, fit_warnings, rule_features, rules
-from app.features.rules.shared.schemas.rules import Rule
+from app.features.rules.fit.validation import validate
+from app.features.rules.shared import assessment, fit_warnings, rules
+from app.features.rules.shared.tallied import selected_share
 from app.features.rules.shared.training import Training, prepare
-from app.features.rules.shared.validation import validate
 from app.inputs.schemas import Rates
-from app.schemas.records import to_json
 from app.services.context import Context
 
 
 def run(request: FitRequest, context: Context) -> FitResult:
-    salt = rules.choose_salt(request.salt_from, context)
+    salt = document.choose_salt(request.salt_from, context)
     training = prepare(request, context)
     goal = replace(training.goal, tolerance=request.tolerance)
     try:
@@ -34,16 +32,16 @@ def run(request: FitRequest, context: Context) -> FitResult:
     except GroupConflict as conflict:
         raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
     context.progress(0.8)
-    rule = context.save(rules.DOCUMENTS, _document(solution, salt, training, request))
+    rule = context.save(rules.DOCUMENTS, document.write_rule(solution, salt, training, request))
     assert rule.id is not None
-    _check_document(rule, solution, goal, training, request)
+    document.check_rule(rule, solution, goal, training, request)
 
     found, proxies = solution.fit, assessment.proxies(training, request)
     gaps = {c.name: _gap_change(c, found, training) for c in FAIRNESS_CRITERIA}
-    fit_warnings.warn_about_rule(solution, goal, training, request, context)
-    if solution.index is not None and len(training.groups) > 1:
-        assessment.warn_about_proxies(proxies, context)
-    fit_warnings.warn_about_other_gaps(gaps, goal, context)
+    rule_warnings.warn_about_rule(solution, goal, training, request, context)
+    if solution.uses_features and len(training.groups) > 1:
+        fit_warnings.warn_about_proxies(proxies, context)
+    rule_warnings.warn_about_other_gaps(gaps, goal, context)
     fit_warnings.warn_about_data(training, context)
     validation = validate(solution, training, request, context)
     return FitResult(
@@ -60,7 +58,9 @@ def run(request: FitRequest, context: Context) -> FitResult:
         gaps=gaps,
         groups=_describe_groups(found, training, request),
         validation=validation,
-        selection_rate=assessment.selected_share(found.outcome.counts),
+        selection_rate=selected_share(
+            found.outcome.counts, training.fitted.unknown_counts(solution)
+        ),
         min_impact_ratio=assessment.lowest_ratio(found.outcome.counts, request.favorable),
         single_threshold=assessment.single_threshold(training, request),
         group_aware=assessment.group_aware(training, goal, request, guaranteed=bool(guarantee)),
@@ -71,38 +71,14 @@ def run(request: FitRequest, context: Context) -> FitResult:
     )
 
 
-def _document(solution: Solution, salt: str, training: Training, request: FitRequest) -> Rule:
-    steps, unknown, index = solution.fit.rule, None, None
-    if request.unknown_values and request.uses_group:
-        unknown = common_steps(training.regions, training.goal)
-    if solution.index is not None:
-        index = rule_features.write_index(solution.index, training.features, training.groups)
-    negatives = training.negative_predictions
-    return rules.write_rule(request, training.groups, steps, unknown, negatives, index, salt)
-
-
-def _check_document(
-    rule: Rule, solution: Solution, goal: Goal, training: Training, request: FitRequest
-) -> None:
-    """Recompute the loss and every limit from the rule as it will be read back."""
-    rule, tallies = rules.read_rule(to_json(rule)), training.fitted.tallies
-    stored = [rules.read_steps(entry.steps) for entry in rule.groups]
-    if rule.steps is not None:
-        stored = [rules.read_steps(rule.steps)] * len(training.groups)
-    if rule.index is not None and (people := training.fitted.people) is not None:
-        tallies = people.tallies(rule_features.read_index(rule.index)(people.features))
-    elif request.score_column is not None and request.score_direction == "lower":
-        stored = [steps.mirrored() for steps in stored]
-    if request.threshold is not None:
-        # The tallies hold 1 for every score that the threshold selects, and 0 for the others.
-        threshold = request.score_sign * request.threshold
-        stored = [replace(s, thresholds=s.thresholds - threshold + 1) for s in stored]
-    check_steps(stored, tallies, goal, solution.fit.loss, solution.bands)
-
-
 def _gap_change(criterion: Criterion, found: Fit, training: Training) -> GapChange:
     def gap(counts: Counts | None) -> float | None:
-        return None if counts is None else number_or_none(float(criterion.gap(counts)))
+        if counts is None:
+            return None
+        evidence = training.fitted.as_evidence(counts)
+        if any(hidden(rate, evidence).any() for rate in criterion.rates):
+            return None
+        return number_or_none(float(criterion.gap(counts)))
 
     return GapChange(
         before=gap(training.fitted.counts),
@@ -112,23 +88,25 @@ def _gap_change(criterion: Criterion, found: Fit, training: Training) -> GapChan
 
 
 def _describe_groups(found: Fit, training: Training, request: FitRequest) -> list[GroupFit]:
-    counts, confidence = training.fitted.counts, request.confidence
+    rows, confidence, before = training.fitted, request.confidence, None
     sizes, impact = (
         found.outcome.counts.everyone,
         impact_of(found.outcome.counts, request.favorable),
     )
-    before = None if counts is None else describe_rates(counts, confidence=confidence)
-    after = describe_rates(found.outcome.counts, confidence=confidence)
+    if rows.counts is not None:
+        before = describe_rates(rows.as_evidence(rows.counts), confidence=confidence)
+    after = describe_rates(rows.as_evidence(found.outcome.counts), confidence=confidence)
+    has_regions = request.uses_group and not rows.selective_labels
     # The groups share a budget of corners, so that a thousand of them still make a small result.
     corners = int(np.clip(10_000 // len(after), 10, 100))
     return [
         GroupFit(
             group=training.groups[g],
-            size=region.size + _unlabelled(region),
+            size=(region.size + _unlabelled(region)) * rows.effective_shares[g],
             before=None if before is None else before[g],
             after=after[g],
             randomized_share=min(found.outcome.randomized[g] / sizes[g], 1.0),
-            region=_describe_region(region, corners) if request.uses_group else None,
+            region=_describe_region(region, corners) if has_regions else None,
             point=_describe_point(after[g]),
             impact_ratio=impact.ratios[g],
         )

@@ -36,7 +36,7 @@ class GroupFit(Schema):
     group: Group
     """The group's value in each group column."""
     size: Count
-    """Its rows in the fit, or their weight."""
+    """Its rows in the fit, their weight, or with sampling weights their effective number."""
     before: Rates | None
     """The rates of the yes/no prediction. Null for a score without a threshold."""
     after: Rates
@@ -45,7 +45,7 @@ class GroupFit(Schema):
     """The share of the group whose probability is strictly between 0 and 1."""
     region: list[ErrorRates] | None
     """The corners of what any rule can reach, thinned, clockwise from (0, 0). Null unless the
-    group has both labels and the rule uses the group."""
+    group has both labels, they are not missing unevenly, and the rule uses the group."""
     point: ErrorRates | None
     """Where in the region the rule is."""
     impact_ratio: float | None = None
@@ -53,7 +53,7 @@ class GroupFit(Schema):
 
 
 class GapChange(Schema):
-    """One criterion's gap on the fitted rows. Null where fewer than two groups have its rates."""
+    """One criterion's gap on the fitted rows. Null where the rows cannot show it."""
 
     before: float | None
     """Under the yes/no prediction. Null for a score without a threshold."""
@@ -71,7 +71,7 @@ class FitResult(TrainingResult):
     tolerance: float
     """The gap that was allowed."""
     expected_loss: float
-    """The rule's mean cost per row, or per unit of weight."""
+    """The rule's mean cost per row that has a label, or per unit of their weight."""
     loss_lower_bound: float
     """No rule within the limits has a lower loss. With an `index`, no other steps on it do."""
     cost_of_fairness: float
@@ -90,7 +90,8 @@ class FitResult(TrainingResult):
     validation: Validation | None
     """Null without `validation_data` or `holdout`."""
     selection_rate: float | None = None
-    """The share of all people that the rule selects."""
+    """The share of people that the rule selects. Those of no known group count in it where the
+    request limits it."""
     min_impact_ratio: float | None = None
     """The lowest group's share of `favorable` decisions over the highest's. Null if that is 0."""
     group_aware: Alternative | None = None

@@ -1,18 +1,16 @@
 """The report of a frontier: what each step toward equality costs."""
 
-from app.core.stats.criteria import CRITERIA
 from app.features.rates.report import rates
+from app.features.rates.report.estimates import ratio
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
-from app.features.rules.shared.report import assessment
-from app.features.rules.shared.report.loss import Loss, method, thresholded
+from app.features.rules.shared.report.loss import Loss
+from app.features.rules.shared.report.method import method, proxy_table
 from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.charts.rows import Series
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
-
-_BLIND = "These rules decide from the score and any features, with the same steps for every group."
 
 
 def describe(request: FrontierRequest, result: FrontierResult) -> Report:
@@ -29,15 +27,9 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
     ]
     return Report(
         title="The cost of fairness",
-        finding=_finding(request, result, tightest, loss),
-        good_outcome=rates.good_outcome(request),
-        details=_details(result, tightest, loss)
-        + _beside(request, result, tightest, loss)
-        + thresholded(request)
-        + rates.coding(request, result),
         figures=figures,
         charts=[_chart(result, found, loss)],
-        tables=[_table(result, points, loss), *assessment.proxy_table(result.proxies)],
+        tables=[_table(result, points, loss), *proxy_table(result.proxies)],
         method=[
             *method(request, result),
             "The best rule was fitted at each tolerance. No rule is stored.",
@@ -47,70 +39,6 @@ def describe(request: FrontierRequest, result: FrontierResult) -> Report:
 
 def _tolerance(tolerance: float) -> str:
     return words.number(100 * tolerance, 6)
-
-
-def _finding(
-    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
-) -> str:
-    free, held = loss(result.unconstrained_loss), loss(tightest.expected_loss)
-    if result.criterion == "none":
-        return f"With no criterion, the {loss.noun} on the fitted rows is {held} at any tolerance."
-    effect = f"leaves the {loss.noun} at about {free}"
-    if free != held:
-        effect = f"raises the {loss.noun} from {free} to {held}"
-    if tightest.guarantee is not None:
-        effect = f"with a guarantee {effect}"
-    if ratio := request.min_impact_ratio:
-        effect = f"and every impact ratio to at least {words.exact(ratio)} {effect}"
-    extra_loss = (tightest.expected_loss or 0) - result.unconstrained_loss
-    return (
-        f"On the fitted rows, holding the {CRITERIA[result.criterion].words} gap to "
-        f"{_tolerance(tightest.tolerance)} percentage points {effect}. That "
-        f"{loss.price(extra_loss, tightest.extra_mistakes)}."
-    )
-
-
-def _details(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> list[str]:
-    details = []
-    if result.criterion != "none":
-        details.append(
-            "The gap is the largest difference between two groups in the "
-            f"{rates.compares(result.criterion)}. The comparison is with the best rule that "
-            f"ignores it. At the tightest tolerance, {words.percent(tightest.randomized_share)} "
-            "of people are decided by a draw."
-        )
-    if result.smallest_tolerance is not None:
-        details.append(
-            "No rule meets the tighter tolerances that were asked for. The smallest that works is "
-            f"{words.at_most(100 * result.smallest_tolerance)} points."
-        )
-    if tightest.validation_loss is None:
-        worse = "losses tend to be higher" if tightest.guarantee else "gaps tend to be wider"
-        return [*details, f"These rules were not tested on other rows, where {worse}."]
-    value, interval, _ = loss.cell(tightest.validation_loss)
-    text = (
-        f"On the validation rows, the tightest rule's {loss.noun} is {value} "
-        f"({words.level(result.confidence)} interval {interval})"
-    )
-    if (gap := tightest.validation_gap) is not None and gap.value is not None:
-        text += f" and its gap is {words.points(gap.value)} points ({rates.interval(gap)})"
-    return [*details, f"{text}."]
-
-
-def _beside(
-    request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
-) -> list[str]:
-    paragraphs = [
-        *([] if request.uses_group else [_BLIND]),
-        *assessment.limits(request),
-        *assessment.single_threshold(request, result, loss),
-        *assessment.proxies(result.proxies),
-    ]
-    if (guarantee := tightest.guarantee) is None:
-        return paragraphs
-    promise = assessment.promise(guarantee, result.criterion)
-    cost = assessment.guarantee_cost(guarantee, tightest.expected_loss or 0, loss)
-    return [f"{promise} That is for the tightest rule. {cost}", *paragraphs]
 
 
 def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Chart:
@@ -152,7 +80,7 @@ def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> T
         "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }
     if any(point.min_impact_ratio is not None for point in points):
-        columns["Lowest impact ratio"] = lambda point: assessment.ratio(point.min_impact_ratio)
+        columns["Lowest impact ratio"] = lambda point: ratio(point.min_impact_ratio)
     if any(point.selection_rate is not None for point in points):
         columns["Selected"] = lambda point: words.percent(point.selection_rate)
     if any(point.guarantee for point in points):

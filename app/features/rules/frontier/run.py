@@ -10,8 +10,8 @@ from app.features.rates.measures import describe_gap
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
 from app.features.rules.shared import assessment, fit_warnings
 from app.features.rules.shared.schemas.fits import NO_PROOF
+from app.features.rules.shared.tallied import selected_share
 from app.features.rules.shared.training import Training, prepare
-from app.features.rules.shared.validation import describe_loss
 from app.services.context import Context
 
 
@@ -19,7 +19,7 @@ def run(request: FrontierRequest, context: Context) -> FrontierResult:
     training = prepare(request, context)
     tolerances = sorted(set(request.tolerances), reverse=True)
     points: dict[float, FrontierPoint] = {}
-    smallest_tolerance, uses_features = None, False
+    smallest_tolerance, tightest, uses_features = None, None, False
     for tolerance in tolerances:
         if request.lacks_room(tolerance):
             context.warn(Code.INFEASIBLE_TOLERANCE, f"A {NO_PROOF}.")
@@ -35,13 +35,15 @@ def run(request: FrontierRequest, context: Context) -> FrontierResult:
             smallest_tolerance = conflict.smallest_tolerance
             break  # The tolerances that remain are tighter still.
         fit_warnings.warn_about_search(solution, goal, training, context)
-        uses_features |= solution.index is not None
+        tightest, uses_features = solution.fit, uses_features or solution.uses_features
         points[tolerance] = _describe_point(solution, goal, training, request)
         points[tolerance].guarantee = guarantee
         context.progress(0.3 + 0.7 * len(points) / len(tolerances))
+    assert tightest is not None
+    fit_warnings.warn_if_mostly_by_lot(tightest, context)
     proxies = assessment.proxies(training, request)
     if uses_features and len(training.groups) > 1:
-        assessment.warn_about_proxies(proxies, context)
+        fit_warnings.warn_about_proxies(proxies, context)
     fit_warnings.warn_about_data(training, context)
     return FrontierResult(
         **training.summary(request),
@@ -65,13 +67,15 @@ def _describe_point(
         randomized_share=found.outcome.randomized_share,
         extra_mistakes=training.extra_mistakes(found),
         min_impact_ratio=assessment.lowest_ratio(found.outcome.counts, request.favorable),
-        selection_rate=assessment.selected_share(found.outcome.counts),
+        selection_rate=selected_share(
+            found.outcome.counts, training.fitted.unknown_counts(solution)
+        ),
     )
-    if training.held is not None:
-        counts = training.held.outcome(solution).counts
-        point.validation_loss = describe_loss(counts, goal, confidence)
+    if (held := training.held) is not None:
+        counts = held.outcome(solution).counts
+        point.validation_loss = assessment.describe_loss(counts, held, goal, confidence)
         if goal.criterion.rates:
             point.validation_gap = describe_gap(
-                goal.criterion, counts, training.groups, confidence=confidence
+                goal.criterion, held.as_evidence(counts), training.groups, confidence=confidence
             )
     return point

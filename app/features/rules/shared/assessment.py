@@ -9,13 +9,15 @@ from app.core.rules.goal import Goal
 from app.core.rules.guarantee import gap_bound, impact_bound, shortfall
 from app.core.rules.proxy_features import find_proxies
 from app.core.rules.rule_family import RuleFamily, Solution
-from app.core.rules.single_threshold import best_threshold
-from app.core.stats.counts import Counts, count_at_thresholds
-from app.core.stats.rates import SELECTION_RATE
-from app.core.text import name_group, points, quote
+from app.core.rules.single_threshold import best_threshold, with_unknown_group
+from app.core.stats.counts import Counts, ScoreCounts, count_at_thresholds
+from app.core.stats.intervals import loss_interval
+from app.core.stats.missing_labels import hidden
+from app.core.stats.rates import ACCURACY
+from app.core.text import name_group, points
 from app.core.types import Progress, no_progress
 from app.core.warnings import Code
-from app.features.rates.measures import describe_estimates, impact_of, number_or_none
+from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, impact_of, number_or_none
 from app.features.rules.shared.schemas.assessment import (
     Alternative,
     FeatureStrength,
@@ -24,12 +26,11 @@ from app.features.rules.shared.schemas.assessment import (
     SingleThreshold,
 )
 from app.features.rules.shared.schemas.fits import TrainingRequest
+from app.features.rules.shared.tallied import Tallied, selected_share
 from app.features.rules.shared.training import Training
-from app.inputs.schemas import Favorable
+from app.inputs.schemas import Estimate, Favorable
 from app.services.context import Context
 
-NOTABLE_AUC = 0.55
-"""Features that tell a group less well than this do not stand in for it."""
 DEAR_GUARANTEE = 0.2
 """A guarantee has too few rows if it takes this share of a rule's gain over a lottery."""
 
@@ -83,33 +84,37 @@ def _round_up(count: float) -> int:
     return unit * math.ceil(count / unit)
 
 
-def selected_share(counts: Counts) -> float:
-    return min(float(SELECTION_RATE(counts.pooled())[0]), 1.0)
-
-
 def lowest_ratio(counts: Counts, favorable: Favorable) -> float | None:
     ratios = impact_of(counts, favorable, included=counts.everyone > 0).ratios
     return min((ratio for ratio in ratios if ratio is not None), default=None)
 
 
-def _alternative(counts: Counts, goal: Goal, favorable: Favorable) -> Alternative:
+def _alternative(
+    counts: Counts, unknown: Counts | None, goal: Goal, favorable: Favorable
+) -> Alternative:
     # A predictive rate can be undefined for a group, which must not shrink the gap unseen.
     gaps = [np.ptp(rate(counts)) for rate in goal.criterion.rates]
     return Alternative(
         expected_loss=float(counts.loss(*goal.costs)),
         gap=number_or_none(float(np.max(gaps, initial=0.0))),
         min_impact_ratio=lowest_ratio(counts, favorable),
-        selection_rate=selected_share(counts),
+        selection_rate=selected_share(counts, unknown),
     )
 
 
 def single_threshold(training: Training, request: TrainingRequest) -> SingleThreshold | None:
     if (tallies := training.fitted.scores) is None:
         return None
-    threshold = best_threshold(tallies, training.goal)
-    counts = count_at_thresholds(tallies, np.array([threshold])).map(lambda cell: cell[:, 0])
+    unknown = training.fitted.unknown and training.fitted.unknown.scores
+    everyone = with_unknown_group(tallies, unknown[0]) if unknown else tallies
+    threshold = best_threshold(everyone, training.goal)
+
+    def counts(groups: list[ScoreCounts]) -> Counts:
+        return count_at_thresholds(groups, np.array([threshold])).map(lambda cell: cell[:, 0])
+
+    others = counts(unknown) if unknown else None
     return SingleThreshold(
-        **dict(_alternative(counts, training.goal, request.favorable)),
+        **dict(_alternative(counts(tallies), others, training.goal, request.favorable)),
         threshold=None if math.isinf(threshold) else request.score_sign * threshold + 0.0,
     )
 
@@ -119,11 +124,13 @@ def group_aware(
 ) -> Alternative | None:
     if request.uses_group:
         return None
-    family = RuleFamily(training.regions)
+    unknown = training.fitted.unknown
+    family = RuleFamily(training.regions, unknown=unknown.tallies[0] if unknown else None)
     found = family.best(goal)
     if guaranteed and request.guarantee is not None:
         found = family.guaranteed(goal, request.guarantee, found)
-    return _alternative(found.fit.outcome.counts, goal, request.favorable)
+    others = training.fitted.unknown_counts(found)
+    return _alternative(found.fit.outcome.counts, others, goal, request.favorable)
 
 
 def proxies(training: Training, request: TrainingRequest) -> ProxyStrength | None:
@@ -144,20 +151,9 @@ def proxies(training: Training, request: TrainingRequest) -> ProxyStrength | Non
     )
 
 
-def warn_about_proxies(strength: ProxyStrength | None, context: Context) -> None:
-    """For a rule that uses its features."""
-    harm = (
-        "A rule that works through such features can be unlawful too, and can reorder people "
-        "within a group."
-    )
-    if strength is None:
-        message = "There are too few rows to measure how well the features tell a person's group."
-        context.warn(Code.PROXY_FEATURES, f"{message} They may stand in for it. {harm}")
-    elif (strength.auc.value or 0) >= NOTABLE_AUC and (strength.auc.low or 0) > 0.5:
-        first = strength.features[0]
-        context.warn(
-            Code.PROXY_FEATURES,
-            f"The features stand in for the group: they tell {name_group(strength.group)} from "
-            f"the others with an AUC of {strength.auc.value:.2f}, where 0.5 is a guess and 1 is "
-            f"certainty. The strongest is {quote(first.column)}, with {first.auc:.2f}. {harm}",
-        )
+def describe_loss(counts: Counts, rows: Tallied, goal: Goal, confidence: float) -> Estimate:
+    """The loss of a rule that has these counts on rows that it was not fitted to."""
+    if hidden(ACCURACY, replace(counts, selective_labels=rows.selective_labels).pooled())[0]:
+        return Estimate(reason=f"{UNEVEN_LABELS}.")
+    loss = loss_interval(counts, goal.costs, confidence=confidence)
+    return describe_estimates(loss, "there are no rows with a label")[0]

@@ -1,7 +1,7 @@
 """A stored rule, made ready to decide for one person in microseconds or for millions in parts."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -87,7 +87,8 @@ class Decider:
         None for anything else, including whatever needs an error or a warning: `decide` has those.
         """
         rows = _few_rows(request.data)
-        if rows is None or self._model is not None or request.monitor_id is not None:
+        plain = self._model is None and request.monitor_id is None and not request.carry_columns
+        if rows is None or not plain:
             return None
         decisions, people, scores = [], set(), []
         for row in rows:
@@ -111,7 +112,7 @@ class Decider:
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
         """The decisions in parts. Every error and warning comes before the first part."""
         table = context.table(request.data)
-        parts = self.decide_table(table, request.id_column)
+        parts = self.decide_table(table, request.id_column, request.carry_columns)
         if request.monitor_id is None:
             return parts
         made = list(parts)
@@ -120,12 +121,14 @@ class Decider:
         record_decisions(context, request.monitor_id, events, table, decisions, self.favorable)
         return iter(made)
 
-    def decide_table(self, table: Table, id_column: str) -> Iterator[pl.DataFrame]:
+    def decide_table(
+        self, table: Table, id_column: str, carry_columns: Sequence[str] = ()
+    ) -> Iterator[pl.DataFrame]:
         ids = table.complete(id_column, "/id_column")
         places = self._locate(table)
         by_chance = (self._index.probabilities > 0) & (self._index.probabilities < 1)
         _warn_about_shared_draws(ids, np.flatnonzero(by_chance[places]), table)
-        return self._parts(ids, places)
+        return self._parts(ids, places, table.carried(carry_columns))
 
     def chances(self, table: Table) -> Floats:
         """Each row's chance of the decision 1."""
@@ -201,7 +204,9 @@ class Decider:
         )
         table.refuse(strangest, groups < 0, reason, "/data")
 
-    def _parts(self, ids: Column, places: Ints) -> Iterator[pl.DataFrame]:
+    def _parts(
+        self, ids: Column, places: Ints, carried: pl.Series | None
+    ) -> Iterator[pl.DataFrame]:
         for start in range(0, len(places), _ROWS_PER_PART):
             rows = np.arange(start, min(start + _ROWS_PER_PART, len(places)))
             people = _people(ids, rows)
@@ -213,9 +218,10 @@ class Decider:
             )
             decisions[drawn] = [self._lottery.decide(*chance) for chance in chances]
             steps = self._index.steps[places[rows]]
-            yield pl.DataFrame(
+            part = pl.DataFrame(
                 {"id": people, "probability": probabilities, "decision": decisions, "step": steps}
             )
+            yield part if carried is None else part.insert_column(1, carried.gather(rows))
 
 
 def load_decider(context: Context, rule_id: str) -> Decider:

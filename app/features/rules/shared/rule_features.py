@@ -17,7 +17,7 @@ from app.features.rules.shared.schemas.rule_index import (
     ScoreTerm,
 )
 from app.inputs.features import learn_features, warn_if_far, warn_if_features_are_groups
-from app.inputs.rows import Needed
+from app.inputs.rows import RequiredColumn
 from app.inputs.sample import Sample
 from app.inputs.schemas import Feature
 from app.schemas.common import Group
@@ -29,9 +29,9 @@ MOST_COEFFICIENTS = 300
 _LABELS = {POSITIVE: True, NEGATIVE: False, UNLABELLED: None}
 
 
-def needed_features(request: TrainingRequest) -> list[Needed]:
+def needed_features(request: TrainingRequest) -> list[RequiredColumn]:
     drop, columns = request.missing == "drop", request.feature_columns
-    return [Needed(f"/feature_columns/{k}", name, drop) for k, name in enumerate(columns)]
+    return [RequiredColumn(f"/feature_columns/{k}", name, drop) for k, name in enumerate(columns)]
 
 
 def learn(request: TrainingRequest, table: Table) -> list[Feature]:

@@ -1,8 +1,6 @@
-"""Rules as stored documents: written from a fit, and read back as step functions."""
+"""Rules as stored documents: imported, and read as step functions."""
 
-import secrets
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import orjson
@@ -10,10 +8,7 @@ import orjson
 from app.core.errors import InvalidInput
 from app.core.rules.rule import Steps
 from app.core.text import quote_all, yes_no_key
-from app.features.rules.fit.schemas import FitRequest
-from app.features.rules.shared.schemas.rule_index import RuleIndex
-from app.features.rules.shared.schemas.rules import FORMAT_VERSION, GroupSteps, Rule, Step
-from app.schemas.common import Group
+from app.features.rules.shared.schemas.rules import FORMAT_VERSION, Rule, Step
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.services.documents import DocumentKind
@@ -43,69 +38,6 @@ EXAMPLE = {
         },
     ],
 }
-
-
-def choose_salt(earlier_id: str | None, context: Context) -> str:
-    """An earlier rule's salt, or a new one that ignores the seed so that nobody can foresee it."""
-    if earlier_id is None:
-        return secrets.token_hex(32)
-    return context.document(DOCUMENTS, earlier_id, "/salt_from").salt
-
-
-def write_rule(
-    request: FitRequest,
-    groups: list[Group],
-    rule: list[Steps],
-    unknown: Steps | None,
-    negatives: list[str] | None,
-    index: RuleIndex | None,
-    salt: str,
-) -> Rule:
-    """The document of a fitted rule, in the oldest format that can express it."""
-    yes, blind = request.positive_prediction, not request.uses_group
-    listed, single = (yes, None) if isinstance(yes, list) else (None, yes)
-    written = [_list_steps(own if index else _in_data_terms(own, request)) for own in rule]
-    pairs = [] if blind else zip(groups, written, strict=True)
-    harms = request.favorable == "no"
-    return Rule(
-        format_version=2 if listed or unknown or blind or harms or request.name else 1,
-        favorable="no" if harms else None,
-        name=request.name or None,
-        criterion=request.criterion,
-        tolerance=request.tolerance,
-        costs=request.costs,
-        score_column=request.score_column,
-        prediction_column=request.prediction_column,
-        positive_prediction=single,
-        negative_prediction=negatives[0] if single and negatives else None,
-        positive_predictions=listed,
-        negative_predictions=negatives if listed else None,
-        group_columns=[] if blind else request.group_columns,
-        salt=salt,
-        groups=[GroupSteps(group=group, steps=steps) for group, steps in pairs],
-        unknown_values=None if unknown is None else request.unknown_values,
-        unknown_steps=None if unknown is None else _list_steps(_in_data_terms(unknown, request)),
-        steps=written[0] if blind else None,
-        index=index,
-    )
-
-
-def _in_data_terms(steps: Steps, request: FitRequest) -> Steps:
-    """From the scores that the fit saw to those in the data."""
-    # A yes/no prediction is fitted as the scores 0 and 1, with at most one threshold between.
-    if request.score_column is None:
-        steps = replace(steps, thresholds=np.ones_like(steps.thresholds))
-    elif request.threshold is not None:
-        threshold = request.score_sign * request.threshold
-        steps = replace(steps, thresholds=np.full_like(steps.thresholds, threshold))
-    if request.score_column is not None and request.score_direction == "lower":
-        steps = steps.mirrored()
-    return steps
-
-
-def _list_steps(steps: Steps) -> list[Step]:
-    pairs = zip([None, *steps.thresholds.tolist()], steps.probabilities, strict=True)
-    return [Step(at_least=at_least, probability=probability) for at_least, probability in pairs]
 
 
 def read_rule(document: bytes) -> Rule:

@@ -8,20 +8,20 @@ import numpy as np
 
 from app.core.errors import Infeasible, InvalidInput
 from app.core.rules.best_steps import constant_loss, count_everyone, without_fairness
-from app.core.rules.blind_index import FeatureRows
 from app.core.rules.check import Fit
 from app.core.rules.goal import ANY_SHARE, Goal, is_predictive
-from app.core.rules.hull import Region, prediction_region, prediction_tallies, score_region
+from app.core.rules.hull import Region, prediction_region, score_region
 from app.core.rules.predictive_fit import GroupConflict
-from app.core.rules.rule import Outcome, apply_rule
-from app.core.rules.rule_family import RuleFamily, Solution
-from app.core.stats.counts import Counts, ScoreCounts
+from app.core.rules.rule_family import RuleFamily
+from app.core.rules.small_groups import small_groups
+from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.holdout import hold_out_people, hold_out_rows
 from app.core.text import name_group, name_groups, points
-from app.core.warnings import Code
+from app.features.rates.measures import needs_labels
 from app.features.rules.shared import rule_features
 from app.features.rules.shared.schemas.fits import Capacity, TrainingRequest
+from app.features.rules.shared.tallied import Tallied, read_unknown, tally
 from app.inputs.sample import Sample, read_more, read_sample
 from app.inputs.schemas import Feature
 from app.schemas.common import Group
@@ -31,29 +31,6 @@ MOST_GROUPS = 50
 """For features or a guarantee, whose work grows faster than the number of groups."""
 # A label that is rarer than this in a group is lost in the rounding of the group's running total.
 RAREST = 1e-8
-
-
-@dataclass(frozen=True)
-class Tallied:
-    """Rows reduced to one tally per group of the fit.
-
-    `counts` are those of the yes/no prediction, whose tallies have the scores 0 and 1. `summary`
-    has the fields of a result that count rows. `scores` are the tallies of a score column, even
-    with a threshold. `people` are the rows themselves, where there are features.
-    """
-
-    tallies: list[ScoreCounts]
-    counts: Counts | None
-    summary: dict[str, Any]
-    scores: list[ScoreCounts] | None
-    people: FeatureRows | None
-
-    def outcome(self, solution: Solution) -> Outcome:
-        """What a rule does to these rows."""
-        tallies = self.tallies
-        if solution.index is not None and self.people is not None:
-            tallies = self.people.tallies(solution.index(self.people.features))
-        return apply_rule(solution.fit.rule, tallies)
 
 
 @dataclass(frozen=True)
@@ -74,6 +51,11 @@ class Training:
     @property
     def constant_loss(self) -> float:
         return constant_loss(self.unconstrained.outcome.counts, self.goal)
+
+    @property
+    def small_groups(self) -> list[int]:
+        counts = self.fitted.as_evidence(self.unconstrained.outcome.counts)
+        return small_groups(counts, self.goal.criterion)
 
     def extra_mistakes(self, fit: Fit) -> float:
         """The share of wrong decisions under a rule, less that under the unconstrained one."""
@@ -124,22 +106,28 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     _require_support(request, goal, sample)
     features = rule_features.learn(request, sample.table)
     groups, negatives = sample.groups, (sample.negative_predictions, sample.negative_labels)
-    fitted, held = _divide(sample, features, request, context)
-    if lacking := list(compress(groups, (not len(tally.scores) for tally in fitted.tallies))):
+    fitted, held = _divide(sample, features, request, goal, context)
+    if lacking := list(compress(groups, (not len(own.scores) for own in fitted.tallies))):
         raise InvalidInput(
             f"No row of {name_groups(lacking)} has a label, so no rule can be fitted for it. "
             "Leave such groups out with `where`, or merge them with others.",
             pointer="/label_column",
             groups=lacking[:20],
         )
+    _require_even_labels(goal, sample)
     del sample  # Ten million rows and their hulls need not be in memory together.
     context.progress(0.2)
     build = score_region if fitted.counts is None else prediction_region
-    regions = [build(tally) for tally in fitted.tallies]
+    regions = [build(own) for own in fitted.tallies]
     if not is_predictive(goal.criterion):
         _require_rates(goal, count_everyone(fitted.tallies), groups)
     family = RuleFamily(
-        regions, blind=not request.uses_group, people=fitted.people, seed=request.seed
+        regions,
+        blind=not request.uses_group,
+        people=fitted.people,
+        unknown=fitted.unknown.tallies[0] if fitted.unknown else None,
+        unknown_people=fitted.unknown.people if fitted.unknown else None,
+        seed=request.seed,
     )
     unconstrained = family.best(without_fairness(goal)).fit
     context.progress(0.3)
@@ -171,51 +159,57 @@ def _require_support(request: TrainingRequest, goal: Goal, sample: Sample) -> No
                 f"{len(sample.groups):,}. Merge some, or leave them out with `where`.",
                 pointer=f"/{field}",
             )
-    weights, column = sample.weights, request.weight_column or ""
+    weights, column = sample.given_weights, request.weight_column or ""
     if guaranteed and weights is not None and (fractional := weights != np.rint(weights)).any():
         reason = "is not a whole number, and a `guarantee` needs weights that count people"
         sample.table.refuse(column, fractional, reason, "/weight_column")
-    if goal.capacity != ANY_SHARE and sample.unknown_rows:
+    if guaranteed and sample.weights_are == "sampling":
         raise InvalidInput(
-            f"`selection_rate` counts all people, but `unknown_values` keeps "
-            f"{sample.unknown_rows:,} rows out of the fit. Leave those out with `where`, so that "
-            "the share is of the others, or make them a group by leaving out `unknown_values`.",
-            pointer="/selection_rate",
+            "A `guarantee` needs weights that count people. Its proof does not cover sampling "
+            "weights: leave it out, and test the rule with `holdout`.",
+            pointer="/weights_are",
+        )
+
+
+def _require_even_labels(goal: Goal, sample: Sample) -> None:
+    if sample.selective_labels and goal.criterion.rates and needs_labels(goal.criterion):
+        raise InvalidInput(
+            "Labels are missing much more often for some people than for others, as when only the "
+            f"approved have one. They cannot show whether a rule meets {goal.criterion.words}. "
+            "Choose the criterion demographic_parity, or none with a min_impact_ratio, which need "
+            "no label to be met. Or use rows whose labels do not depend on a past decision.",
+            pointer="/criterion",
         )
 
 
 def _divide(
-    sample: Sample, features: list[Feature], request: TrainingRequest, context: Context
+    sample: Sample, features: list[Feature], request: TrainingRequest, goal: Goal, context: Context
 ) -> tuple[Tallied, Tallied | None]:
     """The rows to fit to, and those to validate on."""
-    held = None
+    counted = goal.capacity != ANY_SHARE
+    unknown = read_unknown(request, request.data, "/data", sample, context) if counted else None
+    held, data = None, request.validation_data
     if request.holdout is not None:
-        sample, held = _split(sample, request.holdout, request, context)
-    elif request.validation_data is not None:
-        data, needed = request.validation_data, rule_features.needed_features(request)
+        sample, held = _split(sample, request.holdout, request)
+    elif data is not None:
+        needed = rule_features.needed_features(request)
         held = read_more(request, data, "validation_data", sample, context, needed)
     for part, pointer in ((sample, "/label_column"), (held, "/validation_data")):
         if part is not None and not part.has_labels:
             raise InvalidInput("No row has a label, so no loss can be measured.", pointer=pointer)
-    fitted = _tally(sample, features, request)
+    fitted = tally(sample, unknown, features, request)
+    if held is None:
+        return fitted, None
     try:
-        return fitted, None if held is None else _tally(held, features, request)
+        if counted and data is not None:
+            unknown = read_unknown(request, data, "/validation_data", held, context)
+        return fitted, tally(held, unknown, features, request)
     except InvalidInput as error:
         detail = f"In validation_data: {error.detail}"
         raise InvalidInput(detail, pointer="/validation_data", **error.members) from None
 
 
-def _tally(sample: Sample, features: list[Feature], request: TrainingRequest) -> Tallied:
-    counts, scores = sample.counts(), sample.score_counts()
-    tallies = scores if counts is None else prediction_tallies(counts)
-    assert tallies is not None
-    people = rule_features.read_feature_rows(request, sample, features) if features else None
-    return Tallied(tallies, counts, sample.summary(), scores, people)
-
-
-def _split(
-    sample: Sample, fraction: float, request: TrainingRequest, context: Context
-) -> tuple[Sample, Sample]:
+def _split(sample: Sample, fraction: float, request: TrainingRequest) -> tuple[Sample, Sample]:
     """The rows to fit to and those held out, stratified by group and label."""
     strata, weights = 2 * sample.codes + sample.labels, sample.weights
     if sample.unlabelled is not None:
@@ -223,14 +217,10 @@ def _split(
     if request.guarantee is not None:
         strata = sample.codes  # The proof needs each group's rows to be chosen blind to the label.
     rng = np.random.default_rng(request.seed)
-    if weights is not None and weights.max() > 1 and (weights == np.floor(weights)).all():
+    whole = sample.weights_are == "counts" and not (sample.frequencies % 1).any()
+    if weights is not None and whole and weights.max() > 1:
         people = hold_out_people(strata, weights, fraction, rng=rng)
         kept, held = (replace(sample, weights=w).take(w > 0) for w in (weights - people, people))
-        context.warn(
-            Code.HOLDOUT_SPLITS_WEIGHTS,
-            "Each row's people were divided between the fit and the holdout. If the weights are "
-            "not counts of different people, that flatters the rule: use validation_data.",
-        )
     else:
         rows = hold_out_rows(strata, fraction, rng=rng)
         kept, held = sample.take(~rows), sample.take(rows)
@@ -240,7 +230,7 @@ def _split(
             "group keeps a row of each label for the fit.",
             pointer="/holdout",
         )
-    return kept, replace(held, dropped_rows=0, unknown_rows=0)
+    return kept, replace(held, dropped_rows=0, unknown_rows=0, unknown_values=[])
 
 
 def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:

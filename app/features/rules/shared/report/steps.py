@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.core.text import fold
 from app.features.rules.shared.schemas.rules import Rule, Step
 from app.reports import words
 from app.reports.charts.plots import Mark, Scale, small_multiples
@@ -12,11 +11,6 @@ from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import Chart, Columns, Table, largest, tabulate
 
 EVERYONE = "Everyone"
-INDEX = (
-    "From those columns it estimates how likely the person is to be in each group and to have each "
-    "outcome, and weighs these chances into one number, the index. The same steps on the index "
-    "apply to everyone."
-)
 
 
 class Band(NamedTuple):
@@ -111,24 +105,3 @@ def step_table(rule: Rule) -> Table:
         "Selected": _decision,
     }
     return tabulate("The rule, step by step", bands(rule), columns, text_columns=2)
-
-
-def group_features(rule: Rule) -> list[str]:
-    """The features that are group columns, which make a rule blind in name only."""
-    classes = [] if rule.index is None else rule.index.classes
-    grouping = {fold(column.strip()) for each in classes for column in each.group}
-    return [column for column in rule.feature_columns if fold(column.strip()) in grouping]
-
-
-def inputs(rule: Rule) -> str:
-    """What the rule decides from, in one or two sentences."""
-    names = words.listing(map(words.quoted, [rule.output_column, *rule.feature_columns]), 12)
-    if rule.steps is None:
-        groups = words.listing(map(words.quoted, rule.group_columns), 10)
-        return f"The rule decides from {names} and from each person's group, given by {groups}."
-    if rule.index is None:
-        return f"The rule decides from {names} alone, in the same way for every group."
-    blind = "It is never told a person's group."
-    if seen := group_features(rule):
-        blind = f"That includes the group column {words.listing(map(words.quoted, seen))}."
-    return f"The rule decides from {names}. {blind}"

@@ -19,6 +19,8 @@ from app.schemas.common import Data, Id, Schema
 
 NO_GAP = "the criterion none has no gap to limit"
 NO_PROOF = "guarantee needs a tolerance above 0: no sample proves a gap of 0"
+MOSTLY = 0.5
+"""A rule is mostly a lottery if it leaves more than this share of people to chance."""
 _PREDICTIVE = ("predictive_parity", "test_fairness")
 
 
@@ -63,7 +65,7 @@ class TrainingRequest(ClassifierRequest):
     categorical_columns: list[str] = Field(default=[], max_length=MOST_FEATURES)
     """Those features whose numbers are codes for categories, and not amounts."""
     selection_rate: Capacity | None = None
-    """Limits on the share of all people that the rule selects."""
+    """Limits on the share of all people that the rule selects, also those of no known group."""
     min_impact_ratio: Share | None = None
     """Every group's rate of the `favorable` decision is at least this share of the highest."""
     guarantee: Confidence | None = None

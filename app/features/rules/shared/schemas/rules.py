@@ -7,9 +7,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from app.core.text import fold, quote_all
 from app.features.rules.shared.schemas.rule_index import RuleIndex
-from app.schemas.common import Data, Id, Label, Notice, Schema
+from app.schemas.common import Carried, CarryColumns, Data, Id, Label, Notice, Schema
 
 FORMAT_VERSION = 2
+MOST_UNKNOWN_VALUES = 100
 FORMAT_2_FIELDS = (
     "positive_predictions",
     "negative_predictions",
@@ -119,7 +120,9 @@ class Rule(Schema):
     """The key of the draws: 32 bytes in hexadecimal. Whoever has it can find a lucky id."""
     groups: list[GroupSteps]
     """Each group's step function from score to probability. Empty in a blind rule."""
-    unknown_values: list[Label | None] | None = _since_format_2(min_length=1, max_length=100)
+    unknown_values: list[Label | None] | None = _since_format_2(
+        min_length=1, max_length=MOST_UNKNOWN_VALUES
+    )
     """Group values that mean "not known". Null stands for an empty cell."""
     unknown_steps: StepList | None = _since_format_2()
     """The steps for a person who has one of `unknown_values` in any group column."""
@@ -190,11 +193,15 @@ class DecisionsRequest(Schema):
     """Each person's lasting id. It fixes their draw, so that they always get the same answer."""
     monitor_id: Id | None = None
     """A monitor that records these decisions. The data must then have its group columns too."""
+    carry_columns: CarryColumns = Field(default=[])
+    """Columns such as a name, to give back beside each id. They decide nothing."""
 
 
 class Decision(Schema):
     id: str
     """The person's id."""
+    carried: Carried | None = None
+    """Their cells in `carry_columns`. Absent without any."""
     probability: float
     """The chance of a 1 that the rule gives this person."""
     decision: Literal[0, 1]

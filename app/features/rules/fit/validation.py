@@ -2,34 +2,34 @@
 
 from app.core.rules.goal import Goal
 from app.core.rules.rule_family import Solution
-from app.core.stats.counts import Counts
-from app.core.stats.intervals import Intervals, loss_interval, rate_intervals
+from app.core.stats.intervals import Intervals, rate_intervals
 from app.core.stats.rates import SELECTION_RATE
 from app.core.text import name_groups, points
 from app.core.warnings import Code
 from app.features.rates.measures import describe_estimates, describe_gaps, describe_rates
 from app.features.rules.fit.schemas import FitRequest
-from app.features.rules.shared.assessment import lowest_ratio
+from app.features.rules.shared.assessment import describe_loss, lowest_ratio
 from app.features.rules.shared.schemas.validation import GroupValidation, Validation
+from app.features.rules.shared.tallied import with_unknown
 from app.features.rules.shared.training import Training
-from app.inputs.schemas import Estimate
 from app.services.context import Context
 
 
 def validate(
     solution: Solution, training: Training, request: FitRequest, context: Context
 ) -> Validation | None:
-    if training.held is None:
+    if (held := training.held) is None:
         return None
-    outcome = training.held.outcome(solution)
-    counts, confidence = outcome.counts, request.confidence
+    outcome, confidence = held.outcome(solution), request.confidence
+    counts = held.as_evidence(outcome.counts)
     gaps = describe_gaps(counts, training.groups, confidence=confidence)
     rates = describe_rates(counts, confidence=confidence)
-    selected = rate_intervals(SELECTION_RATE, counts.pooled(), confidence=confidence)
+    everyone = with_unknown(outcome.counts, held.unknown_counts(solution))
+    selected = rate_intervals(SELECTION_RATE, everyone, confidence=confidence)
     validation = Validation(
         source="validation_data" if request.holdout is None else "holdout",
-        **training.held.summary,
-        expected_loss=describe_loss(counts, training.goal, confidence),
+        **held.summary,
+        expected_loss=describe_loss(outcome.counts, held, training.goal, confidence),
         gap=None if request.criterion == "none" else getattr(gaps, request.criterion),
         gaps=gaps,
         randomized_share=outcome.randomized_share,
@@ -43,11 +43,6 @@ def validate(
     _warn_about_capacity(selected, training.goal, context)
     _warn(validation, request.tolerance, context)
     return validation
-
-
-def describe_loss(counts: Counts, goal: Goal, confidence: float) -> Estimate:
-    loss = loss_interval(counts, goal.costs, confidence=confidence)
-    return describe_estimates(loss, "there are no rows with a label")[0]
 
 
 def _warn_about_capacity(selected: Intervals, goal: Goal, context: Context) -> None:
