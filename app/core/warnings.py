@@ -136,11 +136,6 @@ class Code(StrEnum):
         "caution",
         "The file's header looks like data. The upload's `header_row` says which it is.",
     )
-    HOLDOUT_SPLITS_WEIGHTS = (
-        "holdout_splits_weights",
-        "caution",
-        "The people of one weighted row were divided between the fit and the holdout.",
-    )
     IDLE_THRESHOLD = (
         "idle_threshold",
         "caution",
@@ -262,7 +257,7 @@ class Code(StrEnum):
         "note",
         "Probabilities that summed to nearly 1 were scaled to sum to 1.",
     )
-    PROXY_FEATURES = "proxy_features", "caution", "A blind rule's features stand in for the group."
+    PROXY_FEATURES = ("proxy_features", "caution", "A blind rule's features change its decisions, and may stand in for the group.")
     REPEATED_IDS = "repeated_ids", "caution", "Rows with the same id share one draw."
     REVERSAL = (
         "reversal",

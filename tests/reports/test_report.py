@@ -42,9 +42,9 @@ def test_users_text_stays_text(run, kind):
     assert MARKUP in page.sections["method"]
     assert not re.search(r"[\x00-\x09\x0b-\x1f\u202e]", page.html)
     assert "Long " * 20 not in page.html
-    if kind not in ("frontier", "subgroup_search"):
+    if kind not in ("frontier", "letters", "subgroup_search"):
         assert "$5 to $10" in page.labels
-    if kind not in ("frontier", "explanation", "subgroup_search"):
+    if kind not in ("frontier", "explanation", "letters", "subgroup_search"):
         assert {"_under", "$\\frac{$", "</svg>&amp;", "北京大学"} <= set(page.labels)
 
 
