@@ -23,9 +23,11 @@ from app.core.stats.comparisons import (
     difference_interval,
     ratio_interval,
 )
-from app.core.stats.counts import Counts
+from app.core.stats.counts import Counts, count_predictions
 from app.core.stats.criteria import CRITERIA
+from app.core.stats.intervals import gap_interval
 from app.core.stats.verdicts import check
+from app.core.stats.weights import effective_weights
 from app.features.rates.questions import CountedMeasures
 
 Shares = dict[str, float]
@@ -184,6 +186,20 @@ def searches(runs: int, people: int, worse: float) -> Shares:
     return mean_of(trial, runs)
 
 
+def surveys(runs: int, people: int, spread: float) -> Shares:
+    """Lognormal weights. Heavier rows are selected more often, and both groups are alike."""
+    groups = np.arange(people) % 2
+
+    def trial(rng):
+        weights = rng.lognormal(0, spread, people)
+        selected = rng.random(people) < np.where(weights > 1, 0.6, 0.4)
+        scaled = effective_weights(weights, groups)
+        counts = count_predictions(groups, selected, selected, scaled, group_count=2)
+        return {"gap": gap_interval(CRITERIA["demographic_parity"], counts, **LEVEL).low == 0}
+
+    return mean_of(trial, runs)
+
+
 def cases() -> Iterator[tuple[str, Callable[[int], Shares], float]]:
     """Each case's description, its function, and its share of the runs."""
     for sizes, rates in (((10, 500), (0.1, 0.5)), ((30, 200), (0.5, 0.6)), ((60, 25), (0.9, 0.95))):
@@ -212,6 +228,9 @@ def cases() -> Iterator[tuple[str, Callable[[int], Shares], float]]:
         yield f"Two models, groups of {sizes}", partial(models, sizes=sizes), 1
     for sizes in ((2000, 40), (5000, 5000), (900, 600, 300, 100, 50, 30, 15, 8)):
         yield f"Verdicts at the limit, groups of {sizes}", partial(verdicts, sizes=sizes), 1
+    for people, spread in ((400, 0.3), (400, 1.0), (60, 1.0)):
+        description = f"Sampling weights of log deviation {spread:g}, {people} people"
+        yield description, partial(surveys, people=people, spread=spread), 1
     yield "Searches on fair data, 2,000 rows", partial(searches, people=2_000, worse=0), 0.25
     yield (
         "Searches with a planted subgroup, 20,000 rows",

@@ -11,8 +11,7 @@ from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Bools, Floats
 from app.core.warnings import Code
-from app.inputs.groups import find_unknown_values
-from app.inputs.schemas import Output, RowsRequest, WeightsAre, WithGroups
+from app.inputs.schemas import Output, RowsRequest, WeightsAre
 from app.inputs.weights import meaning_of_weights, read_weights
 from app.services.context import Context
 from app.tabular.table import Table
@@ -65,10 +64,6 @@ class Outputs(NamedTuple):
 
 
 Needed = RequiredColumn  # TRANSITION
-
-
-def find_unknown(request: WithGroups, table: Table) -> list[Bools]:  # TRANSITION
-    return find_unknown_values(table, request.group_columns, request.unknown_values).by_column
 
 
 def required(request: RowsRequest, columns: dict[str, str | None]) -> list[RequiredColumn]:
