@@ -63,17 +63,22 @@ def rate_intervals(rate: Rate, counts: Counts, *, confidence: float) -> Interval
     return wilson(*shown(rate, counts), confidence=confidence)
 
 
-def gap_interval(criterion: Criterion, counts: Counts, *, confidence: float) -> GapInterval | None:
+def gap_interval(
+    criterion: Criterion, counts: Counts, *, confidence: float, exact: bool = False
+) -> GapInterval | None:
     """The gap, with bounds that hold for all its rates and all pairs of groups at once.
 
     The gap is the largest difference within a pair, so it lies between the largest lower bound (or
     0) and the largest upper bound. Groups whose rate is undefined are left out of that rate. None
     if this leaves a rate with fewer than two groups, or if the criterion has no rates. Under
     `selective_labels` the bounds hold whatever the missing labels are.
+
+    Two groups make one comparison, which has the interval of `difference_interval` unless `exact`
+    asks for the more cautious bounds that several groups get.
     """
     gaps = []
     for rate in criterion.rates:
-        gap = _rate_gap(rate, counts, risk=(1 - confidence) / len(criterion.rates))
+        gap = _rate_gap(rate, counts, risk=(1 - confidence) / len(criterion.rates), exact=exact)
         if gap is None:
             return None
         gaps.append(gap)
@@ -114,13 +119,13 @@ def loss_interval(counts: Counts, costs: tuple[float, float], *, confidence: flo
     return Intervals(loss, np.minimum(low, loss), np.maximum(high, loss))
 
 
-def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
+def _rate_gap(rate: Rate, counts: Counts, *, risk: float, exact: bool) -> GapInterval | None:
     """One rate's spread."""
     trials = rate.denominator(extremes(rate, counts)[0])
     defined = np.flatnonzero(trials > 0)
     if len(defined) < 2:
         return None
-    low, high = _largest_difference_bounds(*_extreme_rates(rate, counts, defined, risk))
+    low, high = _largest_difference_bounds(*_extreme_rates(rate, counts, defined, risk, exact))
     values = share(*shown(rate, counts)).clip(0, 1)
     order = np.argsort(values, kind="stable")[: max(np.count_nonzero(~np.isnan(values)), 2)]
     value = float(values[order[-1]] - values[order[0]])
@@ -130,15 +135,14 @@ def _rate_gap(rate: Rate, counts: Counts, *, risk: float) -> GapInterval | None:
 
 
 def _extreme_rates(
-    rate: Rate, counts: Counts, among: Ints, risk: float
+    rate: Rate, counts: Counts, among: Ints, risk: float, exact: bool = False
 ) -> tuple[Intervals, Intervals]:
     """The groups' rates at their lowest and at their highest, with bounds that hold together."""
 
     def bounded(filled: Counts) -> Intervals:
         trials = rate.denominator(filled)
         successes = rate.numerator(filled)[among]
-        # Two groups make one comparison, which then has the interval of `difference_interval`.
-        if np.count_nonzero(trials) == 2:
+        if np.count_nonzero(trials) == 2 and not exact:
             return wilson(successes, trials[among], confidence=1 - risk)
         return clopper_pearson(successes, trials[among], tail=_tail(risk, trials))
 

@@ -22,6 +22,7 @@ class Bounds(NamedTuple):
 
     `complete` is false where some group is missing from the figure. `passed_over` is a group that
     could not be a ratio's reference, and `against_it` an upper bound on the ratio if it were.
+    `least_known` is the group whose ratio may be the lowest.
     """
 
     value: float
@@ -31,6 +32,7 @@ class Bounds(NamedTuple):
     complete: bool = True
     passed_over: int | None = None
     against_it: float = np.inf
+    least_known: int | None = None
 
 
 Measure = Callable[[float], Bounds | None]
@@ -105,6 +107,8 @@ def lowest_ratio(
     # Of several groups that are each compared with the others, one has a ratio of at most 1.
     most = min(high[possible].min(), 1 if count > 2 and possible.sum() > 1 else np.inf)
     found = Bounds(rates[bottom] / rates[top], low[possible].min(), most, (bottom, top))
+    floors = clopper_pearson(favored[others], people[others], tail=risk / count).low
+    found = found._replace(least_known=int(others[floors.argmin()]))
     if reference is not None or possible.all():
         return found
     other = int(np.where(possible, np.inf, high).argmin())

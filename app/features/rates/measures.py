@@ -127,9 +127,9 @@ class PartDescriber:
         return tallies
 
     def gaps(self, counts: Counts) -> Gaps:
-        """Of one part, so of counts of the shape (G,)."""
+        """Of one part, so of counts of the shape (G,). It is one of many, so its bounds are exact."""
         return describe_gaps(
-            counts, self.groups, confidence=self.confidence, labelled=self.labelled
+            counts, self.groups, confidence=self.confidence, labelled=self.labelled, exact=True
         )
 
     def periods(self, counts: Counts, periods: Periods) -> list[Period]:
@@ -153,12 +153,19 @@ def needs_labels(criterion: Criterion) -> bool:
 
 
 def describe_gaps(
-    counts: Counts, groups: Sequence[Group], *, confidence: float, labelled: bool = True
+    counts: Counts,
+    groups: Sequence[Group],
+    *,
+    confidence: float,
+    labelled: bool = True,
+    exact: bool = False,
 ) -> Gaps:
     """Every criterion's gap."""
     return Gaps(
         **{
-            criterion.name: describe_gap(criterion, counts, groups, confidence=confidence)
+            criterion.name: describe_gap(
+                criterion, counts, groups, confidence=confidence, exact=exact
+            )
             if labelled or not needs_labels(criterion)
             else Gap(reason=NO_LABELS)
             for criterion in FAIRNESS_CRITERIA
@@ -167,12 +174,17 @@ def describe_gaps(
 
 
 def describe_gap(
-    criterion: Criterion, counts: Counts, groups: Sequence[Group], *, confidence: float
+    criterion: Criterion,
+    counts: Counts,
+    groups: Sequence[Group],
+    *,
+    confidence: float,
+    exact: bool = False,
 ) -> Gap:
     """The gap of a criterion other than `none`."""
     undefined = np.array([shown(rate, counts)[1] <= 0 for rate in criterion.rates])
     left_out = list(compress(groups, undefined.sum(axis=0)))
-    gap = gap_interval(criterion, counts, confidence=confidence)
+    gap = gap_interval(criterion, counts, confidence=confidence, exact=exact)
     if gap is not None and math.isnan(gap.value):
         return Gap(reason=f"{UNEVEN_LABELS}.", left_out=left_out)
     if gap is not None:
@@ -201,8 +213,8 @@ def warn_about_impact(
 ) -> None:
     """Say where impact ratios are undefined, or rest on few people."""
     warn_of_undefined_impact(impact, groups, context.warn)
-    behind = np.array([flag or g == impact.reference for g, flag in enumerate(impact.flagged)])
-    warn_of_small_groups(list(compress(groups, behind)), size[behind], context.warn)
+    behind = [g for g, flag in enumerate(impact.flagged) if flag or g == impact.reference]
+    warn_of_small_groups([groups[g] for g in behind], size[behind], context.warn)
 
 
 def warn_of_undefined_impact(impact: Impact, groups: Sequence[Group], warn: Warn) -> None:

@@ -150,6 +150,12 @@ def _describe(
             f"It cannot pass, because it would fail against {other}, which is the reference only "
             "if reference_group names it, being small or possibly a code for “not known”."
         )
+    elif (
+        found.status == "inconclusive"
+        and (g := bounds.least_known) is not None
+        and g not in bounds.groups
+    ):
+        described.reason = f"The interval is wide because {name_group(groups[g])} has few people."
     elif described.high is None:
         described.reason = "The rate to divide by may be 0, so the interval has no upper end."
     return described

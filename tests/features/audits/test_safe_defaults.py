@@ -78,6 +78,12 @@ def test_one_person_is_not_the_reference(run):
     assert "has g “F” as its reference" in page.sections["finding"]
 
 
+def test_a_verdict_names_the_group_that_keeps_it_from_passing(run):
+    result = run("audit", hired({"F": (1000, 2000), "M": (990, 2000), "X": (1, 1)}, limits=GATE))
+    assert 'because g "X" has few people' in result["finding"]["notes"][0]
+    assert "“M”" not in result["finding"]["headline"]
+
+
 def test_one_person_does_not_turn_an_adjusted_gap_of_15_points_into_another(run):
     asked = hired({"F": (350, 1000), "M": (500, 1000), "X": (1, 1)}, control_columns=["job"])
     asked["data"]["rows"] = [row | {"job": "clerk"} for row in asked["data"]["rows"]]

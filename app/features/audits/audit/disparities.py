@@ -24,6 +24,10 @@ def measured(gaps: Gaps) -> dict[str, Gap]:
     return {name: gap for name, gap in gaps if gap.value is not None}
 
 
+def _the_group(phrase: str) -> str:
+    return f"the group {phrase.removeprefix('group ')}"
+
+
 def _counts(result: AuditResult) -> Counts:
     rows = []
     for each in result.groups:
@@ -107,10 +111,10 @@ class Disparities:
             f"The {found.rate.words} is {high} in one group and {low} in another, {gap}{_SURE}"
         )
         if found.rate is not SELECTION_RATE:
-            opening = _AMONG[found.rate.name].format(first=f"{high} in the group {higher}")
+            opening = _AMONG[found.rate.name].format(first=f"{high} in {_the_group(higher)}")
             if self._result.favorable == "no":
                 opening = opening.replace(" were wrongly selected", " were wrongly flagged")
-            opening += f", against {low} in the group {lower}"
+            opening += f", against {low} in {_the_group(lower)}"
             return [f"{opening}, {gap}{_SURE}", opening + _SURE, f"{opening}.", unnamed]
         worse, better, how = lower, higher, "got the favorable prediction less often than"
         shares = f"{low} against {high}"
@@ -118,7 +122,7 @@ class Disparities:
             worse, better, how = higher, lower, "got the unfavorable prediction more often than"
             shares = f"{high} against {low}"
         return [
-            f"People in the group {worse} {how} people in the group {better}: {shares}, "
+            f"People in {_the_group(worse)} {how} people in {_the_group(better)}: {shares}, "
             f"{gap}{_SURE}",
             f"People in {worse} {how} people in {better}: {shares}{_SURE}",
             f"People in {worse} {how} {better}: {shares}.",
@@ -141,8 +145,8 @@ class Disparities:
         sizes = [words.count(self._counts.everyone[g]) for g in (first.higher, first.lower)]
         ranges = [f"{self._interval(d)} points in the {d.rate.words}" for d in self.leading]
         return [
-            f"The group {self._names[first.higher]} has {sizes[0]} people here, and "
-            f"{self._names[first.lower]} has {sizes[1]}. Allowing for chance, the gap is "
+            f"There are {sizes[0]} people in {_the_group(self._names[first.higher])}, and "
+            f"{sizes[1]} in {self._names[first.lower]}. Allowing for chance, the gap is "
             f"{' and '.join(ranges)}, at {self._level} confidence."
         ]
 

@@ -232,6 +232,8 @@ def _figure(check: LimitCheck, *, named: bool) -> str:
     if check.value is None:
         span = f"{estimates.span(check, show)}{unit}"
         return f"with so many outcomes unknown, {what} may be {span}, and the limit is {limit}"
+    # A reason tells of another group, which has a part in the interval.
+    named = named and check.reason is None
     who = f" for {' against '.join(words.group_phrases(*check.groups))}" * named
     return (
         f"{what} is {show(check.value)}{unit} ({estimates.span(check, show)}){who}, against a "
