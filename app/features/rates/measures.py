@@ -127,7 +127,7 @@ class PartDescriber:
         return tallies
 
     def gaps(self, counts: Counts) -> Gaps:
-        """Of one part, so of counts of the shape (G,). It is one of many, so its bounds are exact."""
+        """Of one part, with counts of shape (G,). It is one of many, so its bounds are exact."""
         return describe_gaps(
             counts, self.groups, confidence=self.confidence, labelled=self.labelled, exact=True
         )
