@@ -257,7 +257,16 @@ class Code(StrEnum):
         "note",
         "Probabilities that summed to nearly 1 were scaled to sum to 1.",
     )
-    PROXY_FEATURES = ("proxy_features", "caution", "A blind rule's features change its decisions, and may stand in for the group.")
+    PROXY_FEATURES = (
+        "proxy_features",
+        "caution",
+        "A blind rule's features change its decisions, and may stand in for the group.",
+    )
+    READ_AS_CODES = (
+        "read_as_codes",
+        "note",
+        "A feature's whole numbers look like codes, and were read as categories.",
+    )
     REPEATED_IDS = "repeated_ids", "caution", "Rows with the same id share one draw."
     REVERSAL = (
         "reversal",
@@ -289,6 +298,12 @@ class Code(StrEnum):
         "caution",
         "Labels are missing much more often for one prediction or group than for another. Rates"
         " that they could move are null.",
+    )
+    SEPARATE_REVIEWERS = (
+        "separate_reviewers",
+        "caution",
+        "The reviewers fall into sets that share no candidate, so their harshness cannot be "
+        "told from their candidates' merit.",
     )
     SIMILAR_VALUES = (
         "similar_values",
