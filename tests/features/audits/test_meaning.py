@@ -173,7 +173,8 @@ def test_a_group_or_a_file_without_any_label(run, kind, threshold):
 
 
 def test_a_holdout_keeps_its_share_of_the_unlabelled(run):
-    fit = run("fit", request(label=PARTLY, missing_labels="keep", holdout=0.5))
+    asked = request(label=PARTLY, missing_labels="keep", criterion="demographic_parity")
+    fit = run("fit", asked | {"holdout": 0.5})
     assert fit["unlabelled_rows"] + fit["validation"]["unlabelled_rows"] == (~KNOWN).sum()
     assert abs(fit["unlabelled_rows"] - fit["validation"]["unlabelled_rows"]) <= 2
 
