@@ -15,6 +15,8 @@ from tests.service import ROOT
 # Breaks from which users gain. Each has its upgrade step in the changelog.
 MEANT = (
     ".unknown_values: the default changed",
+    ".control_bands: removed",
+    ".bands: removed",
     ".models[].loss: the type changed",
 )
 
