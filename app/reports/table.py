@@ -20,11 +20,13 @@ MOST_WORKBOOK_CELLS = 1_000_000
 """A workbook is written cell by cell, and no sheet holds much more than a million rows."""
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
+# A spreadsheet that separates cells by semicolons or tabs begins a cell after each, and after a
+# line break, since it then takes our quotes for ordinary text.
+_FORMULA = r"""((?:^|[;\t\r\n])[\s"]*)([-=+@＝＋－＠])"""
 
 
 def write_csv(frame: pl.DataFrame) -> bytes:
-    """Text that begins like a formula gets an apostrophe first, unless it is a plain number."""
+    """What a spreadsheet could run gets an apostrophe first, unless it is a plain number."""
     buffer = io.BytesIO()
     headers = _as_plain_text(pl.Series(frame.columns, dtype=pl.String))
     columns = [_as_plain_text(cells) if cells.dtype == pl.String else cells for cells in frame]
@@ -35,7 +37,9 @@ def write_csv(frame: pl.DataFrame) -> bytes:
 
 def _as_plain_text(cells: pl.Series) -> pl.Series:
     risky = cells.str.contains(_FORMULA) & ~cells.str.contains(f"^{NUMBER}$")
-    return ("'" + cells).zip_with(risky.fill_null(False), cells) if risky.any() else cells
+    if not risky.any():
+        return cells
+    return cells.str.replace_all(_FORMULA, "${1}'${2}").zip_with(risky.fill_null(False), cells)
 
 
 def write_workbook(frame: pl.DataFrame) -> bytes:
@@ -96,7 +100,7 @@ def to_frame(items: list[dict[str, Any]], name: str) -> pl.DataFrame:
     rows = [dict(_flatten(item, name)) for item in items]
     found = {column: None for row in rows for column in row}
     # An object that is null in some rows has its fields as columns already.
-    parents = {column.rpartition(".")[0] for column in found} | {"group"}
+    parents = {column.rpartition(".")[0] for column in found} | {"group", "carried"}
     empty = {c for c in parents & found.keys() if all(row.get(c) is None for row in rows)}
     names = [column for column in found if column not in empty]
     if "id" not in found:

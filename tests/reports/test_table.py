@@ -3,11 +3,13 @@ import hashlib
 import io
 
 import openpyxl
+import polars as pl
 import pytest
 
 from app.catalog import job_kinds
 from app.core.errors import InvalidInput
 from app.jobs.downloads import job_table
+from app.reports.table import write_csv
 
 VALUED = {"utility": {"kind": "additive", "value_column": "v"}}
 SECOND = {"policy": {"kind": "set", "members": [2]}}
@@ -28,6 +30,25 @@ def test_formulas_stay_text_and_numbers_stay_numbers(run):
     rows = table(run, "evaluation", request)
     assert [row["id"] for row in rows] == ["'=1+1", "'@cmd", "-5", "'+x"]
     assert rows[0]["emc"] == "-1.0"
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_whatever_separates_them(separator):
+    ids = [
+        "x;=1+1;",
+        "＝1+1",
+        "＠a",
+        "x; \t+1+1",
+        "x\n-1+1",
+        'x;"=1+1";',
+        "x;;＋1;－a",
+        "Lee-Kim; A",
+    ]
+    written = write_csv(pl.DataFrame({"a;=b": ids, "again": ids})).decode()
+    cells = [c for row in csv.reader(io.StringIO(written), delimiter=separator) for c in row]
+    assert not [cell for cell in cells if cell.lstrip(' \t"').startswith(tuple("=+-@＝＋－＠"))]
+    assert written.replace("'", "") == pl.DataFrame({"a;=b": ids, "again": ids}).write_csv()
+    assert written.endswith("Lee-Kim; A,Lee-Kim; A\n")
 
 
 def test_nested_fields_become_columns_once(run):
