@@ -188,12 +188,6 @@ def test_a_person_named_like_a_total(client):
     assert (dataset["rows"], dataset["warnings"]) == (4, [])
 
 
-def test_every_job_repeats_that_a_row_may_be_totals(client):
-    data = upload(client, "name,score\nAnn,3\nBo,4\nTotal,7\n")["data"]
-    best = {"data": data, "policy": {"kind": "ranking", "column": "score", "size": 1}}
-    assert codes(job(client, f"{SELECTION}/draws", best)) == {"possible_totals"}
-
-
 def test_two_columns_of_one_name(client):
     dataset = upload(client, "g,decile_score,p,decile_score\na,1,1,9\nb,2,0,8\n")
     assert codes(dataset) == {"duplicate_column"}

@@ -26,12 +26,12 @@ class Code(StrEnum):
     AMBIGUOUS_NUMBER = (
         "ambiguous_number",
         "caution",
-        "A number such as 1.234 can be read in two ways. The upload's `decimal` says which.",
+        "A column mixes units, or has a number such as 1.234 that needs the upload's `decimal`.",
     )
     AMBIGUOUS_SEPARATOR = (
         "ambiguous_separator",
         "caution",
-        "The file's columns may be separated in another way. The upload's `separator` says how.",
+        "Another separator fits the file too. Jobs refuse it until the upload's `separator` says.",
     )
     BLANK_ROWS = "blank_rows", "note", "Blank rows of the file were left out."
     CASE_VARIANTS = (
@@ -134,7 +134,7 @@ class Code(StrEnum):
     HEADER_LIKE_DATA = (
         "header_like_data",
         "caution",
-        "The file's header looks like data. The upload's `header_row` says which it is.",
+        "The file's header looks like data. Jobs refuse it until the upload's `header_row` says.",
     )
     IDLE_THRESHOLD = (
         "idle_threshold",
@@ -251,7 +251,11 @@ class Code(StrEnum):
         "caution",
         'A group\'s name reads as "not known". The message says whether it was set aside.',
     )
-    POSSIBLE_TOTALS = "possible_totals", "caution", "A row looks like totals."
+    POSSIBLE_TOTALS = (
+        "possible_totals",
+        "caution",
+        "A row may be totals. Jobs refuse the data until the upload says.",
+    )
     PROBABILITIES_RESCALED = (
         "probabilities_rescaled",
         "note",
@@ -291,7 +295,7 @@ class Code(StrEnum):
     ROWS_INSIDE_CELL = (
         "rows_inside_cell",
         "caution",
-        "A quoted cell spans lines that look like rows.",
+        "A quoted cell's lines look like rows. Jobs refuse it unless `multiline_cells` is set.",
     )
     SELECTIVE_LABELS = (
         "selective_labels",
@@ -352,7 +356,7 @@ class Code(StrEnum):
     UNCALCULATED_FORMULAS = (
         "uncalculated_formulas",
         "caution",
-        "The workbook has formulas with no saved result.",
+        "The workbook has formulas with no saved result. Jobs refuse its columns with empty cells.",
     )
     UNDEFINED_IMPACT_RATIO = (
         "undefined_impact_ratio",

@@ -12,7 +12,8 @@ class ReadOptions(Schema):
     """How to read a file. Most files need none of these."""
 
     format: Literal["csv", "xlsx", "parquet", "jsonl"] | None = None
-    """By default, told from the content. TSV is csv with a tab as its separator."""
+    """By default, told from the content. TSV is csv with a tab as its separator. A gzip file,
+    or a zip of one file, has the format of what it holds."""
     encoding: str | None = Field(default=None, min_length=1, max_length=40)
     """The encoding of a text file, such as windows-1252 or utf-16. By default, UTF-8."""
     separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
@@ -36,8 +37,10 @@ class ReadOptions(Schema):
     for each. By default, only an empty cell is missing."""
     ragged_rows: bool = False
     """Accept CSV rows of differing lengths: the cells that a short row lacks are missing."""
+    multiline_cells: bool = False
+    """Confirms that a quoted CSV cell whose lines look like rows is one text."""
     keep_totals: bool = False
-    """Do not warn of a row that looks like totals. Such a row is always kept as data."""
+    """Confirms that no row holds totals, so every row is data, whatever it is called."""
 
 
 class UploadParameters(ReadOptions):
@@ -63,7 +66,7 @@ class Dataset(Schema):
     name: str
     """The `name` parameter, or else the file's name."""
     rows: int
-    """How many rows of data it has."""
+    """How many rows it has below its header, including any totals that jobs leave out."""
     columns: list[ColumnSummary]
     """Its columns, in the file's order."""
     sha256: str

@@ -105,10 +105,10 @@ class Context:
         with referred_to(f"{pointer}/dataset_id"):
             return stored_source(self.database, self.owner, data.dataset_id)
 
-    def table(self, data: Data, pointer: str = "/data") -> Table:
+    def table(self, data: Data, pointer: str = "/data", *, is_batch: bool = False) -> Table:
         """The rows that `data` selects: at least one, and within the limits."""
         source = self.source(data, pointer)
-        table = whole = to_table(source, self.limits, self.warn, pointer)
+        table = whole = to_table(source, self.limits, self.warn, pointer, is_batch=is_batch)
         if data.where:
             table = rows_where(whole, data.where, f"{pointer}/where")
         if pointer == "/data":

@@ -1,7 +1,7 @@
 """A request's `data` as a table."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,19 +18,13 @@ from app.storage.owned import DATASETS
 from app.tabular.column import Column, InlineColumn
 from app.tabular.stored import StoredColumn
 from app.tabular.table import Table
+from app.tabular.totals import Totals, find_totals
 
 ACCOUNT = "account"
 """A part of the first column that holds what only `DatasetDetail` shows, so lists never load it."""
 
-# An upload's warnings about which rows and cells the data has. Whoever reads a job's result may
-# never have seen the upload's, so every job on the dataset repeats them.
-_REPEATED = (
-    Code.AMBIGUOUS_SEPARATOR,
-    Code.HEADER_LIKE_DATA,
-    Code.POSSIBLE_TOTALS,
-    Code.ROWS_INSIDE_CELL,
-    Code.UNCALCULATED_FORMULAS,
-)
+_UNSETTLED = (Code.AMBIGUOUS_SEPARATOR, Code.HEADER_LIKE_DATA, Code.ROWS_INSIDE_CELL)
+"""An upload's doubts about its file's rows and cells. No job runs until they are settled."""
 
 
 class Source(NamedTuple):
@@ -92,12 +86,43 @@ def check_size(source: Source, limits: Settings, pointer: str) -> None:
         )
 
 
-def to_table(source: Source, limits: Settings, warn: Warn, pointer: str) -> Table:
+def to_table(
+    source: Source, limits: Settings, warn: Warn, pointer: str, *, is_batch: bool = False
+) -> Table:
+    """The rows that are people. In an inline batch of decisions or events, every row is one."""
     check_size(source, limits, pointer)
-    for warning in source.upload_warnings():
-        if warning["code"] in _REPEATED:
-            warn(Code(warning["code"]), warning["message"])
-    return Table(source.names, source.rows, source.load, max_groups=limits.max_groups, warn=warn)
+    # Of several warnings with one code, the first is kept.
+    found = {each["code"]: each["message"] for each in reversed(source.upload_warnings())}
+    # A file that was read as one column lacks any other that a job could name.
+    if len(source.names) == 1:
+        found.pop(Code.AMBIGUOUS_SEPARATOR, None)
+    if doubts := [found[code] for code in _UNSETTLED if code in found]:
+        raise InvalidInput(f"The upload left a doubt. {doubts[0]}", pointer=pointer)
+    is_inline = source.sha256 is None
+    load = cache(source.load) if is_inline else source.load
+    if advice := found.get(Code.UNCALCULATED_FORMULAS):
+        load = partial(_load_calculated, load, advice, pointer)
+    table = Table(source.names, source.rows, load, max_groups=limits.max_groups, warn=warn)
+    if found.keys() & {Code.POSSIBLE_TOTALS, Code.TOTALS_LEFT_OUT} or (is_inline and not is_batch):
+        look = load if is_inline else source.load
+        return _without(find_totals(source.names, source.rows, look), table, pointer)
+    return table
+
+
+def _load_calculated(load: Callable[[str], Column], advice: str, pointer: str, name: str) -> Column:
+    if (column := load(name)).blank().any():
+        detail = f"Column {quote(name)} has empty cells, which may be formulas. {advice}"
+        raise InvalidInput(detail, pointer=pointer, column=name)
+    return column
+
+
+def _without(totals: Totals, table: Table, pointer: str) -> Table:
+    if totals.doubtful:
+        raise InvalidInput(totals.doubt(), pointer=pointer, row=totals.doubtful[0] + 1)
+    if not totals.certain:
+        return table
+    table.warn(Code.TOTALS_LEFT_OUT, totals.left_out())
+    return table.pick(np.delete(np.arange(table.rows), totals.certain))
 
 
 def rows_where(table: Table, where: Mapping[str, Wanted], pointer: str) -> Table:

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 import orjson
 
-from app.core.warnings import Code
+from app.core.warnings import Code, Warn
 from app.schemas.common import Notice
 from app.schemas.datasets import ColumnSummary, Dataset, DatasetDetail, ReadOptions
 from app.services.context import Context
@@ -21,6 +21,8 @@ from app.tabular.files.columns import FileColumn
 from app.tabular.files.parts import Places, read_parts, write_parts
 from app.tabular.files.read import read_file
 from app.tabular.files.reading import Options, Reading
+from app.tabular.stored import StoredColumn
+from app.tabular.totals import find_totals, may_hold_totals
 
 PREVIEW_ROWS = 5
 PREVIEW_CHARACTERS = 200
@@ -31,6 +33,7 @@ class _Encoded(NamedTuple):
     summary: ColumnSummary
     first_values: list[str | None]
     parts: Places
+    may_hold_totals: bool
 
 
 def store_dataset(
@@ -55,8 +58,8 @@ def _read(
     counts: Counter[str] = Counter()
 
     def warn(code: Code, message: str) -> None:
-        counts[code] += 1
-        if counts[code] <= WARNINGS_PER_CODE:
+        if counts[code] < WARNINGS_PER_CODE and Notice.of(code, message) not in warnings:
+            counts[code] += 1
             warnings.append(Notice.of(code, message))
 
     given = (options or ReadOptions()).model_dump(include=set(ReadOptions.model_fields))
@@ -66,6 +69,8 @@ def _read(
         encoded[column.position], rows = _encode(column, spool), column.cells.rows
         del column  # or it would stay in memory while the next one is read
     columns = [encoded[position] for position in sorted(encoded)]
+    if not reading.options.keep_totals and any(column.may_hold_totals for column in columns):
+        _warn_of_totals({c.summary.name: c.parts for c in columns}, rows, spool, warn)
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     dataset = DatasetDetail(
@@ -85,6 +90,19 @@ def _read(
     return dataset, [column.parts for column in columns]
 
 
+def _warn_of_totals(places: dict[str, Places], rows: int, spool: IO[bytes], warn: Warn) -> None:
+    """The rows stay in the dataset. Either warning makes every job look for them."""
+
+    def load(name: str) -> StoredColumn:
+        return StoredColumn(name, read_parts(places[name], spool).get, complete=False)
+
+    totals = find_totals(places, rows, load)
+    if totals.certain:
+        warn(Code.TOTALS_LEFT_OUT, totals.left_out())
+    if totals.doubtful:
+        warn(Code.POSSIBLE_TOTALS, totals.doubt())
+
+
 def describe_dataset(context: Context, dataset_id: str) -> DatasetDetail:
     """The same answer as the upload gave."""
     with context.database.transaction() as connection:
@@ -100,4 +118,5 @@ def _encode(column: FileColumn, spool: IO[bytes]) -> _Encoded:
         for text in map(cells.text_at, range(min(cells.rows, PREVIEW_ROWS)))
     ]
     summary = ColumnSummary(name=cells.name, type=column.type, missing=cells.count(""))
-    return _Encoded(summary, first_values, write_parts(column, spool))
+    suspect = may_hold_totals(cells.values, column.numbers, cells.spread)
+    return _Encoded(summary, first_values, write_parts(column, spool), suspect)

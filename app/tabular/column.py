@@ -3,16 +3,19 @@
 Files and inline data both end here, so a value means the same however it arrived.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from app.core.text import Cell, as_number, as_text, fold, quote_all, value_key
+from app.core.text import Cell, as_number, as_text, fold, quote, quote_all, value_key
 from app.core.types import Bools, Floats, Ints
+from app.tabular.numbers import SIGN, NumberReader, Numbers, not_plain
 
 
 class Column(ABC):
@@ -38,11 +41,11 @@ class Column(ABC):
         return np.array([as_number(value) for value in self.values], dtype=np.float64)
 
     def local_numbers(self) -> dict[str, float]:
-        """The values that need their file's decimal and thousands marks, such as "1.234,5"."""
+        """The values that are numbers without being plain ones, such as "1.234,5" and "$5"."""
         return {}
 
     def number_warning(self) -> str | None:
-        """What a job that reads this column as numbers must be told about those marks."""
+        """What a job that reads this column as numbers must be told about its marks or signs."""
         return None
 
     def blank(self) -> Bools:
@@ -122,6 +125,33 @@ class InlineColumn(Column):
     @property
     def values(self) -> Sequence[str]:
         return self._values
+
+    @cached_property
+    def _signed(self) -> Numbers | None:
+        """What a file would give, where there is a sign such as $ or % to read."""
+        if not re.search(SIGN, "".join(self._values)):
+            return None
+        return NumberReader().read(pl.Series(self._values), self._locate)
+
+    def _locate(self, value: str) -> str:
+        return f"Column {quote(self.name)}, row {self._values.index(value) + 1}: {quote(value)}"
+
+    @cached_property
+    def _numbers(self) -> Floats:
+        numbers = super().parse() if self._signed is None else self._signed.numbers.to_numpy()
+        numbers.flags.writeable = False
+        return numbers
+
+    def parse(self) -> Floats:
+        return self._numbers
+
+    def local_numbers(self) -> dict[str, float]:
+        if self._signed is None:
+            return {}
+        return not_plain(pl.Series(self._values), self._signed.numbers)
+
+    def number_warning(self) -> str | None:
+        return None if self._signed is None else self._signed.warning
 
 
 class ColumnSubset(Column):

@@ -2,7 +2,7 @@
 
 `values` holds the text as it was written, and `numbers` what each value spells under its file's
 decimal mark (absent where none spells one). A column with few distinct values has each once, and
-`codes` for its rows. `number_warning` is there where the decimal mark was open to doubt. A typed
+`codes` for its rows. `number_warning` is there where that mark or a currency was in doubt. A typed
 file's column of many numbers has `numbers` alone, and its texts are made when a job asks for them.
 """
 
@@ -14,18 +14,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.core.text import NUMBER, as_text
+from app.core.text import as_text
 from app.core.types import Bools, Floats, Ints
 from app.tabular.column import Column
-
-
-def to_numbers(texts: pl.Series) -> pl.Series:
-    """`as_number` for a whole series, with null for NaN."""
-    numbers = texts.cast(pl.Float64, strict=False)
-    # Polars reads the same spellings, and also the words for infinity and NaN.
-    if (odd := ~numbers.is_finite()).any():
-        return numbers.set(odd.fill_null(False) & ~texts.str.contains(f"^{NUMBER}$"), None)
-    return numbers
+from app.tabular.numbers import not_plain
 
 
 def to_texts(values: pl.Series) -> pl.Series:
@@ -80,9 +72,7 @@ class StoredColumn(Column):
     def local_numbers(self) -> dict[str, float]:
         if self._written is None:
             return {}
-        numbers = pl.Series(self._numbers, nan_to_null=True)
-        local = numbers.is_not_null() & numbers.ne_missing(to_numbers(self._texts))
-        return dict(zip(self._texts.filter(local), numbers.filter(local), strict=True))
+        return not_plain(self._texts, pl.Series(self._numbers, nan_to_null=True))
 
     def number_warning(self) -> str | None:
         content = self._load("number_warning")

@@ -107,8 +107,9 @@ class Table:
         if len(numbers) and not -LARGEST <= numbers.min() <= numbers.max() <= LARGEST:
             if (unreadable := np.isnan(numbers)).any():
                 wrong = column.spread(unreadable)
-                remedy = _without_unit(column.text_at(int(wrong.argmax()))) or caution
-                reason = f"is not a number. {remedy[:-1]}" if remedy else "is not a number"
+                if caution and quote(column.text_at(int(wrong.argmax()))) in caution:
+                    raise InvalidInput(caution, pointer=pointer, column=column.name)
+                reason = f"is not a number. {caution[:-1]}" if caution else "is not a number"
                 self.refuse(name, wrong, reason, pointer)
             huge = column.spread(np.abs(numbers) > LARGEST)
             self.refuse(name, huge, f"is beyond ±{LARGEST:g}", pointer)
@@ -203,11 +204,3 @@ class Table:
             values = pl.Series(list(column.values), dtype=pl.String).replace("", None)
             cells[column.name] = values if column.codes is None else values.gather(column.codes)
         return pl.DataFrame(cells).to_struct("carried") if cells else None
-
-
-def _without_unit(value: str) -> str | None:
-    if not has_unit(value):
-        return None
-    sign = next(letter for letter in value if letter in "%$€£¥")
-    scale = ", and on the scale that you use elsewhere: 12% may be 12 or 0.12" * (sign == "%")
-    return f"Save the column as plain numbers, without the {quote(sign)}{scale}."

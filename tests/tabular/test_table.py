@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from app.core.errors import InvalidInput
 from app.core.text import as_number
 from app.schemas.common import Data
-from app.tabular.stored import to_numbers
+from app.tabular.numbers import to_numbers
 from app.tabular.yes_no import Coding, read_yes_no
 
 
@@ -59,10 +59,38 @@ def test_errors_name_the_original_row_after_where(table):
         people.numbers("x")
 
 
-@pytest.mark.parametrize(("value", "sign"), [("8.504%", "%"), ("1.200,50 €", "€")])
-def test_a_number_with_a_unit_gets_a_remedy(table, value, sign):
-    with pytest.raises(InvalidInput, match=f'"{value}" is not a number. Save .* the "{sign}"'):
-        table(x=[1, value]).numbers("x")
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["$52,000.00", "-$1.50", "$ -2", "0"], [52000, -1.5, -2, 0]),
+        (["52.000,00 €", "7,5\u00a0€", "1 200€"], [52000, 7.5, 1200]),
+        (["52%", "52.3 %", "-8.504%"], [0.52, 0.523, -0.08504]),
+        (["52,3%", "100%"], [0.523, 1]),
+        (["£52,000", "£900"], [52000, 900]),
+        (["52.000 €", "900 €"], [52000, 900]),
+        (["R$ 1.200,50"], [1200.5]),
+    ],
+)
+def test_a_sign_throughout_a_column_is_its_unit(table, written, meant):
+    people = table(x=written)
+    assert (people.numbers("x").tolist(), people.texts("x")) == (meant, written)
+    assert people.matches("x", [str(meant[0])])[0][0]
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        (["$5", "€6"], '"€6" has another unit than "\\$5"'),
+        (["US$5", "A$6"], "another unit"),
+        (["5%", "6"], "another unit"),
+        ([1, "8.504%"], "another unit"),
+        (["$3.459", "$900"], "could be 3459 or 3.459"),
+        (["$5", "n/a", "$6"], 'row 2: "n/a" is not a number'),
+    ],
+)
+def test_mixed_units_and_doubtful_amounts_are_refused(table, written, words):
+    with pytest.raises(InvalidInput, match=words):
+        table(x=written).numbers("x")
 
 
 def test_where_refuses_a_value_that_no_row_has(table):
@@ -90,6 +118,26 @@ def test_spellings_of_yes_and_no(table):
     answers = table(y=["Yes", " yes", "TRUE", "1.0", 1, "no", False, 0])
     assert yes_no(answers) == [True] * 5 + [False] * 3
     assert yes_no(answers, "0") == [False] * 5 + [True] * 3
+
+
+def test_y_and_n_are_yes_and_no_and_still_groups_of_their_own(table):
+    people = table(y=["Y", "n", "yes", "N", 0])
+    assert yes_no(people) == [True, False, True, False, False]
+    assert [g["y"].lower() for g in people.groups(["y"]).labels] == ["0", "n", "y", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("coding", "meant"),
+    [
+        (Coding("yes", ["no"]), [True, False]),
+        (Coding("0", ["yes"]), [False, True]),
+        (Coding(None, ["N"]), [True, False]),
+        (Coding("N", ["Y"]), [False, True]),
+        (Coding(["yes"], ["no"]), [False, False]),
+    ],
+)
+def test_y_and_n_change_no_decision_of_a_stored_rule(table, coding, meant):
+    assert read_yes_no(table(y=["Y", "N"]), "y", "/y", coding)[0].tolist() == meant
 
 
 @pytest.mark.parametrize("values", [["good", "bad"], [1, 2], [">50K", "<=50K"]])

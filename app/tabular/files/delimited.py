@@ -71,7 +71,7 @@ def _find_separator(text: str, reading: Reading) -> str:
         reading.warn(
             Code.AMBIGUOUS_SEPARATOR,
             f"The file was read with `separator={best}`, but `separator={rivals[0]}` splits its "
-            "first lines as evenly. Check the columns.",
+            "first lines as evenly. Upload it with the `separator` that is right.",
         )
     return best
 
@@ -161,24 +161,14 @@ def _rows(
         try:
             cells = next(reader)
         except csv.Error:
-            alone = line + reader.line_num == first
-            cells = _without_padding(opening, first, separator, alone=alone)
-        if (last := line + reader.line_num) > first:
+            raise InvalidInput(
+                f"Line {first} has a quote that is not closed at the very end of its cell: "
+                f"{quote(opening[:-1])}. Close it there, with no space after it, and write a quote "
+                'inside a quoted cell twice ("").'
+            ) from None
+        if (last := line + reader.line_num) > first and not reading.options.multiline_cells:
             _check_line_breaks(cells, first, separator, reading)
         yield first, last, cells
-
-
-def _without_padding(text: str, line: int, separator: str, *, alone: bool) -> list[str]:
-    """Padding after a closing quote is harmless. Anything else could join or shift cells."""
-    unpadded = re.sub(f'" +(?={re.escape(separator)}|$)', '"', text[:-1])
-    if alone:
-        with suppress(csv.Error):
-            reader = csv.reader([unpadded], delimiter=separator, skipinitialspace=True, strict=True)
-            return next(reader)
-    raise InvalidInput(
-        f"Line {line} has a quote that is not closed at the end of its cell: {quote(text[:-1])}. "
-        'Close it, and write a quote inside a quoted cell twice ("").'
-    )
 
 
 def _check_line_breaks(cells: list[str], line: int, separator: str, reading: Reading) -> None:
@@ -189,5 +179,6 @@ def _check_line_breaks(cells: list[str], line: int, separator: str, reading: Rea
             reading.warn(
                 Code.ROWS_INSIDE_CELL,
                 f"Line {line}, column {position + 1}: a quoted cell spans {breaks + 1} lines that "
-                "look like rows. If they are, remove the stray quotes.",
+                "look like rows. If they are, remove the stray quotes. If they are one "
+                "text, upload the file with `multiline_cells=true`.",
             )

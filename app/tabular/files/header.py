@@ -33,14 +33,14 @@ def find_header(head: list[Row], reading: Reading) -> Row:
         reading.warn(
             Code.TITLE_SKIPPED,
             f"The header was found in {reading.place(line)}. What is above it was left out, "
-            f"starting with {quote(next(filter(None, rows[0])))}. If that is wrong, set "
+            f"starting with {quote(next(filter(None, rows[0]), ''))}. If that is wrong, set "
             "`header_row`.",
         )
     if not chosen and not _reads_as_names(names, rows[index + 1 :]):
         reading.warn(
             Code.HEADER_LIKE_DATA,
-            f"The header, {quote_all(names, 4)}, looks like data. If the file has no header, set "
-            f"`header_row=0`. If this is the header, `header_row={line}` says so.",
+            f"The header, {quote_all(names, 4)}, looks like data. Upload the file with "
+            f"`header_row=0` if it has no header, or with `header_row={line}` if this is it.",
         )
     return line, names
 

@@ -4,7 +4,6 @@ The json module reads it, since Polars would force one type on each key and roun
 """
 
 import json
-import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -21,7 +20,6 @@ from app.tabular.files.reading import BATCH_CELLS, Reading
 from app.tabular.files.text import blocks, split_lines
 
 _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
-_HALF = re.compile("[\\ud800-\\udfff]")
 
 # Objects come as tuples of pairs, in which a key that is given twice can still be seen.
 _decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_constant=_CONSTANTS.get)
@@ -51,6 +49,8 @@ def read_cells(path: Path, reading: Reading) -> Cells:
 def _parse(source: str, line: int) -> dict[str, Any]:
     try:
         pairs, end = _decoder.raw_decode(source)
+        if "\\u" in source:
+            json.dumps(pairs, ensure_ascii=False).encode()  # Half of a surrogate pair is no text.
     except (ValueError, RecursionError):
         pairs, end = None, 0
     if not isinstance(pairs, tuple) or end < len(source):
@@ -62,8 +62,4 @@ def _parse(source: str, line: int) -> dict[str, Any]:
     if len(row := dict(pairs)) < len(pairs):
         ((twice, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise InvalidInput(f"Line {line} has the key {json.dumps(twice[:60])} twice.", line=line)
-    # JSON can spell half of a surrogate pair, which is not a character.
-    if "\\u" in source and (half := _HALF.search(json.dumps(pairs, ensure_ascii=False))):
-        detail = f"Line {line} has {json.dumps(half[0])}, which is half of a character."
-        raise InvalidInput(detail, line=line)
     return row

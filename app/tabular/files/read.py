@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import polars as pl
 import pyarrow as pa
@@ -13,6 +14,7 @@ from app.core.errors import EvenhandError, InvalidInput, TooLarge
 from app.core.text import quote, quote_all
 from app.core.warnings import Code
 from app.tabular.files import delimited, json_lines
+from app.tabular.files.archives import ZIP, unpack
 from app.tabular.files.cells import Cells
 from app.tabular.files.columns import FileColumn, finish_columns
 from app.tabular.files.grid import read_grid
@@ -21,7 +23,7 @@ from app.tabular.files.text import blocks
 
 _UNREAD = {
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|x[\x9c\xda]": (
-        "is compressed. Unpack it first"
+        "is compressed, and not just once by gzip or zip. Unpack it first"
     ),
     rb"\xd0\xcf\x11\xe0": "is an XLS workbook or has a password. Save it as XLSX without one",
     rb"%PDF-": "is a PDF document",
@@ -34,12 +36,15 @@ def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
     options = reading.options
     if path.stat().st_size > (limit := reading.limits.max_file_bytes):
         raise TooLarge(f"The file is larger than {limit:,} bytes (EVENHAND_MAX_FILE_BYTES).")
-    encoding = options.encoding or "utf-8"
-    options.format = options.format or _detect_format(path, encoding)
-    options.check_apply()
-    if options.format in ("csv", "jsonl"):
-        options.encoding = encoding
-    cells = _read_cells(path, reading)
+    with NamedTemporaryFile(prefix="evenhand-") as spare:
+        with _refusing_damage("an archive"):
+            path = unpack(path, Path(spare.name), reading)
+        encoding = options.encoding or "utf-8"
+        options.format = options.format or _detect_format(path, encoding)
+        options.check_apply()
+        if options.format in ("csv", "jsonl"):
+            options.encoding = encoding
+        cells = _read_cells(path, reading)
     if cells.rows == 0 or not cells.names:
         raise InvalidInput("The file has no rows of data.")
     _name_columns(cells, reading)
@@ -52,7 +57,7 @@ def _detect_format(path: Path, encoding: str) -> Format:
     """By the content, since names and content types are so often wrong."""
     with path.open("rb") as file:
         start = file.read(64)
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(ZIP):
         return "xlsx"
     if re.match(rb"PAR1[^ -~\t\r\n]", start):
         return "parquet"
@@ -94,7 +99,7 @@ def _refusing_damage(what: str) -> Iterator[None]:
         raise
     except (Exception, pl.exceptions.PanicException) as error:
         raise InvalidInput(
-            f"The file cannot be read as {what}. It may be damaged or cut short: save it again."
+            f"The file cannot be read as {what}. It may be damaged, cut short or have a password."
         ) from error
 
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 from app.core.errors import InvalidInput, TooLarge
 from app.core.warnings import Warn
 from app.settings import Settings
+from app.tabular.numbers import DecimalMark
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]
-DecimalMark = Literal["point", "comma"]
 Row = tuple[int, list[str]]
-"""A line number or sheet row, and its cells, of which at least one holds something."""
+"""A line number or sheet row, and its cells, of which at least one was filled in."""
 
 
 class Run(NamedTuple):
@@ -45,7 +45,7 @@ CELL_BYTES = 8
 _APPLIES_TO = {
     "encoding": ("csv", "jsonl"),
     "sheet": ("xlsx",),
-    **dict.fromkeys(["separator", "ragged_rows"], ("csv",)),
+    **dict.fromkeys(["separator", "ragged_rows", "multiline_cells"], ("csv",)),
     **dict.fromkeys(["header_row", "skip_rows", "skip_footer"], ("csv", "xlsx")),
 }
 
@@ -64,6 +64,7 @@ class Options:
     skip_footer: int = 0
     missing_values: list[str] = field(default_factory=list)
     ragged_rows: bool = False
+    multiline_cells: bool = False
     keep_totals: bool = False
 
     def check_apply(self) -> None:

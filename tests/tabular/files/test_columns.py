@@ -38,6 +38,7 @@ def test_numbers_are_read_and_their_cells_stay(read, monkeypatch, written, meant
         ["01.02.2024", "10.0.0.1"],
         ["Lee, Ann", "1,5", "Bo", "Cy"],
         ["12%", "$5"],
+        ["$10", "$10-20", "$20+"],
     ],
 )
 def test_codes_and_words_are_no_numbers(read, cells):
@@ -82,6 +83,14 @@ def test_other_columns_settle_the_decimal_mark(read):
     assert read('gpa,choices\n1.234,"1,2"\n').numbers["gpa"] == [1.234]
 
 
+def test_money_follows_its_signs_custom_unless_the_file_says_otherwise(read):
+    assert read("pay;x\n$52,000;0.5\n").numbers["pay"] == [52000]
+    assert read("pay;x\n52.000 €;0,5\n").numbers["pay"] == [52000]
+    assert "`decimal=" in read("pay;x\n€1,459;0,5\n").warnings["ambiguous_number"]
+    assert read("pay;x\n€1,459;0,5\n", decimal="comma").numbers["pay"] == [1.459]
+    assert read("pay;x\n$3.459;1\n", decimal="point").numbers["pay"] == [3.459]
+
+
 def test_only_listed_texts_are_missing(read):
     content = table("1", "NA", "2", "3")
     assert 'row 2 (line 3): "NA"' in read(content).warnings["text_among_numbers"]
@@ -95,44 +104,3 @@ def test_values_that_nearly_match_are_pointed_out(read, typed):
     doubt = read(table("north", "south", typed)).warnings["similar_values"]
     assert f'row 3 (line 4): "{typed}" is nearly "north"' in doubt
     assert not read(table("north", "North", "A+", "A-")).warnings
-
-
-PEOPLE = "id,sex,score\n" + "".join(f"r{i},{'FM'[i % 2]},{i}.5\n" for i in range(8))
-
-
-@pytest.mark.parametrize(
-    ("footer", "rows"),
-    [
-        ("Total,,32", 1),
-        ("TOTAL:,all,32", 1),
-        (",,32", 1),
-        ("Suma,,32", 1),
-        ("Mean,all,4", 1),
-        ("Total,,32\nNote,,", 2),
-    ],
-)
-def test_a_totals_row_is_a_warning_until_it_is_settled(read, footer, rows):
-    file = read(PEOPLE + footer)
-    assert len(file.columns["id"]) == 8 + rows
-    assert "row 9 (line 10)" in file.warnings["possible_totals"]
-    assert f"`skip_footer={rows}`" in file.warnings["possible_totals"]
-    assert read(PEOPLE + footer, skip_footer=rows).columns == read(PEOPLE).columns
-    assert not read(PEOPLE + footer, keep_totals=True).warnings
-
-
-def test_totals_above_the_data(read):
-    file = read(PEOPLE.replace("\n", "\nTotal,all,32\n", 1))
-    assert "`skip_rows=1`" in file.warnings["possible_totals"]
-
-
-def test_total_is_also_an_ordinary_value(read):
-    assert not read("firm,score\nTotal,1\nShell,2\nTotal,3\n").warnings
-    assert not read(PEOPLE + "r8,F,32\n").warnings
-    file = read("firm,score\nBP,1\nShell,2\nTotal,7\n")
-    assert file.columns["firm"] == ["BP", "Shell", "Total"]
-    assert list(file.warnings) == ["possible_totals"]
-
-
-def test_the_remedy_for_totals_says_what_else_it_would_drop(read):
-    file = read(PEOPLE + "Subtotal,,32\nr8,F,1")
-    assert "leaves out the last 2 rows" in file.warnings["possible_totals"]

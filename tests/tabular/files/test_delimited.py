@@ -31,7 +31,7 @@ SAVED_AS = {
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
     "padded": CLEAN.replace(",", "\u00a0 , "),
-    "padded quotes": QUOTED.replace(",", " , "),
+    "padded quotes": QUOTED.replace(",", ", "),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -119,6 +119,7 @@ def test_one_column(read, refusal):
         ("id,pay,\nA,900,\nB,1,200,\nC,5,\n", "Line 3 runs past"),
         ('id,name\n1,"Ann\n2,Bo\n', "Line 2 has a quote that is not closed"),
         ('id,name\n1,"Ann\n2,"Bo"\n3,Cy\n', "Line 2 has a quote that is not closed"),
+        ('id,name\n1,"Ann" \n', "with no space after it"),
         ("a,b\n", "no rows"),
         ("", "empty"),
         (" \n,,\n", "empty"),
@@ -139,7 +140,7 @@ def test_options_settle_short_rows_units_and_notes(read):
 
 
 def test_quotes_inside_cells(read):
-    file = read('id,note\n1,5" tall\n2, "a, ""b""\r\nc"\n3,"d,e" \n4,6" wide\n')
+    file = read('id,note\n1,5" tall\n2, "a, ""b""\r\nc"\n3,"d,e"\n4,6" wide\n')
     assert file.columns["note"] == ['5" tall', 'a, "b"\nc', "d,e", '6" wide']
     assert "Line 2" in read('id,note\n1,"a\n2,b"\n3,c\n').warnings["rows_inside_cell"]
 
@@ -148,9 +149,9 @@ def test_text_is_utf8_unless_encoding_says_otherwise(read, refusal):
     for encoding in ("windows-1252", "utf-16", "utf-16-le"):
         assert "`encoding`" in refusal(CLEAN.encode(encoding))
         assert read(CLEAN.encode(encoding), encoding=encoding).columns == COLUMNS
-    assert "line 3 has the byte 0xE9" in refusal(b"a\nb\ncaf\xe9\n")
+    assert "caf\ufffd" in refusal(b"a\nb\ncaf\xe9\n")
     for unknown in ("klingon", "zlib", "punycode", "a\0"):
-        assert "not a known encoding" in refusal(CLEAN, encoding=unknown)
+        assert "Set `encoding`" in refusal(CLEAN, encoding=unknown)
 
 
 def test_lines_are_counted_across_blocks(read, refusal, monkeypatch):
@@ -190,12 +191,6 @@ def test_two_separators_that_both_fit_are_pointed_out(read):
     assert "`separator=semicolon`" in read(content).warnings["ambiguous_separator"]
     file = read(content, separator="semicolon")
     assert (file.numbers["score, raw"], file.warnings) == ([1.5, 2.5], {})
-
-
-def test_a_file_marked_as_utf8_is_not_read_as_anything_else(read, refusal):
-    content = "\ufeffid,région\n1,é\n"
-    assert "Leave `encoding` out" in refusal(content, encoding="windows-1252")
-    assert read(content, encoding="UTF8").columns["région"] == ["é"]
 
 
 @pytest.mark.parametrize("title", ["", "Spring intake\n"])

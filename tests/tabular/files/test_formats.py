@@ -101,13 +101,40 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(read, refusal, forma
     assert refusal(rng.bytes(500), format=format)
 
 
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+PACKERS = pytest.mark.parametrize(
+    "pack",
+    [gzip.compress, lambda content: zipped({"a/": "", "a/b": content, "__MACOSX/a/._b": "x"})],
+    ids=["gzip", "zip"],
+)
+
+
+@FORMATS
+@PACKERS
+def test_a_packed_file_is_the_file_that_it_holds(read, format, pack):
+    file = read(pack(saved(DATA, format)))
+    assert (file.columns, file.options.format) == (INLINE, format)
+
+
+@PACKERS
+def test_a_packed_file_is_held_to_the_limit_and_must_be_whole(read, refusal, pack):
+    content = b"a\n1\n" + b"\n" * 1_000
+    assert read(pack(content), limits={"max_decompressed_bytes": 1_100}).columns == {"a": ["1"]}
+    with pytest.raises(TooLarge, match="EVENHAND_MAX_DECOMPRESSED_BYTES"):
+        read(pack(content), limits={"max_decompressed_bytes": 1_000})
+    assert "cut short" in refusal(pack(content)[:-8])
+    assert "Unpack it first" in refusal(pack(gzip.compress(content)))
+
+
 def test_other_formats_are_named(refusal):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as file:
-        file.writestr("a.csv", "a\n1\n")
-    assert "not an XLSX" in refusal(archive.getvalue())
-    assert "compressed" in refusal(gzip.compress(b"a\n1\n"))
-    assert "not utf-8" in refusal(gzip.compress(b"a\n1\n"), format="csv")
+    assert '2 files ("a.csv", "b.csv")' in refusal(zipped({"a.csv": "a\n1", "b.csv": "a\n1"}))
+    assert "Deflate" in refusal(zipped({"a.csv": "a\n1"}, zipfile.ZIP_BZIP2))
     assert "XLS workbook" in refusal(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
     assert "no brackets" in refusal('[\n {"a": 1}\n]')
     assert "Line 1 is not one whole JSON" in refusal('// export\n{"a": 1, "b": 2}')
@@ -223,7 +250,7 @@ def test_one_parquet_column_never_spoils_the_file(read, array, text):
     assert ("unreadable_column" in file.warnings) == (text is None)
 
 
-def test_a_formulas_zero_is_kept_where_its_column_has_real_results(read):
+def test_a_formulas_zero_is_no_result_in_a_workbook_that_was_never_calculated(read):
     with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["id", "passed"])
@@ -231,8 +258,8 @@ def test_a_formulas_zero_is_kept_where_its_column_has_real_results(read):
             sheet.write_number(row, 0, row)
             sheet.write_formula(row, 1, f"=IF(A{row + 1}=1,1,0)", None, result)
     file = read(buffer.getvalue())
-    assert file.columns == {"id": ["1", "2"], "passed": ["1", "0"]}
-    assert "may be 0" in file.warnings["uncalculated_formulas"]
+    assert file.columns == {"id": ["1", "2"], "passed": ["1", ""]}
+    assert "save it" in file.warnings["uncalculated_formulas"]
 
 
 @pytest.mark.parametrize(

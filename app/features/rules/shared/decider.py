@@ -111,7 +111,7 @@ class Decider:
 
     def decide(self, request: DecisionsRequest, context: Context) -> Iterator[pl.DataFrame]:
         """The decisions in parts. Every error and warning comes before the first part."""
-        table = context.table(request.data)
+        table = context.table(request.data, is_batch=True)
         parts = self.decide_table(table, request.id_column, request.carry_columns)
         if request.monitor_id is None:
             return parts
