@@ -3,19 +3,21 @@
 import json
 import os
 import weakref
+from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
 import httpx
 
 from evenhand import jobs, stored
 from evenhand.errors import invalid, warn
-from evenhand.frames import Data, Frame
+from evenhand.frames import EVERY_COLUMN, Data, Frame
 from evenhand.methods import RESULTS, JobMethods
 from evenhand.private import PrivateService
 from evenhand.records import Origin, Result
 from evenhand.tables import default_library
 from evenhand.transport import Transport
 from evenhand.uploads import Json, Source, Uploads, listing_all_columns, to_source
+from evenhand.values import as_float32_shows
 
 Found = TypeVar("Found", bound=Result)
 
@@ -120,13 +122,17 @@ class Client(JobMethods):
         given = {k: request.pop(k) for k in ("data", "validation_data") if k in request}
         sources = {name: to_source(data) for name, data in given.items()}
         main = sources.get("data")
+        seen: list[Json] = []
+        if isinstance(constraints := request.get("constraints"), Mapping):
+            request["constraints"] = self._with_quota_table(constraints, seen)
         # Through JSON and back, so that arrays and earlier results are plain lists and dicts.
         request = json.loads(jobs.encode(request))
         if isinstance(main, Frame) and result._takes_categories:
             _mark_categories(request, main)
+        if isinstance(main, Frame):
+            _narrow_bounds(request, main)
         framed = any(isinstance(source, Frame) for source in sources.values())
         names = set(self.uploads.names_in(request)) if framed else set()
-        seen: list[Json] = []
         for name, source in sources.items():
             request[name] = self._data(source, names, seen)
         if main is not None and (where := request.pop("where", None)) is not None:
@@ -141,6 +147,11 @@ class Client(JobMethods):
         whole_ids = "id_column" in request and main.is_integer(request["id_column"])
         return result(job["result"], Origin(self.transport, main.library, job["id"], whole_ids))
 
+    def _with_quota_table(self, constraints: Mapping[str, Any], seen: list[Json]) -> Json:
+        if (table := constraints.get("quota_table")) is None:
+            return dict(constraints)
+        return {**constraints, "quota_table": self._data(to_source(table), {EVERY_COLUMN}, seen)}
+
     def _data(self, source: Source, names: set[str], seen: list[Json]) -> Json:
         if isinstance(source, dict):
             return source
@@ -148,6 +159,20 @@ class Client(JobMethods):
         warn(dataset["warnings"])
         seen += dataset["warnings"]
         return {"dataset_id": dataset["id"]}
+
+
+def _narrow_bounds(part: Any, frame: Frame) -> None:
+    """A bound that was taken from a 32-bit column, such as its median, is spelled as that is."""
+    if isinstance(part, dict):
+        if "threshold" in part and frame.is_float32(str(part.get("score_column"))):
+            part["threshold"] = as_float32_shows(part["threshold"])
+        if isinstance(where := part.get("where"), dict):
+            for name, ends in where.items():
+                if isinstance(ends, dict) and frame.is_float32(name):
+                    where[name] = {end: as_float32_shows(at) for end, at in ends.items()}
+    for inner in part.values() if isinstance(part, dict) else part:
+        if isinstance(inner, dict | list):
+            _narrow_bounds(inner, frame)
 
 
 def _mark_categories(request: Json, frame: Frame) -> None:

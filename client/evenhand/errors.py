@@ -39,9 +39,12 @@ class EvenhandWarning(UserWarning):
 
 
 def warn(notices: Iterable[Mapping[str, str]]) -> None:
-    """Each warning points at the line that called into this package."""
+    """Each caution points at the line that called into this package. Notes stay in the result."""
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     for notice in notices:
-        warnings.warn(f"{notice['code']}: {notice['message']}", EvenhandWarning, stacklevel=level)
+        # Earlier releases stored no severity.
+        if notice.get("severity") != "note":
+            text = f"{notice['code']}: {notice['message']}"
+            warnings.warn(text, EvenhandWarning, stacklevel=level)

@@ -1,22 +1,19 @@
-"""A caller's table on its way to the service, and the service's tables on their way back."""
+"""A caller's table on its way to the service."""
 
-import datetime
 import io
 import json
-import math
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from decimal import Decimal
 from importlib.util import find_spec
 from typing import Any, Protocol, TypeAlias
 
 import narwhals.stable.v2 as nw
 
 from evenhand.errors import invalid
-
-Cell: TypeAlias = str | int | float | bool | None
+from evenhand.values import Cell, as_text, cells
 
 
 class HasColumns(Protocol):
@@ -27,7 +24,12 @@ class HasColumns(Protocol):
 Data: TypeAlias = HasColumns | Mapping[str, Any] | Sequence[Any] | str | os.PathLike[str]
 """A data frame, a dict of arrays, a list of rows, a file's path, or an uploaded dataset."""
 
+EVERY_COLUMN = "\0"
+"""Among the names of columns, this stands for all of them."""
+
 _NO_COLUMN = "(row number)"
+_LABELS = "(label of totals)"
+_is_label = re.compile(r"(?i)(sub-?|grand )?totals?:?|all|sum|average|mean").fullmatch
 
 
 class Frame:
@@ -75,7 +77,7 @@ class Frame:
     def find(self, names: Collection[str]) -> list[str]:
         """The columns that the service could take one of these names to mean."""
         keys = set(map(name_key, names))
-        return [name for name in self.columns if name_key(name) in keys]
+        return [name for name in self.columns if name_key(name) in keys or EVERY_COLUMN in keys]
 
     def is_categorical(self, name: str) -> bool:
         return isinstance(self._dtype(name), nw.Categorical | nw.Enum)
@@ -83,10 +85,35 @@ class Frame:
     def is_integer(self, name: str) -> bool:
         return isinstance(self._dtype(name), nw.dtypes.IntegerType)
 
+    def is_float32(self, name: str) -> bool:
+        return str(self._dtype(name)).lower() == "float32"
+
+    def is_time(self, name: str) -> bool:
+        dtype = self._dtype(name)
+        return isinstance(dtype, nw.Datetime | nw.Duration) or getattr(dtype, "kind", "") in (
+            "M",
+            "m",
+        )
+
     def column(self, name: str) -> Any:
         """The column that the service takes `name` to mean, or None."""
         found = [name] if name in self.columns else self.find([name])
         return self.columns[found[0]] if found else None
+
+    def with_totals_label(self, names: Sequence[str]) -> tuple[str, ...]:
+        """These columns, and one more if another column or the index calls the last row "Total".
+
+        The service needs that word to tell totals from a person, and gets no other cell with it.
+        """
+        others = [column for name, column in self.columns.items() if name not in names]
+        for column in [*others, *([] if self.index is None else [self.index])]:
+            if not (isinstance(last := cells(column[-1:])[0], str) and _is_label(last.strip())):
+                continue
+            labels = [cell if cell == last else None for cell in cells(column)]
+            if labels.count(last) == 1 or last.lower().startswith("sub"):
+                self.columns[_LABELS] = labels
+                return (*names, _LABELS)
+        return tuple(names)
 
     def _dtype(self, name: str) -> Any:
         return getattr(self.column(name), "dtype", None)
@@ -98,7 +125,9 @@ class Frame:
         """Parquet, or JSON Lines where no library that writes Parquet is installed."""
         columns, buffer = self._select(names), io.BytesIO()
         if self.library == "polars" and names:
-            frame = nw.from_dict({n: _plain(column) for n, column in columns.items()}).to_native()
+            frame = nw.from_dict(
+                {n: _plain(n, column) for n, column in columns.items()}
+            ).to_native()
             frame.write_parquet(buffer, compression="lz4", statistics=False)
         elif find_spec("pyarrow"):
             import pyarrow.parquet
@@ -144,16 +173,18 @@ def _column(name: object, values: Any) -> Any:
     pandas = nw.dependencies.get_pandas()
     if pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
         values = pandas.Series(values)
-    return nw.from_native(values, series_only=True, pass_through=True)
+    column = nw.from_native(values, series_only=True, pass_through=True)
+    return column if isinstance(column, nw.Series | list) else list(column)
 
 
-def _plain(column: nw.Series[Any]) -> nw.Series[Any]:
+def _plain(name: str, column: Any) -> nw.Series[Any]:
     """A polars column, as text where Parquet would not carry its values as they are shown."""
-    if column.dtype == nw.Int64 and _fits_a_byte(column.min(), column.max()):
-        return column.cast(nw.Int8)
-    if not isinstance(column.dtype, nw.Object | nw.Int128 | nw.UInt128 | nw.Float16):
-        return column
-    return nw.new_series(column.name, _texts(column), nw.String, backend="polars")
+    if isinstance(column, nw.Series):
+        if column.dtype == nw.Int64 and _fits_a_byte(column.min(), column.max()):
+            return column.cast(nw.Int8)
+        if not isinstance(column.dtype, nw.Object | nw.Int128 | nw.UInt128 | nw.Float16):
+            return column
+    return nw.new_series(name, _texts(column), nw.String, backend="polars")
 
 
 def _fits_a_byte(least: int | None, most: int | None) -> bool:
@@ -165,6 +196,14 @@ def _texts(column: Any) -> list[str | None]:
     return [None if cell is None else as_text(cell) for cell in cells(column)]
 
 
+def _was_coerced(column: Any, array: Any) -> bool:
+    """PyArrow gives loose values one type. It widens 32-bit floats, and puts times in one zone."""
+    is_loose = str(getattr(column, "dtype", "object")).lower() == "object"
+    if not is_loose or "string" in str(array.type):
+        return False
+    return set(map(type, column)) - {type(None)} not in ({int}, {float}, {bool})
+
+
 def _arrow(column: Any) -> Any:
     """A column of a plain type as it is, and any other, such as intervals or a mix, as text."""
     import pyarrow as pa
@@ -172,6 +211,8 @@ def _arrow(column: Any) -> Any:
 
     try:
         array = pa.array(nw.to_native(column, pass_through=True), from_pandas=True)
+        if _was_coerced(column, array):
+            return pa.array(_texts(column), pa.string())
         if array.type == pa.int64() and _fits_a_byte(*pc.min_max(array).as_py().values()):
             return array.cast(pa.int8(), safe=False)
         kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
@@ -181,56 +222,3 @@ def _arrow(column: Any) -> Any:
     except (pa.ArrowException, OverflowError, TypeError):
         pass
     return pa.array(_texts(column), pa.string())
-
-
-def cells(column: Any) -> list[Cell]:
-    """The values that the service reads from the same column in Parquet."""
-    if isinstance(column, nw.Series):
-        if column.dtype == nw.Float16:
-            column = column.to_numpy()
-        elif column.dtype == nw.Float32:
-            shortest = column.cast(nw.String).to_list()
-            column = [float(text) if isinstance(text, str) else None for text in shortest]
-        else:
-            column = column.to_list()
-    return [_cell(value) for value in column]
-
-
-def _cell(value: Any) -> Cell:
-    if (numpy := nw.dependencies.get_numpy()) and isinstance(value, numpy.generic):
-        if isinstance(value, numpy.datetime64):
-            value = value.astype("datetime64[us]")
-        # A 32-bit 0.7 is 0.7, as whoever made it sees it.
-        value = float(str(value)) if isinstance(value, numpy.floating) else value.item()
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
-    if (pandas := nw.dependencies.get_pandas()) and (value is pandas.NA or value is pandas.NaT):
-        return None
-    if isinstance(value, Decimal):
-        digits = f"{value:f}"
-        return (
-            None if value.is_nan() else digits.rstrip("0").rstrip(".") if "." in digits else digits
-        )
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-
-
-def as_text(cell: Cell) -> str:
-    """A value as the service writes it: 7.0 is "7", and a missing value is ""."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip())
-    return "" if cell is None else json.dumps(cell).removesuffix(".0")
-
-
-def to_json(value: Any) -> Any:
-    """For `json.dumps`: what a request may hold beyond JSON's own types."""
-    if hasattr(value, "_in_a_request"):
-        return value._in_a_request()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Collection) and not isinstance(value, bytes):
-        return list(value)
-    return _cell(value)

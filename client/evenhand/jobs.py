@@ -10,8 +10,8 @@ import httpx
 from tqdm import tqdm
 
 from evenhand.errors import EvenhandError, invalid
-from evenhand.frames import to_json
 from evenhand.transport import Transport
+from evenhand.values import to_json
 
 _OPEN = ("queued", "running")
 _WAIT = {"Prefer": "wait=1"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,26 @@ class StoredRule(Reported):
     def _address(self) -> str:
         return f"/v1/classifier/rules/{self['id']}"
 
-    def decide(self, data: Data, *, id_column: str, monitor_id: str | None = None) -> Any:
+    def decide(
+        self,
+        data: Data,
+        *,
+        id_column: str,
+        monitor_id: str | None = None,
+        carry_columns: Sequence[str] = (),
+    ) -> Any:
         """A table with each row's `id`, `probability`, `decision` and `step`, in their order.
 
         It is a frame of the kind that was given, with that frame's own ids and pandas index.
-        With `monitor_id`, that monitor records the decisions.
+        With `monitor_id`, that monitor records the decisions. `carry_columns` come after the id.
         """
         transport, source = self._connected(), to_source(data)
         uploads = Uploads(transport)
-        request = {"id_column": id_column} | (
-            {} if monitor_id is None else {"monitor_id": monitor_id}
-        )
+        request: dict[str, Any] = {"id_column": id_column}
+        if monitor_id is not None:
+            request["monitor_id"] = monitor_id
+        if len(carry_columns):
+            request["carry_columns"] = json.loads(encode(carry_columns))
         names = set(uploads.names_in([request, self._fields]))
         with listing_all_columns(source), uploads.passing(source, names) as people:
             body = encode(request | {"data": people})
@@ -37,6 +47,9 @@ class StoredRule(Reported):
         warn(answer["warnings"])
         rows = answer["decisions"]
         columns = {name: [row[name] for row in rows] for name in rows[0]}
+        if (carried := columns.pop("carried", [None]))[0]:
+            shown = {f"carried.{name}": [cells[name] for cells in carried] for name in carried[0]}
+            columns = {"id": columns["id"]} | shown | columns
         if not isinstance(source, Frame):
             return to_frame(columns, self._origin.library)
         ids = nw.to_native(source.column(id_column), pass_through=True)

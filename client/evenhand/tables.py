@@ -36,7 +36,7 @@ def to_table(result: dict[str, Any], field: str, library: str, *, whole_ids: boo
         names.sort(key=lambda name: not name.startswith("group."))
     columns: dict[str, list[Any]] = {name: [row.get(name) for row in rows] for name in names}
     # An object that is null in some rows has its fields as columns already.
-    for parent in {name.rpartition(".")[0] for name in names} | {"group"}:
+    for parent in {name.rpartition(".")[0] for name in names} | {"group", "carried"}:
         if parent in columns and all(value is None for value in columns[parent]):
             del columns[parent]
     if whole_ids and "id" in columns:

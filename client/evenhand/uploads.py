@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evenhand.errors import EvenhandError, invalid
-from evenhand.frames import Frame, name_key, require_one_index
+from evenhand.frames import EVERY_COLUMN, Frame, name_key, require_one_index
 from evenhand.records import Record
 from evenhand.requests import CHOICE_FIELDS, MAP_FIELDS
 from evenhand.transport import Transport
@@ -67,7 +67,7 @@ class Uploads:
         if isinstance(source, Path):
             content = read_file(source)
             return self._earlier((), content, source.name) or self.upload(source, {}, content)
-        own = tuple(source.find(names))
+        own = source.with_totals_label(source.find(names))
         content = source.file(own)
         if dataset := self._earlier(own, content):
             return dataset
@@ -82,7 +82,8 @@ class Uploads:
         if isinstance(source, Path):
             columns, name, content = tuple[str, ...](), source.name, content or read_file(source)
         else:
-            columns, name, content = tuple(source.columns), "", source.file(list(source.columns))
+            columns, name = source.with_totals_label(list(source.columns)), ""
+            content = source.file(columns)
         title = _title(source, columns) if isinstance(source, Frame) else name[:200]
         dataset = self._post(content, {"name": title} | options)
         plain = options.keys() <= {"name"}
@@ -90,7 +91,10 @@ class Uploads:
 
     @contextmanager
     def passing(self, source: Source, names: Collection[str]) -> Iterator[Json]:
-        """`data` for a call that is no job, and that must leave no dataset behind."""
+        """`data` for a call that is no job, and that must leave no dataset behind.
+
+        JSON has no times, so a frame with any goes as a file however small it is.
+        """
         if isinstance(source, dict):
             yield source
             return
@@ -98,11 +102,12 @@ class Uploads:
             content = read_file(source)
         else:
             columns = source.find(names)
-            if source.rows <= MOST_INLINE_ROWS:
+            if source.rows <= MOST_INLINE_ROWS and not any(map(source.is_time, columns)):
                 yield {"columns": source.inline(columns)}
                 return
             content = source.file(columns)
-        dataset_id = self._post(content, {})["id"]
+        # Each row of a frame gets its answer, as it does inline.
+        dataset_id = self._post(content, {"keep_totals": isinstance(source, Frame)})["id"]
         try:
             yield {"dataset_id": dataset_id}
         finally:
@@ -117,7 +122,9 @@ class Uploads:
         if isinstance(value, dict):
             yield from value if field in MAP_FIELDS else ()
             for name, inner in value.items():
-                if field in MAP_FIELDS or name not in _NO_COLUMNS:
+                if name == "quota_table" and inner:
+                    yield EVERY_COLUMN  # Its cells name columns.
+                elif field in MAP_FIELDS or name not in _NO_COLUMNS:
                     yield from self.names_in(inner, "" if field in MAP_FIELDS else name)
                 elif isinstance(inner, dict):
                     yield from inner.get("where") or ()

@@ -4,6 +4,7 @@ import html
 import io
 import pickle
 import tomllib
+from typing import get_type_hints
 
 import pandas as pd
 import polars as pl
@@ -34,7 +35,7 @@ def test_the_clients_types_are_those_of_the_service():
 def assert_declared(value):
     """Each field is one that an editor offers, and each object below it has a class."""
     if isinstance(value, Record):
-        assert set(value) <= set(type(value).__annotations__), type(value)
+        assert set(value) <= set(get_type_hints(type(value))), type(value)
         value = [getattr(value, name) for name in value]
     if isinstance(value, dict):
         assert "low" not in value
