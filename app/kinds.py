@@ -104,6 +104,8 @@ class JobKind(Generic[Request, Answer]):
 
     question: Question
     next_steps: Callable[[Finished], Sequence[Step]] = lambda _: ()
+    hands_on: Callable[[Finished], Mapping[str, Any]] = lambda job: job.asked
+    """The fields that the form of another question starts from."""
     repeat: str = AGAIN
     """The step that opens the form with the job's own request."""
     is_policy: bool | tuple[str, ...] = False

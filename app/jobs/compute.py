@@ -1,7 +1,7 @@
 """One attempt at a job, inside a computing process: read its request, compute, store the result."""
 
 from app.jobs.child import Workspace
-from app.storage import documents, jobs, rounds
+from app.storage import datasets, documents, jobs, rounds
 
 
 def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_name: str) -> bool:
@@ -39,6 +39,8 @@ def compute(workspace: Workspace, job_id: str, attempt: int, owner: str, kind_na
                 rounds.add(connection, owner, job_id, context.link)
             for document in context.new_documents:
                 documents.add(connection, owner, document)
+            for dataset in context.new_datasets:
+                datasets.add(connection, owner, *dataset)
             return True
 
     return database.retry(store)

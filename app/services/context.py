@@ -16,7 +16,7 @@ from app.schemas.records import to_json
 from app.services.data import Source, inline_source, rows_where, stored_source, to_table
 from app.services.documents import DocumentKind
 from app.settings import Settings
-from app.storage import documents, jobs, rounds
+from app.storage import datasets, documents, jobs, rounds
 from app.storage.database import Database
 from app.storage.owned import JOBS, new_id
 from app.tabular.table import Table
@@ -69,6 +69,7 @@ class Context:
         self.progress = progress
         self.warnings: list[Notice] = []
         self.new_documents: list[documents.Document] = []
+        self.new_datasets: list[datasets.New] = []
         self.link: rounds.Link | None = None
         """How the job stands to an earlier round. It is stored with the result."""
         self.scope: list[str] = []

@@ -1,6 +1,7 @@
 """Datasets: a JSON summary, and each column's parts."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -9,6 +10,14 @@ from app.storage.owned import DATASETS
 from app.storage.tables import dataset_parts, datasets
 
 _EXISTING = sa.select(datasets.c.id).where(datasets.c.id == sa.bindparam("id"))
+
+
+class New(NamedTuple):
+    """A dataset that is ready to be added."""
+
+    id: str
+    summary: bytes
+    columns: Iterable[dict[str, bytes]]
 
 
 def add(

@@ -61,7 +61,7 @@ def _latest(job: Finished, form: Form) -> Finished:
 def _carry(job: Finished, form: Form) -> dict[str, Any]:
     """The answers of an earlier job that hold for another question."""
     carried = {}
-    for key, value in job.asked.items():
+    for key, value in job_kinds()[job.kind].hands_on(job).items():
         words = wording(key, form.scopes)
         if words is None or words.carried_from is None or job.kind in words.carried_from:
             carried[key] = value
