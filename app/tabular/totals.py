@@ -7,10 +7,11 @@ those of the other rows. Either sign alone may be a person's, so it only raises 
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from app.core.text import first_few
 from app.core.types import Floats, Ints
@@ -91,13 +92,19 @@ class _Suspects:
 
 
 def may_hold_totals(
-    values: pl.Series, numbers: pl.Series, spread: Callable[[Floats], Floats]
+    values: pl.Series, numbers: pl.Series, spread: Callable[[NDArray[Any]], NDArray[Any]]
 ) -> bool:
     """A quick look at one column of an upload, which spares most files the search."""
     label = f"{_SUM_LABEL}|{_MEAN_LABEL}"
     if values.dtype == pl.String and values.filter(numbers.is_null()).str.contains(label).any():
         return True
-    return numbers.count() > 0 and _ends_in_a_sum(spread(numbers.fill_null(np.nan).to_numpy()))
+    # A sum with no label counts only where it has three different parts, and exceeds them all.
+    if numbers.count() < 4:
+        return False
+    is_largest = spread((numbers == numbers.max()).fill_null(False).to_numpy())
+    if not is_largest[_ends(len(is_largest))].any():
+        return False
+    return _ends_in_a_sum(spread(numbers.fill_null(np.nan).to_numpy()))
 
 
 def _ends_in_a_sum(numbers: Floats) -> bool:
