@@ -19,6 +19,7 @@ FOLDERS = [
     "audits.model_comparison",
     "rules.decisions",
     "monitors",
+    "selection.ratings",
     "selection.optimization",
     "selection.lottery",
     "selection.draw",

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple
 
 import orjson
+import polars as pl
 
 from app.core.warnings import Code, Warn
 from app.schemas.common import Notice
@@ -42,13 +43,27 @@ def store_dataset(
     """Reads and encodes the whole file before the transaction, which then only writes."""
     with TemporaryFile() as spool:
         dataset, places = _read(context, path, name, options, spool)
-        light = set(Dataset.model_fields)
-        summary = dataset.model_dump_json(include=light).encode()
-        account = {ACCOUNT: dataset.model_dump_json(exclude=light).encode()}
-        columns = (read_parts(own, spool) | ({} if k else account) for k, own in enumerate(places))
+        new = _to_store(dataset, places, spool)
         with context.database.transaction() as connection:
-            datasets.add(connection, context.owner, dataset.id, summary, columns)
+            datasets.add(connection, context.owner, *new)
     return dataset
+
+
+def save_dataset(context: Context, frame: pl.DataFrame, name: str) -> str:
+    """The id of a table that a job has made. It is stored with the job's result, or not at all."""
+    with TemporaryDirectory(prefix="evenhand-") as folder, TemporaryFile() as spool:
+        frame.write_parquet(path := Path(folder, "table.parquet"))
+        dataset, places = _read(context, path, name, ReadOptions(keep_totals=True), spool)
+        new = _to_store(dataset, places, spool)
+        context.new_datasets.append(new._replace(columns=list(new.columns)))
+    return dataset.id
+
+
+def _to_store(dataset: DatasetDetail, places: list[Places], spool: IO[bytes]) -> datasets.New:
+    light = set(Dataset.model_fields)
+    account = {ACCOUNT: dataset.model_dump_json(exclude=light).encode()}
+    columns = (read_parts(own, spool) | ({} if k else account) for k, own in enumerate(places))
+    return datasets.New(dataset.id, dataset.model_dump_json(include=light).encode(), columns)
 
 
 def _read(

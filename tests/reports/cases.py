@@ -102,6 +102,12 @@ def hostile(kind):
         return scored(NAMES, column=MARKUP) | {"threshold": 0.5}
     if kind in ("value_audit", "model_comparison", "subgroup_search", "proxy_audit"):
         return hostile_audit(kind)
+    if kind == "ratings":
+        scores = {
+            name: [(i * k) % 5 + i for i in range(len(NAMES))] for k, name in enumerate(NAMES)
+        }
+        data = {"columns": {"id": NAMES} | scores}
+        return {"data": data, "id_column": "id", "score_columns": NAMES, "places": 2}
     if kind == "outcome_model":
         columns = scored(NAMES)["data"]["columns"]
         columns[MARKUP], columns["$5 to $10"] = columns.pop("score"), list(range(40 * len(NAMES)))

@@ -1,0 +1,1 @@
+"""Merit from the scores of reviewers who differ in harshness."""
