@@ -197,8 +197,9 @@ def test_a_drawn_panel_s_letters_need_no_utility_and_a_best_set_s_do(run):
     result = run("explanation", pool() | after(run.job_id) | {"candidate": selected[0]})
     assert result["letter"].startswith("You were selected") and "was 50%" in result["letter"]
     assert result["finding"]["headline"].endswith("is selected (a draw decided).")
-    with pytest.raises(InvalidInput, match="Give a `utility`"):
-        run("letters", pool() | {"policy": {"kind": "set", "members": selected}})
+    for policy in {"kind": "set", "members": selected}, {"kind": "linear", "probabilities": 1}:
+        with pytest.raises(InvalidInput, match="Give a `utility`"):
+            run("letters", pool() | {"policy": policy})
 
 
 def test_a_letter_advises_nothing_beyond_the_range_and_prints_no_long_number(run):

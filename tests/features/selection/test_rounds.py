@@ -243,6 +243,17 @@ def test_a_panel_s_free_seats_are_drawn_with_chances_as_equal_as_the_rules_allow
     assert len(decline(run, second, staying[-1], request=PANEL)[1]["selected"]) == 4
 
 
+def test_a_letter_names_the_limit_that_those_who_stay_have_filled(run):
+    homes = {"data": {"columns": {"id": list("ABCDEF"), "home": list("xxyyzz")}}, "id_column": "id"}
+    rules = {"size": {"max": 2}, "limits": [{"each": "home", "max": 1, "name": "One a home"}]}
+    lottery = select(run, homes | {"constraints": rules}, "lottery")
+    stays, leaves = run("draw", homes | after(lottery))["selected"]
+    second, _ = decline(run, run.job_id, leaves, request=homes)
+    letters = run("letters", homes | after(second))["letters"]
+    named = [row["id"] for row in letters if 'because of the rule "One a home"' in row["letter"]]
+    assert named == ["ABCDEF"["ABCDEF".index(stays) ^ 1]]
+
+
 def test_a_panel_s_redraw_cannot_be_foreseen_without_a_seed(run):
     (woman, *_), draw, _ = drawn(run)
     again = [decline(run, draw, woman, request=PANEL, start_over=True)[1] for _ in range(2)]

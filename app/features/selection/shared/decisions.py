@@ -16,7 +16,7 @@ from app.core.selection.policies import Independent
 from app.core.selection.prospects import Selected, could_differ, round_figure_above
 from app.core.selection.stability import NOISE
 from app.core.selection.swaps import SwapGains
-from app.core.types import Floats
+from app.core.types import Bools, Floats
 from app.features.selection.shared.schemas.letters import Cause, Decision, Enough, Status
 from app.features.selection.shared.schemas.policies import (
     OptimizedPolicy,
@@ -29,6 +29,8 @@ from app.features.selection.shared.selections import Selection
 SEARCH_SECONDS = 5.0
 _MOST_OBSTACLES = 3
 _MOST_FIGURES = 5
+_MOST_CONFLICTS = 20
+"""For so many people without a chance, the rules in their way are searched for."""
 
 
 class Decisions:
@@ -38,7 +40,7 @@ class Decisions:
         self._selection, self._seconds = selection, seconds
         self._tied = set(selection.terms.tied)
         self._values: dict[str, Floats] = {}
-        self._impossible: dict[tuple[int, float], Infeasible | None] = {}
+        self._conflicts_left = _MOST_CONFLICTS
 
     @property
     def need_searches(self) -> bool:
@@ -210,27 +212,34 @@ class Decisions:
 
     def _drawn(self, who: int, chances: Floats, decision: Decision) -> None:
         selection = self._selection
-        if not chances[who] and (error := self._without_chance(who)):
-            self._ruled_out(selection.beside_offers, error, decision)
-        elif not selection.terms.settled and not selection.declined.any():
-            totals, rows = selection.rules.constraints.totals, self._counted[[who]].indices
-            decision.capped_by, decision.lifted_by = (
-                [totals.limits[k].name for k in np.unique(totals.owners[rows[pressed[rows]]])]
-                for pressed in (self._pressure.capped, self._pressure.lifted)
-            )
+        totals, rows = selection.rules.constraints.totals, self._counted[[who]].indices
 
-    def _without_chance(self, who: int) -> Infeasible | None:
-        """Why no valid set holds them. People whom the constraints count alike share the answer."""
-        constraints = self._selection.beside_offers
-        classes, costs, _ = constraints.cost_classes
-        if (alike := (classes[who], costs[who])) not in self._impossible:
-            self._impossible[alike] = None
+        def named(among: Bools) -> list[str]:
+            return [totals.limits[k].name for k in np.unique(totals.owners[rows[among[rows]]])]
+
+        if chances[who]:
+            if not selection.terms.settled and not selection.declined.any():
+                decision.capped_by = named(self._pressure.capped)
+                decision.lifted_by = named(self._pressure.lifted)
+        elif full := named(self._full):
+            decision.decided_by = "rules"
+            decision.rules = [full[:1] + ["include"] * bool(len(selection.beside_offers.include))]
+        elif self._conflicts_left:
+            self._conflicts_left -= 1
+            constraints = selection.beside_offers
             try:
                 forced = replace(constraints, include=np.append(constraints.include, who))
                 feasible_point(forced, whole=True)
             except Infeasible as error:
-                self._impossible[alike] = error
-        return self._impossible[alike]
+                self._ruled_out(constraints, error, decision)
+
+    @cached_property
+    def _full(self) -> Bools:
+        """The counts that have no room for anyone beside those whose place is settled."""
+        constraints = self._selection.rules.constraints
+        taken = constraints.totals.of(self._selection.beside_offers.lower)
+        is_count = np.arange(len(taken)) < constraints.count_rows
+        return np.asarray(is_count & (taken + 1 > constraints.totals.high))
 
     @cached_property
     def _pressure(self) -> Pressure:

@@ -111,6 +111,8 @@ def read_selection(
         terms.places = None if p is None else round(p.sum())
     is_decided = p is not None and not (p * (1 - p)).any() and kind != "lottery"
     chances = None if is_decided else p
+    if is_decided and not kind:
+        terms.by_lot = False
     is_drawn = terms.by_lot or (kind == "draw" and terms.first_offers == "draw")
     if isinstance(spec, OptimizedPolicy) and is_decided and is_drawn:
         chances = by_candidate(spec, "probability", population, context).astype(np.float64)

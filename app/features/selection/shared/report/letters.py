@@ -41,7 +41,7 @@ def write_letter(decision: Decision, selection: Selection) -> str:
     elif isinstance(method, ThresholdPolicy):
         reasons = [_formula(decision, method)]
     elif decision.chance is not None:
-        reasons = _chances(decision, selection)
+        reasons = [*_first_offers(selection), *_chances(decision, selection)]
     else:
         reasons = [*_first_offers(selection), _on_merit(decision, selection)]
     return "\n\n".join([_opening(decision, selection), *reasons, *_enough(decision)])
