@@ -25,7 +25,7 @@ def _link(job: str) -> None:
     base = _json("job_requests", "piece", job)["policy"].get("job_id")
     result = _json("job_results", "position", job)
     earlier = _run("SELECT series, continued_by FROM jobs WHERE id = :base", base=base).first()
-    series, later = earlier or (None, None)
+    series, later = (earlier.series, earlier.continued_by) if earlier else (None, None)
     keys = {"job": job, "base": base, "series": series or base or job}
     _run("UPDATE jobs SET series = :series WHERE id = :base", **keys)
     if result["added"] or result["vacated"]:

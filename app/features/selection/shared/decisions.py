@@ -221,8 +221,10 @@ class Decisions:
             if not selection.terms.settled and not selection.declined.any():
                 decision.capped_by = named(self._pressure.capped)
                 decision.lifted_by = named(self._pressure.lifted)
-        elif full := named(self._full):
-            decision.decided_by = "rules"
+            return
+        # A lottery gives some chance to everyone who is in a valid set.
+        decision.decided_by = "rules"
+        if full := named(self._full):
             decision.rules = [full[:1] + ["include"] * bool(len(selection.beside_offers.include))]
         elif self._conflicts_left:
             self._conflicts_left -= 1

@@ -59,7 +59,7 @@ def _criteria(spec: utilities.UtilitySpec) -> str:
 
 def rules_named(names: list[str], selection: Selection) -> str:
     """The constraints at these paths."""
-    return listing(_rule(name, selection) for name in names) or "the rules"
+    return listing(_rule(name, selection) for name in names)
 
 
 def _rule(name: str, selection: Selection) -> str:

@@ -160,9 +160,11 @@ def _on_merit(decision: Decision, selection: Selection) -> str:
 def _by_the_rules(decision: Decision, selection: Selection) -> str:
     group = "without you" if decision.status == "selected" else "with you in it"
     now = "now " if selection.is_round else ""
+    why = "".join(
+        f", because of {rules_named(names, selection)}" for names in decision.rules if names
+    )
     return (
-        f"No group {group} can {now}meet the rules, because of "
-        f"{rules_named(decision.rules[0], selection)}. So the rules decided your case, and not "
+        f"No group {group} can {now}meet the rules{why}. So the rules decided your case, and not "
         "your merit."
     )
 
