@@ -23,7 +23,9 @@ _DIGITS = r"[0-9.,][0-9.,\s'’]*"
 _SIGNED = rf"^[+-]?(?:{_UNIT}\s?[+-]?{_DIGITS}|{_DIGITS}{SIGN})$"
 _GAPS = " \u00a0\u202f\u2009'’"
 _THOUSANDS = {"point": ",", "comma": "."}
-_SAMPLE = 100
+_SAMPLE = 1_000
+_NEVER_STORED = r"\.(?:[0-9]{2}0$|[0-9]{3}[.,])"
+"""As in "52.000" and "1.250,5", which show that a sheet's column of numbers holds text."""
 _CODE = "^[0-9]+(?:(?:[.][0-9]{3}){2,}|(?: [0-9]{3})+)$"
 
 
@@ -124,8 +126,8 @@ class NumberReader:
         if values.dtype != pl.String:
             return Numbers(values)
         plain, head = to_numbers(values), values.head(_SAMPLE)
-        if plain.count() < (values != "").sum():
-            if values.str.contains(SIGN).any():
+        if len(others := (plain.is_null() & (values != "")).arg_true()):
+            if values.gather(others.head(_SAMPLE)).str.contains(SIGN).any():
                 return self._read_signed(values, plain, locate)
         # This spares a large column of ordinary numbers every other pass.
         elif self._format == "csv" and "point" in Spelling.of(head, plain.head(_SAMPLE)).needed():
@@ -141,7 +143,8 @@ class NumberReader:
         if not (typed_by_hand or self._given) or not values.str.contains(f"[.,{_GAPS}]").any():
             return None
         # Outside CSV a plain number was stored as a number, and says nothing of how people type.
-        typed = values if self._format == "csv" else values.set(plain.is_not_null(), "")
+        all_typed = self._format == "csv" or values.str.contains(_NEVER_STORED).any()
+        typed = values if all_typed else values.set(plain.is_not_null(), "")
         numbers = (spelling := Spelling.of(typed, plain)).any_way()
         are_codes = not self._given and _are_codes(typed, numbers)
         return spelling if mostly_numbers(values, numbers) and not are_codes else None

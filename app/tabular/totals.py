@@ -23,7 +23,7 @@ LAST_ROWS = 5
 
 _TOTAL = r"(?:(?:sub|grand)[ -]?)?(?:totals?|summe|gesamt\w*)"
 _END = r"(?: \(.*\))?:?$"
-_SUM_LABEL = rf"(?i)^(?:{_TOTAL}\b|(?:sum|all|overall){_END})|\b{_TOTAL}:?$"
+SUM_LABEL = rf"(?i)^(?:{_TOTAL}\b|(?:sum|all|overall){_END})|\b{_TOTAL}:?$"
 _MEAN_LABEL = rf"(?i)^(?:average|mean){_END}"
 _is_total = re.compile(rf"(?i){_TOTAL}{_END}").match
 _is_never_a_name = re.compile(rf"(?i)(?=sub|grand){_TOTAL}\b").match
@@ -95,7 +95,7 @@ def may_hold_totals(
     values: pl.Series, numbers: pl.Series, spread: Callable[[NDArray[Any]], NDArray[Any]]
 ) -> bool:
     """A quick look at one column of an upload, which spares most files the search."""
-    label = f"{_SUM_LABEL}|{_MEAN_LABEL}"
+    label = f"{SUM_LABEL}|{_MEAN_LABEL}"
     if values.dtype == pl.String and values.filter(numbers.is_null()).str.contains(label).any():
         return True
     # A sum with no label counts only where it has three different parts, and exceeds them all.
@@ -119,7 +119,7 @@ def find_totals(names: Collection[str], rows: int, load: Callable[[str], Column]
         return Totals([], [])
     labels, means, has_sum = list[dict[int, str]](), dict[int, str](), False
     for column in map(load, names):
-        labels += filter(None, [_labelled(column, _SUM_LABEL)])
+        labels += filter(None, [_labelled(column, SUM_LABEL)])
         means |= found if len(found := _labelled(column, _MEAN_LABEL)) == 1 else {}
         has_sum |= _ends_in_a_sum(column.spread(column.parse()))
     if not (labels or means or has_sum):

@@ -50,9 +50,13 @@ class Record:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            if name.startswith("_") or name not in self._fields:
-                raise AttributeError(f"{type(self).__name__} has no {name!r}", name=name, obj=self)
-            return self[name]
+            if not name.startswith("_"):
+                if name in self._fields:
+                    return self[name]
+                # What an earlier release stored lacks the fields that came later.
+                if name in _hints(type(self)):
+                    return None
+            raise AttributeError(f"{type(self).__name__} has no {name!r}", name=name, obj=self)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)

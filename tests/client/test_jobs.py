@@ -13,7 +13,7 @@ import pytest
 import evenhand
 from app import __version__
 from app.catalog import job_kinds
-from evenhand.records import Record
+from evenhand.records import Origin, Record
 from scripts.generate_client import generate
 from tests.service import ROOT
 
@@ -132,6 +132,12 @@ def test_a_later_job_gets_the_columns_of_what_it_refers_to(connected):
     assert connected.outcome_models.get(model_id).features[1].kind == "categorical"
 
 
+def test_a_result_of_an_earlier_release_has_none_for_later_fields():
+    old = evenhand.results.AuditResult({"warnings": [{"code": "a", "message": "b"}]}, Origin())
+    assert (old.finding, old.warnings[0].severity) == (None, None)
+    assert "AuditResult(" in repr(old) and not hasattr(old, "fnding")
+
+
 def test_a_rule_decides_in_the_callers_own_frame(connected, loans, sent, tmp_path, monkeypatch):
     rule = connected.fit(loans, **FIT).rule
     people = loans.sample(300, random_state=0)
@@ -139,6 +145,9 @@ def test_a_rule_decides_in_the_callers_own_frame(connected, loans, sent, tmp_pat
     assert b"age_band" not in sent[-1].content
     assert decided.index.equals(people.index) and decided.id.equals(people.id)
     assert 0 < decided.probability.between(0, 1, inclusive="neither").mean() < 1
+
+    named = rule.decide(people, id_column="id", carry_columns=["age_band"])
+    assert named.columns[1] == "carried.age_band" and named.iloc[:, 1].equals(people.age_band)
 
     copy = connected.rules.upload(rule.save(tmp_path / "rule.json"))
     assert copy.id != rule.id and (tmp_path / "rule.json").stat().st_mode & 0o077 == 0

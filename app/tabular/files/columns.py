@@ -11,6 +11,7 @@ from app.tabular.files.cells import Cells, RawColumn
 from app.tabular.files.reading import Reading
 from app.tabular.groups import lookalikes
 from app.tabular.numbers import SET_DECIMAL, NumberReader, Numbers, mostly_numbers, under_mark
+from app.tabular.totals import SUM_LABEL
 
 MOST_CATEGORIES = 1_000
 
@@ -57,6 +58,8 @@ def _check(column: RawColumn, read: Numbers, reading: Reading) -> None:
         finding = f"{column.locate(errors[0])} is a spreadsheet error."
         reading.warn(Code.ERROR_CELL, f"{finding} {_remedy(column, errors[0], reading)}")
     elif mostly_numbers(column.values, read.numbers):
+        if others.str.contains(SUM_LABEL).all():
+            return
         finding = f"{column.locate(others[0])} is text among numbers."
         reading.warn(Code.TEXT_AMONG_NUMBERS, f"{finding} {_remedy(column, others[0], reading)}")
     elif len(others) <= MOST_CATEGORIES and (pair := lookalikes(others.to_list())):

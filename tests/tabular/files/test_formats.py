@@ -172,6 +172,11 @@ def test_numbers_typed_as_text_do_not_change_a_sheets_own(read):
     assert "ambiguous_number" in read(workbook(Data=[["x"], [0.5], ["1,234"]])).warnings
 
 
+def test_a_sheets_thousands_that_were_typed_as_text(read):
+    content = workbook(Data=[["pay"], ["52.000"], ["61.250,5"], ["1.234"]])
+    assert read(content).numbers["pay"] == [52000, 61250.5, 1234]
+
+
 def test_parquet_types(read):
     columns = {
         "single": pl.Series([0.7, float("nan")], dtype=pl.Float32),
