@@ -30,17 +30,21 @@ def assembly(people: int, places: int) -> tuple[Ints, Ints]:
     return np.array(columns).T, np.array(quotas, dtype=np.intp)
 
 
+def _as_request(pool: Ints, quotas: Ints, places: int) -> tuple[pl.DataFrame, Json]:
+    frame = pl.DataFrame({f"a{a}": column for a, column in enumerate(pool.T)})
+    bounds = [
+        {"column": f"a{a}", "value": v, "min": low, "max": high}
+        for a, v, low, high in quotas.tolist()
+    ]
+    return frame, {"size": {"min": places, "max": places}, "quotas": bounds}
+
+
 def lottery(bench: Bench) -> Iterator[Finding]:
     """Leximin lotteries on 7 attributes, beside the maximin of sortition-algorithms."""
     peer = Peer("sortition-algorithms")
     for people, places in (150, 20), (bench.scaled(1_700, least=300), bench.scaled(110, least=40)):
         pool, quotas = assembly(people, places)
-        frame = pl.DataFrame({f"a{a}": column for a, column in enumerate(pool.T)})
-        bounds = [
-            {"column": f"a{a}", "value": v, "min": low, "max": high}
-            for a, v, low, high in quotas.tolist()
-        ]
-        constraints = {"size": {"min": places, "max": places}, "quotas": bounds}
+        frame, constraints = _as_request(pool, quotas, places)
         with bench.serve() as api:
             data = api.stored("pool", frame.with_row_index("id"))
             request = {"data": data, "id_column": "id", "constraints": constraints}
@@ -68,6 +72,28 @@ def lottery(bench: Bench) -> Iterator[Finding]:
         )
 
 
+def households(bench: Bench) -> Iterator[Finding]:
+    """A lottery with one seat for each household, where three in four people have housemates."""
+    people, places = bench.scaled(10_000, least=600), bench.scaled(110, least=40)
+    pool, quotas = assembly(people, places)
+    frame, constraints = _as_request(pool, quotas, places)
+    homes = np.random.default_rng(2).integers(0, people * 7 // 10, people)
+    frame = frame.with_columns(street=homes // 100, number=homes % 100).with_row_index("id")
+    constraints["limits"] = [{"each": ["street", "number"], "max": 1}]
+    with bench.serve() as api:
+        request = {"data": api.stored("pool", frame), "id_column": "id", "constraints": constraints}
+        seconds, result = api.job("/v1/selection/lotteries", request)
+    seated = (homes[np.array(each["members"], dtype=np.intp)] for each in result["policy"]["sets"])
+    apart = Check(all(len(set(own)) == places for own in seated), "no set has two housemates")
+    yield Row(
+        f"Lottery of {places} from {people:,}, 7 attributes, one seat for each household",
+        duration(seconds),
+        _valid(result, pool, quotas, places) & apart & Check(result["converged"], "leximin"),
+        target="≤ 30 s",
+        met=seconds <= 30,
+    )
+
+
 def _valid(result: Json, pool: Ints, quotas: Ints, places: int) -> Check:
     """Counts every listed set again, and adds up the chances from the sets."""
     chances, valid, sets = np.zeros(len(pool)), 0, result["policy"]["sets"]
@@ -77,7 +103,8 @@ def _valid(result: Json, pool: Ints, quotas: Ints, places: int) -> Check:
         counts = (pool[members][:, quotas[:, 0]] == quotas[:, 1]).sum(axis=0)
         valid += len(members) == places and bool((counts == counts.clip(*quotas.T[2:])).all())
     listed = [candidate["probability"] for candidate in result["candidates"]]
-    check = Check(valid == len(sets), f"{valid:,} of {len(sets):,} sets meet every quota")
+    apart = f"{result['never_together']:.1%} of pairs are in none"
+    check = Check(valid == len(sets), f"{valid:,} of {len(sets):,} sets meet every quota, {apart}")
     return check & close("their chances", listed, chances, 1e-9)
 
 

@@ -57,16 +57,19 @@ class Kinds:
         """
         count, bound = len(self.sizes), np.inf
         low, high = within or (np.r_[self.lower, self.rows.low], np.r_[self.upper, self.rows.high])
-        rows = Rows(self.rows.matrix, self.rows.level, low[count:], high[count:])
+        # The solver's time goes mostly with the number of variables, also those that must be 0.
+        used = np.flatnonzero(high[:count] > 0)
+        rows = Rows(self.rows.matrix[:, used], self.rows.level, low[count:], high[count:])
         for margin in (0.0, SAFE_MARGIN):
             program = Program()
-            program.add_variables("chosen", low[:count], high[:count], gain=gains, whole=True)
+            program.add_variables("chosen", low[used], high[used], gain=gains[used], whole=True)
             program.add_constraints(self.constraints, rows, whole=True, margin=margin)
             answer = program.solve(seconds=deadline.remaining, nodes=nodes, gap=gap)
             bound = bound if margin else answer.bound
             if answer.values is None:
                 break
-            panel = answer.values["chosen"]
+            panel = np.zeros(count)
+            panel[used] = answer.values["chosen"]
             if not self.constraints.violations(self._place < panel[self.codes]):
                 return Found(panel, bound)
         return Found(None, bound)

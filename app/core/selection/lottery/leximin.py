@@ -4,15 +4,18 @@ Fractional panels give the best chances that are conceivable. If whole panels ca
 chances, as they usually can, that mixture is the answer. Otherwise column generation takes over.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.core.errors import OutOfTime, VerificationFailed
-from app.core.selection.constraints import Constraints
+from app.core.selection.constraints import SET_TOLERANCE, Constraints
 from app.core.selection.lottery.columns import Mixed, leximin_mixture
+from app.core.selection.lottery.households import Households
 from app.core.selection.lottery.kinds import Kinds
 from app.core.selection.lottery.levels import fractional_leximin, settled
+from app.core.selection.lottery.mixing import mix_sets
 from app.core.selection.lottery.peeling import peel
 from app.core.selection.lottery.seats import share_seats
 from app.core.selection.optimizers.deadline import Deadline
@@ -23,7 +26,8 @@ from app.core.types import Bools, Floats, Progress, no_progress, stage
 _LEAST_WEIGHT = 1e-11
 # Whether someone can be selected at all must be known, so it gets this long even when time is up.
 _LEAST_SECONDS = 30.0
-_CHECKED_CELLS = 2**22
+# After this many searches whose housemates could not be parted, every household is a constraint.
+_ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,32 @@ def leximin_lottery(
     progress: Progress = no_progress,
 ) -> Lottery:
     """Raises Infeasible if no set meets the constraints."""
-    kinds = Kinds(constraints)
-    first = np.bincount(kinds.codes, feasible_point(constraints, whole=True)).astype(np.float64)
-    mixed = _mix(kinds, first[None], rng, deadline, progress)
-    panels, places = np.unique(mixed.panels, axis=0, return_inverse=True)
-    weights = np.bincount(places, mixed.weights)
-    panels, weights = panels[weights > _LEAST_WEIGHT], weights[weights > _LEAST_WEIGHT]
-    weights = weights / weights.sum()
-    distribution = share_seats(kinds.codes, panels, weights, rng)
+    first, households = feasible_point(constraints, whole=True), Households(constraints)
+    kept = households.hard_to_part()
+    for attempt in itertools.count(1):
+        kinds = Kinds(households.keeping(kept))
+        known = np.bincount(kinds.codes, first).astype(np.float64)
+        mixed = _mix(kinds, known[None], rng, deadline, progress)
+        panels, weights = _distinct_panels(mixed)
+        seated = share_seats(kinds.codes, panels, weights, rng)
+        distribution, failed = households.part(seated, kinds.codes, rng)
+        if not failed.any():
+            break
+        kept = kept | failed if attempt < _ATTEMPTS else households.shared
+    distribution = mix_sets(distribution, households.others, households.homes, rng)
     # Twelve digits hide the rounding that would tell equal chances of two kinds apart.
     chances = (weights @ panels / kinds.sizes).round(12)[kinds.codes]
     _verify(constraints, distribution, chances)
     possible = (kinds.upper > 0)[kinds.codes]
     lowest = float(chances[possible].min(initial=1.0))
     return Lottery(distribution, chances, possible, max(mixed.bound, lowest), mixed.proven)
+
+
+def _distinct_panels(mixed: Mixed) -> tuple[Floats, Floats]:
+    panels, places = np.unique(mixed.panels, axis=0, return_inverse=True)
+    weights = np.bincount(places, mixed.weights)
+    used = weights > _LEAST_WEIGHT
+    return panels[used], weights[used] / weights[used].sum()
 
 
 def _mix(
@@ -103,10 +119,15 @@ def _covering(kinds: Kinds, panels: Floats, deadline: Deadline) -> Floats:
 
 
 def _verify(constraints: Constraints, distribution: Distribution, chances: Floats) -> None:
-    height = max(_CHECKED_CELLS // constraints.count, 1)
-    for start in range(0, len(distribution.chances), height):
-        sets = distribution.sets[start : start + height].toarray() > 0
-        for members in sets[~constraints.allows_sets(sets)]:
-            constraints.verify(members)
+    sets, totals = distribution.sets, constraints.totals
+    valid = totals.admits(totals.extremes(sets), SET_TOLERANCE).all()
+    valid &= sets[:, constraints.include].sum() == sets.shape[0] * len(constraints.include)
+    valid &= sets[:, constraints.exclude].nnz == 0 and sets.data.max(initial=1) == 1
+    if parity := constraints.parity:
+        gaps = parity.gaps((sets @ parity.membership.T).toarray())
+        valid &= gaps.max() <= parity.tolerance + SET_TOLERANCE
+    # Sums in another order may round differently, so each set's own check has the last word.
+    for members in () if valid else distribution.components():
+        constraints.verify(members > 0)
     if np.abs(distribution.probabilities - chances).max() > 1e-9:
         raise VerificationFailed("The lottery's sets do not add up to its chances.")

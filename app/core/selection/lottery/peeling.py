@@ -22,6 +22,7 @@ _LEAST_SHARE = 1e-4
 _STIRRED_BACK = 5
 _NODES = 20
 _MAX_STEPS = 5000
+_SHORTLIST = 3
 
 
 class Peeled(NamedTuple):
@@ -96,8 +97,7 @@ def _peel_on(
         panel = None
         if (least <= most + 1e-9).all():
             gains = (room[0] / np.maximum(high - low, 1))[:count] * rng.uniform(0.99, 1.01, count)
-            within = least, np.maximum(least, most)
-            panel = kinds.find(gains, deadline, gap=np.inf, nodes=_NODES, within=within).panel
+            panel = _next_panel(kinds, gains, least, np.maximum(least, most), expected, deadline)
         if panel is None:
             share /= 2
             continue
@@ -112,3 +112,18 @@ def _peel_on(
         share = min(1.1 * max(step, share), 0.5)
         progress(np.log(np.clip(left, _NEGLIGIBLE, 1)) / np.log(_NEGLIGIBLE))
     return Peeled(np.reshape(panels, (-1, count)), np.array(weights))
+
+
+def _next_panel(
+    kinds: Kinds, gains: Floats, least: Floats, most: Floats, expected: Floats, deadline: Deadline
+) -> Floats | None:
+    """A panel within the bounds. Among many kinds, those that are owed most are tried first."""
+    open_kinds = np.flatnonzero((most > least)[: len(gains)])
+    rest = open_kinds[np.argsort(-gains[open_kinds])][_SHORTLIST * round(expected.sum()) :]
+    if len(rest) > len(open_kinds) / 3:
+        fewer = most.copy()
+        fewer[rest] = least[rest]
+        found = kinds.find(0 * gains, deadline, gap=np.inf, nodes=_NODES, within=(least, fewer))
+        if found.panel is not None:
+            return found.panel
+    return kinds.find(gains, deadline, gap=np.inf, nodes=_NODES, within=(least, most)).panel

@@ -45,7 +45,7 @@ def share_seats(
     none = np.empty((2, 0), dtype=np.intp)
     places = np.hstack([none, *(turn.seated(middles, panel_at) for turn in turns)])
     sets = sparse.csr_array((np.ones(places.shape[1]), tuple(places)), (len(middles), len(codes)))
-    return _distinct(sets, np.diff(cuts))
+    return distinct(sets, np.diff(cuts))
 
 
 class _Turns:
@@ -88,10 +88,10 @@ def _turns(people: Ints, counts: Ints, edges: Floats) -> Iterator[_Turns]:
             yield _Turns(people, counts, edges, np.flatnonzero(bands == band))
 
 
-def _distinct(sets: sparse.csr_array, chances: Floats) -> Distribution:
-    """Each set once, likeliest first."""
+def distinct(sets: sparse.csr_array, chances: Floats) -> Distribution:
+    """Each set once, likeliest first, without those whose probability is only rounding."""
     first: dict[bytes, int] = {}
     members = np.split(sets.indices, sets.indptr[1:-1])
     totals = np.bincount([first.setdefault(m.tobytes(), k) for k, m in enumerate(members)], chances)
-    order = np.argsort(-totals, kind="stable")[: len(first)]
-    return Distribution(sets[order], np.asarray(totals[order] / totals.sum()))
+    order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals > _SAME)]
+    return Distribution(sets[order], np.asarray(totals[order] / totals[order].sum()))
