@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from app.core.errors import Infeasible, InvalidInput
+from app.features.selection.shared.schemas.constraints import Constraints
 
 PROJECTS = {
     "data": {
@@ -132,6 +133,8 @@ def relaxed(run, kind, request):
         assert place[key] == change["from"]
         place[key] = change["to"]
     run(kind, request)
+    amended = caught.value.members["amendment"]["constraints"]
+    assert Constraints(**amended) == Constraints(**request["constraints"])
     return changes
 
 

@@ -3,8 +3,10 @@
 import itertools
 
 import numpy as np
+import polars as pl
 import pytest
 
+import evenhand
 from app.core.errors import InvalidInput
 from app.features.selection.lottery.schemas import LotteryRequest
 from app.features.selection.shared.lotteries import find_lottery
@@ -84,6 +86,16 @@ def test_a_range_of_ages_includes_both_its_ends(run, rules):
     result = run("lottery", AGES | exactly(3, **rules))
     assert chances(result) == pytest.approx([0.5, 0.5, 0, 0, 1, 1])
     assert [warning["code"] for warning in result["warnings"]] == ["impossible_candidates"]
+
+
+def test_the_client_takes_a_path_or_a_frame_as_the_quota_table(service, tmp_path):
+    quotas = pl.DataFrame(table(("age", "18-29", 1, 1), ("age", "30+", 1, 1))["rows"])
+    quotas.write_csv(path := tmp_path / "quotas.csv")
+    with evenhand.connect(service.url) as client:
+        for given in (quotas, path):
+            rules = exactly(2, quota_table=given)
+            found = client.lottery(pl.DataFrame(AGES["data"]["columns"]), id_column="id", **rules)
+            assert chances(found.to_dict()) == [0.5] * 2 + [0.25] * 4
 
 
 def test_someone_whom_a_quota_table_does_not_list_is_pointed_out(run):

@@ -22,7 +22,7 @@ def test_a_lottery_s_report_says_who_has_less_and_why(run):
 def test_a_waiting_list_s_report_says_whose_place_each_could_take(run):
     page = report(run, "waiting_list", job_kinds()["waiting_list"].example)
     assert page.lead == "1 declined, 1 candidate can be added, and 1 offer stands."
-    assert ["2. E", "A and D", "75"] in page.rows
+    assert ["2. E", "D", "A and D", "75"] in page.rows
 
 
 def test_a_waiting_list_s_report_names_the_better_people_whom_it_leaves_off(run):

@@ -31,6 +31,7 @@ KIND = JobKind(
     next_steps=lambda job: [
         ask("waiting_list", "Someone declined", job=job.id),
         ask("explanation", "Write a letter to a candidate", job=job.id),
+        ask("letters", "Write all the letters", job=job.id),
     ],
     example={
         "candidates": ["A", "B", "C", "D"],

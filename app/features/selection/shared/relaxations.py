@@ -17,7 +17,7 @@ _MOST_DESCRIBED = 6
 @contextmanager
 def offering_relaxation(
     constraints: Constraints,
-    spec: schemas.Constraints | None = None,  # TRANSITION
+    spec: schemas.Constraints,
     *,
     whole: bool,
     keep_parity: bool = False,
@@ -35,9 +35,8 @@ def offering_relaxation(
         advice = "No change of the bounds that may move was found to work."
         if found and found.changes:
             changes = [_described(change, constraints) for change in found.changes]
-            offer = {"relaxation": changes}
-            if spec:
-                offer["amendment"] = {"constraints": _amended(spec, found.changes)}
+            amendment = {"constraints": _amended(spec, found.changes)}
+            offer = {"relaxation": changes, "amendment": amendment}
             steps = first_few(map(_for_both, changes), _MOST_DESCRIBED, "; ", of=len(changes))
             which = "The smallest change" if found.smallest else "One change"
             advice = f"{which} that works is to {steps}."
