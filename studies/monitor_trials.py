@@ -5,13 +5,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
-from app.core.monitoring.alarms import Limit, Watch
+from app.core.monitoring.alarms import Breach, Limit, Watch
 from app.core.stats.rates import FALSE_POSITIVE_RATE, SELECTION_RATE, TRUE_POSITIVE_RATE
+from app.features.monitors.events import record_events
+from app.features.monitors.monitors import create_monitor, read_monitor
+from app.features.monitors.schemas import Alarm
+from app.services.context import Context
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.migrate import upgrade
+from studies.worlds import World
+from studies.worlds.monitors import MONITOR, WORLDS
 
 Array = NDArray[Any]
 Events = tuple[Array, Array]
@@ -69,9 +81,16 @@ WITHIN_LIMITS: dict[str, tuple[Stream, list[Limit]]] = {
 }
 
 
+def one_by_one(
+    watch: Watch, events: Events, limits: list[Limit], risk: float = 0.05
+) -> list[Breach]:
+    """Each event has a time of its own, which gives the most tests and stretches."""
+    return watch.add(*events, np.arange(len(events[0]), dtype=np.float64), limits, risk)
+
+
 def alarms(stream: Stream, limits: list[Limit], streams: int, size: int) -> int:
     rng, share = np.random.default_rng(1), 0.05 / len({limit.rate for limit in limits})
-    return sum(bool(Watch().add(*stream(rng, size), limits, share)) for _ in range(streams))
+    return sum(bool(one_by_one(Watch(), stream(rng, size), limits, share)) for _ in range(streams))
 
 
 def delays(gap: float, fair: int, streams: int, per_past: int = 1) -> Iterator[float]:
@@ -79,11 +98,63 @@ def delays(gap: float, fair: int, streams: int, per_past: int = 1) -> Iterator[f
     rng, unfair = np.random.default_rng(2), steady([0.6, 0.4], [0.5, 0.5 - gap])
     for _ in range(streams // per_past):
         past = Watch()
-        past.add(*steady([0.6, 0.4], [0.5, 0.5])(rng, fair), [], 0.05)
+        if fair:
+            one_by_one(past, steady([0.6, 0.4], [0.5, 0.5])(rng, fair), [])
         for watch in map(deepcopy, [past] * per_past):
-            while not (breaches := watch.add(*unfair(rng, 2_000), [GAP], 0.05)):
+            while not (breaches := one_by_one(watch, unfair(rng, 2_000), [GAP])):
                 pass
             yield breaches[0].end - fair
+
+
+def corrected_alarms(streams: int, size: int, calls: int) -> int:
+    """Labels are at their limit, and after each call a tenth of all so far are drawn afresh."""
+    rng, found = np.random.default_rng(3), 0
+    for _ in range(streams):
+        watch, (groups, cells), breaches = Watch(revisions={}), labelled(rng, size), []
+        base = np.take([0.6, 0.4, 0.3], groups)
+        yes, no = (np.abs(1 - cells % 2 - c - 0.05 * (groups == 1)) for c in (0.8, 0.2))
+        positive = base * yes / (base * yes + (1 - base) * no)
+        for part in np.array_split(np.arange(size), calls):
+            if len(again := np.flatnonzero(rng.random(part[0]) < 0.1)):
+                new = cells[again] % 2 + 2 + 2 * (rng.random(len(again)) < positive[again])
+                watch.correct(groups[again], cells[again], new, again)
+                cells[again] = new
+            breaches += one_by_one(watch, (groups[part], cells[part]), ODDS, 0.025)
+        found += bool(breaches)
+    return found
+
+
+def first_alarm(context: Callable[[], Context], world: World, seed: int) -> Alarm | None:
+    """What a new monitor says of one sample, which is sent in one call."""
+    id_ = create_monitor(context(), orjson.dumps(MONITOR)).id
+    if record_events(context(), id_, orjson.dumps(world.request(seed))).status != "alarm":
+        return None
+    return read_monitor(context(), id_, "year").alarms[0]
+
+
+def print_worlds(samples: int) -> None:
+    print("\n## Files as people send them\n")
+    print(f"Each line has {samples} samples of a world in `worlds/monitors.py`, with limits of")
+    print("0.8 on the impact ratio and 5 points on equal opportunity. The last three columns are")
+    print("about `began`: how often its 95% range held the true day, and medians in days.\n")
+    print("| World | A limit is broken | Alarms | Ranges that cover | Error | Range's length |")
+    print("|---|---|---|---|---|---|")
+    with TemporaryDirectory() as folder:
+        database = Database(settings := Settings(database_url=f"sqlite:///{folder}/study.db"))
+        upgrade(database)
+        for world in WORLDS:
+            context = partial(Context, database, settings, "")
+            found = [a for seed in range(samples) if (a := first_alarm(context, world, seed))]
+            dates = "| | |"
+            if start := world.truth.get("began"):
+                began = [alarm.began for alarm in found if alarm.began]
+                covered = sum(each.low <= start <= each.high for each in began)
+                error = np.median([abs((each.value - start).days) for each in began])
+                length = np.median([(each.high - each.low).days + 1 for each in began])
+                dates = f"{covered} | {error:g} | {length:g} |"
+            broken = "yes" if world.truth["alarm"] else "no"
+            print(f"| {world.name} | {broken} | {len(found)} | {dates}")
+        database.close()
 
 
 def main() -> None:
@@ -96,6 +167,8 @@ def main() -> None:
     print("| Stream | Streams that alarmed |\n|---|---|")
     for name, (stream, limits) in WITHIN_LIMITS.items():
         print(f"| {name} | {alarms(stream, limits, streams, size)} |")
+    corrected = corrected_alarms(streams, size, calls=20)
+    print(f"| At the limit: equalized odds, with labels corrected in 19 calls | {corrected} |")
     print("\nA change for everyone at the very moment when one group leaves and another comes is")
     print("different. It makes the groups' rates over a stretch really differ, and")
     print(
@@ -109,6 +182,7 @@ def main() -> None:
         found = list(delays(gap, fair, 100, per_past=10 if fair > 100_000 else 1))
         median, high = np.quantile(found, [0.5, 0.95], method="higher")
         print(f"| {100 * gap:.0f} points | {fair:,} | {median:,.0f} | {high:,.0f} |")
+    print_worlds(100)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ transaction. So concurrent senders take turns, and a call is stored whole or not
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 import sqlalchemy as sa
@@ -29,7 +29,10 @@ _BATCH = 10_000
 
 
 class Event(NamedTuple):
-    """`number` counts the monitor's earlier events. `day` is None where no time was sent."""
+    """`number` counts the monitor's earlier events. `day` is None where no time was sent.
+
+    `label_position` counts the labels that were watched before its own, where that is known.
+    """
 
     key: bytes
     number: int
@@ -37,6 +40,7 @@ class Event(NamedTuple):
     cell: int
     day: int | None
     recorded_at: float
+    label_position: int | None
 
     @property
     def counted_day(self) -> int:
@@ -48,16 +52,75 @@ _is_own = (monitors.c.id == sa.bindparam("monitor")) & (monitors.c.owner == sa.b
 _LOCK = sa.update(monitors).where(_is_own).values(events=monitors.c.events)
 _READ = sa.select(monitors, states.c.content).join(states).where(_is_own)
 _EVENTS = sa.select(*events.c[Event._fields]).where(events.c.id == sa.bindparam("id"))
-# Many values reach PostgreSQL as one JSON text, because psycopg writes arrays item by item.
-_JSON = sa.cast(sa.bindparam("json", type_=sa.Text), postgresql.JSON)
-_WANTED = sa.func.json_array_elements_text(_JSON).table_valued("key").render_derived()
-_FOUND = _EVENTS.where(events.c.key == sa.cast(_WANTED.c.key, sa.LargeBinary)).limit(1).lateral()
-_KNOWN = {
-    "sqlite": _EVENTS.where(events.c.key.in_(sa.bindparam("keys", expanding=True))),
-    # One look-up for each key. Given a list, and statistics that lag behind a growing monitor,
-    # PostgreSQL compares each of the monitor's events with every key.
-    "postgresql": sa.select(_FOUND).select_from(_WANTED.join(_FOUND, sa.true())),
-}
+
+_Values = list[tuple[Any, ...]]
+_Insert = TypeVar("_Insert", postgresql.Insert, sqlite.Insert)
+
+
+def _upserting(insert: _Insert) -> _Insert:
+    """A known event takes its new label, and a known count is added to."""
+    table, new = insert.table, insert.excluded
+    if table is events:
+        changes: dict[str, Any] = {"cell": new.cell, "label_position": new.label_position}
+    else:
+        changes = {"events": days.c.events + new.events}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+
+
+class _SQLite:
+    """Rows go to the driver as they are, which takes a fraction of the time."""
+
+    def __init__(self) -> None:
+        self._find = _EVENTS.where(events.c.key.in_(sa.bindparam("keys", expanding=True)))
+        self._upserts = {
+            table: str(_upserting(sqlite.insert(table)).compile(dialect=sqlite.dialect()))
+            for table in (events, days)
+        }
+
+    def find(self, connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> Iterable[Row]:
+        return connection.execute(self._find, {"id": id_, "keys": keys})
+
+    def upsert(self, connection: sa.Connection, table: sa.Table, rows: _Values) -> None:
+        connection.exec_driver_sql(self._upserts[table], rows)
+
+
+class _PostgreSQL:
+    """Many values go as one JSON text, because psycopg writes arrays item by item."""
+
+    def __init__(self) -> None:
+        json = sa.cast(sa.bindparam("json", type_=sa.Text), postgresql.JSON)
+        # One look-up for each key. Given a list, and statistics that lag behind a growing monitor,
+        # PostgreSQL compares each of the monitor's events with every key.
+        wanted = sa.func.json_array_elements_text(json).table_valued("key").render_derived()
+        is_wanted = events.c.key == sa.cast(wanted.c.key, sa.LargeBinary)
+        found = _EVENTS.where(is_wanted).limit(1).lateral()
+        self._find = sa.select(found).select_from(wanted.join(found, sa.true()))
+        self._upserts = {}
+        for table in (events, days):
+            # One statement: see `contents.write` for why a batch will not do.
+            columns = (sa.column(column.name, column.type) for column in table.c)
+            rows = sa.func.json_to_recordset(json).table_valued(*columns)
+            source = sa.select(rows.render_derived(with_types=True))
+            insert = postgresql.insert(table).from_select(table.c.keys(), source)
+            self._upserts[table] = _upserting(insert)
+
+    def find(self, connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> Iterable[Row]:
+        return connection.execute(self._find, {"id": id_, "json": self._json(keys)})
+
+    def upsert(self, connection: sa.Connection, table: sa.Table, rows: _Values) -> None:
+        names = list(map(str, table.c.keys()))
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+        connection.execute(self._upserts[table], {"json": self._json(records)})
+
+    @staticmethod
+    def _json(values: Sequence[Any]) -> str:
+        return orjson.dumps(values, default=lambda key: rf"\x{key.hex()}").decode()
+
+
+@cache
+def _in_bulk(dialect: str) -> _SQLite | _PostgreSQL:
+    """How a database finds and writes many rows at once."""
+    return _SQLite() if dialect == "sqlite" else _PostgreSQL()
 
 
 def add(connection: sa.Connection, owner: str, id_: str, summary: bytes, state: bytes) -> None:
@@ -87,67 +150,35 @@ def save(connection: sa.Connection, id_: str, state: bytes, **totals: int) -> No
 
 
 def known_events(connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> dict[bytes, Event]:
-    dialect = connection.dialect.name
-    wanted = {"keys": keys} if dialect == "sqlite" else _as_json(keys)
-    rows = connection.execute(_KNOWN[dialect], {"id": id_, **wanted})
+    rows = _in_bulk(connection.dialect.name).find(connection, id_, keys)
     return {row[0]: Event(*row) for row in rows}
 
 
 def write_events(connection: sa.Connection, id_: str, changed: Sequence[Event]) -> None:
-    """Add new events, and give known ones their new cell."""
-    rows = [(id_, *event) for event in changed]
-    _upsert(connection, events, rows, "cell", add=False)
+    """Add new events, and give known ones their labels."""
+    if rows := [(id_, *event) for event in changed]:
+        _in_bulk(connection.dialect.name).upsert(connection, events, rows)
 
 
 def count(connection: sa.Connection, id_: str, more: Mapping[tuple[int, int, int], int]) -> None:
     """Add to the count of each day, group and cell."""
-    rows = [(id_, *place, change) for place, change in more.items() if change]
-    _upsert(connection, days, rows, "events", add=True)
+    if rows := [(id_, *place, change) for place, change in more.items() if change]:
+        _in_bulk(connection.dialect.name).upsert(connection, days, rows)
 
 
-def _upsert(
-    connection: sa.Connection,
-    table: sa.Table,
-    rows: list[tuple[Any, ...]],
-    name: str,
-    *,
-    add: bool,
-) -> None:
-    """Insert rows. Where one is there already, replace its column `name`, or add to it."""
-    if not rows:
-        return
-    names, dialect = list(map(str, table.c.keys())), connection.dialect.name
-    records = [dict(zip(names, row, strict=True)) for row in rows]
-    statement = _upserting(dialect, table, name, add=add)
-    connection.execute(statement, records if dialect == "sqlite" else _as_json(records))
-
-
-@cache
-def _upserting(dialect: str, table: sa.Table, name: str, *, add: bool) -> sa.Executable:
-    insert: postgresql.Insert | sqlite.Insert = sqlite.insert(table)
-    if dialect == "postgresql":
-        # One statement: see `contents.write` for why a batch will not do.
-        columns = (sa.column(column.name, column.type) for column in table.c)
-        source = sa.func.json_to_recordset(_JSON).table_valued(*columns)
-        insert = postgresql.insert(table).from_select(
-            table.c.keys(), sa.select(source.render_derived(with_types=True))
-        )
-    new = table.c[name] + insert.excluded[name] if add else insert.excluded[name]
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_={name: new})
-
-
-def _as_json(values: Sequence[Any]) -> dict[str, str]:
-    return {"json": orjson.dumps(values, default=lambda key: rf"\x{key.hex()}").decode()}
+def daily_counts(connection: sa.Connection, id_: str) -> Sequence[Row]:
+    """Rows of day, group, cell and events."""
+    query = sa.select(*days.c["day", "group", "cell", "events"]).where(days.c.id == id_)
+    return connection.execute(query).all()
 
 
 def read_with_counts(connection: sa.Connection, owner: str, id_: str) -> tuple[Row, Sequence[Row]]:
-    """The monitor, and rows of day, group, cell and events that agree with it."""
-    query = sa.select(*days.c["day", "group", "cell", "events"]).where(days.c.id == id_)
-    before, counts = read(connection, owner, id_), connection.execute(query).all()
+    """The monitor, and `daily_counts` that agree with it."""
+    before, counts = read(connection, owner, id_), daily_counts(connection, id_)
     # The lock is needed only if a call came between the two reads.
     if read(connection, owner, id_) == before:
         return before, counts
-    return lock(connection, owner, id_), connection.execute(query).all()
+    return lock(connection, owner, id_), daily_counts(connection, id_)
 
 
 def statuses(connection: sa.Connection) -> Sequence[Row]:

@@ -103,6 +103,7 @@ monitor_events = sa.Table(
     sa.Column("cell", sa.Integer, nullable=False),
     sa.Column("day", sa.Integer),
     sa.Column("recorded_at", sa.Double, nullable=False),
+    sa.Column("label_position", sa.BigInteger),
     sa.Index(None, "recorded_at"),
     sqlite_with_rowid=False,
 )

@@ -230,11 +230,11 @@ def _readings(
     simple = _simplified(distinct)
     coarser = list(_UNITS)[list(_UNITS).index(every or "year") + 1 :]
     plain = _parse(simple, [(text, form) for text, form, unit in _PLAIN if unit not in coarser])
-    readings = {
-        each: plain.fill_null(_parse(simple, spellings)).dt.truncate(_UNITS[every or "day"][0])
-        for each, spellings in _ORDERS.items()
-        if order in (None, each)
-    }
+    readings = {}
+    for each, spellings in _ORDERS.items():
+        if order in (None, each):
+            dates = plain.fill_null(_parse(simple, spellings)) if plain.has_nulls() else plain
+            readings[each] = dates.dt.truncate(_UNITS[every or "day"][0])
     return places, plain, readings
 
 

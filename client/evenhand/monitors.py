@@ -50,15 +50,20 @@ class Monitor(results.Monitor, Reported):
         id_column: str,
         time_column: str | None = None,
         date_order: Literal["day_first", "month_first", "year_first"] | None = None,
+        correct_labels: bool = False,
     ) -> results.Recorded:
-        """Add decisions, or the labels of earlier ones. A row that is sent again counts once."""
+        """Add decisions, or the labels of earlier ones. A row that is sent again counts once.
+
+        All rows go in one call, so their order does not matter. With `correct_labels`, a label
+        replaces a different one that was sent before.
+        """
         transport, source = self._connected(), to_source(data)
         uploads = Uploads(transport)
         request = {"id_column": id_column, "time_column": time_column, "date_order": date_order}
         names = set(uploads.names_in(self._settings | request))
         self.refresh()
         with listing_all_columns(source), uploads.passing(source, names) as events:
-            body = encode(request | {"data": events})
+            body = encode(request | {"data": events, "correct_labels": correct_labels})
             answer = transport.json("POST", f"{self._address()}/events", content=body)
         warn(answer["warnings"])
         return results.Recorded(answer, self._origin)

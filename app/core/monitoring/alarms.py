@@ -1,9 +1,8 @@
 """Watching a stream for a limit that is really exceeded, however often one looks.
 
-For any λ, exp(λ·hits − Σ log(1 − p + p·e^λ)) over events with chances p is a martingale. That
-logarithm is concave in p, so Ville's inequality bounds the events' mean chance at all times at
-once, even where the chances change. Each rate, group and stretch of the stream has such a band, and
-their risks add up to 1 − confidence. docs/monitors.md has the whole argument.
+Each rate, pair of groups and stretch of the stream has bounds that hold at all times, and their
+risks add up to 1 − confidence. Events of one time count together: no stretch begins or ends among
+them, so their order cannot matter.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,19 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.core.monitoring.bounds import evidence_needed, joint_bounds, plausible
 from app.core.stats.counts import Counts
 from app.core.stats.rates import Rate
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 
-LOOK_EVERY = 50
-RESTART_EVERY = 1_000
+STEP = 50
+"""After each multiple of this many events, the limits are tested and a new stretch begins, as soon
+as the time moves on."""
 NEARBY = 2_000
 """A group is compared over a stretch that reaches at most this many events beyond its own."""
 CELLS = 6
 """An event's cell is its prediction, plus 2 for a negative label or 4 for a positive one."""
 
-_TILTS = 4.0 * 0.5 ** np.arange(12)
 _KEPT_PER_DOUBLING = 4
+_STEPS_AT_ONCE = 20
 
 
 def as_counts(cells: Ints) -> Counts:
@@ -33,28 +34,21 @@ def as_counts(cells: Ints) -> Counts:
     return Counts(tp, fp, tn, fn, selected, rejected)
 
 
-def band(hits: Floats, people: Floats, risk: Floats | float) -> tuple[Floats, Floats]:
-    """Bounds on the mean chance of a hit that, but for `risk`, hold after every event.
-
-    They are 0 and 1 where there are no people.
-    """
-    evidence = np.log(2 * len(_TILTS) / np.asarray(risk))[..., None]
-
-    def at_least(count: Floats) -> Floats:
-        growth = (_TILTS * count[..., None] - evidence) / np.maximum(people, 1)[..., None]
-        return np.asarray((np.expm1(growth) / np.expm1(_TILTS)).max(axis=-1).clip(min=0))
-
-    return at_least(hits), 1 - at_least(people - hits)
+def share_of_risk(number: Ints) -> Floats:
+    """The shares of number 0, 1, 2, … They add up to 1, and fall slowly."""
+    return np.asarray(1 / np.log2(number + 2) - 1 / np.log2(number + 3))
 
 
-def restart_share(restart: Ints) -> Floats:
-    """The share of the risk for restart 0, 1, 2, … They add up to 1, and fall slowly."""
-    return np.asarray(1 / np.log2(restart + 2) - 1 / np.log2(restart + 3))
+def pair_share(later: Ints) -> Floats:
+    """The share of the risk for an ordered pair of groups, by the later one's number, from 1."""
+    return np.asarray(1 / (2 * later**2 * (later + 1)))
 
 
-def group_share(group: Ints) -> Floats:
-    """The share of the risk for groups 0, 1, 2, … in order of appearance. They add up to 1."""
-    return np.asarray(2 / ((group + 2) * (group + 3)))
+def _is_kept(restarts: Ints, newest: Ints) -> Bools:
+    """The older a stretch, the larger the power of 2 that must divide its number."""
+    age = newest - restarts
+    young = (age >= 0) & (age < 2 * _KEPT_PER_DOUBLING * (restarts & -restarts))
+    return np.asarray(young | (restarts == 0))
 
 
 @dataclass(frozen=True)
@@ -70,53 +64,93 @@ class Limit:
     ratio: float = 1.0
     inverted: bool = False
 
+    def tally(self, cells: Ints) -> Floats:
+        """Hits and people along a new first axis, from an array whose last axis is the cell."""
+        counts = as_counts(cells)
+        hits, people = self.rate.numerator(counts), self.rate.denominator(counts)
+        return np.array([people - hits if self.inverted else hits, people])
+
+    def excess(self, lower: Floats, higher: Floats) -> Floats:
+        """Above 0 where two rates break the limit."""
+        return self.ratio * higher - lower - self.gap
+
 
 class Breach(NamedTuple):
-    """A limit that is exceeded over the watch's events from `start` up to `end`.
+    """A limit that is exceeded in stretch number `restart`, from event `start` up to `end`.
 
-    `groups` are the lower, then the higher, and `rates` are theirs. The first one's mean chance is
-    at most `bounds[0]`, and the second one's at least `bounds[1]`.
+    `groups` are the lower, then the higher, and `rates` are theirs. Their mean chances differ by
+    at least `least_gap`, and the first is at most `most_ratio` times the second.
     """
 
     limit: Limit
+    restart: int
     start: int
     end: int
     groups: tuple[int, int]
     rates: tuple[float, float]
-    bounds: tuple[float, float]
+    least_gap: float
+    most_ratio: float
 
 
 @dataclass
 class Watch:
     """The counts that the test needs. Their size grows with the logarithm of the stream's length.
 
-    `cells` has the shape (G, CELLS), and `before[j]` is what it held at restart j. `first` and
-    `last` are the positions of each group's first and last events, or −1.
+    `cells` has the shape (G, CELLS), and `before[j]` is what it held when stretch j began. `first`
+    and `last` bound the positions of each group's events, or are −1. `revisions[j]` says how often
+    events of stretch j were corrected, and is None where they never can be.
     """
 
-    seen: int = 0
     cells: Ints = field(default_factory=lambda: np.zeros((0, CELLS), dtype=np.intp))
     before: dict[int, Ints] = field(default_factory=dict)
     first: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     last: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    revisions: dict[int, int] | None = None
 
-    def add(self, groups: Ints, cells: Ints, limits: Sequence[Limit], risk: float) -> list[Breach]:
-        """Count events in order, and return the first breach of each named limit.
+    @property
+    def seen(self) -> int:
+        return int(self.cells.sum())
 
-        `risk` is that of each rate, however many limits it has. The breaches do not depend on how
-        the events are divided among calls.
+    def add(
+        self, groups: Ints, cells: Ints, times: Floats, limits: Sequence[Limit], risk: float
+    ) -> list[Breach]:
+        """Count events that are sorted by time, and return the first breach of each named limit.
+
+        `risk` is that of each rate, however many limits it has. The last test comes after the last
+        event, and is made even if there is none.
         """
         self._make_room(int(groups.max(initial=-1)) + 1)
+        changes = np.flatnonzero(times[1:] != times[:-1]) + 1
+        due = np.diff((self.seen + changes) // STEP, prepend=self.seen // STEP) > 0
+        edges = np.concatenate(([0], changes[due], [len(groups)]))
         found: dict[str, Breach] = {}
-        cuts = range(-self.seen % RESTART_EVERY or RESTART_EVERY, len(groups), RESTART_EVERY)
-        for part in np.split(np.column_stack((groups, cells)), cuts) if len(groups) else ():
-            if self.seen % RESTART_EVERY == 0:
-                self._restart()
-            looks = self._count(part[:, 0], part[:, 1])
+        for k in range(0, len(edges) - 1, _STEPS_AT_ONCE):
+            some = edges[k : k + _STEPS_AT_ONCE + 1]
+            part = slice(some[0], some[-1])
+            looks = self._count(groups[part], cells[part], np.diff(some))
             unbroken = [limit for limit in limits if limit.name not in found]
             for breach in sorted(self._test(*looks, unbroken, risk), key=lambda each: each.end):
                 found.setdefault(breach.limit.name, breach)
+            self._thin()
         return list(found.values())
+
+    def correct(self, groups: Ints, old: Ints, new: Ints, positions: Ints) -> None:
+        """Move events to new cells, as if they had always been there.
+
+        A stretch that holds any of them becomes a new test, with a further share of the risk.
+        """
+        assert self.revisions is not None
+
+        def move(cells: Ints, start: int) -> None:
+            earlier = positions < start
+            np.add.at(cells, (groups[earlier], old[earlier]), -1)
+            np.add.at(cells, (groups[earlier], new[earlier]), 1)
+
+        move(self.cells, self.seen)
+        for j, was in self.before.items():
+            move(was, start := int(was.sum()))
+            if positions.max() >= start:
+                self.revisions[j] = self.revisions.get(j, 0) + 1
 
     def _make_room(self, groups: int) -> None:
         if (more := groups - len(self.first)) > 0:
@@ -125,59 +159,69 @@ class Watch:
             self.first = np.pad(self.first, (0, more), constant_values=-1)
             self.last = np.pad(self.last, (0, more), constant_values=-1)
 
-    def _restart(self) -> None:
-        """Begin a stretch. The older a restart, the larger the power of 2 that must divide it."""
-        now = self.seen // RESTART_EVERY
+    def _thin(self) -> None:
+        restarts = np.array(list(self.before))
         self.before = {
-            j: was
-            for j, was in self.before.items()
-            if j == 0 or now - j < 2 * _KEPT_PER_DOUBLING * (j & -j)
-        } | {now: self.cells.copy()}
+            j: self.before[j] for j in restarts[_is_kept(restarts, restarts[-1])].tolist()
+        }
+        if self.revisions:
+            self.revisions = {j: n for j, n in self.revisions.items() if j in self.before}
 
-    def _count(self, groups: Ints, cells: Ints) -> tuple[Ints, Ints, Ints]:
-        """The positions of the looks among these events, with `cells` and `last` at each."""
-        positions = self.seen + np.arange(len(groups))
-        blocks = positions // LOOK_EVERY - self.seen // LOOK_EVERY
-        added = np.zeros((blocks[-1] + 1, *self.cells.shape), dtype=np.intp)
-        np.add.at(added, (blocks, groups, cells), 1)
-        totals = self.cells + added.cumsum(axis=0)
-        latest = np.tile(self.last, (len(added), 1))
-        np.maximum.at(latest, (blocks, groups), positions)
-        latest = np.maximum.accumulate(latest)
-        present, earliest = np.unique(groups, return_index=True)
-        new = self.first[present] < 0
-        self.first[present[new]] = positions[earliest[new]]
-        self.seen, self.cells, self.last = self.seen + len(groups), totals[-1], latest[-1]
-        ends = positions[(positions + 1) % LOOK_EVERY == 0] + 1
-        return ends, totals[: len(ends)], latest[: len(ends)]
+    def _count(self, groups: Ints, cells: Ints, sizes: Ints) -> tuple[Ints, Ints, Ints]:
+        """Count steps of these sizes. Returns each one's end, with `cells` and `last` there."""
+        added = np.zeros((len(sizes), *self.cells.shape), dtype=np.intp)
+        np.add.at(added, (np.repeat(np.arange(len(sizes)), sizes), groups, cells), 1)
+        totals, ends = self.cells + added.cumsum(axis=0), self.seen + sizes.cumsum()
+        newest = max(self.before, default=-1)
+        # The last call may have ended in the middle of a step.
+        goes_on = newest >= 0 and self.before[newest].sum() // STEP == self.seen // STEP
+        if len(groups):
+            self.before |= enumerate((totals - added)[int(goes_on) :], newest + 1)
+        present = added.any(axis=2)
+        new = (self.first < 0) & present.any(axis=0)
+        self.first[new] = (ends - sizes)[present.argmax(axis=0)][new]
+        last = np.maximum.accumulate(np.where(present, ends[:, None] - 1, self.last))
+        self.cells, self.last = totals[-1], last[-1]
+        return ends, totals, last
 
     def _test(
         self, ends: Ints, totals: Ints, last: Ints, limits: list[Limit], risk: float
     ) -> Iterator[Breach]:
-        """Arrays here have the shape (looks, restarts, groups)."""
-        if not (len(ends) and limits):
+        """Arrays here have the shape (looks, stretches, groups)."""
+        if not limits:
             return
-        restarts = np.array(list(self.before))
-        starts = restarts * RESTART_EVERY
-        counts = as_counts(totals[:, None] - np.array(list(self.before.values())))
-        risks = risk * restart_share(restarts)[:, None] * group_share(np.arange(len(self.first)))
+        restarts, before = np.array(list(self.before)), np.array(list(self.before.values()))
+        starts, risks = before.sum(axis=(1, 2)), risk * share_of_risk(restarts)
+        if self.revisions is not None:
+            risks *= share_of_risk(np.array([self.revisions.get(j, 0) for j in self.before]))
+        later = np.arange(len(self.first)).clip(min=1)
+        needed = evidence_needed(risks[:, None] * pair_share(later))
+        kept = _is_kept(restarts, restarts[np.searchsorted(starts, ends) - 1, None])
         # A change that affects everyone must not count against a group that came late or has left.
-        absent = (self.first > starts[:, None] + NEARBY) | (last < ends[:, None] - NEARBY)[:, None]
+        present = (self.first <= starts[:, None] + NEARBY) & kept[..., None]
+        present &= (last >= ends[:, None] - NEARBY)[:, None]
         for limit in limits:
-            hits, people = limit.rate.numerator(counts), limit.rate.denominator(counts)
-            hits = people - hits if limit.inverted else hits
-            low, high = band(hits, people, risks)
-            low, high = np.where(absent, 0, low), np.where(absent, 1, high)
-            excess = limit.ratio * low.max(axis=-1) - high.min(axis=-1) - limit.gap
-            if len(beyond := np.flatnonzero(excess.max(axis=1) > 0)):
-                at = int(beyond[0]), int(excess[beyond[0]].argmax())
-                lower, higher = int(high[at].argmin()), int(low[at].argmax())
-                rates = hits[at] / np.maximum(people[at], 1)
-                yield Breach(
-                    limit,
-                    start=int(starts[at[1]]),
-                    end=int(ends[at[0]]),
-                    groups=(lower, higher),
-                    rates=(float(rates[lower]), float(rates[higher])),
-                    bounds=(float(high[at][lower]), float(low[at][higher])),
-                )
+            tallies = limit.tally(totals)[:, :, None] - limit.tally(before)[:, None]
+            hits, people = tallies * present
+            # Only pairs whose plausible chances break the limit need the slower, exact bounds.
+            low, high = plausible(hits, people, needed / 2)
+            suspect = limit.excess(high.min(axis=-1), low.max(axis=-1)) > 0
+            for look in np.flatnonzero(suspect.any(axis=1)):
+                apart = limit.excess(high[look][:, :, None], low[look][:, None]) > 0
+                stretch, *pair = np.nonzero(apart)
+                own = hits[look][stretch, pair], people[look][stretch, pair]
+                most, least = joint_bounds(*own, needed[stretch, np.maximum(*pair)])
+                excess = limit.excess(most, least).min(axis=1)
+                if excess[k := excess.argmax()] > 0:
+                    lower, higher = own[0][:, k] / own[1][:, k]
+                    yield Breach(
+                        limit,
+                        restart=int(restarts[stretch[k]]),
+                        start=int(starts[stretch[k]]),
+                        end=int(ends[look]),
+                        groups=(int(pair[0][k]), int(pair[1][k])),
+                        rates=(float(lower), float(higher)),
+                        least_gap=float((least[k] - most[k]).min()),
+                        most_ratio=float((most[k] / least[k]).max()),
+                    )
+                    break

@@ -2,44 +2,46 @@
 
 import time
 from collections import Counter
-from datetime import UTC, datetime
+from typing import NoReturn
 
 import numpy as np
 import sqlalchemy as sa
 
 from app.core.errors import InvalidInput
-from app.core.monitoring.alarms import NEARBY
-from app.core.monitoring.runs import looks_sorted
-from app.core.stats.rates import SELECTION_RATE
-from app.core.text import name_group, quote, value_key
-from app.core.types import Bools, Ints
+from app.core.text import name_group, quote, quote_all, value_key
+from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
+from app.features.monitors.alarms import Counted, raise_alarms
 from app.features.monitors.rows import (
     ABSENT,
     GROUP_LIMIT,
     MOST_GROUPS,
     EventRows,
     filled,
-    has_column,
     read_rows,
+    where_labels_go,
 )
-from app.features.monitors.schemas import Alarm, EventsRequest, MonitorRequest, Recorded
-from app.features.monitors.state import UNKNOWN, State, Stream, limits_of, to_date
+from app.features.monitors.schemas import EventsRequest, MonitorRequest, Recorded
+from app.features.monitors.state import UNKNOWN, State, to_date
 from app.inputs.schemas import Favorable
 from app.schemas.common import Group
 from app.schemas.parsing import parse
 from app.services.context import Context, referred_to
 from app.storage import monitors
-from app.storage.monitors import MONITORS, Event
+from app.storage.monitors import MONITORS, SECONDS_PER_DAY, Event
+from app.tabular.names import candidates
 from app.tabular.table import Table
+from app.tabular.yes_no import MOST_VALUES
 
 _ROWS_PER_PART = 5_000
 """The database hears from a long call this often, so it does not take the transaction for idle."""
+_COLUMNS_LOOKED_AT, _COLUMNS_REMEMBERED = 100, 1_000
 
 
 def record_events(context: Context, monitor_id: str, body: bytes) -> Recorded:
     monitor, request = _settings(context, monitor_id), parse(EventsRequest, body)
-    return _record(context, monitor_id, monitor, request, context.table(request.data), None)
+    table = context.table(request.data, is_batch=True)
+    return _record(context, monitor_id, monitor, request, table, None)
 
 
 def record_decisions(
@@ -79,7 +81,8 @@ def _record(
     if table.rows > (most := context.limits.max_events):
         raise InvalidInput(
             f"The data has {table.rows:,} rows, and a monitor takes {most:,} in one call "
-            "(EVENHAND_MAX_EVENTS). Send them in several.",
+            "(EVENHAND_MAX_EVENTS). Send them in several, divided by time or at random: a monitor "
+            "takes the order of calls for the order of time.",
             pointer="/data",
         )
     rows = read_rows(monitor, request, table, decisions)
@@ -87,10 +90,9 @@ def _record(
         stored = monitors.lock(connection, context.owner, monitor_id)
         state = State.model_validate_json(stored.content)
         call = _Call(monitor, state, rows, stored.events, stored.labelled)
-        for start in range(0, table.rows, _ROWS_PER_PART):
-            call.store(connection, monitor_id, slice(start, start + _ROWS_PER_PART))
-        call.check_order(context)
-        call.watch(connection)
+        call.store(connection, monitor_id)
+        call.check_columns()
+        raise_alarms(connection, monitor_id, monitor, state, rows, call.counted)
         totals = {"events": call.events, "labelled": call.labelled}
         content = state.model_dump_json().encode()
         monitors.save(connection, monitor_id, content, **totals, in_alarm=bool(state.open_alarms))
@@ -99,12 +101,10 @@ def _record(
         context.warn(
             Code.DROPPED_ROWS, f"{message} If they differ from the others, rates are biased."
         )
-    unchanged = decisions is None and not call.outcomes["added"] + call.outcomes["labelled"]
-    if unchanged and monitor.label_column and (rows.labels == ABSENT).all():
+    if decisions is None and not call.outcomes["added"] and (rows.labels == ABSENT).all():
         context.warn(
             Code.NO_LABELS,
-            f"This call changed nothing, and no value of {quote(monitor.label_column)} was sent. "
-            "If it was meant to bring labels, send them in a column of that name.",
+            f"This call changed nothing, and no label was read from it. {where_labels_go(monitor)}",
         )
     # One call may well hold no yes. The monitor itself warns if none ever comes.
     context.warnings[:] = [each for each in context.warnings if each.code != Code.ABSENT_VALUE]
@@ -112,21 +112,22 @@ def _record(
 
 
 class _Call:
-    """Applies rows to a locked monitor's state, in their order."""
+    """Applies rows to a locked monitor's state, in the order of their decisions' times."""
 
     def __init__(
         self, monitor: MonitorRequest, state: State, rows: EventRows, events: int, labelled: int
     ) -> None:
         self.events, self.labelled = events, labelled
-        self.outcomes = dict.fromkeys(("added", "labelled", "repeated", "dropped"), 0)
+        self.outcomes = dict.fromkeys(("added", "labelled", "corrected", "repeated", "dropped"), 0)
         self._monitor, self._state, self._rows, self._now = monitor, state, rows, time.time()
-        self._decided: list[tuple[int, ...]] = []
-        self._labelled: list[tuple[int, ...]] = []
-        self._late: list[tuple[int, int]] = []
-        """For each label of a known event: that event's number, and its place in `_labelled`."""
-        self._may_lack_label = has_column(rows.table, monitor.label_column)
+        self.counted = Counted(self._now, np.zeros(rows.table.rows))
+        self._labels_sent: dict[bytes, int] = {}
+        blank_is_unknown = None in (monitor.unknown_values or ())
+        grouped = (rows.codes != ABSENT) | blank_is_unknown
+        timed = rows.dated | (rows.request.time_column is None)
+        self._complete = grouped & timed & (rows.predictions != ABSENT)
         known = {_key(group): g for g, group in enumerate(state.groups)}
-        # A group gets its position with its first event, so that batching cannot change it.
+        # A group gets its position with its first event, so a dropped row makes no group.
         self._places = [known.get(_key(group)) for group in rows.groups]
         state.negative_predictions = rows.add_negatives(
             rows.output,
@@ -140,101 +141,108 @@ class _Call:
             state.negative_labels,
             rows.negative_labels,
         )
+        for name in monitor.group_columns:
+            met = [*state.set_aside.get(name, ()), *rows.set_aside(name)]
+            listed = {value_key(value) for value in monitor.unknown_values or () if value}
+            if values := [v for v in dict.fromkeys(met) if value_key(v) not in listed]:
+                state.set_aside[name] = values[:MOST_VALUES]
 
-    def store(self, connection: sa.Connection, monitor_id: str, part: slice) -> None:
+    def store(self, connection: sa.Connection, monitor_id: str) -> None:
+        keys, known = self._rows.keys, dict[bytes, Event]()
+        for start in range(0, len(keys), _ROWS_PER_PART):
+            part = keys[start : start + _ROWS_PER_PART]
+            known |= monitors.known_events(connection, monitor_id, part)
+        self.counted.times = self._decision_times(known)
+        # Groups are numbered as they come, and that must not depend on the file's order either.
+        order = np.lexsort((self._rows.codes, self.counted.times))
+        for start in range(0, len(keys), _ROWS_PER_PART):
+            changed, counts = self._apply(order[start : start + _ROWS_PER_PART], known)
+            monitors.write_events(connection, monitor_id, changed)
+            monitors.count(connection, monitor_id, counts)
+        self.counted.events = self.events
+
+    def _decision_times(self, known: dict[bytes, Event]) -> Floats:
+        """A known event has only its day. A row that cannot make an event waits for all others."""
         rows = self._rows
-        known = monitors.known_events(connection, monitor_id, rows.keys[part])
+        times = np.where(rows.dated, rows.times.instants, self._now)
+        times[~self._complete] = np.inf
+        for row, event in enumerate(map(known.get, rows.keys) if known else ()):
+            if event is not None:
+                times[row] = event.counted_day * SECONDS_PER_DAY
+        return times
+
+    def _apply(
+        self, order: Ints, known: dict[bytes, Event]
+    ) -> tuple[list[Event], Counter[tuple[int, int, int]]]:
+        """The events that some rows change, and the changes by day, group and cell."""
+        rows, state, counted = self._rows, self._state, self.counted
         changed: dict[bytes, Event] = {}
         counts: Counter[tuple[int, int, int]] = Counter()
-        decided, labelled = self._decided, self._labelled
-        columns = (each[part].tolist() for each in (rows.codes, rows.predictions, rows.labels))
-        sent = zip(rows.keys[part], *columns, rows.days[part], strict=True)
-        for row, (key, code, prediction, label, day) in enumerate(sent, part.start):
-            if (old := known.get(key)) is not None:
-                event = self._amend(old, row, code, prediction, label, day)
-                self.outcomes["repeated" if event is old else "labelled"] += 1
-            elif (new := self._new(row, key, code, prediction, label, day)) is not None:
-                event = new
-                self.outcomes["added"] += 1
+        decisions_before, labels_before = state.decisions.seen, state.labels.seen
+        days = np.where(rows.dated[order], rows.times.days[order], None).tolist()  # type: ignore[call-overload]
+        columns = (rows.codes, rows.predictions, rows.labels, self._complete)
+        sent = zip(order.tolist(), days, *(each[order].tolist() for each in columns), strict=True)
+        for row, day, code, prediction, label, complete in sent:
+            if (old := known.get(key := rows.keys[row])) is not None:
+                outcome = self._compare(old, row, code, prediction, label, day)
+            elif complete or self._monitor.missing == "drop":
+                outcome = "added" if complete else "dropped"
+            else:
+                self._refuse_incomplete(row, code)
+            if label != ABSENT and rows.request.correct_labels:
+                self._require_one_label(row, label)
+            self.outcomes[outcome] += 1
+            if outcome in ("repeated", "dropped"):
+                continue
+            if old is None:
+                group = self._place(row, code) if code >= 0 else UNKNOWN
+                number, recorded_at, position = self.events, self._now, None
                 self.events += 1
             else:
-                self.outcomes["dropped"] += 1
-                continue
-            if event is old:
-                continue
+                _, number, group, old_cell, day, recorded_at, position = old
+                prediction = old_cell % 2
+                counts[old.counted_day, group, old_cell] -= 1
+            cell = prediction + (0 if label == ABSENT else 2 + 2 * label)
+            watched = group != UNKNOWN and number >= state.watched_from
+            if first_label := label != ABSENT and outcome != "corrected":
+                self.labelled += 1
+                position = labels_before + len(counted.labels) if watched else None
+            event = Event(key, number, group, cell, day, recorded_at, position)
             known[key] = changed[key] = event
-            day = event.counted_day
-            counts[day, event.group, event.cell] += 1
-            if old is not None:
-                counts[day, old.group, old.cell] -= 1
-            self.labelled += label != ABSENT
-            if event.group != UNKNOWN and event.number >= self._state.watched_from:
-                position = self._state.decisions.seen + len(decided) + (old is None)
-                entry = event.group, event.cell, day, row, self.events, position
-                if old is None:
-                    decided.append(entry)
-                else:
-                    self._late.append((event.number, len(labelled)))
-                if label != ABSENT:
-                    labelled.append(entry)
-        monitors.write_events(connection, monitor_id, list(changed.values()))
-        monitors.count(connection, monitor_id, counts)
+            counts[(day := event.counted_day), group, cell] += 1
+            if not watched:
+                continue
+            decided = decisions_before + len(counted.decisions) + (old is None)
+            entry = group, cell, day, row, self.events, decided
+            if old is None:
+                counted.decisions.append(entry)
+            if first_label:
+                counted.labels.append(entry)
+            elif old is not None:
+                counted.corrections.append((old, cell))
+        return list(changed.values()), counts
 
-    def check_order(self, context: Context) -> None:
-        """Sorted decisions would raise a false alarm. Where times differ, they settle the order."""
-        if not self._decided:
-            return
-        groups, cells, _, rows, *_ = np.array(self._decided).T
-        times, known = self._rows.times[rows], cells > 1
-        remedy = "Sort the rows by time or by id"
-        if self._rows.request.time_column:
-            remedy = "Sort rows of the same date by id, or give time_column their times of day"
-        elif self._rows.output:
-            remedy += ", or give time_column"
-        for what, is_sorted in (
-            ("decision", looks_sorted(cells % 2, groups, times)),
-            ("label", looks_sorted(cells[known] // 4, groups[known], times[known])),
-        ):
-            if is_sorted:
+    def check_columns(self) -> None:
+        """Refuse a call whose only news is in columns that the monitor does not read.
+
+        A call that is merely sent again has no column that the monitor has not met.
+        """
+        monitor, state, rows = self._monitor, self._state, self._rows
+        met = state.columns or []
+        # A rule's call has the rule's own columns, and is never meant to bring labels.
+        names = list(rows.table.names)[:_COLUMNS_LOOKED_AT] if rows.output else []
+        new = [name for name in names if name not in met and filled(rows.table, name).any()]
+        if self.outcomes["added"]:
+            state.columns = [*met, *new][-_COLUMNS_REMEMBERED:]
+        elif state.columns is not None and (rows.labels == ABSENT).all():
+            own = [rows.request.id_column, rows.request.time_column, rows.output]
+            read = [name for name in (*own, *monitor.group_columns) if name]
+            if unread := [name for name in new if not candidates(name, read)]:
                 raise InvalidInput(
-                    f"The rows seem to be sorted by their {what}, overall or within groups. A "
-                    "monitor counts rows in order, so that could raise a false alarm. "
-                    f"{remedy}. No row of this call was stored.",
+                    f"All that is new in this call is in {quote_all(unread)}, which the monitor "
+                    f"does not read. {where_labels_go(monitor)}",
                     pointer="/data",
                 )
-        if len(groups) > NEARBY and looks_sorted(groups, times):
-            context.warn(
-                Code.SORTED_BY_GROUP,
-                "The rows seem to be sorted by group. Groups are compared only where their events "
-                f"are near each other, so an alarm may be missed. {remedy} in later calls.",
-            )
-
-    def watch(self, connection: sa.Connection) -> None:
-        """Late labels count in the order of their decisions, however their file was sorted."""
-        decided, labelled = np.array(self._decided), np.array(self._labelled)
-        if self._late:
-            numbers, places = np.array(self._late).T
-            # The last two columns say how far the call had got, and stay in their order.
-            labelled[places, :-2] = labelled[places[numbers.argsort()], :-2]
-        for start in range(0, max(len(decided), len(labelled)), _ROWS_PER_PART):
-            if start:
-                connection.execute(sa.select(1))
-            part = slice(start, start + _ROWS_PER_PART)
-            self._watch(self._state.decisions, decided[part])
-            self._watch(self._state.labels, labelled[part])
-
-    def _new(
-        self, row: int, key: bytes, code: int, prediction: int, label: int, day: int | None
-    ) -> Event | None:
-        """None if the row is dropped."""
-        if code == ABSENT and None in self._monitor.unknown_values:
-            code = UNKNOWN
-        if ABSENT in (code, prediction) or (day is None and self._rows.request.time_column):
-            if self._monitor.missing == "drop":
-                return None
-            self._refuse_incomplete(row, code)
-        group = UNKNOWN if code == UNKNOWN else self._place(row, code)
-        return Event(key, self.events, group, prediction + _label_part(label), day, self._now)
 
     def _place(self, row: int, code: int) -> int:
         if (place := self._places[code]) is None:
@@ -246,8 +254,10 @@ class _Call:
             groups.append(group)
         return place
 
-    def _refuse_incomplete(self, row: int, code: int) -> None:
-        rows, groups = self._rows, self._monitor.group_columns if code == ABSENT else []
+    def _refuse_incomplete(self, row: int, code: int) -> NoReturn:
+        rows, monitor = self._rows, self._monitor
+        ungrouped = code == ABSENT and None not in (monitor.unknown_values or ())
+        groups = monitor.group_columns if ungrouped else []
         needed = filter(None, [*groups, rows.output, rows.request.time_column])
         lacking = next(name for name in needed if not filled(rows.table, name)[row])
         rows.refuse_id(
@@ -257,67 +267,34 @@ class _Call:
             "that",
         )
 
-    def _amend(
+    def _compare(
         self, old: Event, row: int, code: int, prediction: int, label: int, day: int | None
-    ) -> Event:
-        """The event with the row's label, or `old` itself if the row says nothing new."""
-        rows, said = self._rows, None
+    ) -> str:
+        """What a row does to the event that has its id. One that contradicts it is refused."""
+        rows, said, remedy = self._rows, None, ""
+        differs = label != ABSENT and old.cell // 2 not in (0, label + 1)
         if code != ABSENT and (code if code == UNKNOWN else self._places[code]) != old.group:
             groups = self._state.groups
             said = "no known group" if old.group == UNKNOWN else name_group(groups[old.group])
         elif prediction not in (ABSENT, old.cell % 2):
             said = f"the decision {'yes' if old.cell % 2 else 'no'}"
-        elif label != ABSENT and old.cell // 2 not in (0, label + 1):
+        elif differs and not rows.request.correct_labels:
             said = f"the label {'no' if label else 'yes'}"
+            remedy = ". To change labels, set correct_labels to true"
         # Beside a label, a time may well be that of the outcome.
         elif label == ABSENT and None not in (day, old.day) and day != old.day:
             said = f"the date {to_date(old.counted_day)}"
         if said:
-            rows.refuse_id(row, f"is the id of an event with {said}, which the row contradicts")
-        if (
-            label == ABSENT == prediction
-            and self._monitor.missing == "error"
-            and not self._may_lack_label
-        ):
-            name = self._monitor.label_column or rows.output or ""
-            rows.refuse_id(row, f"comes with no decision and no value in {quote(name)}")
-        if label == ABSENT or old.cell // 2:
-            return old
-        return old._replace(cell=old.cell + _label_part(label))
+            reason = f"is the id of an event with {said}, which the row contradicts{remedy}"
+            rows.refuse_id(row, reason)
+        if differs:
+            return "corrected"
+        return "repeated" if label == ABSENT or old.cell // 2 else "labelled"
 
-    def _watch(self, stream: Stream, entries: Ints) -> None:
-        if not len(entries):
-            return
-        state, (groups, cells, days, rows, events, positions) = self._state, entries.T
-        limits, of_decisions = limits_of(self._monitor), stream is state.decisions
-        risk = (1 - self._monitor.confidence) / len({x.rate for x in limits})
-        raised = {alarm.limit for alarm in state.open_alarms}
-        watched = [
-            x for x in limits if (x.rate is SELECTION_RATE) == of_decisions and x.name not in raised
-        ]
-        for breach, at, since in stream.add(groups, cells, days, watched, risk):
-            (most, least), is_ratio = breach.bounds, breach.limit.name == "min_impact_ratio"
-            moment = self._rows.moment(rows[at], datetime.fromtimestamp(self._now, UTC))
-            state.alarms.append(
-                Alarm(
-                    limit=breach.limit.name,
-                    rate="favorable_rate" if is_ratio else breach.limit.rate.name,
-                    groups=[state.groups[g] for g in breach.groups],
-                    rates=list(breach.rates),
-                    bound=most / least if is_ratio else least - most,
-                    raised_at=moment,
-                    events=events[at],
-                    position=positions[at],
-                    since=min(since, moment.date()),
-                    stretch=breach.end - breach.start,
-                )
-            )
-        state.alarms.sort(key=lambda alarm: alarm.events)
-
-
-def _label_part(label: int) -> int:
-    """What a label adds to an event's cell."""
-    return 0 if label == ABSENT else 2 + 2 * label
+    def _require_one_label(self, row: int, label: int) -> None:
+        """The rows of a call have no order that could say which of two labels is the correction."""
+        if self._labels_sent.setdefault(self._rows.keys[row], label) != label:
+            self._rows.refuse_id(row, "has both labels in this call. Send only the right one")
 
 
 def _key(group: Group) -> tuple[str, ...]:

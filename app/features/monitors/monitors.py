@@ -1,25 +1,29 @@
 """Creating, reading, acknowledging and deleting a monitor."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, get_args
 
 import numpy as np
 import orjson
 
 from app.core.errors import Conflict, InvalidInput
-from app.core.monitoring.alarms import CELLS, RESTART_EVERY, as_counts
+from app.core.monitoring.alarms import CELLS, as_counts
 from app.core.stats.counts import Counts
-from app.core.stats.disparities import uneven_missing
+from app.core.stats.disparities import has_uneven_labels
 from app.core.stats.rates import SELECTION_RATE
-from app.core.text import name_group, quote, quote_all
+from app.core.text import quote, quote_all
 from app.core.types import Ints
 from app.core.warnings import Code
+from app.features.monitors.finding import find
 from app.features.monitors.schemas import Monitor, MonitorRequest, Stretch
-from app.features.monitors.state import UNKNOWN, State, Stream, limits_of
-from app.features.rates.measures import Tallying
+from app.features.monitors.state import UNKNOWN, LabelStream, State, Stream, limits_of
+from app.features.rates.measures import PartDescriber, warn_of_one_group
 from app.features.rates.questions import MOST_PERIOD_TALLIES
 from app.features.rates.schemas import Every
+from app.inputs.groups import warn_of_set_aside
+from app.inputs.missing_labels import warn_of_selective_labels
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.storage import monitors
@@ -37,6 +41,7 @@ EXAMPLE = {
 }
 
 _USUAL_PERIODS = 60
+_STRETCHES_SHOWN, _LONG_STRETCH = 20, 1_000
 
 
 def create_monitor(context: Context, body: bytes) -> Monitor:
@@ -60,7 +65,8 @@ def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> M
         if alarms := state.open_alarms:
             for alarm in alarms:
                 alarm.acknowledged_at = datetime.now(UTC)
-            state.decisions, state.labels, state.watched_from = Stream(), Stream(), row.events
+            state.decisions, state.labels = Stream(), LabelStream()
+            state.watched_from = row.events
             monitors.save(connection, monitor_id, state.model_dump_json().encode(), in_alarm=False)
     return read_monitor(context, monitor_id)
 
@@ -94,23 +100,28 @@ def read_monitor(context: Context, monitor_id: str, every: Every | None = None) 
     every, periods = _cut(days, every, len(state.groups))
     by_period = np.zeros((len(state.groups), len(periods.labels), CELLS), dtype=np.intp)
     np.add.at(by_period, (groups, periods.codes, cells), events)
-    totals = as_counts(by_period.sum(axis=1, keepdims=True))
-    overall = totals.map(lambda cell: cell[:, 0])
-    tally = Tallying(state.groups, request.favorable, request.confidence, bool(overall.size.any()))
+    overall = as_counts(by_period.sum(axis=1))
+    labelled = bool(overall.size.any())
+    overall = replace(overall, selective_labels=labelled and has_uneven_labels(overall))
+    parts = replace(as_counts(by_period), selective_labels=overall.selective_labels)
+    describer = PartDescriber(state.groups, request.favorable, request.confidence, labelled)
     _warn(request, state, overall, context)
-    return Monitor(
-        **dict(request) | summarize(row),
+    unknown = list(dict.fromkeys(chain(request.unknown_values or (), *state.set_aside.values())))
+    monitor = Monitor(
+        **dict(request) | summarize(row) | {"unknown_values": unknown},
         warnings=context.warnings,
         alarms=state.alarms,
         unknown_events=row.events - int(events.sum()),
         negative_predictions=state.negative_predictions,
         negative_labels=state.negative_labels,
-        groups=tally.parts(totals)[0],
-        gaps=tally.gaps(overall) if state.groups else None,
+        groups=describer.parts(overall.map(lambda cell: cell[:, None]))[0],
+        gaps=describer.gaps(overall) if state.groups else None,
         every=every,
-        periods=tally.periods(as_counts(by_period), periods),
+        periods=describer.periods(parts, periods),
         stretches=_stretches(request, state),
     )
+    monitor.finding = find(monitor, overall)
+    return monitor
 
 
 def _cut(days: Ints, every: Every | None, groups: int) -> tuple[Every, Periods]:
@@ -126,23 +137,29 @@ def _cut(days: Ints, every: Every | None, groups: int) -> tuple[Every, Periods]:
 
 
 def _stretches(request: MonitorRequest, state: State) -> list[Stretch]:
-    """The counts between the restarts that the watch still has."""
+    """The counts between those of the watch's restarts that are far enough apart to be read."""
     watch = state.decisions.watch()
     if not watch.seen:
         return []
-    cells = np.diff([*watch.before.values(), watch.cells], axis=0).swapaxes(0, 1)
-    edges = pairwise([*(restart * RESTART_EVERY for restart in watch.before), watch.seen])
-    tally = Tallying(state.groups, request.favorable, request.confidence, labelled=False)
+    shortest, totals = min(watch.seen / _STRETCHES_SHOWN, _LONG_STRETCH), [watch.before[0]]
+    for cells in watch.before.values():
+        if cells.sum() - totals[-1].sum() >= shortest:
+            totals.append(cells)
+    totals.append(watch.cells)
+    describer = PartDescriber(state.groups, request.favorable, request.confidence, labelled=False)
+    parts = describer.parts(as_counts(np.diff(totals, axis=0).swapaxes(0, 1)))
     return [
-        Stretch(start=start, end=end, groups=groups)
-        for (start, end), groups in zip(edges, tally.parts(as_counts(cells)), strict=True)
+        Stretch(start=start.sum(), end=end.sum(), groups=groups)
+        for (start, end), groups in zip(pairwise(totals), parts, strict=True)
     ]
 
 
 def _warn(request: MonitorRequest, state: State, counts: Counts, context: Context) -> None:
     """Above all, say where no alarm could be raised whatever happened."""
+    for name, values in state.set_aside.items():
+        warn_of_set_aside(name, values, context.warn)
+    warn_of_one_group(len(state.groups), context.warn)
     if len(state.groups) < 2:
-        context.warn(Code.ONE_GROUP, "No limit can be tested until there are events of two groups.")
         return
     for name in request.group_columns:
         values = list(dict.fromkeys(group[name] for group in state.groups))
@@ -159,27 +176,12 @@ def _warn(request: MonitorRequest, state: State, counts: Counts, context: Contex
                 f"No {what} has been {quote_all([yes] if isinstance(yes, str) else yes)}, and "
                 f"{quote_all(no)} counted as no. If that is a typing error, no alarm can come.",
             )
-    if not counts.size.any():
-        if any(limit.rate is not SELECTION_RATE for limit in limits_of(request)):
-            context.warn(
-                Code.NO_LABELS,
-                f"No event has a value in {quote(request.label_column or '')} yet, so the limits "
-                "that need labels have not been tested.",
-            )
-        return
-    lacking = np.array([counts.unlabelled_rejected, counts.unlabelled_selected])
-    people = np.array([counts.all_rejected, counts.all_selected])
-    findings = []
-    for axis, names in ((1, ["predicted no", "predicted yes"]), (0, state.groups)):
-        missing, everyone = lacking.sum(axis=axis), people.sum(axis=axis)
-        if pair := uneven_missing(missing, everyone):
-            who = [name if isinstance(name, str) else f"with {name_group(name)}" for name in names]
-            more, less = (f"{missing[k] / everyone[k]:.1%} of those {who[k]}" for k in pair)
-            findings.append(f"for {more}, against {less}")
-    if findings:
+    needs_labels = any(limit.rate is not SELECTION_RATE for limit in limits_of(request))
+    if needs_labels and not counts.size.any():
         context.warn(
-            Code.SELECTIVE_LABELS,
-            f"Labels are missing {', and '.join(findings)}. A limit that needs labels is tested on "
-            "the labelled events alone, so it can miss a real gap or show one that is not there. "
-            "If only those predicted yes get a label, only predictive_parity can be tested.",
+            Code.NO_LABELS,
+            f"No event has a value in {quote(request.label_column or '')} yet, so the limits "
+            "that need labels have not been tested.",
         )
+    if counts.selective_labels:
+        warn_of_selective_labels(context.warn)

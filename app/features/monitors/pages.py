@@ -110,6 +110,7 @@ async def record(caller: Caller, start: Start, request: dict[str, Any], pressed:
     )
     rows = {
         "Gave an earlier decision its outcome": done.labelled,
+        "Corrected an outcome": done.corrected,
         "Said nothing new": done.repeated,
         "Left out for an empty cell": done.dropped,
     }
@@ -152,9 +153,8 @@ _EVENTS = Form(
     name="events",
     question=Question(
         title="What was decided, and what happened?",
-        about="Give new decisions in the order in which they were made, with the monitor's "
-        "columns. To add what really happened to earlier ones, a file needs only their ids and "
-        "outcomes.",
+        about="Give new decisions with the monitor's columns. To add what really happened to "
+        "earlier ones, a file needs only their ids and outcomes.",
         noun="Record",
         button="Record them",
     ),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from app.core.stats.criteria import CRITERIA
+from app.features.monitors.finding import overall_ratio
 from app.features.monitors.monitors import read_monitor
 from app.features.monitors.schemas import Alarm, Monitor
 from app.features.rates.report import estimates, questions, rates
@@ -15,7 +16,6 @@ from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.html import report_page
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, tabulate
-from app.schemas.common import Finding
 from app.services.context import Context
 from app.tabular.dates import period_of
 
@@ -26,15 +26,7 @@ def page(context: Context, monitor_id: str) -> bytes:
     monitor = read_monitor(context, monitor_id)
     now = datetime.now(UTC)
     open_ = [alarm for alarm in monitor.alarms if alarm.acknowledged_at is None]
-    finding = Finding(
-        headline=f"Alarm: {_in_words(monitor, open_[0])}" if open_ else _no_alarm(monitor),
-        notes=[
-            rates.good_outcome(monitor),
-            *(f"Also, {_in_words(monitor, alarm)}" for alarm in open_[1:]),
-            *([] if open_ else [_NOT_A_PASS]),
-            *_readings(monitor),
-        ],
-    )
+    assert monitor.finding is not None
     report = Report(
         title=f"Monitor {words.quoted(monitor.name)}",
         figures=_figures(monitor),
@@ -44,7 +36,7 @@ def page(context: Context, monitor_id: str) -> bytes:
     )
     return report_page(
         report,
-        finding,
+        monitor.finding,
         monitor.warnings,
         date=now,
         source="A monitor",
@@ -59,12 +51,6 @@ def page(context: Context, monitor_id: str) -> bytes:
             ("Read", f"{now:%Y-%m-%d %H:%M:%S} UTC"),
         ],
     )
-
-
-_NOT_A_PASS = (
-    "That does not show that the limits are met, because a small excess takes many events to "
-    "prove. The table of limits gives the figures so far."
-)
 
 
 def _limits(monitor: Monitor) -> list[str]:
@@ -89,46 +75,6 @@ def _rate(tallies: Sequence[GroupTally], of: GroupTally, rate: str) -> Estimate 
     if own is None:
         return None
     return own.favorable_rate if rate == _GOOD else rates.pick(own.rates, rate)
-
-
-def _in_words(monitor: Monitor, alarm: Alarm) -> str:
-    lower, higher = (
-        f"{words.percent(rate)} for {words.group_phrase(group)}"
-        for rate, group in zip(alarm.rates, alarm.groups, strict=True)
-    )
-    is_ratio = alarm.limit == "min_impact_ratio"
-    what = "impact ratio" if is_ratio else f"{CRITERIA[alarm.limit].words} gap"
-    start, end = words.day(alarm.since), words.day(alarm.raised_at)
-    stretch = (
-        f"On {end}, until the alarm" if start == end else f"From {start} until the alarm on {end},"
-    )
-    return (
-        f"the {what} broke its limit of {_limit(monitor, alarm.limit)}, by more than chance "
-        f"explains. {stretch} at event "
-        f"{alarm.events:,}, the {_heading(alarm.rate).lower()} was {lower} and {higher}."
-    )
-
-
-def _no_alarm(monitor: Monitor) -> str:
-    if not monitor.alarms:
-        return f"No alarm has been raised in {words.counted(monitor.events, 'event')}."
-    latest = max(alarm.acknowledged_at or monitor.created_at for alarm in monitor.alarms)
-    return f"No alarm has been raised since the last was acknowledged, on {words.day(latest)}."
-
-
-def _readings(monitor: Monitor) -> list[str]:
-    sentences = [
-        f"The {what} that were read as no are {words.listing(map(words.quoted, values))}."
-        for what, yes, values in (
-            ("decisions", monitor.positive_prediction, monitor.negative_predictions),
-            ("outcomes", monitor.positive_label, monitor.negative_labels),
-        )
-        if yes is not None and values
-    ]
-    if monitor.unknown_events:
-        events = words.counted(monitor.unknown_events, "event")
-        sentences.append(f"The comparisons leave out {events} whose group is not known.")
-    return [" ".join(sentences)] if sentences else []
 
 
 def _figures(monitor: Monitor) -> list[KeyFigure]:
@@ -182,7 +128,7 @@ def _by_arrival(monitor: Monitor, open_: list[Alarm]) -> list[Chart]:
     if len(monitor.stretches) < 2:
         return []
     parts = [((each.start + each.end) / 2, each.groups) for each in monitor.stretches]
-    caption = "Each point is a stretch of decisions, and older stretches are longer."
+    caption = "Each point is a stretch of decisions."
     scale = Scale("Decisions with a known group, since watching last began", "whole")
     marked = [float(alarm.position) for alarm in open_]
     return [_chart(monitor, "In order of arrival", caption, _GOOD, parts, scale, marked)]
@@ -212,9 +158,14 @@ def _position(monitor: Monitor, alarm: Alarm) -> float:
 def _so_far(monitor: Monitor, name: str) -> Cell:
     if name != "min_impact_ratio":
         return rates.gap_cell(getattr(monitor.gaps, name, None))
-    shares = [each.favorable_rate.value or 0 for each in monitor.groups if each.favorable_rate]
-    defined = len(shares) > 1 and max(shares) > 0
-    return Cell(estimates.ratio(min(shares) / max(shares)) if defined else "undefined")
+    ratio = overall_ratio(monitor)
+    return Cell(estimates.ratio(ratio.value) if ratio else "undefined")
+
+
+def _began(alarm: Alarm) -> Cell:
+    if (began := alarm.began) is None:
+        return Cell(words.ABSENT, f"evidence from {words.day(alarm.since)}")
+    return Cell(words.day(began.value), f"{words.day(began.low)} to {words.day(began.high)}")
 
 
 def _proved(alarm: Alarm) -> str:
@@ -235,7 +186,7 @@ def _tables(monitor: Monitor) -> list[Table]:
         "Limit": lambda alarm: Cell(rates.heading(alarm.limit), _proved(alarm)),
         "Lower group": lambda a: Cell(words.group_name(a.groups[0]), words.percent(a.rates[0])),
         "Higher group": lambda a: Cell(words.group_name(a.groups[1]), words.percent(a.rates[1])),
-        "Evidence from": lambda alarm: words.day(alarm.since),
+        "Began": _began,
         "Raised": lambda alarm: Cell(words.day(alarm.raised_at), f"at event {alarm.events:,}"),
         "Acknowledged": lambda a: words.day(a.acknowledged_at) if a.acknowledged_at else "not yet",
     }
@@ -289,7 +240,7 @@ def _method(monitor: Monitor) -> list[str]:
     if names := _watched_rates(monitor)[1:]:
         method.append(
             f"{rates.define(names)} These are tested on the labelled events, in the order in which "
-            "their labels came. That assumes that the events labelled so far stand for the rest "
-            "equally well in every group."
+            "their labels came. That assumes that, among people of one group and one decision, "
+            "those labelled so far stand for the rest."
         )
     return method

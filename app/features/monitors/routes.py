@@ -64,7 +64,8 @@ async def create_monitor(caller: Calling) -> Response:
 )
 async def record_monitor_events(caller: Calling, id: StoredId) -> Response:
     """Answers once the rows are stored, and is safe to repeat. A row with a known id and a label
-    needs no other column. If a row contradicts its event, no row of the call is stored."""
+    needs no other column. If a row contradicts its event, no row of the call is stored. The rows
+    of a call may be in any order, but calls count in the order in which they come."""
     body = await caller.json_body()
     light = len(body) <= SMALL_BODY and not parse(EventsRequest, body).data.dataset_id
     perform = caller.in_thread if light else caller.in_process

@@ -1,11 +1,9 @@
 """The rows of one call to a monitor, each of which may leave out what an earlier call has said."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.core.errors import InvalidInput
 from app.core.rules.scale import is_off_scale
@@ -13,9 +11,11 @@ from app.core.text import id_key, quote, quote_all, yes_no_key
 from app.core.types import Bools, Ints
 from app.features.monitors.schemas import EventsRequest, MonitorRequest
 from app.features.monitors.state import UNKNOWN
-from app.inputs.rows import LIST_AS_UNKNOWN, read_output, warn_of_idle_threshold
+from app.inputs.groups import LIST_AS_UNKNOWN, find_unknown_values
+from app.inputs.rows import read_output, warn_of_idle_threshold
 from app.schemas.common import Group
-from app.tabular.dates import read_times
+from app.tabular.dates import Times, read_times
+from app.tabular.groups import means_unknown
 from app.tabular.names import candidates
 from app.tabular.table import Table
 from app.tabular.yes_no import MOST_VALUES, Coding, read_yes_no
@@ -34,7 +34,7 @@ class EventRows:
     """Row i is in `groups[codes[i]]`, unless its code is `UNKNOWN` or `ABSENT`.
 
     `output` is the column that holds the predictions, and is None where a rule made them.
-    The rows are in the order of their `times`, which are all alike where none were sent.
+    `times` mean something only in the rows that are `dated`.
     """
 
     request: EventsRequest
@@ -45,8 +45,8 @@ class EventRows:
     output: str | None
     predictions: Ints
     labels: Ints
-    days: list[int | None]
-    times: Ints
+    dated: Bools
+    times: Times
     negative_predictions: list[str]
     negative_labels: list[str]
 
@@ -56,13 +56,11 @@ class EventRows:
     def refuse_id(self, row: int, reason: str) -> NoReturn:
         self.refuse(row, self.request.id_column, f"{reason}. No row of this call was stored")
 
-    def moment(self, row: int, now: datetime) -> datetime:
-        if self.days[row] is None:
-            return now
-        name, order = self.request.time_column or "", self.request.date_order
-        dated = filled(self.table, name)
-        times = read_times(self.table.take(dated), name, order, "/time_column", "/date_order")
-        return times.moment(int(dated[:row].sum()))
+    def set_aside(self, name: str) -> list[str]:
+        """Some values of a group column that plainly meant "not known"."""
+        if not ((unknown := self.codes == UNKNOWN).any() and has_column(self.table, name)):
+            return []
+        return sorted(filter(means_unknown, self.table.take(unknown).column(name).distinct(100)))
 
     def add_negatives(
         self, column: str | None, yes: str | list[str] | None, known: list[str], sent: list[str]
@@ -90,15 +88,25 @@ def filled(table: Table, name: str | None) -> Bools:
     return ~table.missing(name, "/data")
 
 
+def where_labels_go(monitor: MonitorRequest) -> str:
+    if monitor.label_column is None:
+        return "This monitor has no label_column, so labels need a new monitor that has one."
+    return f"Labels belong in a column named {quote(monitor.label_column)}."
+
+
 def read_rows(
     monitor: MonitorRequest, request: EventsRequest, table: Table, decisions: Bools | None
 ) -> EventRows:
     """A rule's `decisions` take the place of the monitor's prediction column."""
     output = None if decisions is not None else monitor.prediction_column or monitor.score_column
-    days, times = _read_times(request, table, output)
-    if (np.diff(times) < 0).any():
-        order = np.argsort(times, kind="stable")
-        table, days, times = table.pick(order), days[order], times[order]
+    if output and not (has_column(table, output) or has_column(table, monitor.label_column)):
+        try:
+            table.column(output)
+        except InvalidInput as error:
+            detail = f"The data has no decisions and no labels. {where_labels_go(monitor)}"
+            raise InvalidInput(f"{detail} {error.detail}", pointer="/data") from None
+    if request.correct_labels and monitor.label_column is None:
+        raise InvalidInput(where_labels_go(monitor), pointer="/correct_labels")
     predictions, labels = np.full((2, table.rows), ABSENT)
     no_predictions: list[str] | None = None
     no_labels: list[str] = []
@@ -121,29 +129,21 @@ def read_rows(
     groups, codes = _read_groups(monitor, table)
     keys = _read_keys(table, request.id_column)
     return EventRows(
-        *(request, table, keys, groups, codes, output, predictions, labels, days.tolist(), times),
+        *(request, table, keys, groups, codes, output, predictions, labels),
+        *_read_times(request, table),
         negative_predictions=no_predictions or [],
         negative_labels=no_labels,
     )
 
 
-def _read_times(
-    request: EventsRequest, table: Table, output: str | None
-) -> tuple[NDArray[np.object_], Ints]:
-    """Each row's day or None, and its place in time.
-
-    A row that is no dated decision stays behind all rows above it, so a label follows its decision.
-    """
-    days, times = np.full(table.rows, None), np.zeros(table.rows, dtype=np.intp)
-    if not (given := filled(table, request.time_column)).any():
-        return days, times
-    dated, name = table.take(given), request.time_column or ""
-    read = read_times(dated, name, request.date_order, "/time_column", "/date_order")
-    days[given] = read.days.tolist()
-    times[given] = read.instants * 1e6
-    decided = given & filled(table, output)
-    latest = np.maximum.accumulate(np.where(decided, times, times.min()))
-    return days, np.where(decided, times, latest)
+def _read_times(request: EventsRequest, table: Table) -> tuple[Bools, Times]:
+    times = Times(np.zeros(table.rows, dtype=np.intp), *np.zeros((2, table.rows)))
+    if (dated := filled(table, request.time_column)).any():
+        name, pointers = request.time_column or "", ("/time_column", "/date_order")
+        read = read_times(table.take(dated), name, request.date_order, *pointers)
+        for whole, part in zip(times, read, strict=True):
+            whole[dated] = part
+    return dated, times
 
 
 def _read_keys(table: Table, name: str) -> list[bytes]:
@@ -154,21 +154,22 @@ def _read_keys(table: Table, name: str) -> list[bytes]:
 
 
 def _read_groups(monitor: MonitorRequest, table: Table) -> tuple[list[Group], Ints]:
-    listed = [value for value in monitor.unknown_values if value is not None]
-    complete, unknown = np.ones(table.rows, dtype=np.bool_), np.zeros(table.rows, dtype=np.bool_)
-    for name in monitor.group_columns:
-        complete &= (given := filled(table, name))
-        if listed and given.any():
-            unknown |= table.matches(name, listed)[0]
-    codes = np.where(unknown, UNKNOWN, ABSENT)
-    if not (known := complete & ~unknown).any():
+    """A column that the call lacks is like an empty one."""
+    names, listed = monitor.group_columns, monitor.unknown_values
+    complete = np.logical_and.reduce([filled(table, name) for name in names])
+    codes = np.full(table.rows, ABSENT)
+    if sent := [name for name in names if has_column(table, name)]:
+        # A row with only a label has no group to give, so an empty cell is judged with its event.
+        values = listed and ([value for value in listed if value is not None] or None)
+        codes[find_unknown_values(table, sent, values, warn_of_unused=False).rows] = UNKNOWN
+    if not (known := complete & (codes != UNKNOWN)).any():
         return [], codes
     table = table.take(known)
     for name in monitor.group_columns:
         column = table.column(name)
         if (long := np.array(list(map(len, column.values))) > LONGEST_ID).any():
             table.refuse(name, column.spread(long), "is too long for a group's name", "/data")
-        # A group may have several spellings, so `record` makes the exact count.
+        # A group may have several spellings, so the exact count is made with the events.
         if len(column.distinct(10 * MOST_GROUPS)) == 10 * MOST_GROUPS:
             detail = f"Column {quote(name)} has too many different values. {GROUP_LIMIT}."
             raise InvalidInput(detail, pointer="/data", column=name)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from app.features.rates.schemas import DateOrder, Every, GroupTally, Limits, Period
 from app.inputs.schemas import Confidence, Favorable, Gaps, Output
-from app.schemas.common import Data, Group, Label, Labels, Notice, Schema
+from app.schemas.common import Data, Finding, Group, Label, Labels, Notice, Schema
 
 MonitorStatus = Literal["watching", "alarm"]
 
@@ -18,7 +18,8 @@ class MonitorRequest(Output):
     group_columns: list[str] = Field(min_length=1, max_length=10)
     """The columns whose values form the groups. Several mean their intersections."""
     label_column: str | None = None
-    """The true yes/no outcome, which may be sent later than the decision."""
+    """The true yes/no outcome, which may be sent later than the decision. A monitor without it
+    can never take labels."""
     limits: Limits
     """The limits whose breach raises an alarm. They hold between any two groups."""
     confidence: Confidence = 0.95
@@ -28,9 +29,10 @@ class MonitorRequest(Output):
     positive_label: Labels | None = None
     """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
     each listed value is yes and any other is no."""
-    unknown_values: list[Label | None] = Field(default=[], max_length=100)
-    """Group values that mean "not known", such as "Declined"; null stands for an empty cell. Those
-    events join no comparison, and are counted in `unknown_events`."""
+    unknown_values: list[Label | None] | None = Field(default=None, max_length=100)
+    """Group values that mean "not known"; null stands for an empty cell. Those events join no
+    comparison, and are counted in `unknown_events`. Values that can mean nothing else, such as
+    "Declined", need not be listed. An empty list makes every value a group."""
     missing: Literal["error", "drop"] = "error"
     """Whether a row with a new id that lacks its group or decision is an error, or is dropped."""
     missing_labels: Literal["keep"] = "keep"
@@ -50,14 +52,16 @@ class MonitorRequest(Output):
 
 class EventsRequest(Schema):
     data: Data
-    """Decisions, in the order in which they were made, or the labels of earlier ones."""
+    """Decisions, or the labels of earlier ones, in any order."""
     id_column: str
     """Each event's id. Sending the same id again never makes a second event."""
     time_column: str | None = None
-    """Each decision's date or time, written in any usual way. Rows count in that order. By default
-    it is now."""
+    """Each decision's date or time, written in any usual way. Rows count in that order, and those
+    of one time count together. By default all were made now."""
     date_order: DateOrder | None = None
     """How to read a date such as 01/02/2024. It is needed only where the dates leave a doubt."""
+    correct_labels: bool = False
+    """Whether a label replaces a different one that its event has. Otherwise that is an error."""
 
     @model_validator(mode="after")
     def _order_has_dates(self) -> Self:
@@ -67,12 +71,14 @@ class EventsRequest(Schema):
 
 
 class Recorded(Schema):
-    """Each row of the call is counted once, in one of the first four fields."""
+    """Each row of the call is counted once, in one of the first five fields."""
 
     added: int
     """The rows that became new events, with or without a label."""
     labelled: int
     """The rows that gave a known event its label."""
+    corrected: int = 0
+    """The rows that changed an event's label."""
     repeated: int
     """The rows that said nothing new."""
     dropped: int
@@ -81,6 +87,17 @@ class Recorded(Schema):
     """The monitor's status after these rows."""
     warnings: list[Notice]
     """What to know about how the rows were read."""
+
+
+class Began(Schema):
+    """The day of the decisions from which a limit was exceeded, with a range at `confidence`."""
+
+    value: date
+    """The most likely day. If it is the first that was watched, the excess may be older."""
+    low: date
+    """The earliest plausible day."""
+    high: date
+    """The latest plausible day."""
 
 
 class Alarm(Schema):
@@ -96,14 +113,16 @@ class Alarm(Schema):
     """Their rates in the stretch. It was picked for its gap, so these tend to overstate it."""
     bound: float
     """Allowing for chance, the gap in the stretch is at least this, or the ratio at most this."""
+    began: Began | None = None
+    """When the excess began. Null for an alarm that release 0.2.0 raised."""
     raised_at: datetime
-    """The time of the row that raised it."""
+    """The time of the rows that raised it."""
     events: int
-    """How many events the monitor had at that row."""
+    """How many events the monitor had with those rows."""
     position: int
-    """Where that row stands among the monitor's `stretches` of the time."""
+    """Where those rows end among the monitor's `stretches` of the time."""
     since: date
-    """The date of the stretch's first row, or that of `raised_at` if that is earlier."""
+    """The first date of the stretch that proved it. The excess may have begun on another."""
     stretch: int
     """The stretch's length, in decisions or, if the limit needs labels, in labels."""
     acknowledged_at: datetime | None = None
@@ -139,10 +158,15 @@ class Stretch(Schema):
 class Monitor(MonitorSummary, MonitorRequest):
     """The intervals here describe one look each. Only `alarms` allow for looking again."""
 
+    finding: Finding | None = None
+    """What the monitor shows now, in the words of its report."""
     warnings: list[Notice]
     """What to know before relying on the status."""
     alarms: list[Alarm]
     """Every alarm, oldest first."""
+    unknown_values: list[Label | None] = []
+    """The group values that are set aside: those listed, and those met that can mean nothing
+    else."""
     unknown_events: int
     """Of `events`, those whose group is not known."""
     negative_predictions: list[str]
@@ -158,4 +182,4 @@ class Monitor(MonitorSummary, MonitorRequest):
     periods: list[Period]
     """The events by their date, oldest first."""
     stretches: list[Stretch]
-    """The decisions in order of arrival. Older stretches are longer."""
+    """The decisions in the order in which they were counted."""

@@ -1,12 +1,11 @@
 """What a monitor remembers between calls. It is stored as JSON, so a new field needs a default."""
 
-from collections.abc import Sequence
 from datetime import date, timedelta
 
 import numpy as np
 from pydantic import BaseModel
 
-from app.core.monitoring.alarms import CELLS, RESTART_EVERY, Breach, Limit, Watch
+from app.core.monitoring.alarms import CELLS, Limit, Watch
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.rates import SELECTION_RATE
 from app.core.types import Ints
@@ -34,37 +33,46 @@ def to_date(day: int) -> date:
 
 
 class Stream(BaseModel):
-    """A `Watch` with its arrays as flat lists, and the day on which each of its restarts began."""
+    """A `Watch` with its arrays as flat lists, and the day on which each of its stretches began."""
 
-    seen: int = 0
     cells: list[int] = []
     before: dict[int, list[int]] = {}
     first: list[int] = []
     last: list[int] = []
+    revisions: dict[int, int] | None = None
     days: dict[int, int] = {}
+
+    @property
+    def seen(self) -> int:
+        return sum(self.cells)
 
     def watch(self) -> Watch:
         return Watch(
-            self.seen,
             _by_cell(self.cells),
             {restart: _by_cell(cells) for restart, cells in self.before.items()},
             np.array(self.first, dtype=np.intp),
             np.array(self.last, dtype=np.intp),
+            self.revisions,
         )
 
-    def add(
-        self, groups: Ints, cells: Ints, days: Ints, limits: Sequence[Limit], risk: float
-    ) -> list[tuple[Breach, int, date]]:
-        """Each breach, the position of the event that showed it, and its stretch's first date."""
-        watch, start = self.watch(), self.seen
-        restarts = range(-start % RESTART_EVERY, len(days), RESTART_EVERY)
-        began = self.days | {(start + k) // RESTART_EVERY: int(days[k]) for k in restarts}
-        breaches = watch.add(groups, cells, limits, risk)
-        self.seen, self.cells = watch.seen, watch.cells.ravel().tolist()
+    def keep(self, watch: Watch, days: Ints) -> None:
+        """Take the state of a watch that has since counted events of these days."""
+        seen, self.cells = self.seen, watch.cells.ravel().tolist()
         self.before = {restart: was.ravel().tolist() for restart, was in watch.before.items()}
         self.first, self.last = watch.first.tolist(), watch.last.tolist()
-        self.days = {restart: began[restart] for restart in watch.before}
-        return [(b, b.end - start - 1, to_date(began[b.start // RESTART_EVERY])) for b in breaches]
+        self.revisions = watch.revisions
+        self.days = {
+            j: self.days[j] if j in self.days else int(days[sum(was) - seen])
+            for j, was in self.before.items()
+        }
+        self.days[0] = int(days.min(initial=self.days[0]))
+
+
+class LabelStream(Stream):
+    """Labels from `placed_from` on have their `label_position` stored. Release 0.2.0 kept none."""
+
+    revisions: dict[int, int] | None = {}
+    placed_from: int | None = None
 
 
 def _by_cell(flat: list[int]) -> Ints:
@@ -72,15 +80,21 @@ def _by_cell(flat: list[int]) -> Ints:
 
 
 class State(BaseModel):
-    """Groups are in order of appearance. Events before `watched_from` raise no more alarms."""
+    """Groups are in order of appearance. Events before `watched_from` raise no more alarms.
+
+    `columns` are those that had values in calls that added events, where that is known.
+    `set_aside` has some of each group column's values that plainly meant "not known".
+    """
 
     groups: list[Group] = []
+    columns: list[str] | None = None
+    set_aside: dict[str, list[str]] = {}
     negative_predictions: list[str] = []
     negative_labels: list[str] = []
     alarms: list[Alarm] = []
     watched_from: int = 0
     decisions: Stream = Stream()
-    labels: Stream = Stream()
+    labels: LabelStream = LabelStream()
 
     @property
     def open_alarms(self) -> list[Alarm]:

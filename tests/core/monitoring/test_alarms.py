@@ -1,35 +1,57 @@
-from math import comb
+from copy import deepcopy
 
 import numpy as np
 import pytest
+from scipy.special import rel_entr
 
-from app.core.monitoring.alarms import Watch, band, group_share, restart_share
-from app.core.monitoring.runs import looks_sorted
+from app.core.monitoring.alarms import CELLS, Watch, pair_share, share_of_risk
+from app.core.monitoring.bounds import evidence_needed, joint_bounds, plausible
+from app.core.monitoring.change import change_point
 from studies import monitor_trials as trials
+from studies.monitor_trials import one_by_one
 
 
 def chance_of_ever_missing(chances, risk):
-    """Exactly, by following the distribution of the hits on which the band has held so far."""
-    alive = np.ones(1)
-    for people, chance in enumerate(chances, 1):
-        alive = np.convolve(alive, [1 - chance, chance])
-        low, high = band(np.arange(people + 1.0), np.full(people + 1, float(people)), risk)
-        mean = chances[:people].mean()
-        alive[(mean < low) | (mean > high)] = 0
+    """Exactly, by following the distribution of two groups' hits while the bounds have held.
+
+    Each row of `chances` has the chance of one more event in each group.
+    """
+    alive = np.ones((1, 1))
+    for people, (p, q) in enumerate(chances, 1):
+        alive = np.pad(alive, (0, 1))
+        alive = (1 - p) * alive + p * np.roll(alive, 1, axis=0)
+        alive = (1 - q) * alive + q * np.roll(alive, 1, axis=1)
+        hits = np.tile(np.arange(people + 1.0), (2, 1))
+        evidence = evidence_needed(np.full(people + 1, risk))
+        most, least = joint_bounds(hits, np.full_like(hits, people), evidence)
+        first, second = chances[:people].mean(axis=0)
+        alive *= ((most >= first)[:, None] & (least <= second)).any(axis=-1)
     return 1 - alive.sum()
 
 
 @pytest.mark.parametrize(
     "chances",
-    [np.full(600, 0.5), np.full(600, 0.02), np.repeat([0.9, 0.1], 300), np.linspace(0, 1, 600)],
+    [
+        np.full((150, 2), 0.5),
+        np.tile([0.1, 0.02], (150, 1)),
+        np.repeat([[0.9, 0.2], [0.1, 0.6]], 75, axis=0),
+        np.linspace([0, 1], [1, 0], 150),
+    ],
 )
-def test_a_band_holds_the_mean_chance_after_every_event(chances):
-    assert 0 < chance_of_ever_missing(chances, 0.2) <= 0.2
+def test_the_bounds_hold_both_mean_chances_after_every_event(chances):
+    assert 1e-9 < chance_of_ever_missing(chances, 0.5) <= 0.5
+
+
+def test_no_plausible_chance_has_that_much_evidence_against_it():
+    hits = np.arange(1.0, 200)
+    for chance in plausible(hits, np.full(199, 200.0), np.full(199, 6.0)):
+        assert (rel_entr(hits, 200 * chance) + rel_entr(200 - hits, 200 - 200 * chance) < 6).all()
 
 
 def test_the_shares_of_the_risk_never_add_up_to_more_than_all_of_it():
-    for share in (restart_share, group_share):
-        assert 0.9 < share(np.arange(100_000)).sum() <= 1
+    assert 0.9 < share_of_risk(np.arange(100_000)).sum() <= 1
+    later = np.maximum(*np.indices((100, 100)))[~np.eye(100, dtype=bool)]
+    assert 0.9 < pair_share(later).sum() <= 1
 
 
 @pytest.mark.parametrize("name", trials.WITHIN_LIMITS)
@@ -46,12 +68,12 @@ def test_a_breach_does_not_depend_on_the_batches_and_describes_its_stretch():
     fair, unfair = (trials.steady([0.5, 0.3, 0.2], [0.5, p, 0.5]) for p in (0.5, 0.25))
     groups, cells = np.concatenate([fair(rng, 9_321), unfair(rng, 6_000)], axis=1)
     limits = [trials.GAP, trials.RATIO]
-    whole = Watch().add(groups, cells, limits, 0.05)
+    whole = one_by_one(Watch(), (groups, cells), limits)
     assert len(whole) == 2
 
     watch, first = Watch(), {}
-    for part in np.split(np.arange(len(groups)), np.sort(rng.integers(len(groups), size=150))):
-        for breach in watch.add(groups[part], cells[part], limits, 0.05):
+    for part in np.split(np.arange(len(groups)), np.unique(50 * rng.integers(1, 300, size=150))):
+        for breach in one_by_one(watch, (groups[part], cells[part]), limits):
             first.setdefault(breach.limit, breach)
     assert set(first.values()) == set(whole)
 
@@ -59,46 +81,60 @@ def test_a_breach_does_not_depend_on_the_batches_and_describes_its_stretch():
         within = slice(breach.start, breach.end)
         rates = [cells[within][groups[within] == g].mean() for g in breach.groups]
         assert (breach.groups[0], breach.rates) == (1, pytest.approx(rates))
-        assert rates[0] < breach.bounds[0] < breach.bounds[1] < rates[1]
+        assert breach.limit.gap < breach.least_gap < rates[1] - rates[0]
+        assert rates[0] / rates[1] < breach.most_ratio < breach.limit.ratio
 
 
 def test_a_group_that_comes_late_is_watched_too():
     rng, watch = np.random.default_rng(4), Watch()
-    assert not watch.add(*trials.steady([0.5, 0.5], [0.5, 0.5])(rng, 20_000), [trials.GAP], 0.05)
+    assert not one_by_one(watch, trials.steady([0.5, 0.5], [0.5, 0.5])(rng, 20_000), [trials.GAP])
     three = trials.steady([0.4, 0.4, 0.2], [0.5, 0.5, 0.2])
-    (breach,) = watch.add(*three(rng, 5_000), [trials.GAP], 0.05)
+    (breach,) = one_by_one(watch, three(rng, 5_000), [trials.GAP])
     assert breach.groups[0] == 2
 
 
 def test_what_is_kept_grows_with_the_logarithm_of_the_length():
-    watch, zeros = Watch(), np.zeros(512_000, dtype=np.intp)
-    watch.add(zeros, zeros, [], 0.05)
+    watch, zeros = Watch(), np.zeros(512 * 50, dtype=np.intp)
+    one_by_one(watch, (zeros, zeros), [])
     ages = np.sort(512 - np.array(list(watch.before)))
     assert len(ages) < 40
     assert (ages[1:] <= 2 * ages[:-1]).all()
 
 
-def test_chance_hardly_ever_looks_sorted():
-    def orders(a, b, runs):
-        """How many orders of a noes and b yeses have that many runs."""
-        more, fewer = (runs + 1) // 2 - 1, runs // 2 - 1
-        return comb(a - 1, more) * comb(b - 1, fewer) + comb(a - 1, fewer) * comb(b - 1, more)
-
-    def flagged(a, b, runs):
-        noes, yeses = np.array_split([0] * a, (runs + 1) // 2), np.array_split([1] * b, runs // 2)
-        values = np.concatenate([(noes, yeses)[k % 2][k // 2] for k in range(runs)])
-        return looks_sorted(values, np.zeros_like(values))
-
-    for a, b in [(20, 20), (11, 110), (15, 30), (40, 40), (100, 300)]:
-        ways = sum(orders(a, b, runs) for runs in range(2, 20) if flagged(a, b, runs))
-        assert 0 < ways / comb(a + b, a) < 1e-9
+def test_forty_events_can_raise_an_alarm():
+    groups = np.arange(40) % 2
+    assert one_by_one(Watch(), (groups, groups), [trials.RATIO])
 
 
-@pytest.mark.parametrize("chances", [(0.5, 0.5), (0.9, 0.1), (0.9, 0), (0.02, 1), (0.001, 0.001)])
-@pytest.mark.parametrize("before", [2_000, 20_000, 38_000])
-def test_a_drift_does_not_look_sorted(chances, before):
-    rng = np.random.default_rng(0)
-    values = (rng.random(40_000) < np.repeat(chances, [before, 40_000 - before])).astype(int)
-    groups = rng.integers(2, size=40_000)
-    assert not looks_sorted(values, groups)
-    assert looks_sorted(np.sort(values), np.zeros_like(groups))
+def test_corrected_counts_are_those_of_a_watch_that_had_the_right_labels_at_once():
+    rng = np.random.default_rng(5)
+    groups, right = trials.labelled(rng, 3_000)
+    wrong, changed = right.copy(), np.flatnonzero(rng.random(2_000) < 0.2)
+    wrong[changed] ^= 6
+    corrected, direct = Watch(revisions={}), Watch(revisions={})
+    one_by_one(corrected, (groups, wrong), [])
+    one_by_one(direct, (groups, right), [])
+    corrected.correct(groups[changed], wrong[changed], right[changed], changed)
+    np.testing.assert_equal((corrected.cells, corrected.before), (direct.cells, direct.before))
+    assert corrected.revisions == {j: 1 for j in direct.before if 50 * j <= changed.max()}
+
+
+def test_a_corrected_stretch_needs_more_evidence():
+    watch, groups = Watch(revisions={}), np.arange(200) % 2
+    watch.add(groups, 4 + groups, np.zeros(200), [], 0.05)
+    revised, nothing = deepcopy(watch), np.zeros(0, dtype=np.intp)
+    revised.correct(*np.array([[0], [4], [4], [0]]))
+    once, twice = (one_by_one(w, (nothing, nothing), trials.ODDS)[0] for w in (watch, revised))
+    assert twice.least_gap < once.least_gap
+
+
+def test_corrections_seldom_alarm_a_stream_within_its_limits():
+    assert trials.corrected_alarms(streams=10, size=6_000, calls=6) == 0
+
+
+def test_the_change_point_is_where_the_gap_opens_and_not_where_everyone_falls():
+    approved = np.repeat([[90, 90], [40, 40], [10, 40]], [10, 10, 3], axis=0)
+    cells = np.zeros((23, 2, CELLS), dtype=np.intp)
+    cells[..., 0], cells[..., 1] = 100 - approved, approved
+    assert change_point(cells, trials.RATIO, (0.1, 0.4), 0.95) == (20, 19, 20)
+    assert change_point(cells * [[1], [0]], trials.RATIO, (0.1, 0.4), 0.95) is None

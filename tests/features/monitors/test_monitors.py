@@ -4,10 +4,12 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from app.core.errors import InvalidInput, NotFound
 from app.features.monitors import monitor_report, monitors
 from app.features.monitors.events import record_events
+from app.storage.tables import monitor_events, monitor_states
 
 SETTINGS = {
     "name": "Loans",
@@ -130,15 +132,18 @@ def test_counts_and_periods_are_those_of_an_audit(run):
 
 
 def test_an_alarm_is_the_same_however_the_rows_are_sent_and_acknowledging_starts_afresh(run):
-    columns = stream(12_000, [0.3, 0.6]) | {"t": ["2026-03-01T10:30:00+01:00"] * 12_000}
+    columns = stream(12_000, [0.3, 0.6]) | {
+        "t": [f"2026-03-01T10:{k // 200:02}:00+01:00" for k in range(12_000)]
+    }
     whole, parts = Watched(run), Watched(run)
     assert whole.send(columns, time_column="t").status == "alarm"
-    for start in range(0, 12_000, 1_717):
-        parts.send({k: v[start : start + 1_717] for k, v in columns.items()}, time_column="t")
+    for start in range(0, 12_000, 1_800):
+        parts.send({k: v[start : start + 1_800] for k, v in columns.items()}, time_column="t")
     (alarm,) = whole.read().alarms
     assert [alarm] == parts.read().alarms
     assert (alarm.limit, alarm.groups) == ("min_impact_ratio", [{"g": "F"}, {"g": "M"}])
-    assert (alarm.events < 5_000, alarm.raised_at.isoformat()) == (True, columns["t"][0])
+    assert alarm.events < 5_000
+    assert alarm.raised_at.isoformat() == columns["t"][alarm.events - 1]
     assert 0.5 < alarm.bound < 0.8
     assert "Alarm: the impact ratio broke its limit" in whole.page()
 
@@ -173,9 +178,15 @@ def test_it_warns_where_silence_would_mislead(run):
     assert "No alarm has been raised in 0 events" in monitor.page()
     monitor.send(columns | {"y": [k % 2 if p else None for k, p in enumerate(columns["p"])]})
     assert monitor.codes() == ["selective_labels"]
+    read = monitor.read()
+    assert "opportunity gap cannot be tested, because labels are missing" in read.finding.headline
+    assert (
+        read.gaps.equal_opportunity.value is read.groups[0].rates.true_positive_rate.value is None
+    )
     mistyped = Watched(run, positive_prediction="aproved")
     mistyped.send(columns | {"p": ["denied"] * 1_000})
     assert "absent_value" in mistyped.codes()
+    assert "but every decision was read as no" in mistyped.read().finding.headline
     with pytest.raises(InvalidInput, match="third value"):
         mistyped.send([ANA | {"p": "approved"}])
 
@@ -226,30 +237,200 @@ def test_rows_count_in_the_order_of_their_times(run, form):
     assert exported.read().alarms == arrived.read().alarms
 
 
-@pytest.mark.parametrize(
-    ("names", "cause", "more"),
-    [("gp", "decision", {}), ("p", "decision", {"time_column": "t"}), ("gy", "label", {})],
-)
-def test_sorted_rows_are_refused_where_no_time_puts_them_in_order(run, names, cause, more):
-    monitor, rows = Watched(run), fair(1_000).with_columns(t=pl.lit("2026-03-01"))
-    with pytest.raises(InvalidInput, match=f"sorted by their {cause}.*by id"):
-        monitor.send(by(rows, *names), **more)
-    assert monitor.read().events == 0
-    assert monitor.send(by(rows, "id"), **more).status == "watching"
-    assert monitor.send(by(rows, *names), **more).repeated == 1_000
+def test_a_time_of_day_counts_in_any_spelling(run):
+    monitor = Watched(run)
+    monitor.send(stream(200, [0, 1]) | {"t": ["1 Mar 2026 9:30 PM"] * 200}, time_column="t")
+    assert monitor.read().alarms[0].raised_at.isoformat() == "2026-03-01T21:30:00+00:00"
 
 
-def test_rows_sorted_by_group_get_a_warning(run):
-    (warning,) = Watched(run).send(by(fair(2_100), "g")).warnings
-    assert warning.code == "sorted_by_group"
+@pytest.mark.parametrize("more", [{}, {"time_column": "t"}])
+@pytest.mark.parametrize("drop", [0, 0.8])
+def test_a_month_in_any_order_leaves_a_monitor_as_if_it_were_shuffled(run, more, drop):
+    rng = np.random.default_rng(3)
+    rows = fair(1_500).with_columns(
+        p=pl.col("p") * ((pl.col("g") == "M") | pl.Series(rng.random(1_500) >= drop)),
+        t=pl.Series([f"2026-03-{day:02}" for day in rng.integers(1, 31, 1_500)]),
+    )
+    read = []
+    for names in (["id"], "p", "gp", "gy"):
+        monitor = Watched(run)
+        answer = monitor.send(by(rows, *names) | {"id": list(range(1_500))}, **more)
+        assert (answer.status, answer.warnings) == ("alarm" if drop else "watching", [])
+        unsteady = {"id": True, "created_at": True, "alarms": {"__all__": {"raised_at"}}}
+        read.append(monitor.read().model_dump(exclude=unsteady))
+    assert read[1:] == read[:-1]
 
 
-def test_late_labels_count_in_the_order_of_their_decisions(run):
+@pytest.mark.parametrize("names", ["p", "g"])
+def test_a_file_sorted_by_decision_or_group_may_come_in_several_calls(run, names):
+    monitor = Watched(run)
+    for part in fair(3_000).sort(names, maintain_order=True).iter_slices(400):
+        assert monitor.send(part.to_dict(as_series=False)).status == "watching"
+
+
+def test_groups_that_never_meet_are_not_passed_over_in_silence(run):
+    monitor = Watched(run, limits={"min_impact_ratio": 0.8})
+    for part in pl.DataFrame(stream(10_000, [0.2, 0.6])).partition_by("g"):
+        monitor.send(part.to_dict(as_series=False))
+    assert re.search(
+        r"but .* impact ratio is 0\.3\d+, which is beyond", monitor.read().finding.headline
+    )
+
+
+def test_a_label_may_stand_above_its_decision(run):
+    assert tally(Watched(run).send([{"id": "a", "y": 1}, ANA])) == (1, 1, 0, 0)
+
+
+def test_late_labels_count_in_any_order(run):
     monitor, rows = Watched(run), fair(6_000)
-    monitor.send(by(rows.drop("y"), "id"))
+    monitor.send(by(rows.drop("y"), "g", "p"))
     late = by(rows, "p", "g")
     answer = monitor.send({"id": late["id"], "y": late["y"]})
     assert (answer.labelled, answer.status) == (6_000, "watching")
+
+
+def test_a_large_gap_in_a_small_stream_is_seen_without_dates(run):
+    def decisions(start, women, men):
+        approved = [k < share * 250 for share in (women, men) for k in range(250)]
+        return {
+            "id": list(range(start, start + 500)),
+            "g": ["F"] * 250 + ["M"] * 250,
+            "p": approved,
+        }
+
+    monitor = Watched(run)
+    assert monitor.send(decisions(0, 0.5, 0.5)).status == "watching"
+    assert monitor.send(decisions(500, 0.14, 0.71)).status == "alarm"
+
+
+@pytest.mark.parametrize("name", ["F", "of a name that has a great many words " * 2])
+def test_the_headline_says_when_a_gap_began(run, name):
+    monitor = Watched(run)
+    days = [f"2026-09-{day:02}" for day in range(1, 31)] + ["2026-10-01", "2026-10-02"]
+    rows = [
+        {"id": f"{day} {k}", "g": [name, "M"][k % 2], "t": day}
+        | {"p": k % 2 if day > "2026-10" else k // 2 % 2}
+        for day in days
+        for k in range(32)
+    ]
+    monitor.send(rows, time_column="t")
+    read = monitor.read()
+    assert [str(day) for _, day in read.alarms[0].began] == [
+        "2026-10-01",
+        "2026-09-30",
+        "2026-10-01",
+    ]
+    assert "broke its limit from about 1 October 2026" in read.finding.headline
+    assert len(read.finding.headline.split()) <= 35
+    assert read.finding.headline in monitor.page()
+    assert any("good outcome" in note for note in read.finding.notes)
+
+
+def test_a_label_is_corrected_only_where_the_call_says_so(run):
+    monitor, default = Watched(run), {"id": "a", "y": 0}
+    monitor.send([ANA | {"y": 1}])
+    with pytest.raises(InvalidInput, match="set correct_labels to true"):
+        monitor.send([default])
+    for rows in ([default, default | {"y": 1}], [default | {"y": 1}, default]):
+        with pytest.raises(InvalidInput, match="both labels in this call"):
+            monitor.send(rows, correct_labels=True)
+    first, again = (monitor.send([default], correct_labels=True) for _ in range(2))
+    assert (first.corrected, first.labelled, again.corrected, again.repeated) == (1, 0, 0, 1)
+    read = monitor.read()
+    assert (read.events, read.labelled, read.groups[0].counts.fp) == (1, 1, 1)
+    assert read.groups[0].counts.tp == 0
+
+
+def stored_state(run, monitor):
+    with run.database.transaction() as connection:
+        own = monitor_states.c.id == monitor.id
+        return json.loads(connection.scalar(sa.select(monitor_states.c.content).where(own)))
+
+
+def test_corrections_leave_the_counts_that_the_right_labels_would_have(run):
+    rows = fair(2_000).with_columns(t=pl.format("2026-03-{}", pl.col("id") // 100 + 1))
+    direct, corrected = Watched(run), Watched(run)
+    for monitor, label in (
+        (direct, pl.col("y")),
+        (corrected, pl.col("y") | (pl.col("id") % 3 == 0)),
+    ):
+        monitor.send(by(rows.drop("y"), "p"), time_column="t")
+        for half in rows.select("id", label).reverse().iter_slices(1_000):
+            monitor.send(half.to_dict(as_series=False))
+    assert corrected.send(by(rows.select("id", "y"), "y"), correct_labels=True).corrected > 100
+    assert corrected.read().periods == direct.read().periods
+    one, other = (stored_state(run, each)["labels"]["before"] for each in (direct, corrected))
+    assert len(one) > 10
+    assert one == other
+
+
+def test_corrections_alone_raise_an_alarm(run):
+    monitor, rows = Watched(run), pl.DataFrame(stream(2_000, [0.5, 0.5]))
+    assert monitor.send(by(rows.with_columns(y=1), "id")).status == "watching"
+    defaults = rows.filter(g="F", p=1).select("id", y=0)[:400]
+    assert monitor.send(by(defaults, "id"), correct_labels=True).status == "alarm"
+    (alarm,) = monitor.read().alarms
+    assert (alarm.limit, alarm.groups[0], alarm.events) == ("equal_opportunity", {"g": "F"}, 2_000)
+
+
+def test_a_monitor_of_release_0_2_takes_corrections_and_goes_on_watching(run):
+    monitor, rows = Watched(run), fair(3_000)
+    for part in rows.iter_slices(1_000):
+        monitor.send(part.to_dict(as_series=False))
+    # That release also began a stretch after each 1,000 events, but stored none of these.
+    state = stored_state(run, monitor)
+    del state["columns"], state["labels"]["placed_from"], state["labels"]["revisions"]
+    with run.database.transaction() as connection:
+        for table, values in (
+            (monitor_states, {"content": json.dumps(state).encode()}),
+            (monitor_events, {"label_position": None}),
+        ):
+            connection.execute(sa.update(table).where(table.c.id == monitor.id), values)
+    assert monitor.send(by(rows.with_columns(note=1), "id")).repeated == 3_000
+    monitor.send([ANA | {"y": 1}])
+    changed = rows[::100].select("id", y=~pl.col("y"))
+    assert monitor.send(by(changed, "id"), correct_labels=True).corrected == 30
+    labels = stored_state(run, monitor)["labels"]
+    assert [sum(cells) for cells in labels["before"].values()] == [0, 3_000]
+    counts = [
+        n
+        for g in monitor.read().groups
+        for n in (0, 0, g.counts.tn, g.counts.fp, g.counts.fn, g.counts.tp)
+    ]
+    assert labels["cells"] == counts
+    assert monitor.send(stream(500, [0.14, 0.71], 5_000)).status == "alarm"
+
+
+@pytest.mark.parametrize("missing", ["error", "drop"])
+def test_labels_for_a_monitor_with_no_label_column_are_refused_by_name(run, missing):
+    monitor = Watched(run, label_column=None, limits={"min_impact_ratio": 0.8}, missing=missing)
+    decision = ANA | {"branch": "North", "repaid": None}
+    assert (monitor.send([decision]).added, monitor.send([decision]).repeated) == (1, 1)
+    for row in (decision | {"repaid": 1}, {"id": "a", "repaid": 1}):
+        with pytest.raises(InvalidInput, match="no label_column") as caught:
+            monitor.send([row])
+        assert '"repaid"' in str(caught.value)
+    with pytest.raises(InvalidInput, match="no label_column"):
+        monitor.send([decision], correct_labels=True)
+
+
+@pytest.mark.parametrize(("listed", "unknown"), [(None, 1), (["x", None], 1), ([], 0)])
+def test_a_group_that_means_not_known_is_set_aside_and_named(run, listed, unknown):
+    monitor = Watched(run, unknown_values=listed)
+    monitor.send([ANA, {"id": "b", "g": "Declined", "p": 0}])
+    assert monitor.send([{"id": "a", "g": None, "y": 1}, {"id": "b", "y": 1}]).labelled == 2
+    read = monitor.read()
+    assert (read.unknown_events, len(read.groups)) == (unknown, 2 - unknown)
+    assert ("“Declined”" in read.finding.notes[-1]) == bool(unknown)
+    assert "placeholder_group" in monitor.codes()
+
+
+def test_a_gap_that_no_missing_label_could_close_still_alarms(run):
+    rows = pl.DataFrame(stream(6_000, [0.2, 0.8]))
+    known = (pl.col("p") == 1) | (pl.col("id") % 10 > 0)
+    monitor = Watched(run, limits={"max_gap": {"equal_opportunity": 0.05}})
+    assert monitor.send(by(rows.with_columns(y=pl.when(known).then(1)), "id")).status == "alarm"
+    assert monitor.codes() == ["selective_labels"]
 
 
 def test_an_alarm_is_never_raised_before_its_evidence_began(run):
@@ -260,14 +441,13 @@ def test_an_alarm_is_never_raised_before_its_evidence_began(run):
     assert alarm.since <= alarm.raised_at.date()
 
 
-def test_a_pending_label_is_no_error_and_a_misnamed_one_is_pointed_out(run):
+def test_a_pending_label_is_no_error_and_a_misnamed_one_is_refused(run):
     monitor = Watched(run)
     monitor.send([ANA, ANA | {"id": "b"}])
     assert tally(monitor.send({"id": ["a", "b"], "y": [None, 1]})) == (0, 1, 1, 0)
-    (warning,) = monitor.send([ANA | {"outcome": 1}]).warnings
-    assert (warning.code, '"y"' in warning.message) == ("no_labels", True)
-    with pytest.raises(InvalidInput, match='no value in "y"'):
-        monitor.send([{"id": "a", "outcome": 1}])
+    for row in (ANA, {"id": "a"}):
+        with pytest.raises(InvalidInput, match='Labels belong in a column named "y"'):
+            monitor.send([row | {"outcome": 1}])
 
 
 @pytest.mark.parametrize(("threshold", "warned"), [(0.65, True), (99, False)])

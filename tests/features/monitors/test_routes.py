@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import polars as pl
 import sqlalchemy as sa
 
 from app.features.monitors.monitors import PATH
@@ -62,6 +63,17 @@ def test_a_rule_records_what_it_decided_once(client):
     assert (read["events"], round(selected)) == (300, sum(each["decision"] for each in decided))
     refused = client.post(path, json=body | {"monitor_id": "unknown"})
     assert (refused.status_code, refused.json()["errors"][0]["pointer"]) == (422, "/monitor_id")
+
+
+def test_a_fair_rule_raises_no_alarm_on_a_file_that_is_sorted_by_score(client):
+    fit = request() | {"criterion": "demographic_parity", "tolerance": 0.01}
+    rule = client.post("/v1/classifier/fits", json=fit).json()["result"]["rule_id"]
+    url, people = create(client, group_columns=["group"]), pl.DataFrame(cohort(4_000, seed=1))
+    body = events(people.sort("score").to_dict(as_series=False))
+    body["monitor_id"] = url.rpartition("/")[2]
+    client.post(f"/v1/classifier/rules/{rule}/decisions", json=body).raise_for_status()
+    read = client.get(url).json()
+    assert (read["events"], read["status"]) == (4_000, "watching")
 
 
 def stored_events(url):

@@ -1,0 +1,140 @@
+"""What a monitor shows now: its open alarms, or how little their absence means."""
+
+import numpy as np
+
+from app.core.monitoring.labels import is_distorted
+from app.core.stats.counts import Counts
+from app.core.stats.criteria import CRITERIA
+from app.core.stats.rates import RATES
+from app.core.stats.verdicts import Bounds, lowest_ratio
+from app.features.monitors.schemas import Alarm, Monitor
+from app.features.monitors.state import limits_of
+from app.features.rates.report import estimates, sentences
+from app.inputs.groups import doubtful_groups
+from app.reports import words
+from app.schemas.common import Finding
+
+
+def find(monitor: Monitor, counts: Counts) -> Finding:
+    """`counts` are those of `monitor.groups`, over all events."""
+    open_ = [alarm for alarm in monitor.alarms if alarm.acknowledged_at is None]
+    untested = _untested(monitor, counts)
+    notes = [_evidence(alarm) for alarm in open_]
+    notes += [f"So far, {each}." for each in (untested if open_ else untested[1:])]
+    if open_:
+        headline = _alarm(open_[0], more=len(open_) - 1)
+    else:
+        doubts = [*untested, *_beyond_limits(monitor)]
+        ending = f"but {doubts[0]}" if doubts else "which does not show that the limits are met"
+        headline = f"{_no_alarm(monitor)}, {ending}."
+        notes.append("A small excess, or one in a small group, takes many events to prove.")
+    notes += [sentences.good_outcome(monitor), *_readings(monitor)]
+    return Finding(headline=headline, notes=notes)
+
+
+def overall_ratio(monitor: Monitor) -> Bounds | None:
+    """The lowest impact ratio over all events, as an audit would give it."""
+    if len(groups := monitor.groups) < 2:
+        return None
+    people, selected = np.array([(each.size, each.selected) for each in groups], dtype=float).T
+    favored = selected if monitor.favorable == "yes" else people - selected
+    doubtful = doubtful_groups([each.group for each in groups], None)
+    return lowest_ratio(favored, people, None, risk=1 - monitor.confidence, doubtful=doubtful)
+
+
+def _figure(limit: str) -> str:
+    return "impact ratio" if limit == "min_impact_ratio" else f"{CRITERIA[limit].words} gap"
+
+
+def _rate(alarm: Alarm) -> str:
+    return RATES[alarm.rate].words if alarm.rate in RATES else "rate of good outcomes"
+
+
+def _alarm(alarm: Alarm, *, more: int) -> str:
+    when = f" from about {words.day(alarm.began.value)}" if alarm.began else ""
+    opening = f"Alarm: the {_figure(alarm.limit)} broke its limit{when}"
+    others = f"; {words.counted(more, 'other limit')} broke too" if more else ""
+    lower, higher = words.group_phrases(*alarm.groups)
+    return words.headline(
+        f"{opening}, with a lower {_rate(alarm)} for {lower} than for {higher}{others}.",
+        f"{opening}, with a lower {_rate(alarm)} for {lower}{others}.",
+        f"{opening}{others}.",
+    )
+
+
+def _evidence(alarm: Alarm) -> str:
+    lower, higher = (
+        f"{words.percent(rate)} for {who}"
+        for rate, who in zip(alarm.rates, words.group_phrases(*alarm.groups), strict=True)
+    )
+    counted = words.counted(alarm.stretch, "event")
+    text = (
+        f"In the {counted} that raised the alarm on {words.day(alarm.raised_at)}, the "
+        f"{_rate(alarm)} was {lower} and {higher}. That puts the {_figure(alarm.limit)} beyond its "
+        "limit by more than chance explains."
+    )
+    if (began := alarm.began) is None or began.low == began.high:
+        return text
+    return (
+        f"{text} The monitor's events put the start between {words.day(began.low)} and "
+        f"{words.day(began.high)}, most likely on {words.day(began.value)}."
+    )
+
+
+def _no_alarm(monitor: Monitor) -> str:
+    if not monitor.alarms:
+        return f"No alarm has been raised in {words.counted(monitor.events, 'event')}"
+    latest = max(alarm.acknowledged_at or monitor.created_at for alarm in monitor.alarms)
+    return f"No alarm has been raised since the last was acknowledged, on {words.day(latest)}"
+
+
+def _untested(monitor: Monitor, counts: Counts) -> list[str]:
+    """Each reason why a limit could hardly raise an alarm, whatever happened."""
+    if len(monitor.groups) < 2:
+        return ["no limit can be tested until there are two groups"]
+    if not (counts.all_selected.any() and counts.all_rejected.any()):
+        return [f"every decision was read as {words.yes_no(bool(counts.all_selected.any()))}"]
+    raised = {alarm.limit for alarm in monitor.alarms if alarm.acknowledged_at is None}
+    reasons = {}
+    for limit in limits_of(monitor):
+        if is_distorted(limit.rate, counts):
+            reasons[limit.name] = "labels are missing unevenly"
+        elif np.count_nonzero(limit.rate.denominator(counts)) < 2:
+            reasons[limit.name] = "it lacks the labels that it needs"
+    return [
+        f"the {_figure(name)} cannot be tested, because {reason}"
+        for name, reason in reasons.items()
+        if name not in raised
+    ]
+
+
+def _beyond_limits(monitor: Monitor) -> list[str]:
+    """The limits that one audit of all events would fail. After an alarm, that is no news."""
+    if monitor.alarms or monitor.gaps is None:
+        return []
+    beyond = [
+        f"the {_figure(name)} is at least {words.points(low)} points"
+        for name, bound in monitor.limits.max_gap.items()
+        if (low := getattr(monitor.gaps, name).low or 0) > bound
+    ]
+    if (ratio := overall_ratio(monitor)) and ratio.high < (monitor.limits.min_impact_ratio or 0):
+        beyond.insert(0, f"the lowest impact ratio is {estimates.ratio(ratio.value)}")
+    return [f"over all of them {each}, which is beyond its limit" for each in beyond]
+
+
+def _readings(monitor: Monitor) -> list[str]:
+    said = [
+        f"The {what} that were read as no are {words.listing(map(words.quoted, values))}."
+        for what, yes, values in (
+            ("decisions", monitor.positive_prediction, monitor.negative_predictions),
+            ("outcomes", monitor.positive_label, monitor.negative_labels),
+        )
+        if yes is not None and values
+    ]
+    if monitor.unknown_events:
+        events = words.counted(monitor.unknown_events, "event")
+        names = [words.quoted(v) if v else "an empty cell" for v in monitor.unknown_values]
+        said.append(
+            f"The comparisons leave out {events} whose group is not known ({words.listing(names)})."
+        )
+    return [" ".join(said)] if said else []
