@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.errors import invalid
+from evenhand.errors import EvenhandError, invalid
 from evenhand.frames import Frame, as_text, cells
 
 Floats = NDArray[np.float64]
@@ -28,14 +28,22 @@ def chances(rule: Mapping[str, Any], people: Frame) -> Floats:
         return _step_function(rule["steps"], scores)
     names, groups = rule["group_columns"], [entry["group"] for entry in rule["groups"]]
     known = [[group[name] for group in groups] for name in names]
-    rows = np.transpose([_codes(people, *pair) for pair in zip(names, known, strict=True)])
-    found = np.full(people.rows, np.nan)
-    for position, entry in enumerate(rule["groups"]):
-        own = [_places(values)[values[position].casefold()] for values in known]
+    values = [texts(people, name, complete=False) for name in names]
+    rows = np.transpose([_find(*pair) for pair in zip(values, known, strict=True)])
+    found, places = np.full(people.rows, np.nan), list(map(_places, known))
+    for group, entry in zip(groups, rule["groups"], strict=True):
+        own = [place[group[name].casefold()] for name, place in zip(names, places, strict=True)]
         members = (rows == own).all(axis=1)
         found[members] = _step_function(entry["steps"], scores[members])
+    if listed := [value or "" for value in rule.get("unknown_values", ())]:
+        unknown = np.isnan(found) & np.any([_find(own, listed) >= 0 for own in values], axis=0)
+        found[unknown] = _step_function(rule["unknown_steps"], scores[unknown])
     if np.isnan(found).any():
-        raise invalid(f"Row {np.isnan(found).argmax() + 1} is in a group that the rule never saw.")
+        row = int(np.isnan(found).argmax())
+        for name, own, seen, code in zip(names, values, known, rows[row], strict=True):
+            if code < 0:
+                raise _unseen(name, row, own[row], seen)
+        raise invalid(f"Row {row + 1} is in a group that the rule never saw.")
     return found
 
 
@@ -44,10 +52,10 @@ def draw(rule: Mapping[str, Any], person: str, chance: float) -> bool:
     return int.from_bytes(digest[:8], "big") < chance * 2.0**64
 
 
-def texts(people: Frame, name: str) -> list[str]:
+def texts(people: Frame, name: str, *, complete: bool = True) -> list[str]:
     found = list(map(as_text, cells(_column(people, name))))
-    if "" in found:
-        raise invalid(f'Column "{name}", row {found.index("") + 1}: the value is missing.')
+    if complete and "" in found:
+        raise _unseen(name, found.index(""), "", [])
     return found
 
 
@@ -67,16 +75,25 @@ def _places(values: Sequence[str]) -> dict[str, int]:
     return {_id_key(key): position for key, position in exact.items()} | exact
 
 
-def _codes(people: Frame, name: str, known: Sequence[str]) -> list[int]:
-    places, found, codes = _places(known), texts(people, name), {}
-    for text in dict.fromkeys(found):
-        codes[text] = places.get(text.casefold(), places.get(_id_key(text.casefold()), -1))
-        if codes[text] < 0:
-            raise invalid(
-                f'Column "{name}", row {found.index(text) + 1}: the rule never saw "{text}". '
-                f"It has {', '.join(list(dict.fromkeys(known))[:8])}."
-            )
-    return [codes[text] for text in found]
+def _find(values: Sequence[str], known: Sequence[str]) -> NDArray[np.intp]:
+    """Each value's position among those that are known, or −1."""
+    places = _places(known)
+    codes = {
+        v: places.get(v.casefold(), places.get(_id_key(v.casefold()), -1)) for v in set(values)
+    }
+    return np.array([codes[value] for value in values], dtype=np.intp)
+
+
+def _codes(people: Frame, name: str, known: Sequence[str]) -> NDArray[np.intp]:
+    codes = _find(values := texts(people, name), known)
+    if codes[row := int(codes.argmin())] < 0:
+        raise _unseen(name, row, values[row], known)
+    return codes
+
+
+def _unseen(name: str, row: int, text: str, known: Sequence[str]) -> EvenhandError:
+    fault = f'the rule never saw "{text}". It has {", ".join(list(dict.fromkeys(known))[:8])}'
+    return invalid(f'Column "{name}", row {row + 1}: {fault if text else "the value is missing"}.')
 
 
 def _numbers(people: Frame, name: str) -> Floats:

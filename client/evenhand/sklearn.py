@@ -2,49 +2,71 @@
 
 import os
 import threading
+import warnings
 import weakref
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.metrics import accuracy_score
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_predict
-from sklearn.utils import _safe_indexing, check_random_state, get_tags
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import _safe_indexing, assert_all_finite, check_random_state, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
 
-from evenhand import offline, requests
+from evenhand import draw_ids, folds, offline, requests
 from evenhand.client import Client, connect
-from evenhand.errors import invalid, warn
-from evenhand.frames import Frame, as_text, cells
+from evenhand.errors import EvenhandError, EvenhandWarning, invalid, warn
+from evenhand.folds import LABEL, SCORE, WEIGHT
+from evenhand.frames import Frame
 from evenhand.records import Origin
 from evenhand.results import FitResult
 
-SCORE, LABEL, WEIGHT, GROUP = "model_score", "true_label", "sample_weight", "sensitive_feature"
+GROUP = "sensitive_feature"
 
 _RULE_FIELDS = (
     *("criterion", "tolerance", "costs", "favorable", "uses_group", "feature_columns"),
-    *("selection_rate", "min_impact_ratio", "guarantee"),
+    *("selection_rate", "min_impact_ratio", "guarantee", "missing", "unknown_values"),
 )
 _SECONDS_KEPT = 20
 _recent: weakref.WeakValueDictionary[int, Client] = weakref.WeakValueDictionary()
 
 
+class Refused(EvenhandError, ValueError):
+    """What the classifier cannot take. scikit-learn's tools expect a ValueError."""
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except EvenhandError as error:
+        if error.type.endswith(("invalid-input", "infeasible")):
+            raise Refused(error.problem) from None
+        raise
+
+
 class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fits `estimator`, and then the rule on its scores that meets `criterion` at the least cost.
 
-    The arguments from `criterion` to `guarantee` are the fields of a fit. `feature_columns` name
+    The arguments from `criterion` to `weights_are` are the fields of a fit. `feature_columns` name
     columns of X. `pos_label` is the class that means yes; by default, the greater one.
 
-    A model flatters the rows that it learned from, so the rule is fitted to other scores. A whole
-    `cv` is a number of folds, after which the estimator learns from all rows. A fraction is the
-    share of rows kept for the rule alone. With `prefit`, the estimator is used as it is, and all
-    rows are the rule's. `random_state` fixes the split and the rule's draws.
+    A model flatters the rows that it learned from, so the rule is fitted to other scores. `cv` is a
+    number of folds or any splitter, after which the estimator learns from all rows. Where the rule
+    would then treat its scores otherwise than the folds', as with tied scores, up to half the rows
+    are kept for the rule alone. A fraction as `cv`, or a single split, keeps rows for it from the
+    start. With `prefit`, the estimator is used as it is, and all rows are the rule's.
+    `random_state` fixes the split and the rule's salt.
 
     Only `fit` needs a service: the one at `url` or EVENHAND_URL, or else a private one. It sets
     `estimator_`, `result_` and `rule_`, which is the document that `client.rules.upload` takes.
@@ -52,11 +74,12 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     classes_: NDArray[Any]
     _yes: int
+    _rows_differ = True
 
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar = {"sensitive_features": True, "sample_weight": True}
     __metadata_request__predict: ClassVar = {"sensitive_features": True, "ids": True}
     __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
-    __metadata_request__score: ClassVar = {"sensitive_features": True}
+    __metadata_request__score: ClassVar = {"sensitive_features": True, "sample_weight": True}
 
     def __init__(
         self,
@@ -71,8 +94,11 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         selection_rate: requests.Capacity | None = None,
         min_impact_ratio: float | None = None,
         guarantee: float | None = None,
+        missing: str = "error",
+        unknown_values: Sequence[Any] | None = None,
+        weights_are: str | None = None,
         pos_label: Any = None,
-        cv: int | float = 5,
+        cv: Any = 5,
         prefit: bool = False,
         random_state: Any = None,
         url: str | None = None,
@@ -87,6 +113,9 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         self.selection_rate = selection_rate
         self.min_impact_ratio = min_impact_ratio
         self.guarantee = guarantee
+        self.missing = missing
+        self.unknown_values = unknown_values
+        self.weights_are = weights_are
         self.pos_label = pos_label
         self.cv = cv
         self.prefit = prefit
@@ -102,32 +131,28 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         sample_weight: Any = None,
         **params: Any,
     ) -> Self:
-        """`sensitive_features` is one column or several. `params` go to the estimator's `fit`."""
-        y, groups = column_or_1d(y), _groups(sensitive_features)
-        check_consistent_length(X, y, sensitive_features, sample_weight)
-        self._learn_classes(y)
-        columns = groups | self._features(X) | {LABEL: y == self.classes_[self._yes]}
-        if sample_weight is not None:
-            columns[WEIGHT] = params["sample_weight"] = np.asarray(sample_weight)
-        if get_config()["enable_metadata_routing"]:
-            params = process_routing(self, "fit", **params).estimator.fit
-        rng = check_random_state(self.random_state)
-        rows, scores = self._fit_estimator(X, y, params, rng)
-        data = {name: _safe_indexing(column, rows) for name, column in columns.items()}
-        fields = {name: getattr(self, name) for name in _RULE_FIELDS}
-        fields |= {"group_columns": list(groups), "score_column": SCORE, "label_column": LABEL}
-        fields["weight_column"] = None if sample_weight is None else WEIGHT
-        client = _connect(self.url)
-        # A fit takes its salt only from another rule.
-        seeded = self.random_state is not None
-        salted = client.rules.upload(_selects_nobody(rng))["id"] if seeded else None
-        try:
-            result = client.fit(data | {SCORE: scores}, **fields, salt_from=salted)
-        finally:
-            if salted:
-                client.rules.delete(salted)
-        self.result_ = FitResult(result.to_dict(), Origin(job_id=result.job_id))
-        self.rule_ = result.rule.to_dict()
+        """`sensitive_features` is one column or several.
+
+        `params` go to the estimator's `fit`, except for the `groups` that a splitter may need.
+        """
+        vars(self).pop("rule_", None)
+        with _refusing():
+            folds.scoring_method(self.estimator)
+            y = self._learn_classes(y)
+            (X,), groups = indexable(X), _groups(sensitive_features)
+            check_consistent_length(X, y, sensitive_features)
+            columns = groups | self._features(X) | {LABEL: y == self.classes_[self._yes]}
+            if sample_weight is not None:
+                sample_weight = columns[WEIGHT] = _weights(sample_weight, y)
+            for_estimator, for_splitter = self._route(params, sample_weight)
+            rng = check_random_state(self.random_state)
+            splits = [] if self.prefit else folds.splits(self.cv, X, y, rng, for_splitter)
+            learner = folds.Learner(self.estimator, X, y, for_estimator)
+            self.result_ = self._fit_both(learner, splits, columns, list(groups), rng)
+            # A row with a weight may stand for many equal ones.
+            self._rows_differ = sample_weight is None and draw_ids.all_differ(X, groups)
+        warn(self.result_.to_dict()["warnings"])
+        self.rule_ = self.result_.rule.to_dict()
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
@@ -136,41 +161,53 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def predict(self, X: Any, *, sensitive_features: Any = None, ids: Any = None) -> NDArray[Any]:
         """Each person's class. With lasting `ids`, these are the service's own decisions.
 
-        Without them, a row's values stand in for its id, and equal rows draw apart only when they
-        are in the same call.
+        Without them, a row's values stand in for its id, but only if the rows of the fit all
+        differed. Otherwise equal rows are different people, who would win or lose together if they
+        came in separate calls. So each call then draws afresh, whatever `random_state` is.
         """
-        people = self._people(X, sensitive_features)
-        chances = offline.chances(self.rule_, people)
-        yes, drawn = chances == 1, np.flatnonzero((chances > 0) & (chances < 1))
-        if ids is None:
-            names = _stand_ins(X, people, self.rule_["group_columns"], drawn)
-        else:
-            check_consistent_length(X, ids)
-            everyone = offline.texts(Frame({"ids": ids}), "ids")
-            if len(set(names := [everyone[row] for row in drawn])) < len(drawn):
-                message = "Rows that repeat an id share its draw. Give each person their own."
-                warn([{"code": "repeated_ids", "message": message}])
-        pairs = zip(names, chances[drawn].tolist(), strict=True)
-        yes[drawn] = [offline.draw(self.rule_, name, chance) for name, chance in pairs]
+        with _refusing():
+            (X,) = indexable(X)
+            people = self._people(X, sensitive_features)
+            chances = offline.chances(self.rule_, people)
+            yes, drawn = chances == 1, np.flatnonzero((chances > 0) & (chances < 1))
+            if ids is None and not self._rows_differ and len(drawn):
+                message = "Each call draws afresh. Give ids, so that a person keeps their answer."
+                warn([{"code": "no_ids", "message": message}])
+                yes[drawn] = np.random.default_rng().random(len(drawn)) < chances[drawn]
+            else:
+                groups = {name: people.column(name) for name in self.rule_["group_columns"]}
+                if ids is None:
+                    names = draw_ids.from_values(X, groups, drawn)
+                else:
+                    names = draw_ids.given(X, ids, drawn)
+                pairs = zip(names, chances[drawn].tolist(), strict=True)
+                yes[drawn] = [offline.draw(self.rule_, name, chance) for name, chance in pairs]
         return np.asarray(self.classes_[np.where(yes, self._yes, 1 - self._yes)])
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> NDArray[np.float64]:
         """The chance that `predict` gives each class. It is no estimate of the true label."""
-        people = self._people(X, sensitive_features)
-        chances = offline.chances(self.rule_, people)
+        with _refusing():
+            people = self._people(X, sensitive_features)
+            chances = offline.chances(self.rule_, people)
         return np.column_stack((1 - chances, chances) if self._yes else (chances, 1 - chances))
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
-        """The accuracy of `predict`."""
-        predicted = self.predict(X, sensitive_features=sensitive_features)
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        """The accuracy of `predict`, on average over its draws."""
+        chances = self.predict_proba(X, sensitive_features=sensitive_features)
+        check_consistent_length(chances, y, sample_weight)
+        right = chances * (column_or_1d(y)[:, None] == self.classes_)
+        return float(np.average(right.sum(axis=1), weights=sample_weight))
 
     def get_metadata_routing(self) -> Any:
-        mapping = MethodMapping().add(caller="fit", callee="fit")
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(estimator=self.estimator, method_mapping=mapping)
+        router = MetadataRouter(owner=self).add_self_request(self)
+        router.add(
+            estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+        )
+        return router.add(
+            splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rule_")
@@ -181,13 +218,18 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
-    def _learn_classes(self, y: NDArray[Any]) -> None:
-        if hasattr(self, "rule_"):
-            del self.rule_
-        self.classes_ = np.unique(y)
+    def _learn_classes(self, y: Any) -> NDArray[Any]:
+        """Returns y as an array."""
+        labels: NDArray[Any] = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        if labels.dtype == object:
+            offline.texts(Frame({"y": labels}), "y")  # This refuses a missing label.
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
         classes = self.classes_.tolist()
         if len(classes) != 2:
-            raise invalid(f"y must have two classes, and has {len(classes)}.")
+            count = "one class" if len(classes) == 1 else f"{len(classes)} classes"
+            raise invalid(f"Only binary classification is supported. y has {count}.")
         if self.prefit and list(getattr(self.estimator, "classes_", classes)) != classes:
             raise invalid(f"y has the classes {classes}, and the estimator has others.")
         if self.pos_label is not None and self.pos_label not in classes:
@@ -196,46 +238,85 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if self.pos_label is None and classes not in ([0, 1], [-1, 1]):
             message = f"{classes[1]!r} was taken to mean yes. Set pos_label to say which does."
             warn([{"code": "assumed_pos_label", "message": message}])
+        return labels
 
-    def _fit_estimator(
-        self, X: Any, y: NDArray[Any], params: Mapping[str, Any], rng: Any
-    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The rows for the rule, and scores that no model gave after it had learned from them."""
-        rows = np.arange(len(y))
-        if self.prefit:
-            self.estimator_ = self.estimator
-            return rows, self._scores(X)
-        if 0 < self.cv < 1:
-            split = StratifiedShuffleSplit(1, test_size=self.cv, random_state=rng)
-            train, rows = next(split.split(rows, y))
-            own = {name: _take(value, train, len(y)) for name, value in params.items()}
-            self.estimator_ = clone(self.estimator).fit(_safe_indexing(X, train), y[train], **own)
-            return rows, self._scores(_safe_indexing(X, rows))
+    def _route(self, params: dict[str, Any], weights: Any) -> tuple[Any, Any]:
+        """What goes to the estimator's `fit`, and what to the splitter."""
+        if get_config()["enable_metadata_routing"]:
+            weighted = {} if weights is None or self.prefit else {"sample_weight": weights}
+            routed = process_routing(self, "fit", **params, **weighted)
+            return routed.estimator.fit, routed.splitter.split
+        for_splitter = {"groups": params.pop("groups")} if "groups" in params else {}
+        if weights is not None and not self.prefit:
+            if name := folds.weight_parameter(self.estimator):
+                params.setdefault(name, weights)
+            else:
+                message = "The estimator takes no sample_weight, so only the rule uses it."
+                warn([{"code": "unweighted_estimator", "message": message}])
+        return params, for_splitter
+
+    def _fit_both(
+        self,
+        learner: folds.Learner,
+        splits: list[folds.Split],
+        columns: dict[str, Any],
+        groups: list[str],
+        rng: Any,
+    ) -> FitResult:
+        """Sets `estimator_`, and fits the rule to scores of rows that their model never saw."""
+        X, everyone = learner.X, np.arange(len(learner.y))
+        if splits and get_tags(self.estimator).input_tags.pairwise:
+            raise invalid("An estimator on precomputed kernels or distances needs prefit=True.")
+        if len(splits) < 2:
+            train, test = splits[0] if splits else (None, everyone)
+            self.estimator_ = self.estimator if train is None else learner.fit(train)
+            scores = folds.scores(self.estimator_, _safe_indexing(X, test), self._yes, rounded=True)
+            return self._fit_rule(_take(columns, test) | {SCORE: scores}, groups, rng)
         if self.guarantee is not None:
             raise invalid("A guarantee needs rows of its own. Give cv a fraction, or use prefit.")
-        self.estimator_ = clone(self.estimator).fit(X, y, **params)
-        folds = StratifiedKFold(self.cv, shuffle=True, random_state=rng)
-        held = cross_val_predict(self.estimator, X, y, cv=folds, method=self._method, params=params)
-        scores = self._of_yes(held)
-        values, counts = np.unique(self._scores(X), return_counts=True)
-        if ((counts > max(0.02 * len(y), 10)) & ~np.isin(values, scores)).any():
-            message = (
-                "Many people share one score, which differs from fold to fold, so the rule may "
-                "miss its criterion on the final model. Give cv a fraction, or use prefit."
-            )
-            warn([{"code": "tied_scores", "message": message}])
-        return rows, scores
+        self.estimator_ = learner.fit()
+        final = folds.scores(self.estimator_, X, self._yes, rounded=True)
+        trains, tests = zip(*splits, strict=True)
+        by_fold = [folds.scores(learner.fit(train), X, self._yes, rounded=True) for train in trains]
+        tested, scores = np.concatenate(tests), np.concatenate(list(map(np.take, by_fold, tests)))
+        result = self._fit_rule(_take(columns, tested) | {SCORE: scores}, groups, rng)
+        rows = np.intersect1d(tested, folds.complete_rows(columns, groups, result.unknown_values))
+        learned = [
+            (own[rows], np.isin(rows, train)) for own, train in zip(by_fold, trains, strict=True)
+        ]
+        if folds.carries_over(
+            result.rule.to_dict(), _take(columns, rows), groups, final[rows], learned
+        ):
+            return result
+        _connect(self.url).rules.delete(result.rule_id)
+        split = folds.one_split(splits, len(everyone))
+        message = (
+            "The rule would treat the final model's scores otherwise than the folds'. So the "
+            f"estimator learned from {len(split[0]):,} rows, and the rule from the others."
+        )
+        warn([{"code": "rows_set_aside", "message": message}])
+        return self._fit_both(learner, [split], columns, groups, rng)
 
-    @property
-    def _method(self) -> str:
-        return "predict_proba" if hasattr(self.estimator, "predict_proba") else "decision_function"
-
-    def _scores(self, X: Any) -> NDArray[np.float64]:
-        return self._of_yes(getattr(self.estimator_, self._method)(X))
-
-    def _of_yes(self, output: Any) -> NDArray[np.float64]:
-        scores = np.asarray(output, dtype=np.float64)
-        return scores[:, self._yes] if scores.ndim == 2 else scores if self._yes else -scores
+    def _fit_rule(self, data: dict[str, Any], groups: list[str], rng: Any) -> FitResult:
+        fields = {name: getattr(self, name) for name in _RULE_FIELDS}
+        fields |= {"group_columns": groups, "score_column": SCORE, "label_column": LABEL}
+        if WEIGHT in data:
+            # Only a guarantee depends on what weights are, so elsewhere the cautious reading does.
+            unsaid = "sampling" if self.guarantee is None else None
+            fields |= {"weight_column": WEIGHT, "weights_are": self.weights_are or unsaid}
+        client = _connect(self.url)
+        # A fit takes its salt only from another rule.
+        seeded = self.random_state is not None
+        salted = client.rules.upload(_selects_nobody(rng))["id"] if seeded else None
+        try:
+            # The warnings wait until it is known that this rule is the one to be kept.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", EvenhandWarning)
+                result = client.fit(data, **fields, salt_from=salted)
+        finally:
+            if salted:
+                client.rules.delete(salted)
+        return FitResult(result.to_dict(), Origin(job_id=result.job_id))
 
     def _features(self, X: Any) -> dict[str, Any]:
         if not self.feature_columns:
@@ -255,7 +336,8 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             # Columns go by their names where both sides have them, and otherwise by position.
             if len(names) == 1 or GROUP in next(iter(groups)) or GROUP in names[0]:
                 groups = dict(zip(names, groups.values(), strict=True))
-        return Frame({SCORE: self._scores(X)} | groups | self._features(X))
+        scores = folds.scores(self.estimator_, X, self._yes)
+        return Frame({SCORE: scores} | groups | self._features(X))
 
 
 def _native(column: Any) -> Any:
@@ -282,27 +364,15 @@ def _groups(given: Any) -> dict[str, Any]:
     return {f"{GROUP}_{position}": column for position, column in enumerate(given.T)}
 
 
-def _take(value: Any, rows: NDArray[np.intp], length: int) -> Any:
-    return _safe_indexing(value, rows) if np.shape(value)[:1] == (length,) else value
+def _weights(given: Any, y: NDArray[Any]) -> NDArray[np.float64]:
+    weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != y.shape:
+        raise invalid(f"sample_weight has the shape {weights.shape}, and y has {y.shape}.")
+    return np.asarray(weights)
 
 
-def _stand_ins(X: Any, people: Frame, groups: list[str], rows: NDArray[np.intp]) -> list[str]:
-    """For each row: its values, its group, and how many equal rows came before it."""
-    if not len(rows):
-        return []
-    part, seen, names = _safe_indexing(X, rows), Counter[str](), []
-    if hasattr(part, "tolil"):
-        values = [
-            [*row, *data] for row, data in zip(part.tolil().rows, part.tolil().data, strict=True)
-        ]
-    else:
-        values = np.asarray(part, dtype=object).reshape(len(rows), -1).tolist()
-    columns = [offline.texts(people, name) for name in groups]
-    for row, own in zip(rows, values, strict=True):
-        name = repr([*map(as_text, cells(own)), *(column[row] for column in columns)])
-        seen[name] += 1
-        names.append(f"{name} {seen[name]}")
-    return names
+def _take(columns: dict[str, Any], rows: folds.Rows) -> dict[str, Any]:
+    return {name: _native(_safe_indexing(column, rows)) for name, column in columns.items()}
 
 
 def _selects_nobody(rng: Any) -> dict[str, Any]:
