@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_consistent_length
 from evenhand import offline
 from evenhand.errors import warn
 from evenhand.folds import Rows
-from evenhand.frames import Frame, as_text, cells
+from evenhand.frames import Frame
+from evenhand.values import as_text, cells
 
 _MOST_COMPARED = 5_000
 

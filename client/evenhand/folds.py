@@ -61,7 +61,7 @@ def splits(cv: Any, X: Any, y: NDArray[Any], rng: Any, params: Mapping[str, Any]
 def one_split(folds: Sequence[Split], rows: int) -> Split:
     """The first folds as one, as far as they set aside no more than half of the rows."""
     set_aside = np.cumsum([len(test) for _, test in folds])
-    trains, tests = zip(*folds[: max(np.count_nonzero(set_aside <= rows / 2), 1)], strict=True)
+    trains, tests = zip(*folds[: max(int((set_aside <= rows / 2).sum()), 1)], strict=True)
     return reduce(np.intersect1d, trains), reduce(np.union1d, tests)
 
 
@@ -127,18 +127,25 @@ def carries_over(
 ) -> bool:
     """Whether the rule treats the `final` model's scores as it treats those of the folds' models.
 
-    Each of these is compared on the rows that it `learned` from, as the final model did. In each
-    group and label, the mean chance may differ by the standard error of a fair coin.
+    Each of these is compared on the rows that it `learned` from, as the final model did. The mean
+    chance may shift by the standard error of a fair coin: over everyone, and in each group against
+    all who have the same label. A shift by label alone only shows how closely a model fits.
     """
 
     def chances(scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return offline.chances(rule, Frame(columns | {SCORE: scores}))
 
     frame, own = Frame(columns), chances(final)
-    shifts = sum(rows * (own - chances(scores)) for scores, rows in learned)
     uses = np.sum([rows for _, rows in learned], axis=0)
-    keys = [*(offline.texts(frame, name) for name in groups), columns[LABEL]]
-    _, cell = np.unique(np.transpose(keys), axis=0, return_inverse=True)
-    weights = columns.get(WEIGHT, 1.0) * (uses > 0)
-    moved = np.bincount(cell, weights * shifts / np.maximum(uses, 1))
-    return bool((np.abs(moved) <= np.sqrt(np.bincount(cell, weights**2)) / 2).all())
+    shifts = sum(rows * (own - chances(scores)) for scores, rows in learned) / np.maximum(uses, 1)
+    weights, labels = columns.get(WEIGHT, 1.0) * (uses > 0), columns[LABEL].astype(np.intp)
+
+    def is_slight(changes: NDArray[np.float64], parts: Rows) -> bool:
+        error = np.sqrt(np.bincount(parts, weights**2)) / 2
+        return bool((np.abs(np.bincount(parts, weights * changes)) <= error).all())
+
+    keys = np.transpose([*(offline.texts(frame, name) for name in groups), labels])
+    cells = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    sizes = np.bincount(labels, weights)
+    by_label = np.bincount(labels, weights * shifts) / np.where(sizes > 0, sizes, 1)
+    return is_slight(shifts, 0 * labels) and is_slight(shifts - by_label[labels], cells)

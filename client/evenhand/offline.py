@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.errors import EvenhandError, invalid
-from evenhand.frames import Frame, as_text, cells
+from evenhand.frames import Frame
+from evenhand.values import as_text, cells
 
 Floats = NDArray[np.float64]
 
@@ -40,9 +41,9 @@ def chances(rule: Mapping[str, Any], people: Frame) -> Floats:
         found[unknown] = _step_function(rule["unknown_steps"], scores[unknown])
     if np.isnan(found).any():
         row = int(np.isnan(found).argmax())
-        for name, own, seen, code in zip(names, values, known, rows[row], strict=True):
+        for name, column, seen, code in zip(names, values, known, rows[row], strict=True):
             if code < 0:
-                raise _unseen(name, row, own[row], seen)
+                raise _unseen(name, row, column[row], seen)
         raise invalid(f"Row {row + 1} is in a group that the rule never saw.")
     return found
 

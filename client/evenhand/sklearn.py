@@ -73,6 +73,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     """
 
     classes_: NDArray[Any]
+    rule_: dict[str, Any]
     _yes: int
     _rows_differ = True
 
@@ -135,7 +136,8 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
         `params` go to the estimator's `fit`, except for the `groups` that a splitter may need.
         """
-        vars(self).pop("rule_", None)
+        if hasattr(self, "rule_"):
+            del self.rule_
         with _refusing():
             folds.scoring_method(self.estimator)
             y = self._learn_classes(y)
