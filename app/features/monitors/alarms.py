@@ -51,6 +51,7 @@ def raise_alarms(
 ) -> None:
     """Bring the state up to date. The call's counts by day must be stored already."""
     limits, raised = limits_of(monitor), {alarm.limit for alarm in state.open_alarms}
+    unbroken = [limit for limit in limits if limit.name not in raised]
     risk = (1 - monitor.confidence) / len({limit.rate for limit in limits})
     if state.labels.placed_from is None:
         state.labels.placed_from = state.labels.seen
@@ -60,12 +61,14 @@ def raise_alarms(
         of_labels = stream is state.labels
         if not (added or (of_labels and counted.corrections)):
             continue
-        own = [x for x in limits if (x.rate is not SELECTION_RATE) == of_labels]
+        own = [x for x in unbroken if (x.rate is not SELECTION_RATE) == of_labels]
         entries = np.array(added, dtype=np.intp).reshape(-1, 6)
         watch, seen, first_days = stream.watch(), stream.seen, stream.days
-        breaches = _watch(connection, watch, entries, counted.times, own, raised, risk)
+        breaches = _watch(connection, watch, entries, counted.times, own, risk)
         stream.keep(watch, days := entries[:, 2])
-        for breach in filter(None, (_allow_for_missing_labels(each, state) for each in breaches)):
+        if of_labels:
+            breaches = _despite_missing_labels(breaches, state, own, risk)
+        for breach in breaches:
             so_far = entries[: breach.end - seen]
             moment = _latest_moment(rows, so_far[:, 3], counted.now)
             since = first_days[breach.restart] if breach.start < seen else days[breach.start - seen]
@@ -98,7 +101,6 @@ def _watch(
     entries: Ints,
     row_times: Floats,
     limits: list[Limit],
-    raised: set[str],
     risk: float,
 ) -> list[Breach]:
     times, breaches = row_times[entries[:, 3]], list[Breach]()
@@ -107,7 +109,7 @@ def _watch(
     for start, end in pairwise([*np.union1d([0], cuts), len(times)]):
         if start:
             connection.execute(sa.select(1))
-        broken = raised | {breach.limit.name for breach in breaches}
+        broken = {breach.limit.name for breach in breaches}
         unbroken = [limit for limit in limits if limit.name not in broken]
         groups, cells = entries[start:end, :2].T
         breaches += watch.add(groups, cells, times[start:end], unbroken, risk)
@@ -125,15 +127,26 @@ def _correct(stream: LabelStream, corrections: list[tuple[Event, int]]) -> None:
     stream.keep(watch, np.zeros(0, dtype=np.intp))
 
 
-def _allow_for_missing_labels(breach: Breach, state: State) -> Breach | None:
-    """The breach with the gap that is left whatever unevenly missing labels are, if any is."""
-    if breach.limit.rate is SELECTION_RATE:
-        return breach
-    pair = list(breach.groups)
-    decided, cells = (stream.watch().cells[pair] for stream in (state.decisions, state.labels))
-    cells[:, :2] = (decided - cells).reshape(2, -1, 2).sum(axis=1)
-    least_gap = breach.least_gap - doubt(breach.limit.rate, as_counts(cells))
-    return breach._replace(least_gap=least_gap) if least_gap > breach.limit.gap else None
+def _despite_missing_labels(
+    breaches: list[Breach], state: State, limits: list[Limit], risk: float
+) -> list[Breach]:
+    """Each limit's breach, with the gap that is left whatever unevenly missing labels are.
+
+    A first breach has only just passed its limit, so where that is too little, the latest counts
+    are tried too.
+    """
+    if not breaches:
+        return []
+    decisions, labels = state.decisions.watch(), state.labels.watch()
+    found: dict[str, Breach] = {}
+    nothing = np.zeros(0, dtype=np.intp)
+    for breach in [*breaches, *labels.add(nothing, nothing, np.zeros(0), limits, risk)]:
+        decided, cells = (each.cells[list(breach.groups)] for each in (decisions, labels))
+        cells[:, :2] = (decided - cells).reshape(2, -1, 2).sum(axis=1)
+        least_gap = breach.least_gap - doubt(breach.limit.rate, as_counts(cells))
+        if least_gap > breach.limit.gap:
+            found.setdefault(breach.limit.name, breach._replace(least_gap=least_gap))
+    return list(found.values())
 
 
 def _latest_moment(rows: EventRows, among: Ints, now: float) -> datetime:

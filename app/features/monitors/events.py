@@ -101,7 +101,7 @@ def _record(
         context.warn(
             Code.DROPPED_ROWS, f"{message} If they differ from the others, rates are biased."
         )
-    if decisions is None and not call.outcomes["added"] and (rows.labels == ABSENT).all():
+    if decisions is None and call.only_repeats:
         context.warn(
             Code.NO_LABELS,
             f"This call changed nothing, and no label was read from it. {where_labels_go(monitor)}",
@@ -222,6 +222,12 @@ class _Call:
                 counted.corrections.append((old, cell))
         return list(changed.values()), counts
 
+    @property
+    def only_repeats(self) -> bool:
+        """Whether the call named known events, and brought no new one and no label."""
+        unlabelled = bool((self._rows.labels == ABSENT).all())
+        return unlabelled and self.outcomes["repeated"] > 0 and not self.outcomes["added"]
+
     def check_columns(self) -> None:
         """Refuse a call whose only news is in columns that the monitor does not read.
 
@@ -234,7 +240,7 @@ class _Call:
         new = [name for name in names if name not in met and filled(rows.table, name).any()]
         if self.outcomes["added"]:
             state.columns = [*met, *new][-_COLUMNS_REMEMBERED:]
-        elif state.columns is not None and (rows.labels == ABSENT).all():
+        elif state.columns is not None and self.only_repeats:
             own = [rows.request.id_column, rows.request.time_column, rows.output]
             read = [name for name in (*own, *monitor.group_columns) if name]
             if unread := [name for name in new if not candidates(name, read)]:

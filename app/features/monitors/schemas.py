@@ -164,7 +164,7 @@ class Monitor(MonitorSummary, MonitorRequest):
     """What to know before relying on the status."""
     alarms: list[Alarm]
     """Every alarm, oldest first."""
-    unknown_values: list[Label | None] = []
+    unknown_values: list[Label | None] = Field(default=[])
     """The group values that are set aside: those listed, and those met that can mean nothing
     else."""
     unknown_events: int

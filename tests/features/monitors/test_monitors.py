@@ -426,10 +426,12 @@ def test_a_group_that_means_not_known_is_set_aside_and_named(run, listed, unknow
 
 
 def test_a_gap_that_no_missing_label_could_close_still_alarms(run):
-    rows = pl.DataFrame(stream(6_000, [0.2, 0.8]))
+    days = pl.format("2026-03-{}", pl.col("id") // 200 + 1)
+    rows = pl.DataFrame(stream(6_000, [0.3, 0.6])).with_columns(t=days)
     known = (pl.col("p") == 1) | (pl.col("id") % 10 > 0)
     monitor = Watched(run, limits={"max_gap": {"equal_opportunity": 0.05}})
-    assert monitor.send(by(rows.with_columns(y=pl.when(known).then(1)), "id")).status == "alarm"
+    sent = by(rows.with_columns(y=pl.when(known).then(1)), "id")
+    assert monitor.send(sent, time_column="t").status == "alarm"
     assert monitor.codes() == ["selective_labels"]
 
 
