@@ -10,7 +10,7 @@ _START = """# Warnings
 <!-- `make generate` writes this page from app/core/warnings.py. -->
 
 Each warning has a `code` for programs, a `severity`, and a `message` that names the rows or
-groups and says what to do. The client raises each as an `EvenhandWarning`.
+groups and says what to do. The client raises each caution as an `EvenhandWarning`.
 """
 _HEADINGS = {
     "caution": ("Cautions", "A caution bears on the finding, and stands beside it in the report."),

@@ -266,11 +266,6 @@ class Code(StrEnum):
         "caution",
         "A blind rule's features change its decisions, and may stand in for the group.",
     )
-    READ_AS_CODES = (
-        "read_as_codes",
-        "note",
-        "A feature's whole numbers look like codes, and were read as categories.",
-    )
     REPEATED_IDS = "repeated_ids", "caution", "Rows with the same id share one draw."
     REVERSAL = (
         "reversal",

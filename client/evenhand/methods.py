@@ -455,6 +455,23 @@ class JobMethods:
         """Learn outcomes from a past cohort."""
         return self._run(results.OutcomeModelResult, locals())
 
+    def rate(
+        self,
+        data: Data,
+        *,
+        id_column: str,
+        name: str | None = None,
+        seed: int | None = None,
+        reviewer_column: str | None = None,
+        score_column: str | None = None,
+        score_columns: Sequence[str] | None = None,
+        places: int | None = None,
+        carry_columns: Sequence[str] | None = None,
+        where: requests.Where | None = None,
+    ) -> results.RatingsResult:
+        """Estimate merit from reviewers' scores."""
+        return self._run(results.RatingsResult, locals())
+
     def waiting_list(
         self,
         data: Data | None = None,
@@ -496,6 +513,7 @@ KINDS: dict[str, type[Result]] = {
     "lottery": results.LotteryResult,
     "optimization": results.OptimizationResult,
     "outcome_model": results.OutcomeModelResult,
+    "ratings": results.RatingsResult,
     "waiting_list": results.WaitingListResult,
 }
 RESULTS = {result._route: result for result in KINDS.values()}

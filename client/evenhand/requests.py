@@ -155,7 +155,7 @@ class MonitorRequest(TypedDict, total=False):
     confidence: float
     favorable: Literal["yes", "no"]
     positive_label: Sequence[Value] | Value | None
-    unknown_values: Sequence[Value | None]
+    unknown_values: Sequence[Value | None] | None
     missing: Literal["error", "drop"]
     missing_labels: Literal["keep"]
 
@@ -269,6 +269,7 @@ class UploadParameters(TypedDict, total=False):
     skip_footer: int
     missing_values: Sequence[str]
     ragged_rows: bool
+    multiline_cells: bool
     keep_totals: bool
     name: str | None
 

@@ -30,6 +30,7 @@ class Alarm(Record):
     groups: list[dict[str, str]]
     rates: list[float]
     bound: float
+    began: Began | None
     raised_at: datetime
     events: int
     position: int
@@ -79,6 +80,12 @@ class Band(Record):
     column: str
     min: float
     max: float
+
+
+class Began(Record):
+    value: str
+    low: str
+    high: str
 
 
 class Budget(Record):
@@ -261,6 +268,12 @@ class Decision(Record):
     lifted_by: list[str]
     values: dict[str, float]
     enough: list[Enough]
+
+
+class Deviations(Record):
+    candidates: float
+    reviewers: float
+    noise: float
 
 
 class DistributionPolicy(Record):
@@ -831,6 +844,7 @@ class Monitor(Record):
     events: int
     labelled: int
     created_at: datetime
+    finding: Finding | None
     warnings: list[Notice]
     alarms: list[Alarm]
     unknown_events: int
@@ -1052,6 +1066,26 @@ class Range(Record):
     max: float | None
 
 
+class RatedCandidate(Record):
+    id: str
+    carried: dict[str, str | None] | None
+    reviews: int
+    mean: float
+    merit: Estimate
+    merit_error: float
+    reviewer_effect: float
+    standing: Literal["above", "close", "below"] | None
+    review_value: float | None
+
+
+class RatedReviewer(Record):
+    id: str
+    reviews: int
+    mean: float
+    effect: Estimate
+    panel: int
+
+
 class Rates(Record):
     selection_rate: Estimate
     base_rate: Estimate
@@ -1062,6 +1096,20 @@ class Rates(Record):
     true_negative_rate: Estimate
     precision: Estimate
     false_omission_rate: Estimate
+
+
+class RatingsResult(Result):
+    _route, _table = "selection/ratings", "candidates"
+    finding: Finding | None
+    warnings: list[Notice]
+    provenance: Provenance
+    dataset_id: str
+    id_column: str
+    places: int | None
+    line: float | None
+    deviations: Deviations
+    candidates: list[RatedCandidate]
+    reviewers: list[RatedReviewer]
 
 
 class ReadOptions(Record):
@@ -1075,12 +1123,14 @@ class ReadOptions(Record):
     skip_footer: int
     missing_values: list[str]
     ragged_rows: bool
+    multiline_cells: bool
     keep_totals: bool
 
 
 class Recorded(Record):
     added: int
     labelled: int
+    corrected: int
     repeated: int
     dropped: int
     status: Literal["watching", "alarm"]
