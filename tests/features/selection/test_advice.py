@@ -63,6 +63,14 @@ def test_with_one_from_each_household_fixed_the_quota_falls_to_three(run):
     assert changes(run, quotas=[quotas[0] | {"fixed": True}], limits=fixed) is None
 
 
+def test_the_size_gives_way_only_after_a_quota_and_never_where_it_is_fixed(run):
+    quotas = [WOMEN | {"min": 4}]
+    assert changes(run, size={"max": 2}, quotas=quotas) == [("quotas/0", "min", 2)]
+    budget = {"column": "fee", "max": 1500, "fixed": True}
+    assert changes(run, size={"min": 2}, budget=budget) == [("size", "min", 1)]
+    assert changes(run, size=TWO, budget=budget) is None
+
+
 def test_a_quota_table_s_flexible_bounds_are_never_passed(run):
     def advised(women, men):
         columns = {"feature": ["sex"] * 2, "value": ["F", "M"], "min": [3, 2], "max": [5, 5]}

@@ -87,8 +87,9 @@ def _add_elastic_rows(
     moves = sparse.csr_array((steps, places), shape=(len(steps), 1 + len(limits)))
     any_amount = np.full(len(limits), np.inf)
     program.add_variables("level", 0, 1)
-    # Between equal changes, one that moves a single total beats one that moves one for each value.
-    prices = np.array([100.0, *(100 + 1e-4 * (limit.height > 1) for limit in limits)])
+    # Between equal changes, the size moves after other totals, and a limit for each value last.
+    later = [2 if limit.height > 1 else limit.name == "size" for limit in limits]
+    prices = 100 + 1e-4 * np.array([0, *later])
     program.add_variables("down", 0, np.r_[0, any_amount], gain=-prices)
     program.add_variables("up", 0, np.r_[0 if keep_parity else np.inf, any_amount], gain=-prices)
     level = rows.level[:, None]

@@ -30,13 +30,11 @@ def build_limits(
     """The limits that count people, and those that sum a column."""
     reader, counts, sums = _Reader(population), [], []
     if spec.size:
-        everyone = np.ones(population.size)
-        counts.append(
-            Limit("size", "the number selected", everyone, *_ends(spec.size.min, spec.size.max))
-        )
+        size = schemas.Limit(min=spec.size.min, max=spec.size.max, fixed=spec.size.fixed)
+        counts.append(reader.limit(size, "size"))
     counts += reader.quotas(spec.quotas)
     if spec.budget:
-        budget = schemas.Limit(sum=spec.budget.column, max=spec.budget.max)
+        budget = schemas.Limit(sum=spec.budget.column, max=spec.budget.max, fixed=spec.budget.fixed)
         sums.append(reader.limit(budget, "budget", sum_field="column"))
     for k, limit in enumerate(spec.limits):
         try:

@@ -56,7 +56,7 @@ def describe(problem: dict[str, Any]) -> tuple[Finding, Report] | None:
             "Bounds are moved outward by as little in all as is needed, and then rounded outward. "
             "A count moves in people, a total in typical candidates' amounts, and parity in people "
             "of the largest group. Another change may be just as small, and which rule should give "
-            "way is your decision: a quota or limit that you mark as fixed is never changed."
+            "way is your decision: a constraint that you mark as fixed is never changed."
         ],
     )
 

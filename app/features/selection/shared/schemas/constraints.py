@@ -22,6 +22,8 @@ class Range(Schema):
     """The fewest people."""
     max: Count | None = None
     """The most people."""
+    fixed: bool = False
+    """No relaxation changes it."""
 
     def fault(self) -> str | None:
         """What is wrong with the bounds, if anything."""
@@ -42,8 +44,6 @@ class Quota(Range):
     such as "18-29" or "60+", with both ends included."""
     name: Name | None = None
     """What results, reports and letters call it."""
-    fixed: bool = False
-    """No relaxation changes it."""
     min_flex: Count | None = None
     """No relaxation lowers `min` below this."""
     max_flex: Count | None = None
@@ -62,6 +62,8 @@ class Budget(Schema):
     """What each candidate costs."""
     max: Number
     """The most that the selected may cost together."""
+    fixed: bool = False
+    """No relaxation changes it."""
 
 
 class Limit(Schema):
