@@ -204,7 +204,11 @@ class Code(StrEnum):
         "caution",
         "An outcome model predicts little or no better than the outcome's mean.",
     )
-    NO_LABELS = "no_labels", "caution", "The label column is empty."
+    NO_LABELS = (
+        "no_labels",
+        "caution",
+        "The label column is empty, or a call to a monitor changed nothing and brought no label.",
+    )
     NOBODY_SELECTED = (
         "nobody_selected",
         "note",
@@ -323,7 +327,6 @@ class Code(StrEnum):
         "caution",
         "A small group makes the rule notably worse for the others.",
     )
-    SORTED_BY_GROUP = "sorted_by_group", "caution", "A monitor's rows seem to be sorted by group."
     STRATA_DIFFER = (
         "strata_differ",
         "caution",

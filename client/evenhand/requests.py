@@ -49,6 +49,7 @@ class AdditiveUtility(TypedDict, total=False):
 class Budget(TypedDict, total=False):
     column: Required[str]
     max: Required[float]
+    fixed: bool
 
 
 class Capacity(TypedDict, total=False):
@@ -196,10 +197,10 @@ class PeriodSpec(TypedDict, total=False):
 class Quota(TypedDict, total=False):
     min: float | None
     max: float | None
+    fixed: bool
     column: Required[str]
     value: Required[Value]
     name: str | None
-    fixed: bool
     min_flex: float | None
     max_flex: float | None
 
@@ -207,6 +208,7 @@ class Quota(TypedDict, total=False):
 class Range(TypedDict, total=False):
     min: float | None
     max: float | None
+    fixed: bool
 
 
 class RankingPolicy(TypedDict, total=False):

@@ -91,6 +91,7 @@ class Began(Record):
 class Budget(Record):
     column: str
     max: float
+    fixed: bool
 
 
 class CalibrationBin(Record):
@@ -1053,10 +1054,10 @@ class ProxyStrength(Record):
 class Quota(Record):
     min: float | None
     max: float | None
+    fixed: bool
     column: str
     value: Value
     name: str | None
-    fixed: bool
     min_flex: float | None
     max_flex: float | None
 
@@ -1064,6 +1065,7 @@ class Quota(Record):
 class Range(Record):
     min: float | None
     max: float | None
+    fixed: bool
 
 
 class RatedCandidate(Record):
