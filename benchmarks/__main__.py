@@ -54,6 +54,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "busy": latency.busy,
     "reports": reports.reports,
     "lottery": committees.lottery,
+    "households": committees.households,
     "ratings": ratings.ratings,
     "limits": committees.limits,
     "swaps": selection.swaps,
