@@ -46,6 +46,7 @@ from evenhand import requests, results
 from evenhand.frames import Data
 from evenhand.records import Record, Result
 from evenhand.rules import StoredRule
+from evenhand.set_functions import SetFunction
 '''
 
 
@@ -133,6 +134,7 @@ def parameter(name: str, request: Schema) -> str:
     text = hint(field, sent=True, module="requests.")
     if text.endswith("| None") and field.get("default") is not None:
         raise ValueError(f"`{name}` takes null and has another default, so None would mean both.")
+    text = text.replace("requests.Utility", "requests.Utility | SetFunction")
     if name in request.get("required", ()):
         return f"{name}: {text}"
     return f"{name}: {text.removesuffix(' | None')} | None = None"

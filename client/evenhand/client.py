@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 import weakref
 from collections.abc import Mapping
 from typing import Any, Self, TypeVar
@@ -9,11 +10,14 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from evenhand import jobs, stored
-from evenhand.errors import invalid, warn
+from evenhand.errors import EvenhandWarning, invalid, warn
 from evenhand.frames import EVERY_COLUMN, Data, Frame
 from evenhand.methods import RESULTS, JobMethods
 from evenhand.private import PrivateService
+from evenhand.ratings import on_merits
 from evenhand.records import Origin, Result
+from evenhand.results import EvaluationResult, LotteryResult, OptimizationResult, RatingsResult
+from evenhand.set_functions import tabulate
 from evenhand.tables import default_library
 from evenhand.transport import Transport
 from evenhand.uploads import Json, Source, Uploads, listing_all_columns, to_source
@@ -117,8 +121,35 @@ class Client(JobMethods):
             raise invalid(f'There is no job "{route}". The jobs are {", ".join(RESULTS)}.')
         return self._run(RESULTS[route], fields if data is None else fields | {"data": data})
 
+    def select_on_merit(self, ratings: RatingsResult, **fields: Any) -> OptimizationResult:
+        """The valid set with the most merit. The keywords are those of `optimize`."""
+        utility = {"kind": "additive", "value_column": "merit"}
+        return self.optimize(**on_merits(ratings, {"utility": utility} | fields))
+
+    def lottery_on_merit(self, ratings: RatingsResult, **fields: Any) -> LotteryResult:
+        """A lottery that allows for the merits' errors. The keywords are those of `lottery`."""
+        merit = {"column": "merit", "error_column": "merit_error"}
+        return self.lottery(**on_merits(ratings, {"merit": merit} | fields))
+
+    def _ids(self, request: Json) -> list[Any]:
+        """The candidates in the service's order, since only it knows which rows are people."""
+        if "candidates" in request:
+            return list(request["candidates"])
+        asked = {k: request[k] for k in ("data", "id_column", "where") if k in request}
+        nothing = {
+            "utility": {"kind": "table", "sets": []},
+            "policy": {"kind": "set", "members": []},
+        }
+        with warnings.catch_warnings(action="ignore", category=EvenhandWarning):
+            found = self._run(EvaluationResult, asked | nothing | {"stability": False})
+        self.jobs.delete(found.job_id)
+        is_whole = found._origin.whole_ids or "id_column" not in request
+        return [int(each.id) if is_whole else each.id for each in found.candidates]
+
     def _run(self, result: type[Found], arguments: dict[str, Any]) -> Found:
         request = {k: v for k, v in arguments.items() if v is not None and k != "self"}
+        if callable(function := request.get("utility")):
+            request["utility"] = tabulate(function, self._ids(request), self.progress)
         given = {k: request.pop(k) for k in ("data", "validation_data") if k in request}
         sources = {name: to_source(data) for name, data in given.items()}
         main = sources.get("data")

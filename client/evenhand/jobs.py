@@ -44,15 +44,20 @@ def run(transport: Transport, route: str, body: bytes, progress: bool | None) ->
         raise
 
 
+def shows_progress(progress: bool | None) -> bool:
+    """Unless the caller has said, bars are shown in a terminal and in a notebook."""
+    watched = (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    return bool(watched if progress is None else progress)
+
+
 def wait(transport: Transport, job: dict[str, Any], progress: bool | None) -> dict[str, Any]:
     if job["status"] in _OPEN:
-        watched = (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules
         with tqdm(
             desc=job["kind"],
             total=1,
             bar_format="{l_bar}{bar}| {elapsed}{postfix}",
             leave=False,
-            disable=not (watched if progress is None else progress),
+            disable=not shows_progress(progress),
         ) as bar:
             while job["status"] in _OPEN:
                 bar.n = job["progress"]

@@ -1,7 +1,7 @@
 """What the service keeps for a caller: datasets, jobs, rules, outcome models and monitors."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar, Unpack
@@ -9,12 +9,13 @@ from urllib.parse import quote
 
 from evenhand import jobs, requests, results
 from evenhand.errors import invalid, warn
-from evenhand.frames import Data
+from evenhand.frames import Data, Frame
 from evenhand.methods import KINDS
 from evenhand.monitors import MONITORS, Monitor
 from evenhand.records import Origin, Record, Result
+from evenhand.tables import default_library, to_table
 from evenhand.transport import Transport
-from evenhand.uploads import DATASETS, Uploads, read_file, to_source
+from evenhand.uploads import DATASETS, Uploads, listing_all_columns, read_file, to_source
 
 Item = TypeVar("Item", bound=Record)
 Summary = TypeVar("Summary", bound=Record)
@@ -127,6 +128,28 @@ class Rules(Collection[results.Rule, results.DocumentSummary]):
 class OutcomeModels(Collection[results.OutcomeModel, results.DocumentSummary]):
     _path = "/v1/selection/outcome-models"
     _item, _summary = results.OutcomeModel, results.DocumentSummary
+
+    def predict(
+        self,
+        id: str,
+        data: Data,
+        *,
+        id_column: str | None = None,
+        carry_columns: Sequence[str] = (),
+    ) -> Any:
+        """A table with a row for each person, and columns such as `outcomes.grade.value`."""
+        source, uploads = to_source(data), Uploads(self._transport)
+        request = {"id_column": id_column, "carry_columns": list(carry_columns)}
+        names = set(uploads.names_in([request, self.get(id).to_dict()]))
+        with listing_all_columns(source), uploads.passing(source, names) as people:
+            body = jobs.encode(request | {"data": people})
+            answer = self._transport.json("POST", f"{self._address(id)}/predictions", content=body)
+        warn(answer["warnings"])
+        if not isinstance(source, Frame):
+            return to_table(answer, "predictions", default_library())
+        whole_ids = id_column is None or source.is_integer(id_column)
+        table = to_table(answer, "predictions", source.library, whole_ids=whole_ids)
+        return table.set_axis(source.index) if source.library == "pandas" else table
 
 
 class Monitors(Collection[Monitor, results.MonitorSummary]):

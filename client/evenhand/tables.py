@@ -26,7 +26,7 @@ def to_frame(columns: dict[str, Any], library: str) -> Any:
 def to_table(result: dict[str, Any], field: str, library: str, *, whole_ids: bool = False) -> Any:
     """One of a result's lists, with the columns of table.csv and without its loss of types."""
     rows = [dict(_flatten(item, field)) for item in result[field]]
-    if field == "candidates":
+    if field == "candidates" and ("selected" in result or "probability" in rows[0]):
         chosen = set(result["selected"]) if "selected" in result else None
         for row in rows:
             certain = {0: False, 1: True}.get(row.get("probability", -1))

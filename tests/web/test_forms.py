@@ -216,7 +216,7 @@ def test_a_model_is_learned_and_then_used(client, files):
     choice = model.follow("Select with this model")
     form = visit(client, choice.url.copy_add_param("file", files["applicants"]))
     utility = request_of(form.send({"/constraints/size/max": "3"}))["utility"]
-    assert utility == {"kind": "log_linear", "outcome_model_id": model.url.path.split("/")[-1]}
+    assert utility == {"kind": "additive", "outcome_model_id": model.url.path.split("/")[-1]}
 
 
 def test_the_code_that_a_page_shows_runs(service, client, files, run_python):

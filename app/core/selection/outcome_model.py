@@ -1,10 +1,11 @@
 """Ridge regression of outcomes on features, with out-of-fold residuals as its uncertainty."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import optimize, special
 
 from app.core.types import Floats, Ints, Progress, no_progress
 
@@ -12,6 +13,8 @@ FOLDS = 5
 # Tried in turn, per training row, on features of unit variance.
 PENALTIES = np.logspace(-9, 3, 49)
 MOST_RESIDUALS = 50_000
+MOST_CODES = 100
+_CODE_SAMPLE = 10_000
 # Numbers per block of the design matrix, which is never held whole.
 BLOCK = 1_000_000
 
@@ -97,8 +100,7 @@ class Fit:
         """Whether R² is at least 1%, and the loss is two standard errors below that of the mean."""
         if self.r2 is None or self.r2 < 0.01:
             return False
-        saved = (self.residuals_of_mean**2 - self.residuals**2) / self.variance
-        return bool(saved.mean() > 2 * saved.std() / np.sqrt(len(saved)))
+        return _clearly_smaller(self.residuals, self.residuals_of_mean)
 
     def errors_by_group(self, groups: Ints, count: int) -> list[GroupErrors]:
         """The errors in each of `count` groups. `groups` has a code for every row of the data."""
@@ -150,6 +152,58 @@ def fit_outcome(
     return Fit(
         model, penalty, rows, errors[rows] * spread, errors_of_mean[rows] * spread, spread**2
     )
+
+
+def as_chances(fit: Fit, outcome: Floats) -> Fit:
+    """A fit to an outcome of 0 or 1, rescaled so that its model gives the log odds of a 1.
+
+    The scale is a logistic regression on the predictions out of fold (Platt's method), so chances
+    keep the order of the linear fit and lie between 0 and 1. The residuals are the chances'.
+    """
+    seen = outcome[fit.rows]
+    ones = seen.sum()
+    # Targets that stop short of 0 and 1 keep the slope finite where the classes do not overlap.
+    target = np.where(seen, (ones + 1) / (ones + 2), 1 / (len(seen) - ones + 2))
+    design = np.c_[np.ones(len(seen)), seen - fit.residuals - seen.mean()]
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        odds = design @ weights
+        gradient = design.T @ (special.expit(odds) - target)
+        return float(np.sum(np.logaddexp(0, odds) - target * odds)), gradient
+
+    weights = optimize.minimize(loss, [0, 0], jac=True, bounds=[(None, None), (0, None)]).x
+    level, slope = map(float, weights)
+    intercept = level + slope * (fit.model.intercept - float(seen.mean()))
+    model = Ridge(intercept, fit.model.centers, [slope * each for each in fit.model.effects])
+    return replace(fit, model=model, residuals=seen - special.expit(design @ weights))
+
+
+def predicts_as_codes(values: Floats, fit: Fit, rng: np.random.Generator) -> bool:
+    """Whether a feature that `fit` took for amounts predicts clearly better as categories.
+
+    What the fit left unexplained is predicted out of fold from the categories, and from a curve
+    of up to third degree. So amounts whose effect merely bends stay amounts.
+    """
+    rows = rng.permutation(len(fit.rows))[:_CODE_SAMPLE]
+    values, left = values[fit.rows[rows]], fit.residuals[rows]
+    known = ~np.isnan(values)
+    distinct, codes = np.unique(values[known], return_inverse=True)
+    if not 3 <= len(distinct) <= min(MOST_CODES, known.sum() / 10) or (distinct % 1).any():
+        return False
+    scaled = (values[known] - distinct.mean()) / np.ptp(distinct)
+    curve = [Numbers(scaled**power) for power in (1, 2, 3) if 2 * power < len(distinct)]
+    seed = rng.integers(2**32)
+    as_codes, as_curve = (
+        fit_outcome(features, left[known], rng=np.random.default_rng(seed)).residuals
+        for features in ([Categories(codes, len(distinct))], curve)
+    )
+    return _clearly_smaller(as_codes, as_curve)
+
+
+def _clearly_smaller(residuals: Floats, others: Floats) -> bool:
+    """Whether the mean square is lower by two standard errors of the paired differences."""
+    saved = (others**2 - residuals**2) / (np.mean(others**2) or 1.0)
+    return bool(saved.mean() > 2 * saved.std() / np.sqrt(len(saved)))
 
 
 def residual_distribution(residuals: Floats, most: int = MOST_RESIDUALS) -> Floats:

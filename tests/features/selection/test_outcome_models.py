@@ -1,10 +1,14 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 from app.core.errors import InvalidInput
+from app.features.selection.outcome_model.forecast import forecast
+from app.features.selection.outcome_model.schemas import ForecastRequest
 from app.features.selection.shared.stored_models import DOCUMENTS
 from tests.core.selection import brute_force as brute
 
@@ -151,3 +155,100 @@ def test_ids_and_too_many_categories_are_no_features(run):
         learn(run, cohort(2002) | {"course": list(range(1001)) * 2})
     with pytest.raises(InvalidInput, match='"course" looks like an id'):
         learn(run, cohort(1001) | {"course": list(range(1001))})
+
+
+def predict(run, model, columns):
+    request = ForecastRequest.model_validate({"data": {"columns": columns}})
+    answer = json.loads(forecast(run.context(), model["outcome_model_id"], request))
+    return [each["outcomes"] for each in answer["predictions"]]
+
+
+def test_codes_are_found_without_being_declared_and_a_bent_amount_stays_one(run):
+    columns, age = cohort(600), np.arange(600) % 20 + 18
+    columns |= {"age": age.tolist(), "grade": (columns["grade"] + (age - 28) ** 2 / 40).tolist()}
+    features = {"feature_columns": ["exam", "course", "age"], "categorical_columns": None}
+
+    result = learn(run, columns, **features)
+
+    assert result["found_codes"] == ["course"]
+    assert [feature["kind"] for feature in result["features"]] == [
+        "numeric",
+        "categorical",
+        "numeric",
+    ]
+    assert "“course” were read as codes" in " ".join(result["finding"]["notes"])
+
+
+def test_the_range_of_a_prediction_holds_most_new_outcomes(run):
+    everyone = cohort(1200)
+    past, new = (
+        {k: v[rows] for k, v in everyone.items()} for rows in (slice(600), slice(600, None))
+    )
+    found = [each["grade"] for each in predict(run, learn(run, past), new)]
+    inside = [
+        each["low"] <= grade <= each["high"]
+        for each, grade in zip(found, new["grade"], strict=True)
+    ]
+    assert 0.92 <= np.mean(inside) <= 0.98
+
+
+def graduates(rows=3000):
+    rng = np.random.default_rng(0)
+    exam = rng.normal(60, 15, rows)
+    status = np.where(rng.random(rows) < expit((exam - 55) / 8), "Graduate", "Dropout")
+    return {"exam": exam.tolist(), "status": status.tolist()}
+
+
+STATUS = {"feature_columns": ["exam"], "categorical_columns": None, "outcome_columns": ["status"]}
+
+
+def test_a_yes_no_outcome_gives_its_true_chance_and_feeds_additive(run):
+    model, exams = (
+        learn(run, graduates(), **STATUS, positive_label="graduate"),
+        [20, 55, 70, 95, 110],
+    )
+    chances = [each["status"]["value"] for each in predict(run, model, {"exam": exams})]
+    utility = {
+        "kind": "additive",
+        "outcome_model_id": model["outcome_model_id"],
+        "outcome": "status",
+    }
+    request = {"data": {"columns": {"exam": exams}}, "constraints": {"size": {"max": 1}}}
+
+    best = run("optimization", request | {"utility": utility})
+
+    assert chances == pytest.approx(expit((np.array(exams) - 55) / 8), abs=0.03)
+    assert (best["selected"], best["expected_utility"]) == (["5"], pytest.approx(chances[-1]))
+    assert "(against “Dropout”)" in model["finding"]["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("label", "words"), [(None, "Say in `positive_label`"), ("Graduated", 'No row has "Graduated"')]
+)
+def test_which_word_is_the_good_outcome_is_never_guessed(run, label, words):
+    with pytest.raises(InvalidInput, match=words):
+        learn(run, graduates(40), **STATUS, positive_label=label)
+
+
+def test_additive_must_say_which_of_several_outcomes(run):
+    model = learn(run, cohort(), outcome_columns=["grade", "luck"])
+    utility = {"kind": "additive", "outcome_model_id": model["outcome_model_id"]}
+    request = {"data": {"columns": cohort(3)}}
+    with pytest.raises(InvalidInput, match='predicts "grade", "luck"'):
+        run("evaluation", request | {"utility": utility})
+    result = run("evaluation", request | {"utility": utility | {"outcome": "grade"}})
+    expected = [each["grade"]["value"] for each in predict(run, model, cohort(3))]
+    assert [each["shapley"] for each in result["candidates"]] == pytest.approx(expected)
+    assert result["warnings"] == []
+
+
+def test_real_course_codes_are_not_fitted_as_amounts(run, shared_data):
+    request = {
+        "data": run.upload(shared_data("dropout.csv")),
+        "feature_columns": ["Course", "Admission grade", "Age at enrollment", "Application order"],
+        "outcome_columns": ["Target"],
+        "positive_label": "Graduate",
+    }
+    result = run("outcome_model", request)
+    assert result["found_codes"] == ["Course"]
+    assert result["yes_no_outcomes"][0]["no"] == ["Dropout", "Enrolled"]

@@ -20,8 +20,8 @@ KIND = JobKind(
     summary="Learn outcomes from a past cohort",
     description=(
         "Fits a ridge regression to each outcome, scores it by five-fold cross-validation, and "
-        "stores it with its out-of-fold errors. A `log_linear` utility with the model's id then "
-        "values a set by its expectation over those errors."
+        "stores it with its out-of-fold errors. For an outcome of yes or no it learns the chance "
+        "of a yes. The model then gives predictions, and feeds `additive` and `log_linear`."
     ),
     request=OutcomeModelRequest,
     result=OutcomeModelResult,

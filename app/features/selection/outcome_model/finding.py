@@ -9,16 +9,40 @@ from app.schemas.common import Finding
 
 
 def find(request: OutcomeModelRequest, result: OutcomeModelResult) -> Finding:
-    outcomes = words.listing(words.quoted(score.outcome) for score in result.scores)
     notes = [
         "These scores come from rows that the model had not seen. They describe people like those "
         "whose outcomes are known, and may not hold for applicants who would have been turned "
         "away.",
         *_bias(result),
-        f"A higher {outcomes} is taken to be the good outcome: a selection that uses this model "
-        "prefers it.",
+        *_readings(result),
+        _good_outcome(result),
     ]
     return Finding(headline=_headline(result), notes=notes)
+
+
+def _good_outcome(result: OutcomeModelResult) -> str:
+    good = {score.outcome: f"a higher {words.quoted(score.outcome)}" for score in result.scores}
+    for each in result.yes_no_outcomes:
+        yes, no = (words.listing(map(words.quoted, values)) for values in (each.yes, each.no))
+        good[each.outcome] = f"{yes} in {words.quoted(each.outcome)}" + f" (against {no})" * bool(
+            no
+        )
+    return (
+        f"The good outcome is taken to be {words.listing(good.values())}: a selection that uses "
+        "this model prefers it."
+    )
+
+
+def _readings(result: OutcomeModelResult) -> list[str]:
+    notes = []
+    if result.found_codes:
+        notes.append(
+            f"The numbers in {words.listing(map(words.quoted, result.found_codes))} were read as "
+            "codes for categories, since that predicts clearly better than reading them as amounts."
+        )
+    if amounts := [words.quoted(f.column) for f in result.features if f.kind == "numeric"]:
+        notes.append(f"Read as amounts: {words.listing(amounts, 12)}.")
+    return notes
 
 
 def _headline(result: OutcomeModelResult) -> str:

@@ -19,7 +19,10 @@ router = APIRouter(include_in_schema=False)
 
 
 def _using(context: Context, id_: str, request: dict[str, Any]) -> dict[str, Any]:
-    return request | {"utility": {"kind": "log_linear", "outcome_model_id": id_}}
+    """With one outcome there is nothing to balance, and the predictions are simply added up."""
+    several = len(context.document(DOCUMENTS, id_, "/utility/outcome_model_id").regressions) > 1
+    kind = "log_linear" if several else "additive"
+    return request | {"utility": {"kind": kind, "outcome_model_id": id_}}
 
 
 MODELS = Collection(

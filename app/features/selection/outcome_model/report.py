@@ -12,6 +12,10 @@ from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
 
 _MOST_PANELS = 3
+_CHANCES = (
+    "An outcome of yes or no is fitted as 1 or 0, and a logistic curve turns that fit into the "
+    "chance of a yes. Its errors are those of the chance."
+)
 
 
 def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report:
@@ -31,6 +35,7 @@ def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report
             "is no better than predicting the mean for everyone, and it can be negative. A model "
             "beats the mean where R² is at least 1% and the gain is beyond chance. The typical "
             "error is the root mean squared error, in the outcome's units.",
+            *[_CHANCES] * bool(result.yes_no_outcomes),
             f"The model's id is {result.outcome_model_id}.",
         ],
     )

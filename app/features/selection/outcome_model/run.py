@@ -2,18 +2,26 @@
 
 import numpy as np
 
-from app.core.errors import InvalidInput
-from app.core.selection.outcome_model import FOLDS, Fit, fit_outcome, residual_distribution
+from app.core.selection.outcome_model import Feature as Values
+from app.core.selection.outcome_model import (
+    Fit,
+    Numbers,
+    as_chances,
+    fit_outcome,
+    predicts_as_codes,
+    residual_distribution,
+)
 from app.core.text import name_group, quote
 from app.core.types import Floats, stage
 from app.core.warnings import Code
+from app.features.selection.outcome_model.outcomes import read_outcomes
 from app.features.selection.outcome_model.schemas import (
     GroupScore,
     OutcomeModelRequest,
     OutcomeModelResult,
+    YesNoOutcome,
 )
-from app.features.selection.shared.population import distinct_columns
-from app.features.selection.shared.predictions import _warn_of_weak_scores, read_feature
+from app.features.selection.shared.predictions import read_feature, warn_of_weak_scores
 from app.features.selection.shared.schemas.outcome_models import (
     OutcomeModel,
     Regression,
@@ -21,7 +29,7 @@ from app.features.selection.shared.schemas.outcome_models import (
     Term,
 )
 from app.features.selection.shared.stored_models import DOCUMENTS
-from app.inputs.features import learn_features, optional_numbers, warn_if_features_are_groups
+from app.inputs.features import learn_features, warn_if_features_are_groups
 from app.inputs.schemas import Feature
 from app.services.context import Context
 from app.tabular.groups import Groups
@@ -36,33 +44,23 @@ BIAS_ROWS = 30
 
 def run(request: OutcomeModelRequest, context: Context) -> OutcomeModelResult:
     everyone = context.table(request.data)
-    outcomes = _read_outcomes(everyone, request.outcome_columns, context)
+    outcomes, codings = read_outcomes(everyone, request, context)
     kept = np.logical_or.reduce([~np.isnan(outcome) for outcome in outcomes.values()])
-    table = everyone.take(kept)
-    features = learn_features(
-        table,
-        request.feature_columns,
-        request.categorical_columns,
-        taken=dict.fromkeys(outcomes, "an outcome"),
-        most=MOST_COEFFICIENTS,
-    )
-    values = [read_feature(feature, table, context, "/feature_columns") for feature in features]
-    columns = request.group_columns
+    table, columns = everyone.take(kept), request.group_columns
+    outcomes = {name: outcome[kept] for name, outcome in outcomes.items()}
     groups = table.groups(columns, "/group_columns") if columns else None
     warn_if_features_are_groups(table, request.feature_columns, columns)
-    fits = {
-        name: fit_outcome(
-            values,
-            outcome[kept],
-            rng=np.random.default_rng(request.seed),
-            progress=stage(context.progress, j / len(outcomes), (j + 1) / len(outcomes)),
-        )
-        for j, (name, outcome) in enumerate(outcomes.items())
-    }
+    declared, found = request.categorical_columns or [], []
+    features, values, fits = _fit(request, table, outcomes, declared, context, (0, 0.5))
+    if request.categorical_columns != []:
+        found = _find_codes(features, values, list(fits.values()), request.seed)
+    if found:
+        features, _, fits = _fit(request, table, outcomes, declared + found, context, (0.5, 1))
+    fits |= {name: as_chances(fits[name], outcomes[name]) for name in codings}
     scores = [_score(name, fit) for name, fit in fits.items()]
-    regressions = [_regression(name, fit, features) for name, fit in fits.items()]
+    regressions = [_regression(n, fit, features, codings.get(n)) for n, fit in fits.items()]
     model = OutcomeModel(features=features, scores=scores, regressions=regressions)
-    _warn_of_weak_scores(model, context)
+    warn_of_weak_scores(model, context)
     group_scores = _group_scores(fits, groups, context) if groups else []
     return OutcomeModelResult(
         outcome_model_id=context.save(DOCUMENTS, model).id,
@@ -71,33 +69,51 @@ def run(request: OutcomeModelRequest, context: Context) -> OutcomeModelResult:
         scores=scores,
         group_scores=group_scores,
         features=features,
+        yes_no_outcomes=list(codings.values()),
+        found_codes=found,
         warnings=context.warnings,
         provenance=context.provenance(),
     )
 
 
-def _read_outcomes(table: Table, columns: list[str], context: Context) -> dict[str, Floats]:
-    """Each outcome by name, with NaN where it is missing."""
-    outcomes = {}
-    for j, name in enumerate(distinct_columns(table, columns, "/outcome_columns")):
-        pointer = f"/outcome_columns/{j}"
-        outcomes[name] = values = optional_numbers(table, name, pointer)
-        if (negative := values < 0).any():
-            table.refuse(name, negative, "is negative, and outcomes are 0 or more", pointer)
-        missing = int(np.isnan(values).sum())
-        if table.rows - missing < FOLDS:
-            raise InvalidInput(
-                f"Column {quote(name)} has a value in {table.rows - missing} rows. "
-                f"Cross-validation needs at least {FOLDS}.",
-                pointer=pointer,
-            )
-        if missing:
-            context.warn(
-                Code.DROPPED_ROWS,
-                f"Outcome {quote(name)} is missing in {missing:,} of {table.rows:,} rows, which "
-                "were dropped from its fit. The model describes those whose outcome was observed.",
-            )
-    return outcomes
+def _fit(
+    request: OutcomeModelRequest,
+    table: Table,
+    outcomes: dict[str, Floats],
+    coded: list[str],
+    context: Context,
+    span: tuple[float, float],
+) -> tuple[list[Feature], list[Values], dict[str, Fit]]:
+    taken, progress = dict.fromkeys(outcomes, "an outcome"), stage(context.progress, *span)
+    features = learn_features(
+        table, request.feature_columns, coded, taken=taken, most=MOST_COEFFICIENTS
+    )
+    values = [read_feature(feature, table, context, "/feature_columns") for feature in features]
+    fits = {
+        name: fit_outcome(
+            values,
+            outcome,
+            rng=np.random.default_rng(request.seed),
+            progress=stage(progress, j / len(outcomes), (j + 1) / len(outcomes)),
+        )
+        for j, (name, outcome) in enumerate(outcomes.items())
+    }
+    return features, values, fits
+
+
+def _find_codes(
+    features: list[Feature], values: list[Values], fits: list[Fit], seed: int
+) -> list[str]:
+    """Those amounts that predict some outcome better as categories, as far as there is room."""
+    rng, found = np.random.default_rng(seed), []
+    room = MOST_COEFFICIENTS - sum(len(feature.categories or [0]) for feature in features)
+    for feature, own in zip(features, values, strict=True):
+        if not isinstance(own, Numbers) or (added := len(np.unique(own.values)) - 1) > room:
+            continue
+        if any(predicts_as_codes(own.values, fit, rng) for fit in fits):
+            found.append(feature.column)
+            room -= added
+    return found
 
 
 def _score(name: str, fit: Fit) -> Score:
@@ -110,14 +126,17 @@ def _score(name: str, fit: Fit) -> Score:
     )
 
 
-def _regression(name: str, fit: Fit, features: list[Feature]) -> Regression:
+def _regression(
+    name: str, fit: Fit, features: list[Feature], coding: YesNoOutcome | None
+) -> Regression:
     terms = zip(features, fit.model.centers, fit.model.effects, strict=True)
     return Regression(
         outcome=name,
         intercept=fit.model.intercept,
         terms=[Term(column=f.column, center=c, effects=e.tolist()) for f, c, e in terms],
         penalty=fit.penalty,
-        residuals=residual_distribution(fit.residuals).tolist(),
+        residuals=[0.0] if coding else residual_distribution(fit.residuals).tolist(),
+        positive_label=coding.yes if coding else None,
     )
 
 

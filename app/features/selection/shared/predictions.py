@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from app.core.errors import InvalidInput
 from app.core.selection.outcome_model import (
@@ -70,8 +71,31 @@ class Predicted(NamedTuple):
 
 def predict_outcomes(model_id: str, table: Table, context: Context, pointer: str) -> Predicted:
     """What a stored model predicts for each row. `pointer` is the field that names the model."""
+    return _predict(context.document(DOCUMENTS, model_id, pointer), table, context, pointer)
+
+
+def predict_outcome(
+    model_id: str, outcome: str | None, table: Table, context: Context, parent: str
+) -> tuple[Floats, str]:
+    """One outcome's predictions, and its name. A model of one outcome needs no `outcome`.
+
+    `parent` is the pointer of the object that has the fields `outcome_model_id` and `outcome`.
+    """
+    pointer = f"{parent}/outcome_model_id"
     model = context.document(DOCUMENTS, model_id, pointer)
-    _warn_of_weak_scores(model, context)
+    names = [regression.outcome for regression in model.regressions]
+    if (name := names[0] if outcome is None and len(names) == 1 else outcome) not in names:
+        detail = f"The model predicts {quote_all(names)}. Give one of these as `outcome`."
+        raise InvalidInput(detail, pointer=f"{parent}/outcome")
+    k = names.index(name)
+    one = model.model_copy(
+        update={"scores": [model.scores[k]], "regressions": [model.regressions[k]]}
+    )
+    return _predict(one, table, context, pointer).values[:, 0].clip(min=0), names[k]
+
+
+def _predict(model: OutcomeModel, table: Table, context: Context, pointer: str) -> Predicted:
+    warn_of_weak_scores(model, context)
     features = [read_feature(feature, table, context, pointer) for feature in model.features]
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.stack([_ridge(part).predict(features) for part in model.regressions]).T
@@ -81,6 +105,8 @@ def predict_outcomes(model_id: str, table: Table, context: Context, pointer: str
             f"beyond ±{LARGEST:g}.",
             pointer=pointer,
         )
+    is_chance = [regression.positive_label is not None for regression in model.regressions]
+    values[:, is_chance] = special.expit(values[:, is_chance])
     names = [regression.outcome for regression in model.regressions]
     return Predicted(names, values, [np.array(part.residuals) for part in model.regressions])
 
@@ -92,7 +118,7 @@ def _ridge(regression: Regression) -> Ridge:
     )
 
 
-def _warn_of_weak_scores(model: OutcomeModel, context: Context) -> None:
+def warn_of_weak_scores(model: OutcomeModel, context: Context) -> None:
     for score in model.scores:
         if not score.beats_the_mean:
             evidence = "it never varies" if score.r2 is None else f"r2 is {score.r2:.3f}"

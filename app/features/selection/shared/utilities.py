@@ -22,7 +22,7 @@ from app.core.types import Floats
 from app.core.warnings import Code
 from app.features.selection.shared.lookup import Lookup
 from app.features.selection.shared.population import Population, distinct_columns, normalized
-from app.features.selection.shared.predictions import predict_outcomes
+from app.features.selection.shared.predictions import predict_outcome, predict_outcomes
 from app.features.selection.shared.schemas.utilities import (
     SMALLEST_OFFSET,
     AdditiveUtility,
@@ -47,6 +47,10 @@ def build_utility(spec: UtilitySpec, population: Population, context: Context) -
             return _dense_table(values, population)
         case TableUtility():
             return _listed_sets(spec, population, context)
+        case AdditiveUtility(outcome_model_id=str(model_id)):
+            table = population.table("/utility/outcome_model_id")
+            predicted, _ = predict_outcome(model_id, spec.outcome, table, context, "/utility")
+            return Additive(predicted, cost=spec.cost)
         case AdditiveUtility():
             individual, name = _own_values(spec.value_column, population)
             return Additive(individual, cost=spec.cost, name=name)

@@ -39,8 +39,10 @@ def _criteria(spec: utilities.UtilitySpec) -> str:
     match spec:
         case utilities.TableUtility():
             return "a list of what each group is worth"
+        case utilities.AdditiveUtility(value_column=str(column)):
+            return f"its members' {quote(column)}"
         case utilities.AdditiveUtility():
-            return f"its members' {quote(spec.value_column)}"
+            return f"its members' predicted {quote(spec.outcome) if spec.outcome else 'outcome'}"
         case utilities.PairwiseUtility():
             own = f"its members' {quote(spec.value_column)} and " if spec.value_column else ""
             return f"{own}how well pairs of members go together"

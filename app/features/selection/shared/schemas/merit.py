@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.features.selection.shared.schemas.policies import PolicySpec
+from app.features.selection.shared.schemas.policies import EgalitarianPolicy, PolicySpec
 from app.features.selection.shared.schemas.population import PopulationRequest
 from app.features.selection.shared.schemas.utilities import UtilitySpec
 from app.schemas.common import Carried, Group, Schema
@@ -14,8 +14,8 @@ from app.schemas.records import Records
 class EvaluationRequest(PopulationRequest):
     utility: UtilitySpec
     """What a set is worth."""
-    policy: PolicySpec
-    """How a set is chosen."""
+    policy: PolicySpec = EgalitarianPolicy(kind="egalitarian")
+    """How a set is chosen. Without one, the result has Shapley values alone."""
     shapley: bool = False
     """Whether to add Shapley values, which do not depend on the policy."""
     stability: bool = True

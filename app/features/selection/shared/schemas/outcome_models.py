@@ -39,6 +39,9 @@ class Regression(Schema):
     """The ridge penalty per row, on standardized numbers."""
     residuals: list[float]
     """Equally likely errors. An outcome is max(0, prediction + one of these)."""
+    positive_label: list[str] | None = None
+    """The values that mean yes, for an outcome that is yes or no. The terms then add up to the log
+    odds of a yes, whose chance is the prediction."""
 
 
 class OutcomeModel(Schema):

@@ -89,11 +89,23 @@ class AdditiveUtility(CostedUtility):
 
     kind: Literal["additive"]
     """The sort of utility."""
-    value_column: str
-    """Each candidate's value."""
+    value_column: str | None = None
+    """Each candidate's value. Give this or `outcome_model_id`."""
+    outcome_model_id: Id | None = None
+    """A model whose prediction is the value: an amount, or the chance of a yes."""
+    outcome: str | None = None
+    """Which of the model's outcomes, where it has several."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        require_one(value_column=self.value_column, outcome_model_id=self.outcome_model_id)
+        if self.outcome is not None and self.outcome_model_id is None:
+            raise ValueError("outcome needs outcome_model_id")
+        return self
 
     def with_columns(self, columns: list[str]) -> Self:
-        return self.model_copy(update={"value_column": columns[0]})
+        known = {"value_column": columns[0], "outcome_model_id": None, "outcome": None}
+        return self.model_copy(update=known)
 
 
 class Pair(Schema):
