@@ -12,6 +12,8 @@ COPY migrations ./migrations
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable --python python3
 
 FROM python:3.11-slim-bookworm
+# LightGBM's wheel does not bring its OpenMP library.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home evenhand && install -d -o evenhand /data
 COPY --from=build /opt/evenhand /opt/evenhand
 ENV PATH=/opt/evenhand/bin:$PATH MPLCONFIGDIR=/tmp/matplotlib

@@ -16,7 +16,6 @@ from app.core.audits.alternatives import paired_difference, paired_table, ratio_
 from app.core.audits.amounts import Moments
 from app.core.audits.confirmation import confirm
 from app.core.audits.proxies import ProxyFit, proxy_trends
-from app.core.audits.regression import adjusted_differences, as_term, indicators
 from app.core.audits.strata import mantel_haenszel, trends
 from app.core.audits.subgroups import Feature, find_subgroups, members
 from app.core.stats.comparisons import (
@@ -88,14 +87,10 @@ def amounts(runs: int, sizes: tuple[int, int], skewed: bool = False) -> Shares:
         control = rng.normal(size=len(groups)) + 0.5 * groups
         values = control + groups + noise * (2 - groups)
         moments = Moments.of(groups, values, ones, group_count=2)
-        adjusted = adjusted_differences(
-            values, indicators(groups), [as_term(control)], ones, 1, **LEVEL
-        )
         return {
             "mean": covers(moments.means(**LEVEL), 0, 0),
             "difference": covers(moments.differences(1, **LEVEL).intervals, -1.5, 0),
             "standardized": covers(moments.standardized(1, **LEVEL), -1.5 / pooled, 0),
-            "adjusted": covers(adjusted.intervals, -1, 0),
         }
 
     return mean_of(trial, runs)

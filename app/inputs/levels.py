@@ -1,4 +1,4 @@
-"""A column that says which people are alike: amounts, in bands if need be, or categories."""
+"""A column that can describe a subgroup: amounts, in bands if need be, or categories."""
 
 from typing import Any, NamedTuple
 
@@ -30,15 +30,12 @@ class Levels(NamedTuple):
         return len(self.bands) + len(self.categories)
 
 
-def as_levels(
-    predictor: Predictor, table: Table, bands: int | None = None, default: int = 0
-) -> Levels:
+def as_levels(predictor: Predictor, table: Table, bands: int) -> Levels:
     """Categories, or at most `bands` bands of about equal size. Equal amounts share a band.
 
-    Unless `bands` is given there are `default`, and a column of few amounts has a band for each.
+    A column of few amounts has a band for each.
     """
     name, pointer, amounts = predictor
-    bands, exact = bands or default, bands or max(default, _FEW_AMOUNTS)
     column = table.column(name, pointer)
     if amounts is None:
         codes, labels = categorize(
@@ -49,7 +46,7 @@ def as_levels(
     # Sorting every value is quick, and gives each band's true ends.
     ordered = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
     rises = ordered[1:] > ordered[:-1]
-    if np.count_nonzero(rises) < exact:
+    if np.count_nonzero(rises) < max(bands, _FEW_AMOUNTS):
         tops = ordered[:-1][rises]
     else:
         sample = amounts[:: 1 + len(amounts) // _SAMPLE]

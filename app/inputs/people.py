@@ -89,7 +89,7 @@ def read_people(
     groups: list[Group] | None = None,
 ) -> People:
     """With `groups`, which are those of earlier data, a row of any other group is refused."""
-    grouped = request if isinstance(request, WithGroups) else None
+    grouped = request if isinstance(request, WithGroups) and request.group_columns else None
     columns: list[str] = grouped.group_columns if grouped else []
     known, unknown_values = _known_rows(grouped, everyone, is_first=not groups)
     needed = required(request, listed("/group_columns", columns)) + _label_needed(request, known)

@@ -9,7 +9,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.text import ERROR_CELL, quote, quote_all
 from app.core.types import Floats
-from app.core.warnings import Code
+from app.tabular.dates import read_days
 from app.tabular.table import Table, has_unit
 
 _ID_SAMPLE = 50_000
@@ -35,10 +35,12 @@ def read_predictors(
     pointer: str,
     *,
     taken: Mapping[str, str],
+    dates: bool = False,
 ) -> list[Predictor]:
     """The columns of the list at `pointer`. Those in `coded` hold categories, even if numeric.
 
-    `taken` has the columns that cannot be predictors, each with what it is instead.
+    `taken` has the columns that cannot be predictors, each with what it is instead. With `dates`,
+    dates and durations are amounts, in days.
     """
     own = [table.column(name, f"{pointer}/{k}").name for k, name in enumerate(names)]
     categorical = [table.column(name, "/categorical_columns").name for name in coded]
@@ -54,7 +56,9 @@ def read_predictors(
         if name in taken:
             detail = f"{quote(name)} is {taken[name]}, so it cannot be in `{field}`."
             raise InvalidInput(detail, pointer=here)
-        amounts = _read_amounts(table, name, here, categorical=name in categorical)
+        amounts = read_days(table, name, here) if dates and name not in categorical else None
+        if amounts is None:
+            amounts = _read_amounts(table, name, here, categorical=name in categorical)
         predictors.append(Predictor(name, here, amounts))
     return predictors
 
@@ -85,7 +89,8 @@ def _read_amounts(table: Table, name: str, pointer: str, *, categorical: bool) -
         table.refuse(name, column.spread(text), reason, pointer)
     if not is_amount:
         if not categorical and (caution := column.number_warning()):
-            table.warn(Code.AMBIGUOUS_NUMBER, f"{caution} Until then it is read as categories.")
+            advice = "If the values are codes, list the column in `categorical_columns`."
+            raise InvalidInput(f"{caution} {advice}", pointer=pointer)
         return None
     if not gaps.any():
         return table.numbers(name, pointer)

@@ -27,6 +27,26 @@ def student(value: Floats, error: Floats, freedom: Floats, *, confidence: float)
     return Tested(Intervals(value, value - margin, value + margin), 2 * stdtr(freedom, -t))
 
 
+def fieller(
+    top: Floats | float,
+    bottom: float,
+    top_variance: Floats | float,
+    bottom_variance: float,
+    covariance: Floats | float,
+    quantile: float,
+) -> tuple[Floats, Floats]:
+    """The ends of the ratios r ≥ 0 for which top − r × bottom is within `quantile` errors of 0.
+
+    There is no upper end, and the second is infinite, where `bottom` may be 0.
+    """
+    a = bottom**2 - quantile**2 * bottom_variance
+    b = np.asarray(top * bottom - quantile**2 * covariance)
+    if not a > 0:
+        return 0 * b, 0 * b + np.inf
+    root = np.sqrt(np.maximum(b * b - a * (top**2 - quantile**2 * top_variance), 0))
+    return np.maximum((b - root) / a, 0), (b + root) / a
+
+
 @dataclass(frozen=True)
 class Moments:
     """Shape (G,). The standard `deviation` is NaN for a group of one person or fewer.

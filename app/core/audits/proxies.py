@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.core.audits.amounts import Tested, fieller, student
 from app.core.audits.strata import slopes
 from app.core.stats.comparisons import (
     difference_interval,
@@ -18,7 +19,7 @@ from app.core.stats.comparisons import (
 from app.core.stats.intervals import Intervals, normal_quantile, wilson
 from app.core.stats.rates import share
 from app.core.stats.verdicts import Bounds
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,11 @@ class ProxyRates:
 
         That has no upper end, and `high` is infinite, where the reference's rate may be 0.
         """
-        z2, top = normal_quantile(confidence) ** 2, self.raw[reference]
-        a = top**2 - z2 * self.covariance[reference, reference]
-        b = self.raw * top - z2 * self.covariance[reference]
-        root = np.sqrt(np.maximum(b * b - a * (self.raw**2 - z2 * self.covariance.diagonal()), 0))
-        low, high = ((b - root) / a, (b + root) / a) if a > 0 else (0 * b, 0 * b + np.inf)
+        z, own = normal_quantile(confidence), self.covariance.diagonal()
+        both = self.covariance[reference]
+        low, high = fieller(self.raw, self.raw[reference], own, own[reference], both, z)
         known = ratio_interval(*self._table(reference), confidence=confidence)
-        return _at_least(known, np.maximum(low, 0), high)
+        return _at_least(known, low, high)
 
     def widest_gap(self, *, risk: float) -> Bounds | None:
         """The largest difference, with bounds that hold for all pairs at once."""
@@ -82,23 +81,37 @@ class ProxyRates:
         ends = np.nanmax(value), max(np.nanmax(low), 0), np.nanmax(high)
         return Bounds(*ends, (int(defined[lower]), int(higher)), len(defined) == len(self.raw))
 
-    def lowest_ratio(self, reference: int | None, *, risk: float) -> Bounds | None:
-        """The lowest ratio among all pairs, or to the reference, with bounds for all at once."""
-        count = len(self.raw)
-        divisors = np.arange(count) if reference is None else np.array([reference])
-        confidence = 1 - risk / ((count - 1) * max(len(divisors) / 2, 1))
+    def lowest_ratio(self, reference: int, possible: Bools | None, *, risk: float) -> Bounds | None:
+        """The lowest ratio to the reference. Where that was picked among the `possible` groups, the
+        bounds hold against all of those at once."""
+        count, everyone = len(self.raw), np.arange(len(self.raw))
+        divisors = everyone == reference if possible is None else possible
+        confidence = 1 - risk / ((count - 1) * max(divisors.sum() / 2, 1))
         value, low, high = _pairs(
-            [self.ratios(g, confidence=confidence) for g in divisors.tolist()], divisors
+            [self.ratios(g, confidence=confidence) for g in range(count)], everyone
         )
-        if np.isnan(value).all():
+        if np.isnan(value[:, reference]).all():
             return None
-        lower, higher = np.unravel_index(np.nanargmin(value), value.shape)
-        ends = np.nanmin(value), np.nanmin(low), np.nanmin(high)
-        return Bounds(*ends, (int(lower), int(divisors[higher])), not np.isnan(self.raw).any())
+        lower, tops = int(np.nanargmin(value[:, reference])), np.fmin.reduce(high, initial=np.inf)
+        ends = value[lower, reference], np.nanmin(low[:, divisors]), tops[divisors].min()
+        found = Bounds(*ends, (lower, reference), not np.isnan(self.raw).any())
+        if possible is None or possible.all():
+            return found
+        other = int(np.where(possible, np.inf, tops).argmin())
+        return found._replace(passed_over=other, against_it=tops[other])
 
     def _table(self, reference: int) -> tuple[Floats, Floats, Floats, Floats]:
         x, n = self.raw.clip(0, 1) * self.people, self.people
         return x, n, 0 * x + x[reference], 0 * n + n[reference]
+
+
+def criterion_gap(rates: list[ProxyRates], *, risk: float) -> Bounds | None:
+    """The widest gap in any of a criterion's rates, which share the risk. None if one has none."""
+    gaps = [gap for rate in rates if (gap := rate.widest_gap(risk=risk / len(rates)))]
+    if not gaps or len(gaps) < len(rates):
+        return None
+    low, high = max(gap.low for gap in gaps), max(gap.high for gap in gaps)
+    return max(gaps)._replace(low=low, high=high, complete=all(gap.complete for gap in gaps))
 
 
 def _at_least(known: Intervals, low: Floats, high: Floats) -> Intervals:
@@ -110,6 +123,27 @@ def _pairs(columns: list[Intervals], groups: Ints) -> Floats:
     stacked = np.stack([[each.value, each.low, each.high] for each in columns], axis=-1)
     stacked[:, groups, np.arange(len(groups))] = np.nan
     return stacked
+
+
+@dataclass(frozen=True)
+class ProxyMeans:
+    """The mean amounts of G groups. Their (G, G) `covariance` is in squares of the `unit`."""
+
+    value: Floats
+    covariance: Floats
+    unit: float
+
+    def means(self, *, confidence: float) -> Intervals:
+        return self._tested(self.value, self.covariance.diagonal(), confidence).intervals
+
+    def differences(self, reference: int, *, confidence: float) -> Tested:
+        own = self.covariance.diagonal()
+        variance = own + own[reference] - 2 * self.covariance[reference]
+        return self._tested(self.value - self.value[reference], variance, confidence)
+
+    def _tested(self, value: Floats, variance: Floats, confidence: float) -> Tested:
+        error, freedom = np.sqrt(variance.clip(0)) * self.unit, np.full(len(value), np.inf)
+        return student(value, error, freedom, confidence=confidence)
 
 
 class ProxyFit:
@@ -125,6 +159,26 @@ class ProxyFit:
         self.expected_size = weights @ probabilities
         self.effective_size = 1 / inverse.diagonal()
         """How many people of known group would tell as much."""
+
+    @property
+    def signals(self) -> Floats:
+        """Of shape (N, G). Each has the mean 1 among a group's members, and 0 among the others."""
+        return np.asarray(self._influence * self.expected_size)
+
+    def totals(self, part: Floats) -> Floats:
+        """The sum of `part` in each group."""
+        return np.asarray((self._weights * part) @ self.signals)
+
+    def means(self, values: Floats) -> ProxyMeans:
+        origin, unit = values.min(), float(np.ptp(values)) or 1.0
+        found = self.rates((values - origin) / unit, np.ones(len(values)))
+        return ProxyMeans(origin + unit * found.raw, found.covariance, unit)
+
+    def medians(self, values: Floats) -> Floats:
+        """For each group, the least value at which its estimated share up to there reaches half."""
+        distinct, codes = np.unique(values, return_inverse=True)
+        below = np.cumsum([np.bincount(codes, self._weights * s) for s in self.signals.T], axis=1)
+        return np.asarray(distinct[(below >= below[:, [-1]] / 2).argmax(axis=1)])
 
     def weighted(self, part: Floats) -> Floats:
         """The mean of `part` with the probabilities as weights, which understates disparities."""

@@ -6,7 +6,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
+from app.core.audits.amounts import Tested
 from app.core.stats.comparisons import (
     difference_interval,
     normal_p_values,
@@ -21,10 +23,11 @@ FEW = 10
 
 
 @dataclass(frozen=True)
-class Adjusted:
+class Pooled:
     """Shape (G,), and NaN for a group that shares no stratum with the reference.
 
     `compared` counts the group's own people in shared strata, and `against` the reference's.
+    `information` is the sum of the strata's weights.
     """
 
     difference: Intervals
@@ -32,11 +35,12 @@ class Adjusted:
     p_value: Floats
     compared: Floats
     against: Floats
+    information: Floats
 
 
 def mantel_haenszel(
     favored: Floats, people: Floats, reference: int, *, confidence: float
-) -> Adjusted:
+) -> Pooled:
     """Each stratum has the weight n m / (n + m), for n in the group and m in the reference.
 
     The difference has Sato's variance, which unlike Greenland and Robins's holds in strata of one
@@ -68,13 +72,24 @@ def mantel_haenszel(
     yes = x + y
     variance = n * m * yes * (total - yes) / (total**2 * np.maximum(total - 1, 1))
     p_value = normal_p_values(own - theirs, variance.sum(axis=0))
-    return Adjusted(
-        _unless(few, difference, difference.value - margin, difference.value + margin),
-        _unless(few, ratio, ratio.value / factor, ratio.value * factor),
-        np.where(weight > 0, p_value, np.nan),
-        n.sum(axis=0),
-        m.sum(axis=0),
-    )
+    difference = _unless(few, difference, difference.value - margin, difference.value + margin)
+    tested = _in_agreement(difference, np.where(weight > 0, p_value, np.nan), confidence)
+    ratio = _unless(few, ratio, ratio.value / factor, ratio.value * factor)
+    unsure = ~(tested.p_value <= 1 - confidence)
+    ratio = _unless(~unsure, ratio, np.minimum(ratio.low, 1), np.maximum(ratio.high, 1))
+    return Pooled(tested.intervals, ratio, tested.p_value, n.sum(axis=0), m.sum(axis=0), weight)
+
+
+def _in_agreement(found: Intervals, p_value: Floats, confidence: float) -> Tested:
+    """Where the test and the interval disagree about 0, the less sure one holds."""
+    z, size = normal_quantile(confidence), np.abs(found.value)
+    excludes, rejects = (found.low > 0) | (found.high < 0), p_value <= 1 - confidence
+    toward_zero = np.where(found.value > 0, found.value - found.low, found.high - found.value)
+    by_interval = normal_p_values(size, (toward_zero / z) ** 2)
+    by_test = np.minimum(share(size * z, -ndtri(p_value.clip(max=0.999) / 2)), 1 + size)
+    wider = _unless(rejects | ~excludes, found, found.value - by_test, found.value + by_test)
+    wider = Intervals(found.value, wider.low.clip(-1), wider.high.clip(max=1))
+    return Tested(wider, np.where(rejects & ~excludes, by_interval, p_value))
 
 
 def _unless(few: Bools, plain: Intervals, low: Floats, high: Floats) -> Intervals:

@@ -134,12 +134,12 @@ def _lowest_against_each(
     for block in np.array_split(np.arange(count), 1 + count * count // _PAIRS_PER_BLOCK):
         others = np.arange(count)[:, None] != block
         theirs = Intervals(*(each[block] for each in vars(rates).values()))
-        low.append(_ratio_at_least(own, theirs).min(axis=0, initial=np.inf, where=others))
-        inverse.append(_ratio_at_least(theirs, own).max(axis=0, initial=0, where=others))
+        low.append(ratio_at_least(own, theirs).min(axis=0, initial=np.inf, where=others))
+        inverse.append(ratio_at_least(theirs, own).max(axis=0, initial=0, where=others))
     return np.concatenate(low), 1 / np.maximum(np.concatenate(inverse), 1e-100)
 
 
-def _ratio_at_least(a: Intervals, b: Intervals) -> Floats:
+def ratio_at_least(a: Intervals, b: Intervals) -> Floats:
     """A lower bound on a / b from the bounds on each, by Donner and Zou's method (2012)."""
     product, ends = a.value * b.value, a.low * (2 * a.value - a.low)
     root = np.sqrt(np.maximum(product**2 - ends * b.high * (2 * b.value - b.high), 0))

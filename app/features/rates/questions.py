@@ -120,13 +120,13 @@ def judge(
     status, growth = overall([found for _, _, found in checks])
     return Verdict(
         status=status,
-        checks=[_describe(*each, groups, people) for each in checks],
+        checks=[describe_check(*each, groups, people) for each in checks],
         reference_group=reference,
         rows_needed=_about(growth, people),
     )
 
 
-def _describe(
+def describe_check(
     name: str, bound: float, found: Check, groups: Sequence[Group], people: float
 ) -> LimitCheck:
     needed = _about(found.growth, people)

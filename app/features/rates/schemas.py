@@ -121,24 +121,6 @@ class Comparison(Schema):
     the highest, as it is by default, since that makes the others look low by chance."""
 
 
-class AdjustedDifference(Schema):
-    """A group against the reference, among people who are alike in the control columns."""
-
-    difference: Estimate
-    """The group's figure less the reference's."""
-    p_value: float | None
-    """The chance of a difference at least this large, if there were really none."""
-
-
-class Adjusted(AdjustedDifference):
-    ratio: Estimate
-    """The group's rate over the reference's."""
-    rows_compared: Count
-    """The people of this group and of the reference who are in a stratum that has both."""
-    share_compared: float
-    """The share of this group's own people who had someone in the reference to compare with."""
-
-
 class Trend(Schema):
     change: Estimate
     """How much the group's rate less the reference's changes per period, on a straight line."""
@@ -157,6 +139,8 @@ class LimitCheck(Estimate):
     """Pass if the interval is within the limit, and fail if it is wholly beyond."""
     groups: list[Group]
     """The groups that make the figure: the lower one, then the higher."""
+    stratum: list[Condition] | None = None
+    """Set where the figure is that of one stratum of the controls, which is beyond the limit."""
     rows_needed: int | None
     """If it is inconclusive: about how many people in all would settle it, at these rates. Null if
     no number would, as when the figure is at its limit."""
@@ -166,7 +150,7 @@ class Verdict(Schema):
     status: Status
     """Pass if every check passes, fail if any fails, and otherwise inconclusive."""
     checks: list[LimitCheck]
-    """One for each limit."""
+    """One for each limit, and then the worst stratum for each limit that one is beyond."""
     reference_group: Group | None = None
     """The group that `min_impact_ratio` divides by. Gaps have none, as they compare all pairs."""
     rows_needed: int | None

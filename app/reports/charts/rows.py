@@ -26,7 +26,10 @@ _PAGE_HEIGHT = 7.8
 
 
 class Series(NamedTuple):
-    """One value per row, as a dot or a bar; None draws nothing. A name puts it in the legend."""
+    """One value per row, as a dot or a bar; None draws nothing. A name puts it in the legend.
+
+    Bars begin at 0, or at their `starts`.
+    """
 
     values: Values
     name: str = ""
@@ -34,6 +37,7 @@ class Series(NamedTuple):
     low: Values | None = None
     high: Values | None = None
     bars: bool = False
+    starts: Values | None = None
 
 
 class Panel(NamedTuple):
@@ -104,7 +108,8 @@ def _draw(frame: Frame, panel: Panel) -> dict[str, Artist]:
 
 
 def _draw_bars(frame: Frame, series: Series) -> dict[str, Artist]:
-    bars = [_rectangle(0, v, row, 0.56) for row, v in enumerate(series.values) if v is not None]
+    ends = enumerate(zip(series.starts or [0] * len(series.values), series.values, strict=True))
+    bars = [_rectangle(start or 0, end, row, 0.56) for row, (start, end) in ends if end is not None]
     if not bars:
         return {}
     color, hollow = series.look.color, series.look.hollow

@@ -9,7 +9,6 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from app.core.audits.amounts import Moments, medians
 from app.core.audits.proxies import ProxyFit
-from app.core.audits.regression import adjusted_differences, as_term, indicators
 from app.core.audits.strata import mantel_haenszel, trends
 from app.core.stats.comparisons import (
     difference_interval,
@@ -95,30 +94,6 @@ def test_means_agree_with_scipy_and_weights_are_repeats():
     cohen = stats.ttest_ind(a, b).statistic * np.sqrt(1 / len(a) + 1 / len(b))
     assert moments.standardized(1, **LEVEL).value[0] == pytest.approx(cohen)
     assert medians(groups, values, times * 1.0) == pytest.approx([np.median(a), np.median(b)])
-
-
-def test_adjusted_differences_are_those_of_statsmodels_with_hc3():
-    rng = np.random.default_rng(4)
-    groups, branch, years = (
-        rng.integers(0, 3, 300),
-        rng.integers(0, 4, 300),
-        rng.normal(1e6, 3, 300),
-    )
-    values, times = (
-        groups + branch + years + rng.normal(size=300) * (1 + groups),
-        rng.integers(1, 3, 300),
-    )
-    design = np.c_[np.eye(3)[groups][:, :2], np.eye(4)[branch], years - 1e6]
-    theirs = sm.OLS(values.repeat(times), design.repeat(times, axis=0)).fit(cov_type="HC3")
-    controls = [indicators(branch), as_term(years)]
-    found = adjusted_differences(values, indicators(groups), controls, times * 1.0, 2, **LEVEL)
-    assert found.intervals.value[:2] == pytest.approx(theirs.params[:2])
-    squares = np.linalg.pinv(theirs.model.exog)[:2] ** 2
-    terms = squares * theirs.get_influence().resid_press ** 2
-    by_design = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1) - 1
-    freedom = np.minimum(by_design, 2 * terms.sum(axis=1) ** 2 / (terms**2).sum(axis=1))
-    margins = (found.intervals.high - found.intervals.value)[:2]
-    assert margins == pytest.approx(stats.t.ppf(0.975, freedom) * theirs.bse[:2])
 
 
 def test_proxy_rates_are_those_of_statsmodels_and_plain_rates_where_groups_are_known():

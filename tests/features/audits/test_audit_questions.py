@@ -65,24 +65,9 @@ def test_berkeleys_admissions_reverse_within_departments(run):
     first = page.result["strata"][0]
     assert first["conditions"] == [{"column": "part", "values": ["A"]}]
     assert first["groups"][0]["rates"]["selection_rate"]["value"] == pytest.approx(89 / 108)
-    assert "is 1.8 points" in page.lead and "points the other way" in page.sections["finding"]
+    assert "no gap is shown overall" in page.lead and "“part” is “A”" in page.lead
+    assert all(s in page.sections["finding"] for s in ("is 1.8 points", "points the other way"))
     assert_sound(page)
-
-
-def test_a_numeric_control_is_cut_into_the_bands_that_the_result_lists(run):
-    rng = np.random.default_rng(0)
-    second = rng.random(4000) < 0.4
-    income = rng.normal(size=4000) - second
-    columns = {"g": second, "income": income, "p": income + rng.normal(size=4000) > 0}
-    asked = {"data": {"columns": {name: cells.tolist() for name, cells in columns.items()}}}
-    asked |= {"group_columns": ["g"], "prediction_column": "p", "control_columns": ["income"]}
-    result = run("audit", asked)
-    sizes = [((b["min"] <= income) & (income <= b["max"])).sum() for b in result["bands"]]
-    assert sizes == [stratum["size"] for stratum in result["strata"]] == [200] * 20
-    raw, adjusted = (result["groups"][1][k] for k in ("versus_reference", "adjusted"))
-    assert raw["selection_rate"]["difference"]["high"] < -0.2
-    assert adjusted["difference"]["low"] < 0 < adjusted["difference"]["high"]
-    assert run("audit", asked | {"control_bands": 2})["strata_count"] == 2
 
 
 @pytest.mark.parametrize("kind", ["audit", "value_audit"])
@@ -233,12 +218,12 @@ def test_a_mistyped_yes_cannot_pass_a_gate(run):
 
 
 @pytest.mark.parametrize("spelling", ["{}.5%", "${},000"])
-def test_a_control_with_a_unit_is_not_taken_for_categories(run, spelling):
-    rates = [spelling.format(k // 4) for k in range(200)]
+def test_a_control_with_a_unit_is_an_amount(run, spelling):
+    rates = [spelling.format(1 + k // 4) for k in range(200)]
     columns = {"g": ["a", "b"] * 100, "p": [1, 0, 0, 1] * 50, "rate": rates}
     asked = {"data": {"columns": columns}, "group_columns": ["g"], "prediction_column": "p"}
-    with pytest.raises(InvalidInput, match="sign for its unit"):
-        run("audit", asked | {"control_columns": ["rate"]})
+    terms = run("audit", asked | {"control_columns": ["rate"]})["coefficients"]
+    assert [(each["column"], each["category"]) for each in terms[2:]] == [("rate", None)]
 
 
 def test_certain_proxies_give_the_trend_of_known_groups(run):

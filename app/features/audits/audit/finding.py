@@ -2,8 +2,9 @@
 
 from app.features.audits.audit import finding_scores
 from app.features.audits.audit.disparities import Disparities
-from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
-from app.features.rates.report import estimates, sentences
+from app.features.audits.audit.schemas import AuditRequest, AuditResult
+from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
+from app.features.rates.report import sentences
 from app.reports import words
 from app.schemas.common import Finding
 
@@ -15,28 +16,34 @@ def find(request: AuditRequest, result: AuditResult) -> Finding:
         return Finding(headline=headline, notes=notes + reading)
     found = Disparities(request, result, result.gaps)
     headline, notes = found.headline(), found.notes()
-    if adjusted := _among_alike(request, result, found.worse_off):
-        notes = [f"Before the controls: {headline}", *notes, sentences.BIASED_CONTROL]
-        headline = adjusted
+    if alike := among_alike(request, result):
+        adjusted = alike.finding(headline)
+        headline, notes = adjusted.headline, adjusted.notes + notes
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
         headline = sentences.verdict_headline(result.verdict)
     return Finding(headline=headline, notes=notes + _trends(request, result) + reading)
 
 
-def _among_alike(request: AuditRequest, result: AuditResult, lead: GroupAudit | None) -> str:
-    """A headline on the headline's group, or else on the largest that has an adjusted figure."""
-    compared = [each for each in result.groups if each.adjusted]
-    chosen = lead if lead and lead.adjusted else max(compared, key=lambda e: e.size, default=None)
-    if chosen is None or chosen.adjusted is None:
-        return ""
-    pair = " against ".join(words.group_phrases(chosen.group, result.reference_group or {}))
-    return words.headline(
-        *(
-            sentences.among_alike(request, who, chosen.adjusted, estimates.points, " points", named)
-            for who in (f"{pair} in the good outcome", "one group against the reference")
-            for named in (True, False)
+def among_alike(request: AuditRequest, result: AuditResult) -> AmongAlike | None:
+    compared = [
+        Compared(
+            e.group, e.size, e.versus_reference["favorable_rate"].difference, e.adjusted, e.drivers
         )
+        for e in result.groups
+        if e.adjusted and e.versus_reference
+    ]
+    if not compared:
+        return None
+    return AmongAlike(
+        result=result,
+        controls=request.control_columns,
+        compared=compared,
+        reference=result.reference_group or {},
+        picked=request.reference_group is None,
+        confidence=result.confidence,
+        unit=Unit(),
+        strata=result.strata or (),
     )
 
 

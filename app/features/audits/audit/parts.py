@@ -1,121 +1,144 @@
-"""An audit within strata of people who are alike."""
+"""An audit among people who are alike: adjusted figures, strata, and limits within strata."""
+
+from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 
-from app.core.audits.amounts import Tested
-from app.core.audits.strata import mantel_haenszel
-from app.core.errors import InvalidInput
 from app.core.stats.counts import Counts
-from app.core.text import name_group, name_groups
-from app.core.types import Floats, Ints
-from app.core.warnings import Code
-from app.features.audits.audit.schemas import AuditRequest, AuditResult, Stratum
-from app.features.audits.shared.controls import (
-    POINTER,
-    describe_adjusted,
-    describe_levels,
-    read_controls,
+from app.core.stats.criteria import CRITERIA
+from app.core.stats.intervals import Intervals, gap_interval
+from app.core.stats.rates import share
+from app.core.stats.verdicts import Bounds, Check
+from app.core.types import Progress
+from app.features.audits.audit.schemas import (
+    Adjusted,
+    AuditRequest,
+    AuditResult,
+    Stratum,
+    StratumTally,
 )
-from app.features.rates.measures import (
-    PartDescriber,
-    describe_estimates,
-)
-from app.features.rates.schemas import Adjusted
-from app.inputs.levels import Levels, as_levels
+from app.features.audits.shared.adjustment import TOO_FEW, Subject, adjust
+from app.features.audits.shared.controls import read_controls
+from app.features.audits.shared.strata import Strata
+from app.features.rates.measures import PartDescriber, describe_estimates, needs_labels
+from app.features.rates.questions import describe_check
+from app.features.rates.schemas import Limits
 from app.inputs.sample import Sample
-
-PEOPLE_PER_STRATUM = 50
-"""What the default number of bands aims for."""
-FEWEST_BANDS, MOST_BANDS = 4, 20
-
-_LISTED_TALLIES = 500
-_MOST_CELLS = 5_000_000
 
 
 def add_controls(
-    result: AuditResult, request: AuditRequest, sample: Sample, reference: int
+    result: AuditResult, request: AuditRequest, sample: Sample, reference: int, progress: Progress
 ) -> None:
-    columns = _read_levels(request, sample, result.overall.size)
-    strata, levels = _stratify(columns)
-    if len(levels) * len(sample.groups) > _MOST_CELLS:
-        raise InvalidInput(
-            f"The controls form {len(levels):,} strata, which is too many to compare "
-            f"{len(sample.groups):,} groups in. Use fewer controls, or fewer control_bands.",
-            pointer=POINTER,
-        )
-    counts, favored, people = _count(result, sample, strata, len(levels))
-    found = mantel_haenszel(favored, people, reference, confidence=result.confidence)
-    rates, names = favored.sum(axis=0) / people.sum(axis=0), list(map(name_group, sample.groups))
-    tested, raw = Tested(found.difference, found.p_value), rates - rates[reference]
-    differences = describe_adjusted(tested, raw, names, reference, request, sample.table)
-    ratios = describe_estimates(found.ratio, "nobody who is compared is favored in the reference")
-    shares = np.minimum(found.compared / people.sum(axis=0), 1)
-    for g, difference in enumerate(differences):
-        if difference is not None:
-            result.groups[g].adjusted = Adjusted(
-                **dict(difference),
-                ratio=ratios[g],
-                rows_compared=found.compared[g] + found.against[g],
-                share_compared=shares[g],
+    """It comes after the verdict, which a stratum can turn into a failure."""
+    assert sample.predictions is not None
+    selected = sample.predictions.astype(np.float64)
+    subject = Subject(
+        people=sample,
+        groups=sample.groups,
+        members=sample.codes,
+        reference=reference,
+        outcome=selected if result.favorable == "yes" else 1 - selected,
+        decisions=True,
+        confidence=result.confidence,
+    )
+    adjustment = adjust(subject, read_controls(request, request, sample.table), progress)
+    found = adjustment.found
+    ratios = describe_estimates(found.ratio, f"{TOO_FEW}, or nobody like them is favored there")
+    for g, (group, adjusted) in enumerate(zip(result.groups, adjustment.adjusted, strict=True)):
+        if adjusted is not None:
+            group.drivers = adjustment.drivers[g]
+            group.adjusted = Adjusted(
+                **dict(adjusted), ratio=ratios[g], rows_compared=found.people[g]
             )
-    if few := [sample.groups[g] for g in np.flatnonzero((shares > 0) & (shares < 0.5))]:
-        sample.table.warn(
-            Code.FEW_COMPARABLE,
-            f"Most people in {name_groups(few)} are like nobody in {names[reference]}, and the "
-            "adjusted figures leave them out. Use fewer controls, or fewer control_bands.",
-        )
-    sizes = people.sum(axis=1)
-    listed = np.sort(np.argsort(-sizes, kind="stable")[: max(_LISTED_TALLIES // len(names), 1)])
-    tallies = _tallying(result, sample).parts(counts.map(lambda cell: cell[:, listed]))
-    result.strata = [
-        Stratum(
-            conditions=[describe_levels(c, [k]) for c, k in zip(columns, levels[s], strict=True)],
-            size=sizes[s],
-            groups=groups,
-        )
-        for s, groups in zip(listed, tallies, strict=True)
-    ]
-    result.strata_count = len(levels)
-    result.bands = [describe_levels(c, [k]) for c in columns for k in range(len(c.bands))]
-
-
-def _read_levels(request: AuditRequest, sample: Sample, people: float) -> list[Levels]:
-    table = sample.table
-    traits = read_controls(request, request, table)
-    categories = {t.name: as_levels(t, table) for t in traits if t.amounts is None}
-    room = people / PEOPLE_PER_STRATUM / np.prod([float(c.size) for c in categories.values()])
-    bands = np.clip(room ** (1 / max(len(traits) - len(categories), 1)), FEWEST_BANDS, MOST_BANDS)
-    return [
-        categories.get(t.name) or as_levels(t, table, request.control_bands, int(bands))
-        for t in traits
-    ]
-
-
-def _stratify(columns: list[Levels]) -> tuple[Ints, list[list[int]]]:
-    """Each row's stratum, and each stratum's level in every column. Only those that occur."""
-    strata: Ints = np.zeros(len(columns[0].codes), dtype=np.intp)
-    levels = np.zeros((1, 0), dtype=np.intp)
-    for column in columns:
-        possible = len(levels) * column.size
-        strata = strata.astype(np.min_scalar_type(possible)) * column.size + column.codes
-        if possible > _MOST_CELLS:
-            present, strata = np.unique(strata, return_inverse=True)
-        else:
-            occurs = np.bincount(strata) > 0
-            present = np.flatnonzero(occurs)
-            strata = strata if occurs.all() else (np.cumsum(occurs) - 1)[strata]
-        levels = np.column_stack((levels[present // column.size], present % column.size))
-    return strata, levels.tolist()
-
-
-def _count(
-    result: AuditResult, sample: Sample, parts: Ints, count: int
-) -> tuple[Counts, Floats, Floats]:
-    """The counts, of shape (G, S), and then the favored and everyone, of shape (S, G)."""
-    counts = sample.counts(parts, count)
+    result.adjusted_by, result.coefficients = adjustment.method, adjustment.coefficients
+    if (strata := Strata.of(adjustment)) is None:
+        return
+    listed = len(strata.listed)
+    counts = sample.counts(strata.places(), listed + 1)
     assert counts is not None
-    return counts, counts.favored(yes_is_good=result.favorable == "yes").T, counts.everyone.T
+    counts = counts.map(lambda cell: cell[:, :listed])
+    result.strata, result.strata_count = (
+        _describe(result, sample, strata, counts),
+        len(strata.sizes),
+    )
+    if request.limits and (verdict := result.verdict):
+        for name, stratum, bounds in _broken(request, request.limits, strata, counts, reference):
+            check = describe_check(
+                name, request.limits.bound(name), Check("fail", bounds), sample.groups, 0
+            )
+            check.stratum, verdict.status, verdict.rows_needed = (
+                strata.conditions(stratum),
+                "fail",
+                None,
+            )
+            verdict.checks.append(check)
 
 
-def _tallying(result: AuditResult, sample: Sample) -> PartDescriber:
-    return PartDescriber(sample.groups, result.favorable, result.confidence, sample.has_labels)
+def _describe(result: AuditResult, sample: Sample, strata: Strata, counts: Counts) -> list[Stratum]:
+    describer = PartDescriber(sample.groups, result.favorable, result.confidence, sample.has_labels)
+    comparisons, sides = strata.comparisons(), strata.within.sides
+    short = (
+        -strata.within.difference.value * sides.people * sides.sizes[1] / sides.sizes.sum(axis=0)
+    )
+    shown = np.isin(sides.strata, strata.listed)
+    keys = zip(sides.strata[shown], sides.groups[shown], strict=True)
+    shortfalls = dict(zip(keys, short[shown].round(9) + 0.0, strict=True))
+    return [
+        Stratum(
+            conditions=strata.conditions(s),
+            size=strata.sizes[s],
+            groups=[
+                StratumTally(
+                    **dict(tally),
+                    versus_reference=comparisons.get((s, g)),
+                    shortfall=shortfalls.get((s, g)),
+                )
+                for g, tally in zip(np.flatnonzero(people).tolist(), tallies, strict=True)
+            ],
+        )
+        for s, people, tallies in zip(
+            strata.listed, counts.everyone.T, describer.parts(counts), strict=True
+        )
+    ]
+
+
+def _broken(
+    request: AuditRequest, limits: Limits, strata: Strata, counts: Counts, reference: int
+) -> Iterator[tuple[str, int, Bounds]]:
+    """For each limit that a stratum is proven to be beyond: the worst one, and its figure.
+
+    A reference that was picked for being favored overall may be the worse off in a stratum.
+    """
+    sides, difference, _, ratio = strata.within
+    assert ratio is not None
+
+    def figure(k: int, found: Intervals, *, own_is_lower: bool) -> tuple[int, Bounds]:
+        pair = int(sides.groups[k]), reference
+        ends = found.value[k], found.low[k], found.high[k]
+        return sides.strata[k], Bounds(*ends, pair if own_is_lower else pair[::-1])
+
+    if least := limits.min_impact_ratio:
+        most = np.nan_to_num(share(np.ones(len(ratio.low)), ratio.low), nan=np.inf)
+        inverse = Intervals(share(sides.means[1], sides.means[0]), 1 / ratio.high, most)
+        for found, is_own in ((ratio, True), (inverse, False))[
+            : 1 + (request.reference_group is None)
+        ]:
+            if (found.high < least).any():
+                k = int(found.high.argmin())
+                yield "min_impact_ratio", *figure(k, found, own_is_lower=is_own)
+    for name, bound in limits.max_gap.items():
+        if needs_labels(CRITERIA[name]):
+            together = 1 - (1 - request.confidence) / len(strata.sizes)
+            parts = (counts.map(itemgetter((slice(None), k))) for k in range(len(strata.listed)))
+            gaps = (gap_interval(CRITERIA[name], part, confidence=together) for part in parts)
+            if beyond := [
+                (e, s) for e, s in zip(gaps, strata.listed, strict=True) if e and e.low > bound
+            ]:
+                gap, s = max(beyond, key=lambda each: each[0].low)
+                yield name, s, Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest))
+        elif (size := np.maximum(difference.low, -difference.high)).max(initial=0) > bound:
+            widest = np.maximum(difference.high, -difference.low)
+            k, found = int(size.argmax()), Intervals(np.abs(difference.value), size, widest)
+            selects_less = (difference.value[k] < 0) == (request.favorable == "yes")
+            yield name, *figure(k, found, own_is_lower=selects_less)

@@ -2,7 +2,6 @@
 
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.rates import RATES
-from app.features.audits.audit import report_parts as audit_parts
 from app.features.audits.audit import report_scores as scores
 from app.features.audits.audit.disparities import measured
 from app.features.audits.audit.report_comparisons import (
@@ -11,6 +10,7 @@ from app.features.audits.audit.report_comparisons import (
     period_tables,
     versus_tables,
 )
+from app.features.audits.audit.report_parts import add_controls
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.rates.report import rates, sentences
 from app.features.rates.report.questions import verdict_table
@@ -32,12 +32,13 @@ def describe(request: AuditRequest, result: AuditResult) -> Report:
         method=_method(result, labelled),
     )
     if result.gaps is not None:
-        report.charts += audit_parts.charts(request, result) + period_charts(request, result)
+        report.charts += period_charts(request, result)
         report.charts += _rate_charts(result, labelled) + _gap_chart(result, result.gaps)
         if result.verdict:
             report.tables.append(verdict_table(result.verdict, result.confidence))
         report.tables += [_gap_table(result, result.gaps), *_group_tables(result, labelled)]
-        report.tables += versus_tables(request, result) + audit_parts.tables(request, result)
+        report.tables += versus_tables(request, result)
+        add_controls(report, request, result)
         report.tables += period_tables(result)
     if request.score_column is not None:
         report.charts += scores.charts(result, request)

@@ -13,7 +13,7 @@ from app.reports.parts import Cell, Chart, Columns, Table, tabulate
 _SHOWN = ("favorable_rate", "true_positive_rate", "false_positive_rate", "precision")
 _MOST_COLUMNS = 5
 
-Part = tuple[str, float, list[GroupTally]]
+Part = tuple[str, float, Sequence[GroupTally]]
 """A stratum or a period: its name, its size and its groups."""
 
 
@@ -52,7 +52,7 @@ def _largest(result: AuditResult, most: int) -> list[GroupAudit]:
     return sorted(result.groups, key=lambda each: -each.size)[:most]
 
 
-def _rate_in(tallies: list[GroupTally], of: GroupAudit) -> Estimate | None:
+def _rate_in(tallies: Sequence[GroupTally], of: GroupAudit) -> Estimate | None:
     return next((each.favorable_rate for each in tallies if each.group == of.group), None)
 
 

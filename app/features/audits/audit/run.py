@@ -7,6 +7,7 @@ from app.core.stats.criteria import FAIRNESS_CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.rates import RATES
 from app.core.text import name_groups
+from app.core.types import stage
 from app.core.warnings import Code
 from app.features.audits.audit.parts import add_controls
 from app.features.audits.audit.periods import add_periods
@@ -38,9 +39,9 @@ from app.services.context import Context
 def run(request: AuditRequest, context: Context) -> AuditResult:
     sample = read_decisions(request, context, question_columns(request, request))
     named, labelled = find_reference(request.reference_group, sample), sample.has_labels
-    context.progress(0.4)
+    context.progress(0.1)
     counts = sample.counts()
-    context.progress(0.7)
+    context.progress(0.2)
     if counts is not None:
         everyone = sample.as_given().counts() if sample.weights_are == "sampling" else counts
         assert everyone is not None
@@ -67,8 +68,6 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
         favored = counts.favored(yes_is_good=request.favorable == "yes")
         reference = choose_reference(request.reference_group, sample, favored / counts.everyone)
         _add_comparisons(result, counts, reference, context)
-        if request.control_columns or request.categorical_columns:
-            add_controls(result, request, sample, reference)
         if request.period:
             add_periods(result, request.period, sample, reference)
         if request.limits:
@@ -78,6 +77,8 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
             result.verdict = judge(
                 request.limits, measures, sample.groups, size, request.confidence
             )
+        if request.control_columns or request.categorical_columns:
+            add_controls(result, request, sample, reference, stage(context.progress, 0.2, 0.9))
     if sample.scores is not None:
         add_score_analysis(result, request, sample, context)
     result.warnings = context.warnings

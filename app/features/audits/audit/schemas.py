@@ -3,9 +3,16 @@
 from typing import Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
+from app.features.audits.shared.schemas import (
+    AdjustedDifference,
+    ComparedStratum,
+    Controlled,
+    Driver,
+    GroupInStratum,
+)
 from app.features.rates.schemas import (
-    Adjusted,
     Comparison,
     Condition,
     GroupTally,
@@ -30,8 +37,8 @@ class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
     reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
     """The group that the others are compared with. By default, the most favored one that is
     neither small nor named by a code that may mean unknown, such as NA."""
-    control_bands: int | None = Field(default=None, ge=2, le=100)
-    """How many bands to cut each numeric control into. By default from 4 to 20, by the rows."""
+    control_bands: SkipJsonSchema[int | None] = None
+    """Only stored requests of earlier releases have it."""
 
     @model_validator(mode="after")
     def _questions_have_answers(self) -> Self:
@@ -40,8 +47,7 @@ class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
-        if not self.control_columns:
-            unused["control_bands"] = "there are no control_columns"
+        unused["control_bands"] = "numeric controls are no longer cut into bands"
         if not self.decides:
             reason = "a score without a threshold makes no decisions, and has no impact ratios"
             unused |= {"reference_group": reason, "favorable": reason}
@@ -74,14 +80,23 @@ class CalibrationBin(Schema):
     """The share with a positive label. For a calibrated probability it is near `mean_score`."""
 
 
-class Stratum(Schema):
-    """People who are alike in every control column."""
+class Adjusted(AdjustedDifference):
+    share_compared: float
+    """The effective share of the group that had someone in the reference to be compared with."""
+    ratio: Estimate
+    """The group's rate over the reference's."""
+    rows_compared: Count
+    """The people of this group and of the reference who were compared, in effect."""
 
-    conditions: list[Condition]
-    """What they have in common, by control column."""
-    size: Count
-    """Their number."""
-    groups: list[GroupTally]
+
+class StratumTally(GroupInStratum, GroupTally):
+    shortfall: float | None = None
+    """How many more of them would be favored, if the stratum's favorable decisions went to this
+    group and the reference at one rate. Negative where they get more than that."""
+
+
+class Stratum(ComparedStratum):
+    groups: list[StratumTally]
     """The groups that have someone in it."""
 
 
@@ -97,6 +112,8 @@ class GroupAudit(GroupTally):
     reference itself."""
     adjusted: Adjusted | None = None
     """With `control_columns`: its `favorable_rate` against the reference's, among people alike."""
+    drivers: list[Driver] | None = None
+    """With `control_columns`: how much of the raw difference each accounts for, largest first."""
     trend: Trend | None = None
     """With `period`: how its `favorable_rate` moves against the reference's."""
     auc: float | None = None
@@ -151,7 +168,7 @@ class RocCrossing(Schema):
     """The true positive rate of both groups there."""
 
 
-class AuditResult(ClassifierResult):
+class AuditResult(Controlled, ClassifierResult):
     overall: Tally
     """Everyone together."""
     groups: list[GroupAudit]
@@ -161,11 +178,11 @@ class AuditResult(ClassifierResult):
     reference_group: Group | None = None
     """The group that the others are compared with."""
     strata: list[Stratum] | None = None
-    """With `control_columns`: the strata, or the largest of them where there are many."""
+    """With `control_columns`: the strata. Of many, those that stand out and then the largest."""
     strata_count: int | None = None
     """How many strata there are. All of them count in `adjusted`."""
-    bands: list[Condition] | None = None
-    """The bands into which the numeric controls were cut."""
+    bands: SkipJsonSchema[list[Condition] | None] = Field(default=None, exclude=True)
+    """Only stored results of earlier releases have them."""
     periods: list[Period] | None = None
     """With `period`: each that has a row, oldest first."""
     verdict: Verdict | None = None

@@ -1,12 +1,9 @@
 """The report of an audit whose groups are known only as probabilities."""
 
-from itertools import compress
-
-import numpy as np
-
-from app.core.stats.disparities import SMALL_GROUP, large_enough
+from app.features.audits.proxy_audit.finding import among_alike
 from app.features.audits.proxy_audit.schemas import ProxyAuditRequest, ProxyAuditResult, ProxyGroup
-from app.features.rates.report import estimates, questions, rates
+from app.features.audits.shared import alike_report
+from app.features.rates.report import estimates, questions, rates, sentences
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.rows import Panel, Series, row_chart
@@ -14,79 +11,30 @@ from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
 
 
 def describe(request: ProxyAuditRequest, result: ProxyAuditResult) -> Report:
-    reference = next(each for each in result.groups if each.name == result.reference_group)
-    large = compress(
-        result.groups, large_enough(np.array([e.effective_size for e in result.groups]))
-    )
-    others = [
-        each for each in large if each is not reference and each.impact_ratio.value is not None
-    ]
-    lead = min(others, key=lambda each: each.impact_ratio.high or np.inf, default=None)
-    finding, details = _finding(request, result, lead, reference)
-    if request.period and result.periods:
-        details += questions.trend_findings(
-            [(f"the group {words.quoted(each.name)}", each.trend) for each in result.groups],
-            f"the group {words.quoted(reference.name)}",
-            [period.period for period in result.periods],
-            request.period.every,
-            result.confidence,
-        )
-    if result.verdict:
-        finding, details = questions.verdict_finding(result.verdict), [finding, *details]
-    many = lead is not None and min(lead.effective_size, reference.effective_size) >= SMALL_GROUP
-    return Report(
+    report = Report(
         title="Audit with estimated groups",
-        finding=finding,
-        good_outcome=rates.good_outcome(request, result),
         leading_tables=2 if result.verdict else 1,
-        minor_warnings=("small_group",) if many else (),
-        details=[result.assumption, *details, *rates.coding(request, result)],
         figures=[
             KeyFigure("People", words.count(round(sum(e.expected_size for e in result.groups), 6))),
             KeyFigure("Groups", words.count(len(result.groups)), "known only as probabilities"),
         ],
         charts=_charts(request, result),
-        tables=_tables(request, result),
+        tables=_tables(result),
         method=[
             "Each group's rate is its coefficient in least squares of the decisions on the "
             "probabilities, without an intercept. An error rate is the ratio of two such "
             "coefficients. Intervals use HC3 standard errors, with Fieller's method for a ratio, "
             "and are never narrower than they would be if the groups were known.",
-            rates.FOUR_FIFTHS,
+            sentences.FOUR_FIFTHS,
         ],
     )
-
-
-def _finding(
-    request: ProxyAuditRequest,
-    result: ProxyAuditResult,
-    lead: ProxyGroup | None,
-    reference: ProxyGroup,
-) -> tuple[str, list[str]]:
-    if lead is None:
-        return "The probabilities tell too little to compare any two groups.", []
-    own, theirs = words.quoted(lead.name), words.quoted(reference.name)
-    sure = lead.p_value_all_pairs is not None and lead.p_value_all_pairs <= 1 - result.confidence
-    finding = (
-        f"People in the group {own} are estimated to get the favorable prediction "
-        f"{estimates.ratio(lead.impact_ratio.value)} times as often as people in the group "
-        f"{theirs} ({estimates.span(lead.impact_ratio, estimates.ratio)}). That is "
-        f"{'more than' if sure else 'within what'} chance explains."
-    )
-    details = []
-    if lead.adjusted:
-        finding += (
-            f" {questions.among_alike(request, own, lead.adjusted, estimates.points, ' points')}"
-        )
-        details.append(questions.BIASED_CONTROL)
-    shares = [each.weighted_selection_rate or 0 for each in (lead, reference)]
-    first, second = shares if result.favorable == "yes" else [1 - share for share in shares]
-    if second > 0:
-        details.append(
-            f"Using the probabilities as weights would give {estimates.ratio(first / second)}. "
-            "That mixes each group with the others, and so understates the disparity."
-        )
-    return finding, details
+    if alike := among_alike(request, result):
+        first, *rest = alike_report.tables(alike)
+        report.tables.insert(report.leading_tables - 1, first)
+        report.tables += rest
+        report.charts = alike_report.charts(alike) + report.charts
+        report.method += alike_report.method(alike)
+    return report
 
 
 def _charts(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Chart]:
@@ -122,7 +70,7 @@ def _charts(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Chart]
     return charts
 
 
-def _tables(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Table]:
+def _tables(result: ProxyAuditResult) -> list[Table]:
     caption = (
         f"Beneath each figure is its {words.level(result.confidence)} interval. Impact ratios "
         "compare the share with the good outcome with that of "
@@ -136,10 +84,6 @@ def _tables(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Table]
         "Impact ratio": lambda each: estimates.cell(each.impact_ratio, estimates.ratio),
         "p-value": lambda each: estimates.p_value(each.p_value),
     }
-    if request.control_columns:
-        columns["Among people alike, in points"] = lambda each: estimates.cell(
-            each.adjusted.difference if each.adjusted else None, estimates.points
-        )
     tables = [questions.verdict_table(result.verdict, result.confidence)] if result.verdict else []
     tables.append(tabulate("Selection by group", result.groups, columns, caption))
     if result.negative_labels is not None:

@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.features.rates.schemas import AdjustedDifference, Questions, Trend, Verdict
+from app.features.audits.shared.schemas import AdjustedDifference, Controlled, Driver
+from app.features.rates.schemas import Questions, Trend, Verdict
 from app.inputs.schemas import (
     ClassifierResult,
     Estimate,
@@ -58,7 +59,9 @@ class ProxyGroup(ProxyGroupRate):
     rates: Rates
     """All nine rates, estimated in the same way. All but the first need labels."""
     adjusted: AdjustedDifference | None
-    """With `control_columns`: the difference that least squares on them leaves unexplained."""
+    """With `control_columns`: its difference from the reference among people who are alike."""
+    drivers: list[Driver] | None = None
+    """With `control_columns`: how much of the raw difference each accounts for, largest first."""
     trend: Trend | None = None
     """With `period`: how its difference from the reference changes."""
 
@@ -74,7 +77,7 @@ class ProxyPeriod(Schema):
     """Each group's figures in it."""
 
 
-class ProxyAuditResult(ClassifierResult):
+class ProxyAuditResult(Controlled, ClassifierResult):
     assumption: str
     """What must be true for the estimates to be right."""
     reference_group: str

@@ -105,7 +105,7 @@ def _search(
         request.categorical_columns,
         "/feature_columns",
     )
-    columns = [as_levels(each, sample.table, None, BANDS) for each in predictors]
+    columns = [as_levels(each, sample.table, BANDS) for each in predictors]
     features = [Feature(column.codes, column.size, len(column.bands)) for column in columns]
     part, whole = shares
     rows = np.flatnonzero((seen > 0) & (whole > 0))

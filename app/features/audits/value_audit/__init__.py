@@ -1,7 +1,26 @@
 """Audit an amount, such as a price, a wage or a regression's prediction, by group."""
 
+from typing import Any
+
+import polars as pl
+
 from app.features.audits.value_audit.schemas import ValueAuditRequest, ValueAuditResult
 from app.kinds import JobKind, Question, Topic
+from app.reports.table import Listing, to_frame
+
+
+def _adjustments(result: dict[str, Any]) -> pl.DataFrame:
+    """Those whose amount changes, with the new one. Amounts of 10 or more are given in cents."""
+    rows = []
+    for row in result.get("people", []):
+        digits = 2 if abs(row["value"]) >= 10 else 8
+        if change := round(row["adjustment"], digits):
+            amounts = {"expected": row["expected"], "adjustment": change}
+            amounts["new_value"] = row["value"] + change
+            rows.append(row | {name: round(each, digits) for name, each in amounts.items()})
+    names = ["id", "value", "expected", "adjustment", "new_value"]
+    return to_frame(rows, "people") if rows else pl.DataFrame(schema=names)
+
 
 KIND = JobKind(
     package=__name__,
@@ -10,17 +29,19 @@ KIND = JobKind(
     summary="Audit an amount by group",
     description="Compares a price, a wage, a limit or a prediction across groups. It gives means "
     "and medians, differences from a reference, what remains of those among people who are alike, "
-    "and with the true amounts each group's bias and error.",
+    "what drives the rest, and the adjustments that would close the gaps. With the true amounts, "
+    "it gives each group's bias and error.",
     request=ValueAuditRequest,
     result=ValueAuditResult,
     question=Question(
         topic=Topic.CHECK,
         title="Do pay or prices differ by group?",
-        about="Compare an amount, also among people in the same job or grade.",
+        about="Compare an amount among people in the same job, and see what closes the gap.",
         noun="Audit of amounts",
         button="Run the audit",
     ),
     table="groups",
+    tables={"adjustments": Listing("Adjustments", _adjustments)},
     example={
         "data": {
             "columns": {

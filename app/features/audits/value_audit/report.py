@@ -1,144 +1,85 @@
 """The report of an audit of an amount."""
 
-from itertools import compress
-
-import numpy as np
-
-from app.core.stats.disparities import SMALL_GROUP, large_enough
+from app.features.audits.shared import alike_report
+from app.features.audits.value_audit.finding import among_alike, is_sure, unit_of
 from app.features.audits.value_audit.schemas import (
     GroupValues,
     MeanComparison,
     ValueAuditRequest,
     ValueAuditResult,
 )
-from app.features.rates.report import estimates, questions, rates
-from app.inputs.schemas import Estimate
+from app.features.rates.report import estimates, rates
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
+_MOST_PEOPLE = 20
+_WELCH = (
+    "A difference between means has Welch's interval, which does not assume that the groups vary "
+    "alike. The standardized difference divides it by the pooled standard deviation of the two "
+    "groups. A few very large amounts can move a mean, so compare the medians too."
+)
+_BY_PROXY = (
+    "Each group's mean is its coefficient in least squares of the amounts on the probabilities, "
+    "with HC3 standard errors. Its median is estimated in the same way."
+)
+_LOGS = "Percentages compare geometric means, since the differences are those of logarithms."
+_REMEDY = (
+    "The remedy first adjusts those who are furthest from what is expected for them, all to the "
+    "same shortfall, until their group's gap is closed. It closes a gap on average, and does not "
+    "show that any one person's amount is fair."
+)
+
 
 def describe(request: ValueAuditRequest, result: ValueAuditResult) -> Report:
-    amount = words.quoted(request.value_column)
-    reference = next(each for each in result.groups if each.versus_reference is None)
-    lead = _leading(request, result, reference)
-    finding, details = _finding(request, result, lead, reference)
-    many = lead is not None and min(lead.size, reference.size) >= SMALL_GROUP
-    return Report(
+    by = f"by {words.columns(result.reference_group)}"
+    report = Report(
         title="Audit of an amount",
-        finding=finding,
-        good_outcome=f"A {request.favorable} {amount} is taken to be the good outcome.",
-        minor_warnings=("small_group",) if many else (),
-        details=details + _bias(request, result) + rates.left_out(result),
         figures=[
-            KeyFigure("People", words.count(sum(each.size for each in result.groups))),
+            KeyFigure("People", words.count(round(sum(each.size for each in result.groups), 6))),
             KeyFigure(
-                "Groups", words.count(len(result.groups)), f"by {words.columns(reference.group)}"
+                "Groups",
+                words.count(len(result.groups)),
+                "known only as probabilities" if request.group_probabilities else by,
             ),
         ],
         charts=_charts(request, result),
         tables=_tables(request, result),
-        method=[
-            "A difference between means has Welch's interval, which does not assume that the "
-            "groups vary alike. The standardized difference divides it by the pooled standard "
-            "deviation of the two groups. A few very large amounts can move a mean, so compare "
-            "the medians too.",
-            *[
-                "The adjusted difference is the group's coefficient in least squares on the "
-                "controls, with HC3 standard errors. It takes each numeric control to act in a "
-                f"straight line. {questions.BIASED_CONTROL}"
-            ]
-            * bool(request.control_columns),
-        ],
+        method=[_BY_PROXY if request.group_probabilities else _WELCH],
     )
+    report.method += [_LOGS] * (request.scale == "log")
+    if alike := among_alike(request, result):
+        first, *rest = alike_report.tables(alike)
+        report.tables = [first, *report.tables, *_adjustments(result), *rest]
+        report.charts = alike_report.charts(alike) + report.charts
+        report.method += alike_report.method(alike)
+    if remedy := result.remedy:
+        people = words.counted(remedy.adjusted_people, "person", "people")
+        report.figures.append(KeyFigure("Remedy", words.number(remedy.total), f"for {people}"))
+        report.method.append(_REMEDY)
+    return report
 
 
-def _is_sure(each: GroupValues, request: ValueAuditRequest) -> bool:
-    versus, picked = each.versus_reference, request.reference_group is None
-    p = versus and (versus.p_value_all_pairs if picked else versus.p_value_adjusted)
-    return isinstance(p, float) and p <= 1 - request.confidence
-
-
-def _leading(
-    request: ValueAuditRequest, result: ValueAuditResult, reference: GroupValues
-) -> GroupValues | None:
-    """The large group whose difference is surely the largest, or else the largest group."""
-    large = list(compress(result.groups, large_enough(np.array([e.size for e in result.groups]))))
-    if reference not in large and request.reference_group is None:
-        return None
-
-    def at_least(each: GroupValues) -> tuple[float, float]:
-        difference = each.versus_reference.difference if each.versus_reference else Estimate()
-        sure = min(abs(difference.low or 0), abs(difference.high or 0))
-        return sure * _is_sure(each, request), each.size
-
-    return max((each for each in large if each is not reference), key=at_least, default=None)
-
-
-def _finding(
-    request: ValueAuditRequest,
-    result: ValueAuditResult,
-    lead: GroupValues | None,
-    reference: GroupValues,
-) -> tuple[str, list[str]]:
-    amount, theirs = words.quoted(request.value_column), words.group_phrase(reference.group)
-    if len(result.groups) == 1:
-        return "There is only one group, so there is nothing to compare.", []
-    if lead is None or lead.versus_reference is None:
-        large = list(
-            compress(result.groups, large_enough(np.array([e.size for e in result.groups])))
-        )
-        ends = sorted(large, key=lambda each: each.mean.value or 0)
-        means = (f"{words.number(e.mean.value)} for {words.group_phrase(e.group)}" for e in ends)
-        return (
-            f"Among the groups that are large enough to compare, the mean {amount} is "
-            f"{words.listing(means)}.",
-            [
-                f"The tables compare with {theirs}. To compare large groups, name one as "
-                "reference_group."
-            ],
-        )
-    difference, own = lead.versus_reference.difference, words.group_phrase(lead.group)
-    size, side = (
-        words.number(abs(difference.value or 0)),
-        "higher" if (difference.value or 0) > 0 else "lower",
-    )
-    chance = (
-        "more than chance explains" if _is_sure(lead, request) else "within what chance explains"
-    )
-    finding = (
-        f"The mean {amount} is {words.number(lead.mean.value)} for {own}, against "
-        f"{words.number(reference.mean.value)} for {theirs}. That is {size} {side}, which is "
-        f"{chance}."
-    )
-    details = [
-        f"The {words.level(result.confidence)} interval for the difference is "
-        f"{estimates.span(difference, words.number)}. The medians are {words.number(lead.median)} "
-        f"and {words.number(reference.median)}. An audit does not show why groups differ."
-    ]
-    if lead.adjusted:
-        finding += f" {questions.among_alike(request, own, lead.adjusted, words.number)}"
-        details.append(questions.BIASED_CONTROL)
-    return finding, details
-
-
-def _bias(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
-    sizes = np.array([each.size for each in result.groups])
-    known = [
-        e
-        for e in compress(result.groups, large_enough(sizes))
-        if e.bias and e.bias.value is not None
-    ]
-    if not known:
+def _adjustments(result: ValueAuditResult) -> list[Table]:
+    people = result.people.frame
+    if not (result.remedy and result.remedy.adjusted_people):
         return []
-    ordered = sorted(known, key=lambda each: (each.bias or Estimate()).value or 0)
-    ends = (
-        f"{estimates.cell(e.bias, words.number).text} for {words.group_phrase(e.group)} "
-        f"({estimates.cell(e.bias, words.number).note})"
-        for e in ordered[:: max(len(ordered) - 1, 1)]
+    people = people.filter(people["adjustment"] != 0)
+    rows = people.sort(people["adjustment"].abs(), "id", descending=[True, False]).head(
+        _MOST_PEOPLE
     )
-    truth = words.quoted(request.label_column or "")
-    return [f"On average, the amount less the true {truth} is {words.listing(ends)}."]
+    table = tabulate(
+        "The largest adjustments",
+        rows.to_dicts(),
+        {
+            "Person": lambda row: words.person(row["id"], row["carried"]),
+            "Amount": lambda row: words.number(row["value"]),
+            "Expected": lambda row: words.number(row["expected"]),
+            "Adjustment": lambda row: words.number(row["adjustment"]),
+        },
+        f"The job's table of adjustments has all {len(people):,}.",
+    )
+    return [table]
 
 
 def _charts(request: ValueAuditRequest, result: ValueAuditResult) -> list[Chart]:
@@ -149,21 +90,7 @@ def _charts(request: ValueAuditRequest, result: ValueAuditResult) -> list[Chart]
         for title, name in (("Bias", "bias"), ("Mean absolute error", "error")):
             panels.append(Panel(title, [rates.with_intervals([getattr(e, name) for e in groups])]))
     lines = f"Lines are {words.level(result.confidence)} intervals.{remark}"
-    charts = [Chart("The amount by group", lines, row_chart(names, panels))]
-    if others := [(e, e.versus_reference) for e in groups if e.versus_reference]:
-        series = {"Raw": [versus.difference for _, versus in others]}
-        if request.control_columns:
-            series["Among people alike"] = [e.adjusted.difference for e, _ in others if e.adjusted]
-        caption = (
-            f"Each group's mean less that of {words.group_phrase(result.reference_group)}. {lines}"
-        )
-        names = [words.group_text(each.group) for each, _ in others]
-        charts.append(
-            estimates.difference_chart(
-                "Against the reference", caption, names, {**series}, "the amount's units"
-            )
-        )
-    return charts
+    return [Chart("The amount by group", lines, row_chart(names, panels))]
 
 
 def _tables(request: ValueAuditRequest, result: ValueAuditResult) -> list[Table]:
@@ -181,20 +108,13 @@ def _tables(request: ValueAuditRequest, result: ValueAuditResult) -> list[Table]
     rows = [(each, each.versus_reference) for each in result.groups if each.versus_reference]
     versus: Columns[tuple[GroupValues, MeanComparison]] = {
         "Group": lambda row: words.group_name(row[0].group),
-        "Difference": lambda row: estimates.cell(row[1].difference, words.number),
+        "Difference": lambda row: estimates.cell(row[1].difference, unit_of(request).signed),
         "Standardized": lambda row: estimates.cell(
             row[1].standardized_difference, lambda d: words.number(d, 2)
         ),
         "p-value": lambda row: estimates.p_value(row[1].p_value),
-        "Beyond chance": lambda row: "yes" if _is_sure(row[0], request) else "not shown",
+        "Beyond chance": lambda row: "yes" if is_sure(row[0], request) else "not shown",
     }
-    if request.control_columns:
-        versus["Among people alike"] = lambda row: estimates.cell(
-            row[0].adjusted.difference if row[0].adjusted else None, words.number
-        )
-        versus["Its p-value"] = lambda row: estimates.p_value(
-            row[0].adjusted.p_value if row[0].adjusted else None
-        )
     allowing = f"{intervals} “Beyond chance” allows for having compared several groups."
     tables = [
         tabulate("The amount by group", result.groups, columns, intervals),

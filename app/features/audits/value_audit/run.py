@@ -1,113 +1,208 @@
 """Audit an amount, such as a price, a wage or a regression's prediction, by group."""
 
-from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.core.audits.amounts import Moments, medians
-from app.core.audits.regression import adjusted_differences, indicators
-from app.core.stats.disparities import SMALL_GROUP
-from app.core.text import name_group, name_groups
-from app.core.types import Floats
-from app.core.warnings import Code
-from app.features.audits.shared.controls import as_terms, describe_adjusted, read_controls
+from app.core.audits.amounts import Moments, Tested, medians
+from app.core.stats.intervals import Intervals
+from app.core.types import Floats, Ints
+from app.features.audits.shared.adjustment import Adjustment, Subject, adjust
+from app.features.audits.shared.controls import read_controls
+from app.features.audits.shared.probabilities import ASSUMPTION, probability_columns, read_proxies
 from app.features.audits.shared.reference import describe_p_values
+from app.features.audits.shared.schemas import ComparedStratum, GroupInStratum
+from app.features.audits.shared.strata import Strata
+from app.features.audits.value_audit.remedy import find_remedy
 from app.features.audits.value_audit.schemas import (
     GroupValues,
     MeanComparison,
     ValueAuditRequest,
     ValueAuditResult,
 )
-from app.features.rates.measures import describe_estimates, number_or_none
-from app.features.rates.schemas import AdjustedDifference
-from app.inputs.people import People, find_reference, read_people
+from app.features.rates.measures import (
+    describe_estimates,
+    number_or_none,
+    warn_of_one_group,
+    warn_of_small_groups,
+)
+from app.inputs.people import People, choose_reference, read_people
 from app.inputs.rows import listed, required
+from app.inputs.schemas import Estimate
+from app.schemas.common import Group
 from app.services.context import Context
+
+
+class _Raw(NamedTuple):
+    """The groups before any control. `members` is as in a `Subject`."""
+
+    groups: list[Group]
+    members: Ints | Floats
+    reference: int
+    sizes: Floats
+    means: Intervals
+    medians: Floats
+    differences: Tested
+    standardized: list[Estimate]
 
 
 def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
     columns = listed("/control_columns", request.control_columns)
     needed = required(request, columns | {"/value_column": request.value_column})
+    needed += probability_columns(request, request.group_probabilities or {})
     people = read_people(request, context.table(request.data), context, needed)
-    values = people.table.numbers(request.value_column, "/value_column")
-    moments, confidence = _moments(people, values, people.frequencies), request.confidence
-    reference = find_reference(request.reference_group, people)
-    if reference is None:
-        liked = moments.mean if request.favorable == "high" else -moments.mean
-        reference = int(np.lexsort((moments.size, liked))[-1])
-    means = describe_estimates(moments.means(confidence=confidence), "there are no rows")
-    middles = medians(people.codes, values, people.weights)
-    comparisons = _compare(moments, reference, confidence)
-    adjusted = _adjust(request, people, values, moments, reference)
-    errors = _errors(request, people, values)
-    _warn(people, moments, context)
+    values = compared = people.table.numbers(request.value_column, "/value_column")
+    if request.scale == "log":
+        if (values <= 0).any():
+            reason = 'is not above 0, and so has no logarithm. Set scale to "linear"'
+            people.table.refuse(request.value_column, values <= 0, reason, "/value_column")
+        compared = np.log(values)
+    raw = (_by_proxy if request.group_probabilities else _by_group)(
+        request, people, values, compared
+    )
+    groups = _describe(request, people, values, raw)
+    more: dict[str, Any] = {}
+    if controls := read_controls(request, request, people.table):
+        subject = Subject(
+            people=people,
+            groups=raw.groups,
+            members=raw.members,
+            reference=raw.reference,
+            outcome=compared,
+            decisions=False,
+            confidence=request.confidence,
+        )
+        found = adjust(subject, controls, context.progress)
+        for group, adjusted, drivers in zip(groups, found.adjusted, found.drivers, strict=True):
+            group.adjusted, group.drivers = adjusted, drivers
+        more = {
+            "adjusted_by": found.method,
+            "coefficients": found.coefficients,
+            "strata": _strata(found),
+        }
+        more |= find_remedy(request, found, values) if request.remedy else {}
     return ValueAuditResult(
         **people.summary(),
-        confidence=confidence,
+        **more,
+        confidence=request.confidence,
         favorable=request.favorable,
-        reference_group=people.groups[reference],
-        groups=[
-            GroupValues(
-                group=group,
-                size=moments.size[g],
-                mean=means[g],
-                median=middles[g],
-                versus_reference=None if g == reference else comparisons[g],
-                adjusted=adjusted[g],
-                **errors[g],
-            )
-            for g, group in enumerate(people.groups)
-        ],
+        reference_group=raw.groups[raw.reference],
+        groups=groups,
+        assumption=ASSUMPTION if request.group_probabilities else None,
         warnings=context.warnings,
         provenance=context.provenance(),
     )
+
+
+def _by_group(request: ValueAuditRequest, people: People, values: Floats, compared: Floats) -> _Raw:
+    own = moments = _moments(people, values, people.frequencies)
+    if compared is not values:
+        moments = _moments(people, compared, people.frequencies)
+    named, confidence = request.reference_group, request.confidence
+    assert not isinstance(named, str)
+    reference = choose_reference(named, people, _favor(request, moments.mean))
+    warn_of_one_group(len(people.groups), people.table.warn)
+    warn_of_small_groups(people.groups, moments.size, people.table.warn)
+    standardized = moments.standardized(reference, confidence=confidence)
+    return _Raw(
+        people.groups,
+        people.codes,
+        reference,
+        moments.size,
+        own.means(confidence=confidence),
+        np.array(medians(people.codes, values, people.weights)),
+        moments.differences(reference, confidence=confidence),
+        describe_estimates(standardized, "the amount does not vary within the two groups"),
+    )
+
+
+def _by_proxy(request: ValueAuditRequest, people: People, values: Floats, compared: Floats) -> _Raw:
+    proxies = read_proxies(request.group_probabilities or {}, people)
+    own, means, named = (
+        proxies.fit.means(values),
+        proxies.fit.means(compared),
+        request.reference_group,
+    )
+    wanted = " ".join(named.values()) if isinstance(named, dict) else named
+    reference = proxies.reference(wanted, _favor(request, means.value))
+    return _Raw(
+        proxies.groups,
+        proxies.probabilities,
+        reference,
+        proxies.fit.expected_size,
+        own.means(confidence=request.confidence),
+        proxies.fit.medians(values),
+        means.differences(reference, confidence=request.confidence),
+        [Estimate(reason="It needs groups that are known.")] * len(proxies.names),
+    )
+
+
+def _favor(request: ValueAuditRequest, means: Floats) -> Floats:
+    return means if request.favorable == "high" else -means
 
 
 def _moments(people: People, values: Floats, weights: Floats) -> Moments:
     return Moments.of(people.codes, values, weights, group_count=len(people.groups))
 
 
-def _compare(moments: Moments, reference: int, confidence: float) -> list[MeanComparison]:
-    tested = moments.differences(reference, confidence=confidence)
-    standardized = moments.standardized(reference, confidence=confidence)
+def _describe(
+    request: ValueAuditRequest, people: People, values: Floats, raw: _Raw
+) -> list[GroupValues]:
+    means = describe_estimates(raw.means, "there are no rows")
+    differences = describe_estimates(raw.differences.intervals, "there are no rows")
+    p_values = describe_p_values(raw.differences.p_value, raw.reference)
+    errors = [dict.fromkeys(("bias", "error", "rmse"))] * len(raw.groups)
+    if request.label_column is not None:
+        errors = _errors(request, request.label_column, people, values)
     return [
-        MeanComparison(difference=difference, standardized_difference=size, **p_values)
-        for difference, size, p_values in zip(
-            describe_estimates(tested.intervals, "there are no rows"),
-            describe_estimates(standardized, "the amount does not vary within the two groups"),
-            describe_p_values(tested.p_value, reference),
-            strict=True,
+        GroupValues(
+            group=group,
+            size=raw.sizes[g],
+            mean=means[g],
+            median=raw.medians[g],
+            versus_reference=MeanComparison(
+                difference=differences[g],
+                standardized_difference=raw.standardized[g],
+                **p_values[g],
+            )
+            if g != raw.reference
+            else None,
+            adjusted=None,
+            **errors[g],
         )
+        for g, group in enumerate(raw.groups)
     ]
 
 
-def _adjust(
-    request: ValueAuditRequest, people: People, values: Floats, moments: Moments, reference: int
-) -> list[AdjustedDifference | None]:
-    table, count = people.table, len(people.groups)
-    if not (controls := read_controls(request, request, table)):
-        return [None] * count
-    found = adjusted_differences(
-        values,
-        indicators(people.codes),
-        as_terms(controls, table, count),
-        people.frequencies,
-        reference,
-        confidence=request.confidence,
-    )
-    raw, names = moments.mean - moments.mean[reference], list(map(name_group, people.groups))
-    return describe_adjusted(found, raw, names, reference, request, table)
+def _strata(adjustment: Adjustment) -> list[ComparedStratum] | None:
+    if (strata := Strata.of(adjustment)) is None:
+        return None
+    people, found = adjustment.subject.people, strata.comparisons()
+    count = len(people.groups)
+    cells = strata.places() * count + people.codes
+    sizes = np.bincount(cells, people.weights, len(strata.listed) * count).astype(np.float64)
+    return [
+        ComparedStratum(
+            conditions=strata.conditions(s),
+            size=strata.sizes[s],
+            groups=[
+                GroupInStratum(group=group, size=size, versus_reference=found.get((s, g)))
+                for g, group in enumerate(people.groups)
+                if (size := sizes[place * count + g])
+            ],
+        )
+        for place, s in enumerate(strata.listed)
+    ]
 
 
-def _errors(request: ValueAuditRequest, people: People, values: Floats) -> list[dict[str, Any]]:
+def _errors(
+    request: ValueAuditRequest, label: str, people: People, values: Floats
+) -> list[dict[str, Any]]:
     """Each group's `bias`, `error` and `rmse`, among the rows that have a true amount."""
-    if request.label_column is None:
-        return [dict.fromkeys(("bias", "error", "rmse"))] * len(people.groups)
     known = np.ones(len(values), np.bool_) if people.unlabelled is None else ~people.unlabelled
     misses, weights = np.zeros(len(values)), people.frequencies * known
     if known.any():
-        truth = people.table.take(known).numbers(request.label_column, "/label_column")
+        truth = people.table.take(known).numbers(label, "/label_column")
         misses[known] = values[known] - truth
     bias, error = (
         describe_estimates(
@@ -122,14 +217,3 @@ def _errors(request: ValueAuditRequest, people: People, values: Floats) -> list[
         {"bias": bias[g], "error": error[g], "rmse": number_or_none(root)}
         for g, root in enumerate(unit * np.sqrt(squares))
     ]
-
-
-def _warn(people: People, moments: Moments, context: Context) -> None:
-    if len(people.groups) == 1:
-        context.warn(Code.ONE_GROUP, "There is only one group, so there is nothing to compare.")
-    if small := list(compress(people.groups, moments.size < SMALL_GROUP)):
-        context.warn(
-            Code.SMALL_GROUP,
-            f"There are fewer than {SMALL_GROUP} people in {name_groups(small)}. If a few amounts "
-            "are far above the rest, as with pay, the intervals for such a group are too narrow.",
-        )

@@ -1,12 +1,11 @@
 """Estimates and tests, as every report that compares groups shows them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from app.features.rates.schemas import Band, Condition
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.parts import Cell, Chart
+from app.reports.parts import Cell
 
 Show = Callable[[float | None], str]
 
@@ -61,9 +60,3 @@ def condition(each: Condition) -> str:
 
 def conditions(several: Sequence[Condition]) -> str:
     return " and ".join(map(condition, several))
-
-
-def difference_chart(*arguments: Any, **named: Any) -> Chart:  # TRANSITION
-    from app.features.rates.report import questions
-
-    return questions.difference_chart(*arguments, **named)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.features.rates.report import estimates, rates, sentences
+from app.features.rates.report import estimates, rates
 from app.features.rates.schemas import (
     LimitCheck,
     Verdict,
@@ -12,13 +12,9 @@ from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Cell, Chart, Table, tabulate
 
 MOST_LINES = 6
-# TRANSITION
-BIASED_CONTROL, among_alike = sentences.BIASED_CONTROL, sentences.among_alike
-trend_findings, verdict_finding = sentences.trend_findings, sentences.verdict_headline
 
 
 class Line(NamedTuple):
@@ -40,11 +36,15 @@ def verdict_table(verdict: Verdict, confidence: float) -> Table:
             check, estimates.ratio if check.limit == "min_impact_ratio" else words.points
         )
 
+    def note(check: LimitCheck) -> str:
+        where = check.stratum and f"Where {estimates.conditions(check.stratum)}"
+        return where or check.reason or ""
+
     return tabulate(
         "Limits",
         verdict.checks,
         {
-            "Figure": lambda check: Cell(rates.heading(check.limit), check.reason or ""),
+            "Figure": lambda check: Cell(rates.heading(check.limit), note(check)),
             "Limit": lambda check: limit_in_words(check.limit, check.bound),
             "Found": figure,
             "Status": lambda check: Cell(check.status, flagged=check.status == "fail"),
@@ -74,19 +74,3 @@ def trend_chart(
     )
     caption = f"Each group's rate in each {every}.{' Vertical lines are intervals.' * few}{remark}"
     return Chart("The trend", caption, plot_chart(plot))
-
-
-def difference_chart(
-    title: str,
-    caption: str,
-    names: Sequence[str],
-    series: dict[str, Sequence[Estimate]],
-    unit: str,
-) -> Chart:
-    """One row per name, and a dot with its interval for each series. Shares go in as `points`."""
-    drawn = [
-        rates.with_intervals(estimates, name if len(series) > 1 else "", canvas.look(k))
-        for k, (name, estimates) in enumerate(series.items())
-    ]
-    drawn = list(map(rates.in_points, drawn)) if unit == "points" else drawn
-    return Chart(title, caption, row_chart(names, [Panel(f"Difference, in {unit}", drawn, line=0)]))

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from app.core.warnings import Code
 from app.features.rates.report import estimates
-from app.features.rates.schemas import AdjustedDifference, Controls, LimitCheck, Trend, Verdict
+from app.features.rates.schemas import LimitCheck, Trend, Verdict
 from app.inputs.schemas import (
     ClassifierResult,
     Output,
@@ -21,10 +21,6 @@ from app.schemas.common import Group, Result
 FOUR_FIFTHS = (
     "An impact ratio below four fifths is a screen for adverse impact in the 1978 Uniform "
     "Guidelines (29 CFR 1607.4D), not a legal finding, and a higher one is no proof of fairness."
-)
-BIASED_CONTROL = (
-    "A control that itself carries bias, as a past rating can, hides that bias. What remains after "
-    "the controls may still come from something that they leave out."
 )
 
 
@@ -135,30 +131,6 @@ def reference(group: Group, *, named: bool) -> str:
     return f"Groups are compared with {words.group_phrase(group)}, {why}."
 
 
-def among_alike(
-    request: Controls,
-    who: str,
-    adjusted: AdjustedDifference,
-    show: estimates.Show,
-    unit: str = "",
-    named: bool = True,
-) -> str:
-    """`who` ends the sentence's subject, as in 'that of A less that of B'.
-
-    `named` lists the controls.
-    """
-    controls = words.listing(map(words.quoted, request.control_columns))
-    alike = f"Among people who are alike in {controls if named else 'the controls'}"
-    difference = adjusted.difference
-    if difference.value is None:
-        return f"{alike}, there is nobody to compare for {who}."
-    chance = "more than chance explains" if estimates.excludes_zero(difference) else "within chance"
-    return (
-        f"{alike}, the difference for {who} is {show(difference.value)}{unit} "
-        f"({estimates.span(difference, show)}), which is {chance}."
-    )
-
-
 def trend_findings(
     trends: Sequence[tuple[str, Trend | None]],
     against: str,
@@ -235,6 +207,8 @@ def _figure(check: LimitCheck, *, named: bool) -> str:
     # A reason tells of another group, which has a part in the interval.
     named = named and check.reason is None
     who = f" for {' against '.join(words.group_phrases(*check.groups))}" * named
+    if check.stratum:
+        what += f" where {estimates.conditions(check.stratum)}" if named else " in one stratum"
     return (
         f"{what} is {show(check.value)}{unit} ({estimates.span(check, show)}){who}, against a "
         f"limit of {limit}"

@@ -1,0 +1,267 @@
+"""What a finding says of people who are alike. Nothing here loads the charts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.stats.disparities import large_enough
+from app.features.audits.shared.schemas import (
+    AdjustedDifference,
+    ComparedStratum,
+    Controlled,
+    Driver,
+    LogitEffect,
+)
+from app.features.rates.report import estimates
+from app.features.rates.report.estimates import excludes_zero
+from app.inputs.schemas import Estimate
+from app.reports import words
+from app.schemas.common import Finding, Group
+
+BIASED_CONTROL = (
+    "A control that itself carries bias, as a past rating can, hides that bias. What remains after "
+    "the controls may still come from something that they leave out."
+)
+
+
+class Unit(NamedTuple):
+    """How differences are worded: in the `amount` of a column, or without one in the good outcome.
+
+    Those of `logs` are given in percent.
+    """
+
+    amount: str | None = None
+    logs: bool = False
+
+    @property
+    def name(self) -> str:
+        return "points" if self.amount is None else "percent" if self.logs else "the amount's units"
+
+    def plain(self, value: float) -> float:
+        """In the unit that is named."""
+        if self.logs:
+            return 100 * math.expm1(min(value, 500))
+        return 100 * value if self.amount is None else value
+
+    def signed(self, value: float | None) -> str:
+        if value is None or self.amount is None:
+            return estimates.points(value)
+        return f"{estimates.points(self.plain(value) / 100)}%" if self.logs else words.number(value)
+
+    def worded(self, value: float | None) -> str:
+        return self.signed(value) + " points" * (self.amount is None)
+
+    def span(self, estimate: Estimate) -> str:
+        return estimates.span(estimate, self.signed)
+
+    def size(self, value: float) -> str:
+        """Such as “4.5% less”."""
+        size = self.worded(value).replace(">−", "<").removeprefix("−")
+        return f"{size} {'less' if value < 0 else 'more'}{' often' * (self.amount is None)}"
+
+    def gets(self, value: float, *, named: bool = True) -> str:
+        if self.amount is None:
+            return f"gets the good outcome {self.size(value)}"
+        return f"gets {self.size(value)}" + f" {words.quoted(self.amount)}" * named
+
+
+class Compared(NamedTuple):
+    """A group other than the reference."""
+
+    group: Group
+    size: float
+    raw: Estimate
+    adjusted: AdjustedDifference
+    drivers: list[Driver] | None
+
+
+class Local(NamedTuple):
+    """A group's difference in one stratum."""
+
+    where: str
+    group: Group
+    difference: Estimate
+    differs: bool
+
+    @property
+    def at_least(self) -> float:
+        return max(self.difference.low or 0, -(self.difference.high or 0), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmongAlike:
+    """A result's comparisons among people who are alike. `picked` says that the data chose the
+    reference, which makes the other groups look worse by chance."""
+
+    result: Controlled
+    controls: list[str]
+    compared: list[Compared]
+    reference: Group
+    picked: bool
+    confidence: float
+    unit: Unit
+    strata: Sequence[ComparedStratum] = ()
+
+    @cached_property
+    def comparisons(self) -> int:
+        count = sum(each.adjusted.p_value is not None for each in self.compared)
+        return count * (count + 1) // 2 if self.picked else count
+
+    def is_sure(self, each: Compared) -> bool:
+        p = each.adjusted.p_value
+        rare = p is not None and p * self.comparisons <= 1 - self.confidence
+        return rare and excludes_zero(each.adjusted.difference)
+
+    @cached_property
+    def lead(self) -> Compared:
+        """The large group whose difference is surely the widest, or else the largest group."""
+        sizes = np.array([each.size for each in self.compared])
+        large = [*compress(self.compared, large_enough(np.append(sizes, sizes.max())))]
+
+        def rank(each: Compared) -> tuple[bool, bool, float, float]:
+            low, high = each.adjusted.difference.low or 0, each.adjusted.difference.high or 0
+            sure = self.is_sure(each)
+            return sure, sure and each in large, sure * max(low, -high), each.size
+
+        return max(self.compared, key=rank)
+
+    @cached_property
+    def local(self) -> list[Local]:
+        """The differences that are shown in a stratum, or that stand out, the widest first."""
+        found = [
+            Local(estimates.conditions(stratum.conditions), each.group, v.difference, v.differs)
+            for stratum in self.strata
+            for each in stratum.groups
+            if (v := each.versus_reference) and (v.differs or excludes_zero(v.difference))
+        ]
+        return sorted(found, key=lambda each: -each.at_least)
+
+    def finding(self, before: str) -> Finding:
+        """`before` is what the finding would say without the controls."""
+        overall, local = self._overall(), self._in_strata()
+        notes = [overall] * bool(local) + self._notes()
+        notes += [f"Before the controls: {before}", BIASED_CONTROL]
+        return Finding(headline=local or overall, notes=notes)
+
+    def _alike(self) -> list[str]:
+        named = f"with the same {words.listing(map(words.quoted, self.controls), 4)}"
+        return [named] * (len(self.controls) <= 4) + [
+            f"alike in {words.counted(len(self.controls), 'control')}"
+        ]
+
+    def _names(self, group: Group) -> list[list[str]]:
+        return [words.group_phrases(group, self.reference), ["one group", "the reference group"]]
+
+    def _overall(self) -> str:
+        difference, unit = self.lead.adjusted.difference, self.unit
+        value, span = difference.value, f"({unit.span(difference)})"
+
+        def form(own: str, theirs: str, alike: str, named: bool) -> str:
+            among = f"Among people {alike}"
+            if value is None:
+                return f"{among}, too few in {own} can be compared with {theirs} to give a figure."
+            if not excludes_zero(difference):
+                what = "the good outcome" if unit.amount is None else words.quoted(unit.amount)
+                return (
+                    f"{among}, no gap{f' in {what}' * named} is shown for {own} against {theirs}: "
+                    f"the difference is {unit.worded(value)} {span}, within chance."
+                )
+            chance = "more than chance explains"
+            if not self.is_sure(self.lead):
+                chance = f"which may be chance among {self.comparisons:,} comparisons"
+            return f"{among}, {own} {unit.gets(value, named=named)} than {theirs} {span}, {chance}."
+
+        return words.headline(
+            *(
+                form(own, theirs, alike, named)
+                for own, theirs in self._names(self.lead.group)
+                for named in (True, False)
+                for alike in self._alike()
+            )
+        )
+
+    def _in_strata(self) -> str:
+        """A headline where the average hides a difference that a stratum shows."""
+        shown = [each for each in self.local if each.at_least]
+        value = self.lead.adjusted.difference.value or 0
+        if self.is_sure(self.lead):
+            mine = [each for each in shown if each.group == self.lead.group]
+            shown = mine * any((each.difference.value or 0) * value < 0 for each in mine)
+        if not any(each.differs for each in shown):
+            return ""
+        first, size = shown[0], shown[0].difference.value or 0
+        opposed = (
+            e for e in shown if e.group == first.group and (e.difference.value or 0) * size < 0
+        )
+        if second := next(opposed, None):
+            opening, other = "The gaps run both ways:", self.unit.size(second.difference.value or 0)
+            places = [(f"where {first.where}", f", and {other} where {second.where}")]
+            places += [(f"where {first.where}", f", and {other} in another stratum")]
+            places += [("in one stratum", f", and {other} in another")]
+        else:
+            opening, span = (
+                "Among people alike, no gap is shown overall, but",
+                f" ({self.unit.span(first.difference)})",
+            )
+            if self.is_sure(self.lead):
+                opening = "Against the overall gap,"
+            places = [(f"where {first.where}", span), ("in one stratum", span)]
+        return words.headline(
+            *(
+                f"{opening} {own} {self.unit.gets(size, named=named)} than {theirs} {place}{end}."
+                for own, theirs in self._names(first.group)
+                for named in (True, False)
+                for place, end in places
+            )
+        )
+
+    def _notes(self) -> list[str]:
+        lead, unit = self.lead, self.unit
+        notes, own = [], words.group_phrase(lead.group)
+        if differing := [each for each in self.local if each.differs]:
+            places = (
+                f"{unit.worded(e.difference.value)} for {words.group_phrase(e.group)} "
+                f"where {e.where}"
+                for e in differing
+            )
+            notes.append(f"The strata disagree. The difference is {words.listing(places, 4)}.")
+        if others := [e for e in self.compared if e is not lead and self.is_sure(e)]:
+            gaps = (
+                f"{words.group_phrase(e.group)} ({unit.worded(e.adjusted.difference.value)})"
+                for e in others
+            )
+            notes.append(f"A gap is also shown for {words.listing(gaps, 4)}.")
+        if lacking := [e.group for e in self.compared if e.adjusted.difference.value is None]:
+            names = words.listing(map(words.group_phrase, lacking), 4)
+            notes.append(f"There is no figure for {names}, which does not show that all is fair.")
+        if lead.adjusted.difference.value is None:
+            return notes
+        text = f"In parentheses is the {words.level(self.confidence)} interval."
+        if (share := lead.adjusted.share_compared or 1) < 0.95:
+            text += f" The comparison rests in effect on {words.percent(share)} of {own}."
+        if lead.drivers and excludes_zero(first := lead.drivers[0].explained):
+            text += (
+                f" Of the raw difference of {unit.worded(lead.raw.value)}, "
+                f"{words.quoted(lead.drivers[0].column)} accounts for {unit.worded(first.value)}."
+            )
+        return [*notes, text, *self._disagreement()]
+
+    def _disagreement(self) -> list[str]:
+        ours, effect = self.lead.adjusted.difference, self.lead.adjusted.regression
+        if effect is None:
+            return []
+        theirs = effect.marginal_effect if isinstance(effect, LogitEffect) else effect.difference
+        if theirs.value is None or ours.low is None or ours.high is None:
+            return []
+        if ours.low <= theirs.value <= ours.high or not excludes_zero(theirs) | excludes_zero(ours):
+            return []
+        return [
+            f"The conventional regression gives {self.unit.worded(theirs.value)} "
+            f"({self.unit.span(theirs)}). It draws straight lines and adds them up, so it can "
+            "blame the group for a cut-off, a grid or a curve in the controls."
+        ]

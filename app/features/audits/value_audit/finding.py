@@ -1,0 +1,121 @@
+"""What an audit of an amount says: the gap among people who are alike, or else the raw one."""
+
+from itertools import compress
+
+import numpy as np
+
+from app.core.stats.disparities import large_enough
+from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
+from app.features.audits.value_audit.schemas import GroupValues, ValueAuditRequest, ValueAuditResult
+from app.features.rates.report import estimates, sentences
+from app.inputs.schemas import Estimate
+from app.reports import words
+from app.schemas.common import Finding
+
+
+def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
+    found = _raw(request, result)
+    if alike := among_alike(request, result):
+        found = alike.finding(found.headline)
+    notes = [*_remedy(request, result), *found.notes, *_bias(request, result)]
+    notes += [result.assumption] if result.assumption else []
+    amount = words.quoted(request.value_column)
+    notes.append(f"A {request.favorable} {amount} is taken to be the good outcome.")
+    return Finding(headline=found.headline, notes=notes + sentences.left_out(result))
+
+
+def unit_of(request: ValueAuditRequest) -> Unit:
+    return Unit(request.value_column, logs=request.scale == "log")
+
+
+def among_alike(request: ValueAuditRequest, result: ValueAuditResult) -> AmongAlike | None:
+    compared = [
+        Compared(
+            each.group, each.size, each.versus_reference.difference, each.adjusted, each.drivers
+        )
+        for each in result.groups
+        if each.adjusted and each.versus_reference
+    ]
+    if not compared:
+        return None
+    return AmongAlike(
+        result=result,
+        controls=request.control_columns,
+        compared=compared,
+        reference=result.reference_group,
+        picked=request.reference_group is None,
+        confidence=result.confidence,
+        unit=unit_of(request),
+        strata=result.strata or (),
+    )
+
+
+def is_sure(each: GroupValues, request: ValueAuditRequest) -> bool:
+    versus, picked = each.versus_reference, request.reference_group is None
+    p = versus and (versus.p_value_all_pairs if picked else versus.p_value_adjusted)
+    return isinstance(p, float) and p <= 1 - request.confidence
+
+
+def _large(result: ValueAuditResult) -> list[GroupValues]:
+    return list(compress(result.groups, large_enough(np.array([e.size for e in result.groups]))))
+
+
+def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
+    """On the large group whose difference is surely the widest, or else on the largest group."""
+    reference, large = next(e for e in result.groups if e.versus_reference is None), _large(result)
+
+    def rank(each: GroupValues) -> tuple[bool, float, float]:
+        difference = each.versus_reference.difference if each.versus_reference else Estimate()
+        at_least = max(difference.low or 0, -(difference.high or 0))
+        return each in large, at_least * is_sure(each, request), each.size
+
+    lead = max((each for each in result.groups if each is not reference), key=rank, default=None)
+    if lead is None or lead.versus_reference is None:
+        return Finding(
+            headline="There is only one group, so there is nothing to compare.", notes=[]
+        )
+    difference, unit = lead.versus_reference.difference, unit_of(request)
+    chance = "more than" if is_sure(lead, request) else "within what"
+    own, theirs = words.group_phrases(lead.group, reference.group)
+    headline = words.headline(
+        *(
+            f"On average, {first} {unit.gets(difference.value or 0, named=named)} than {second} "
+            f"({unit.span(difference)}), which is {chance} chance explains."
+            for first, second in ((own, theirs), ("one group", "the reference group"))
+            for named in (True, False)
+        )
+    )
+    note = (
+        f"The means are {words.number(lead.mean.value)} for {own} and "
+        f"{words.number(reference.mean.value)} for {theirs}, and the medians are "
+        f"{words.number(lead.median)} and {words.number(reference.median)}. In parentheses is the "
+        f"{words.level(result.confidence)} interval. An audit does not show why groups differ."
+    )
+    return Finding(headline=headline, notes=[note])
+
+
+def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
+    if (remedy := result.remedy) is None:
+        return []
+    if not remedy.adjusted_people:
+        return ["The remedy adjusts nobody."]
+    unit = unit_of(request)
+    return [
+        f"Adjustments for {words.counted(remedy.adjusted_people, 'person', 'people')} cost "
+        f"{words.number(remedy.total)} in all. They leave {words.group_phrase(remedy.group)} with "
+        f"a gap of {unit.signed(remedy.remaining.value)} ({unit.span(remedy.remaining)})."
+    ]
+
+
+def _bias(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
+    known = [each for each in _large(result) if each.bias and each.bias.value is not None]
+    if not known:
+        return []
+    ordered = sorted(known, key=lambda each: (each.bias or Estimate()).value or 0)
+    ends = (
+        f"{estimates.cell(e.bias, words.number).text} for {words.group_phrase(e.group)} "
+        f"({estimates.cell(e.bias, words.number).note})"
+        for e in ordered[:: max(len(ordered) - 1, 1)]
+    )
+    truth = words.quoted(request.label_column or "")
+    return [f"On average, the amount less the true {truth} is {words.listing(ends)}."]
