@@ -17,9 +17,6 @@ from app.services.context import Context
 from app.tabular.table import Table
 from app.tabular.yes_no import Coding, read_yes_no
 
-# TRANSITION
-LIST_AS_UNKNOWN = "list it in `unknown_values`"
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -61,9 +58,6 @@ class Outputs(NamedTuple):
     scores: Floats | None
     predictions: Bools | None
     negatives: list[str] | None = None
-
-
-Needed = RequiredColumn  # TRANSITION
 
 
 def required(request: RowsRequest, columns: dict[str, str | None]) -> list[RequiredColumn]:
