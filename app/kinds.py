@@ -1,6 +1,6 @@
 """How a kind of job declares itself. It is all that the API, the queue and the workbench know."""
 
-import importlib.util
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -125,9 +125,6 @@ class JobKind(Generic[Request, Answer]):
 
     def find(self, request: Request, result: Answer) -> Finding:
         """What the result says. A result of a release that stored no finding gets one here too."""
-        if importlib.util.find_spec(f"{self.package}.finding") is None:  # TRANSITION
-            old = self.describe(request, result)
-            return Finding(headline=old.finding, notes=[old.good_outcome, *old.details])
         finding: Finding = self.module("finding").find(request, result)
         return finding
 

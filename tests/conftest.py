@@ -13,6 +13,7 @@ from app.core.types import no_progress
 from app.jobs.checks import check_request
 from app.jobs.child import Workspace
 from app.jobs.compute import compute
+from app.schemas.common import MOST_HEADLINE_WORDS
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.settings import Settings
@@ -92,7 +93,8 @@ class Runner:
         assert compute(workspace, job_id, attempt, "", kind_name)
         with self.database.transaction() as connection:
             result = b"".join(jobs.result(connection, job_id))
-        job_kinds()[kind_name].result.model_validate_json(result)
+        finding = job_kinds()[kind_name].result.model_validate_json(result).finding
+        assert len(finding.headline.split()) <= MOST_HEADLINE_WORDS, finding.headline
         self.job_id = job_id
         return json.loads(result)
 

@@ -72,7 +72,8 @@ def test_it_has_a_question_and_its_next_steps_lead_to_forms_that_open(job):
 def test_it_has_a_client_method_with_every_field(job):
     kind = job_kinds()[job.kind]
     method = getattr(evenhand.Client, kind.method or kind.name)
-    assert set(kind.request.model_fields) <= set(inspect.signature(method).parameters)
+    fields = kind.request.model_json_schema()["properties"]
+    assert set(fields) <= set(inspect.signature(method).parameters)
 
 
 @pytest.mark.parametrize("kind", job_kinds().values(), ids=job_kinds())

@@ -4,3 +4,4 @@ from app.catalog import job_kinds
 
 for _kind in job_kinds().values():
     _kind.module("run")
+    _kind.module("finding")

@@ -51,10 +51,6 @@ class Report:
     """What stands behind a finding. A terminal shows the first `leading_tables` of its tables."""
 
     title: str
-    finding: str = ""  # TRANSITION
-    good_outcome: str = ""  # TRANSITION
-    minor_warnings: tuple[str, ...] = ()  # TRANSITION
-    details: list[str] = field(default_factory=list)  # TRANSITION
     facts: list[tuple[str, str]] = field(default_factory=list)
     figures: list[KeyFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from evenhand import requests, results
 from evenhand.frames import Data
 from evenhand.records import Result
+from evenhand.set_functions import SetFunction
 
 Found = TypeVar("Found", bound=Result)
 
@@ -46,7 +47,6 @@ class JobMethods:
         period: requests.PeriodSpec | None = None,
         limits: requests.Limits | None = None,
         reference_group: Mapping[str, requests.Value] | None = None,
-        control_bands: int | None = None,
         where: requests.Where | None = None,
     ) -> results.AuditResult:
         """Audit a classifier by group."""
@@ -282,21 +282,26 @@ class JobMethods:
         self,
         data: Data,
         *,
-        group_columns: Sequence[str],
         value_column: str,
         name: str | None = None,
         seed: int | None = None,
         weight_column: str | None = None,
         weights_are: Literal["counts", "sampling"] | None = None,
         missing: Literal["error", "drop"] | None = None,
+        group_columns: Sequence[str] | None = None,
         unknown_values: Sequence[requests.Value | None] | None = None,
         label_column: str | None = None,
         missing_labels: Literal["error", "drop", "keep"] | None = None,
         control_columns: Sequence[str] | None = None,
         categorical_columns: Sequence[str] | None = None,
         confidence: float | None = None,
+        group_probabilities: Mapping[str, str] | None = None,
         favorable: Literal["high", "low"] | None = None,
-        reference_group: Mapping[str, requests.Value] | None = None,
+        scale: Literal["linear", "log"] | None = None,
+        reference_group: Mapping[str, requests.Value] | requests.Value | None = None,
+        remedy: requests.RemedySpec | None = None,
+        id_column: str | None = None,
+        carry_columns: Sequence[str] | None = None,
         where: requests.Where | None = None,
     ) -> results.ValueAuditResult:
         """Audit an amount by group."""
@@ -306,7 +311,7 @@ class JobMethods:
         self,
         data: Data | None = None,
         *,
-        utility: requests.Utility,
+        utility: requests.Utility | SetFunction,
         policies: Sequence[requests.Contender],
         name: str | None = None,
         seed: int | None = None,
@@ -337,7 +342,7 @@ class JobMethods:
         seed_text: str | None = None,
         commitment: str | None = None,
         method: Literal["balanced", "independent"] | None = None,
-        utility: requests.Utility | None = None,
+        utility: requests.Utility | SetFunction | None = None,
         constraints: requests.Constraints | None = None,
         where: requests.Where | None = None,
     ) -> results.DrawResult:
@@ -348,14 +353,14 @@ class JobMethods:
         self,
         data: Data | None = None,
         *,
-        utility: requests.Utility,
-        policy: requests.Policy,
+        utility: requests.Utility | SetFunction,
         name: str | None = None,
         seed: int | None = None,
         candidates: Sequence[requests.Value] | None = None,
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
+        policy: requests.Policy | None = None,
         shapley: bool | None = None,
         stability: bool | None = None,
         where: requests.Where | None = None,
@@ -375,7 +380,7 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
-        utility: requests.Utility | None = None,
+        utility: requests.Utility | SetFunction | None = None,
         shapley: bool | None = None,
         stability: bool | None = None,
         constraints: requests.Constraints | None = None,
@@ -395,7 +400,7 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
-        utility: requests.Utility | None = None,
+        utility: requests.Utility | SetFunction | None = None,
         constraints: requests.Constraints | None = None,
         where: requests.Where | None = None,
     ) -> results.LettersResult:
@@ -423,7 +428,7 @@ class JobMethods:
         self,
         data: Data | None = None,
         *,
-        utility: requests.Utility,
+        utility: requests.Utility | SetFunction,
         name: str | None = None,
         seed: int | None = None,
         candidates: Sequence[requests.Value] | None = None,
@@ -448,6 +453,7 @@ class JobMethods:
         outcome_columns: Sequence[str],
         name: str | None = None,
         seed: int | None = None,
+        positive_label: Sequence[requests.Value] | requests.Value | None = None,
         categorical_columns: Sequence[str] | None = None,
         group_columns: Sequence[str] | None = None,
         where: requests.Where | None = None,
@@ -483,7 +489,7 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
-        utility: requests.Utility | None = None,
+        utility: requests.Utility | SetFunction | None = None,
         constraints: requests.Constraints | None = None,
         declined: Sequence[requests.Value] | None = None,
         start_over: bool | None = None,

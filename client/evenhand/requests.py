@@ -23,6 +23,7 @@ CHOICE_FIELDS = (
     "missing",
     "missing_labels",
     "rate",
+    "scale",
     "score_direction",
     "separator",
     "weights_are",
@@ -43,7 +44,9 @@ Value: TypeAlias = str | bool | int | float
 class AdditiveUtility(TypedDict, total=False):
     cost: float
     kind: Required[Literal["additive"]]
-    value_column: Required[str]
+    value_column: str | None
+    outcome_model_id: str | None
+    outcome: str | None
 
 
 class Budget(TypedDict, total=False):
@@ -215,6 +218,10 @@ class RankingPolicy(TypedDict, total=False):
     kind: Required[Literal["ranking"]]
     column: Required[str]
     size: Required[int]
+
+
+class RemedySpec(TypedDict, total=False):
+    budget: float | None
 
 
 class SetPolicy(TypedDict, total=False):

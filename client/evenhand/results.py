@@ -14,14 +14,17 @@ Value: TypeAlias = str | bool | int | float
 class Adjusted(Record):
     difference: Estimate
     p_value: float | None
+    share_compared: float
+    regression: LogitEffect | LinearEffect | None
     ratio: Estimate
     rows_compared: float
-    share_compared: float
 
 
 class AdjustedDifference(Record):
     difference: Estimate
     p_value: float | None
+    share_compared: float | None
+    regression: LogitEffect | LinearEffect | None
 
 
 class Alarm(Record):
@@ -62,13 +65,14 @@ class AuditResult(Result):
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
     negative_labels: list[str] | None
+    adjusted_by: Literal["strata", "model"] | None
+    coefficients: list[Coefficient] | None
     overall: Tally
     groups: list[GroupAudit]
     gaps: Gaps | None
     reference_group: dict[str, str] | None
     strata: list[Stratum] | None
     strata_count: int | None
-    bands: list[Values | Band] | None
     periods: list[Period] | None
     verdict: Verdict | None
     shared_thresholds: list[SharedThreshold] | None
@@ -137,6 +141,15 @@ class Change(Record):
     forbidden_by: list[Violation]
 
 
+class Coefficient(Record):
+    group: dict[str, str] | None
+    column: str | None
+    category: str | None
+    coefficient: Estimate
+    standard_error: float | None
+    p_value: float | None
+
+
 class ColumnSummary(Record):
     name: str
     type: Literal["integer", "number", "boolean", "text"]
@@ -176,6 +189,12 @@ class ComparedPolicy(Record):
     converged: bool | None
     violations: list[Violation]
     groups: list[GroupSelection]
+
+
+class ComparedStratum(Record):
+    conditions: list[Values | Band]
+    size: float
+    groups: list[GroupInStratum]
 
 
 class Comparison(Record):
@@ -325,6 +344,11 @@ class DrawnGroup(Record):
     expected_selected: float
     selected: int
     selection_rate: float
+
+
+class Driver(Record):
+    column: str
+    explained: Estimate
 
 
 class Enough(Record):
@@ -555,6 +579,7 @@ class GroupAudit(Record):
     below_four_fifths: bool | None
     versus_reference: dict[str, Comparison] | None
     adjusted: Adjusted | None
+    drivers: list[Driver] | None
     trend: Trend | None
     auc: float | None
     auc_interval: Estimate | None
@@ -571,6 +596,12 @@ class GroupFit(Record):
     region: list[ErrorRates] | None
     point: ErrorRates | None
     impact_ratio: float | None
+
+
+class GroupInStratum(Record):
+    group: dict[str, str]
+    size: float
+    versus_reference: StratumComparison | None
 
 
 class GroupScore(Record):
@@ -616,6 +647,7 @@ class GroupValues(Record):
     median: float
     versus_reference: MeanComparison | None
     adjusted: AdjustedDifference | None
+    drivers: list[Driver] | None
     bias: Estimate | None
     error: Estimate | None
     rmse: float | None
@@ -740,6 +772,7 @@ class LimitCheck(Record):
     bound: float
     status: Literal["pass", "fail", "inconclusive"]
     groups: list[dict[str, str]]
+    stratum: list[Values | Band] | None
     rows_needed: int | None
 
 
@@ -761,6 +794,12 @@ class Limits(Record):
     max_gap: dict[str, float]
 
 
+class LinearEffect(Record):
+    difference: Estimate
+    p_value: float | None
+    degrees_of_freedom: float
+
+
 class LinearPolicy(Record):
     kind: Literal["linear"]
     probabilities: list[float] | float | None
@@ -772,6 +811,12 @@ class Links(Record):
     request: str
     report: str
     table: str
+
+
+class LogitEffect(Record):
+    odds_ratio: Estimate
+    marginal_effect: Estimate
+    p_value: float | None
 
 
 class LotteryResult(Result):
@@ -934,6 +979,8 @@ class OutcomeModelResult(Result):
     scores: list[Score]
     group_scores: list[GroupScore]
     features: list[Feature]
+    yes_no_outcomes: list[YesNoOutcome]
+    found_codes: list[str]
 
 
 class Part(Record):
@@ -968,6 +1015,14 @@ class Period(Record):
     size: float
     groups: list[GroupTally]
     gaps: Gaps
+
+
+class Person(Record):
+    id: str
+    carried: dict[str, str | None] | None
+    value: float
+    expected: float
+    adjustment: float
 
 
 class Price(Record):
@@ -1009,6 +1064,8 @@ class ProxyAuditResult(Result):
     favorable: Literal["yes", "no"]
     negative_predictions: list[str] | None
     negative_labels: list[str] | None
+    adjusted_by: Literal["strata", "model"] | None
+    coefficients: list[Coefficient] | None
     assumption: str
     reference_group: str
     groups: list[ProxyGroup]
@@ -1028,6 +1085,7 @@ class ProxyGroup(Record):
     p_value_all_pairs: float | None
     rates: Rates
     adjusted: AdjustedDifference | None
+    drivers: list[Driver] | None
     trend: Trend | None
 
 
@@ -1154,6 +1212,14 @@ class Regression(Record):
     terms: list[Term]
     penalty: float
     residuals: list[float]
+    positive_label: list[str] | None
+
+
+class Remedy(Record):
+    total: float
+    adjusted_people: int
+    group: dict[str, str]
+    remaining: Estimate
 
 
 class ReportSummary(Record):
@@ -1285,7 +1351,26 @@ class Step(Record):
 class Stratum(Record):
     conditions: list[Values | Band]
     size: float
-    groups: list[GroupTally]
+    groups: list[StratumTally]
+
+
+class StratumComparison(Record):
+    difference: Estimate
+    ratio: Estimate | None
+    p_value: float
+    p_value_adjusted: float
+    differs: bool
+
+
+class StratumTally(Record):
+    size: float
+    selected: float | None
+    counts: ConfusionCounts | None
+    rates: Rates | None
+    favorable_rate: Estimate | None
+    group: dict[str, str]
+    versus_reference: StratumComparison | None
+    shortfall: float | None
 
 
 class Stretch(Record):
@@ -1434,9 +1519,15 @@ class ValueAuditResult(Result):
     unlabelled_rows: int
     weights_are: Literal["counts", "sampling"] | None
     confidence: float
+    adjusted_by: Literal["strata", "model"] | None
+    coefficients: list[Coefficient] | None
     favorable: Literal["high", "low"]
     reference_group: dict[str, str]
     groups: list[GroupValues]
+    assumption: str | None
+    strata: list[ComparedStratum] | None
+    people: list[Person]
+    remedy: Remedy | None
 
 
 class Values(Record):
@@ -1491,3 +1582,9 @@ class WaitingListResult(Result):
     parity_gap: float | None
     terms: Terms | None
     candidates: list[Standing]
+
+
+class YesNoOutcome(Record):
+    outcome: str
+    yes: list[str]
+    no: list[str]

@@ -17,6 +17,7 @@ MEANT = (
     ".unknown_values: the default changed",
     ".control_bands: removed",
     ".bands: removed",
+    ".bands: no longer required",
     ".models[].loss: the type changed",
 )
 

@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.features.selection.shared.findings import (
-    leaves_to_chance as leaves_to_chance,  # TRANSITION
-)
 from app.reports.charts.canvas import Look
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
 from app.reports.charts.rows import Series

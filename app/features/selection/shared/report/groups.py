@@ -4,7 +4,6 @@ from typing import Any
 
 import polars as pl
 
-from app.features.selection.shared import findings  # TRANSITION
 from app.features.selection.shared.schemas.merit import GroupSelection
 from app.reports import words
 from app.reports.charts.rows import Panel, Series, row_chart
@@ -78,6 +77,3 @@ def roll(
         text_columns=2,
     )
     return [listed]
-
-
-details = findings.rates_by_group  # TRANSITION

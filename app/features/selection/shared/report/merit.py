@@ -4,7 +4,6 @@ from typing import Any
 
 import polars as pl
 
-from app.features.selection.shared.findings import GOOD_OUTCOME as GOOD_OUTCOME  # TRANSITION
 from app.features.selection.shared.findings import (
     deviation_in_words,
     leaves_to_chance,
