@@ -37,7 +37,10 @@ VARIANTS = {
     "plain": ({}, dict),
     "lower": ({"score_direction": "lower"}, lambda c: c | {"score": [-s for s in c["score"]]}),
     "harm": ({"favorable": "no", "costs": {"false_positive": 2}}, dict),
-    "weights": ({"weight_column": "weight"}, lambda c: c | {"weight": [1, 2, 3, 4] * 300}),
+    "weights": (
+        {"weight_column": "weight", "weights_are": "counts"},
+        lambda c: c | {"weight": [1, 2, 3, 4] * 300},
+    ),
     "unlabelled": (
         {"missing_labels": "keep"},
         lambda c: c | {"label": [y if k % 4 else None for k, y in enumerate(c["label"])]},

@@ -81,3 +81,10 @@ def test_a_headline_with_every_limit_keeps_to_35_words(run, kind, guarantee, use
     limits = {"min_impact_ratio": 0.85, "tolerance": 0.15, "costs": {"false_positive": 1.5}}
     asked = fit_request(**limits, guarantee=guarantee, uses_group=uses_group)
     assert 15 < len(run(kind, asked)["finding"]["headline"].split()) <= 35
+
+
+@pytest.mark.parametrize("kind", ["fit", "frontier"])
+def test_one_group_is_not_said_to_be_treated_fairly_at_no_cost(run, kind):
+    columns = {"group": ["a"] * 4, "score": [1, 2, 3, 4], "label": [0, 0, 1, 1]}
+    headline = run(kind, fit_request(columns))["finding"]["headline"]
+    assert headline.startswith("There is only one group")

@@ -1,5 +1,6 @@
 """What a frontier found: the cost of the tightest tolerance that has a rule."""
 
+from app.core.warnings import Code
 from app.features.rates.report.sentences import good_outcome
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
 from app.features.rules.shared.report import sentences
@@ -36,6 +37,10 @@ def _headline(
         return sentences.unknown_cost(result, "A rule can meet the limits on these rows")
     if not held:
         return f"With no criterion, the {loss.noun} on the fitted rows is {own} at any tolerance."
+    if any(notice.code == Code.ONE_GROUP for notice in result.warnings):
+        return (
+            f"There is only one group, so there is no gap to close, and the {loss.noun} is {own}."
+        )
     effect = f"leaves the {loss.noun} at about {free}"
     if free != own:
         effect = f"raises the {loss.noun} from {free} to {own}"
