@@ -20,6 +20,7 @@ from app.core.types import Bools, Ints
 
 # Exchanges are likely to fail for a household that is this often seated.
 _BUSY = 0.5
+# A little over 1, so that one other of the same kind and chance is not counted on.
 _SPARE = 1.1
 _MOST_TRIES = 50
 _MOST_GROWTH = 10
@@ -27,7 +28,7 @@ _NEGLIGIBLE = 1e-15
 
 
 class Households:
-    """The limit of at most one for each value that has the most values, if there is any.
+    """The homes that a limit of at most one `each` defines. Of several, it has the most values.
 
     Candidate i lives in `homes[i]`, which is their own where the limit does not count them.
     `shared` says who has housemates, and `others` are the remaining constraints.
