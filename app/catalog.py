@@ -21,6 +21,7 @@ FOLDERS = [
     "monitors",
     "selection.ratings",
     "selection.optimization",
+    "selection.assignment",
     "selection.lottery",
     "selection.draw",
     "selection.waiting_list",

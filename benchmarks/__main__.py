@@ -12,6 +12,7 @@ import typer
 
 from benchmarks import report
 from benchmarks.cases import (
+    assignments,
     audits,
     bounds,
     classifier,
@@ -56,6 +57,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "lottery": committees.lottery,
     "households": committees.households,
     "ratings": ratings.ratings,
+    "assignments": assignments.assignments,
     "limits": committees.limits,
     "swaps": selection.swaps,
     "comparison": study.comparison,

@@ -82,12 +82,14 @@ WRITERS = {"csv": write_csv, "xlsx": write_workbook}
 class Listing:
     """One of a job's tables, made from its result.
 
-    `workbook` lays it out for a reader, from the request and the result.
+    `workbook` lays it out for a reader, from the request and the result. With `applies`, a job's
+    page offers it only for some results.
     """
 
     label: str
     frame: Callable[[dict[str, Any]], pl.DataFrame]
     workbook: Callable[[dict[str, Any], dict[str, Any]], pl.DataFrame] | None = None
+    applies: Callable[[dict[str, Any]], bool] | None = None
 
     @classmethod
     def of(cls, name: str) -> Self:

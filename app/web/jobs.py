@@ -15,6 +15,7 @@ from app.catalog import job_kinds
 from app.core.errors import Conflict, NotFound
 from app.core.text import first_few
 from app.kinds import AGAIN, Step, ask
+from app.reports.table import Listing
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.services.results import Finished
@@ -46,7 +47,7 @@ async def show_job(caller: Calling, id: str) -> Response:
         item=JOB_LIST.item(job),
         job=job,
         question=kind.question,
-        listings=kind.listings(),
+        listings=await caller.in_thread(_listings, id) if job.status == "succeeded" else {},
         report=report,
         failure=in_form_words(problem.get("detail", ""), form.scopes),
         steps=steps,
@@ -54,6 +55,12 @@ async def show_job(caller: Calling, id: str) -> Response:
         amendable="amendment" in problem,
         code=body and as_code(form, body),
     )
+
+
+def _listings(context: Context, job_id: str) -> dict[str, Listing]:
+    job = Finished(context, job_id)
+    listings = job_kinds()[job.kind].listings().items()
+    return {name: each for name, each in listings if not each.applies or each.applies(job.result)}
 
 
 def _ended(context: Context, row: Row) -> tuple[bytes, list[Step]]:

@@ -156,6 +156,7 @@ class Client(JobMethods):
         seen: list[Json] = []
         if isinstance(constraints := request.get("constraints"), Mapping):
             request["constraints"] = self._with_quota_table(constraints, seen)
+        self._send_second_tables(request, seen)
         # Through JSON and back, so that arrays and earlier results are plain lists and dicts.
         request = json.loads(jobs.encode(request))
         if isinstance(main, Frame) and result._takes_categories:
@@ -182,6 +183,15 @@ class Client(JobMethods):
         if (table := constraints.get("quota_table")) is None:
             return dict(constraints)
         return {**constraints, "quota_table": self._data(to_source(table), {EVERY_COLUMN}, seen)}
+
+    def _send_second_tables(self, request: Json, seen: list[Json]) -> None:
+        """An assignment's tables, whose columns have fixed names."""
+        if isinstance(ratings := request.get("ratings"), RatingsResult):
+            request["ratings"] = {"dataset_id": ratings.dataset_id}
+        merits = {str(request.get("id_column")), "merit"}
+        for name, columns in ("programs", {"program", "places"}), ("ratings", merits):
+            if name in request:
+                request[name] = self._data(to_source(request[name]), columns, seen)
 
     def _data(self, source: Source, names: set[str], seen: list[Json]) -> Json:
         if isinstance(source, dict):

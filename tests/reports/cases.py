@@ -108,6 +108,18 @@ def hostile(kind):
         }
         data = {"columns": {"id": NAMES} | scores}
         return {"data": data, "id_column": "id", "score_columns": NAMES, "places": 2}
+    if kind == "assignment":
+        columns = {"id": NAMES, MARKUP: NAMES, "$5 to $10": list(range(len(NAMES)))}
+        return {
+            "data": {"columns": columns | {"first": NAMES[-1:] * (len(NAMES) - 1) + NAMES[:1]}},
+            "programs": {"columns": {"program": NAMES, "places": [1] * len(NAMES)}},
+            "id_column": "id",
+            "choice_columns": ["first"],
+            "score_column": "$5 to $10",
+            "reserves": [{"column": MARKUP, "value": MARKUP, "places": 1}],
+            "group_columns": [MARKUP],
+            "carry_columns": [MARKUP],
+        }
     if kind == "outcome_model":
         columns = scored(NAMES)["data"]["columns"]
         columns[MARKUP], columns["$5 to $10"] = columns.pop("score"), list(range(40 * len(NAMES)))

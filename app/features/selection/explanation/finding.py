@@ -7,6 +7,8 @@ from app.features.selection.explanation.schemas import (
     JudgedSwap,
 )
 from app.features.selection.shared import findings
+from app.features.selection.shared.assignments import finding as assignments
+from app.features.selection.shared.assignments.schemas import Choice
 from app.features.selection.shared.report.causes import CAUSES, later_round
 from app.reports import words
 from app.schemas.common import Finding
@@ -17,11 +19,24 @@ def find(request: ExplanationRequest, result: ExplanationResult) -> Finding:
     if result.valued:
         notes.append(_contribution(result))
         notes += [_effect(n, c) for n, c in changes(result) if c.gain > 0 or c is result.best_swap]
+    if result.decision and result.decision.choices:
+        return _in_programs(result.id, result.decision.choices, notes)
     standing = _standing(result)
     headline = words.headline(
         f"Candidate {words.quoted(result.id)} {standing}.", f"This candidate {standing}."
     )
     return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+
+
+def _in_programs(id_: str, choices: list[Choice], notes: list[str]) -> Finding:
+    who, last = f"Candidate {words.quoted(id_)}", choices[-1]
+    forms = [f"{each} has no place in any program." for each in (who, "This candidate")]
+    if last.admitted:
+        forms = [
+            f"{who} has a place in {words.quoted(last.program)}, their choice {last.rank}.",
+            f"This candidate has a place in their choice {last.rank}.",
+        ]
+    return Finding(headline=words.headline(*forms), notes=[*notes, assignments.GOOD_OUTCOME])
 
 
 def _standing(result: ExplanationResult) -> str:

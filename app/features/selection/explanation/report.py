@@ -15,7 +15,7 @@ from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tab
 def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
     tables = _tables(result)
     if not result.valued:
-        method = ["The chances and the rules are those of the job that is explained."]
+        method = ["The chances, cut-offs and rules are those of the job that is explained."]
         return Report(title="One candidate's case", tables=tables, method=method)
     figures = [
         KeyFigure("Rank", f"{result.rank:,}", f"of {result.population_size:,}, by contribution"),

@@ -12,6 +12,7 @@ from app.core.selection.utilities import Utility
 from app.core.text import quote, quote_all
 from app.core.types import Floats, stage
 from app.core.warnings import Code
+from app.features.selection.explanation.in_programs import explain_applicant
 from app.features.selection.explanation.schemas import (
     Change,
     ExplanationRequest,
@@ -21,6 +22,7 @@ from app.features.selection.explanation.schemas import (
     Part,
     Partner,
 )
+from app.features.selection.shared.assignments.rounds import assignment_of
 from app.features.selection.shared.constraints import MOST_WARNED, describe_violations
 from app.features.selection.shared.decisions import Decisions
 from app.features.selection.shared.inheritance import own_rules
@@ -35,6 +37,8 @@ PARTNERS = 10
 
 
 def run(request: ExplanationRequest, context: Context) -> ExplanationResult:
+    if asked := assignment_of(request.policy, context):
+        return explain_applicant(request, asked, context)
     population = read_population(request, context)
     who = population.position(request.candidate, "/candidate")
     selection = read_selection(

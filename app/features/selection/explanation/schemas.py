@@ -10,7 +10,7 @@ from app.schemas.common import NOTHING_RANDOM, Carried, Group, Label, Result, Sc
 
 class ExplanationRequest(EvaluationRequest):
     utility: UtilitySpec | None = None  # type: ignore[assignment]
-    """What a set is worth. A ranking and a selection by lot need none."""
+    """What a set is worth. A ranking, an assignment and a selection by lot need none."""
     policy: PolicySpec
     """How a set is chosen. Where later rounds have changed its offers, the latest is explained."""
     candidate: Label
@@ -86,7 +86,8 @@ class ExplanationResult(Result, CandidateMerit):
     later_round: str | None = None
     """The job that was explained in place of `policy`, since it has changed the offers."""
     valued: bool = True
-    """False for a selection by lot without a `utility`. Every figure of merit is then 0."""
+    """False for an assignment, and a selection by lot without a `utility`. Every figure of merit is
+    then 0, and everyone ranks first."""
     rank: int
     """Their place by contribution, from 1. Those who are level share a place."""
     tied_with: int

@@ -14,7 +14,7 @@ MOST_SEARCHED = 2_000
 
 class LettersRequest(PopulationRequest):
     utility: UtilitySpec | None = None
-    """What a set is worth. A ranking and a selection by lot need none."""
+    """What a set is worth. A ranking, an assignment and a selection by lot need none."""
     policy: PolicySpec
     """The selection. Where later rounds have changed its offers, the letters follow the latest."""
     constraints: Constraints | None = None

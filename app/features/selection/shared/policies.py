@@ -68,10 +68,25 @@ def build_policy(
     assert_never(spec)
 
 
+def policy_job(job_id: str, context: Context, pointer: str = "/policy/job_id") -> EarlierJob:
+    return context.job(job_id, ("optimization", "lottery", *OFFERING, "assignment"), pointer)
+
+
+def assigns_programs(job: EarlierJob) -> bool:
+    return job.kind == "assignment" or bool(job.result.get("assignment"))
+
+
 def earlier_job(
     spec: OptimizedPolicy, context: Context, pointer: str = "/policy/job_id"
 ) -> EarlierJob:
-    return context.job(spec.job_id, ("optimization", "lottery", *OFFERING), pointer)
+    """The policy's job, which must have chosen one set or the chances of one."""
+    if assigns_programs(job := policy_job(spec.job_id, context, pointer)):
+        raise InvalidInput(
+            f"Job {spec.job_id} assigned applicants to programs. Only a waiting list, an "
+            "explanation and letters take that as their policy.",
+            pointer=pointer,
+        )
+    return job
 
 
 def as_listed(spec: PolicySpec, context: Context) -> DistributionPolicy | None:

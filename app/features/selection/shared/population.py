@@ -179,11 +179,11 @@ class Population:
 def read_population(request: PopulationRequest, context: Context) -> Population:
     if request.data is None:
         ids = request.candidates or []
-        _require_within_limit(len(ids), context, "/candidates")
+        require_within_limit(len(ids), context, "/candidates")
         require_distinct(ids, "/candidates")
         return Population(ids)
     table = context.table(request.data)
-    _require_within_limit(table.rows, context, "/data")
+    require_within_limit(table.rows, context, "/data")
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
     population = population_of(table, request.id_column)
@@ -229,7 +229,7 @@ def normalized(probabilities: Sequence[float], context: Context, pointer: str) -
     return np.asarray(chances / total)
 
 
-def _require_within_limit(count: int, context: Context, pointer: str) -> None:
+def require_within_limit(count: int, context: Context, pointer: str) -> None:
     if count > (most := context.limits.max_candidates):
         raise InvalidInput(
             f"There are {count:,} candidates, and the limit is {most:,}.", pointer=pointer

@@ -15,6 +15,7 @@ from app.features.selection.shared.schemas.policies import OptimizedPolicy, Poli
 from app.features.selection.shared.schemas.rounds import Terms
 from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
 from app.services.context import Context
+from app.storage.rounds import Link
 
 
 def declined_before(policy: PolicySpec, population: Population, context: Context) -> Bools:
@@ -22,6 +23,15 @@ def declined_before(policy: PolicySpec, population: Population, context: Context
     if isinstance(policy, OptimizedPolicy) and earlier_job(policy, context).kind == "waiting_list":
         return np.asarray(by_candidate(policy, "status", population, context) == "declined")
     return np.zeros(population.size, dtype=np.bool_)
+
+
+def follow_latest(job_id: str, context: Context) -> str:
+    """The round whose offers hold now. The job that is running is linked to it."""
+    latest = context.latest_round(job_id, "/policy/job_id")
+    if latest.deleted:
+        raise latest.conflict("/policy", "Without it, a letter could be untrue.")
+    context.link = Link(latest.id)
+    return latest.id
 
 
 def origin_of(offered: Bools, population: Population, context: Context) -> str | None:

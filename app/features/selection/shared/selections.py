@@ -21,6 +21,7 @@ from app.features.selection.shared.policies import build_policy, by_candidate, e
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.rounds import (
     declined_before,
+    follow_latest,
     keeping,
     origin_of,
     utility_for,
@@ -38,7 +39,6 @@ from app.features.selection.shared.schemas.rounds import Terms
 from app.features.selection.shared.schemas.utilities import UtilitySpec
 from app.features.selection.shared.utilities import build_utility
 from app.services.context import Context
-from app.storage.rounds import Link
 
 _POINTER = "/policy/job_id"
 
@@ -152,11 +152,7 @@ def _latest(spec: PolicySpec, population: Population, context: Context) -> Polic
         job_id = context.round_from(origin_of(offered, population, context))
     if job_id is None:
         return spec
-    latest = context.latest_round(job_id, _POINTER)
-    if latest.deleted:
-        raise latest.conflict("/policy", "Without it, a letter could be untrue.")
-    context.link = Link(latest.id)
-    found = OptimizedPolicy(kind="optimized", job_id=latest.id)
+    found = OptimizedPolicy(kind="optimized", job_id=follow_latest(job_id, context))
     if isinstance(spec, OptimizedPolicy):
         return found
     statuses = {row["status"] for row in earlier_job(found, context).result["candidates"]}

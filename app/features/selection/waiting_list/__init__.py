@@ -1,9 +1,10 @@
 """Waiting lists: the places of those who decline are refilled, and nobody else loses theirs."""
 
+from app.features.selection.shared.assignments import tables as assignments
 from app.features.selection.shared.report import infeasible
 from app.features.selection.shared.schemas.policies import OptimizedPolicy
-from app.features.selection.shared.tables import CANDIDATES, SELECTED
 from app.features.selection.waiting_list.schemas import WaitingListRequest, WaitingListResult
+from app.features.selection.waiting_list.tables import TABLES
 from app.kinds import JobKind, Question, Step, Topic, ask
 from app.reports import words
 from app.services.context import Context
@@ -20,6 +21,8 @@ def _next_steps(job: Finished) -> list[Step]:
 
 def _offers(job: Finished) -> list[str]:
     rows = job.result["candidates"]
+    if job.result.get("assignment"):
+        return assignments.offers(rows)
     return [words.person(row["id"], row.get("carried")) for row in rows if row["selected"]]
 
 
@@ -37,9 +40,10 @@ KIND = JobKind(
     summary="Refill declined places, and list who is next",
     description=(
         "Finds the best set under the constraints in which everyone who has not declined keeps "
-        "their place. For a drawn panel, the free seats are drawn again. When someone else "
-        "declines, give this job as the `optimized` policy of the next. Starting from offers that "
-        "a later round has changed is a 409 with `latest_job_id`."
+        "their place. For a drawn panel, the free seats are drawn again, and in an assignment to "
+        "programs others move up. When someone else declines, give this job as the `optimized` "
+        "policy of the next. Starting from offers that a later round has changed is a 409 with "
+        "`latest_job_id`."
     ),
     request=WaitingListRequest,
     result=WaitingListResult,
@@ -52,7 +56,7 @@ KIND = JobKind(
     ),
     next_steps=_next_steps,
     table="candidates",
-    tables={"main": CANDIDATES, "selected": SELECTED},
+    tables=TABLES,
     is_policy=("waiting_list", "explanation", "letters", "evaluation"),
     offers=_offers,
     check=_starts_from_the_latest,

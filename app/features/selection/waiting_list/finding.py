@@ -1,6 +1,7 @@
 """Who was added, whose offers stand, and what a later round must know."""
 
 from app.features.selection.shared import findings
+from app.features.selection.shared.assignments import finding as assignments
 from app.features.selection.waiting_list.schemas import WaitingListRequest, WaitingListResult
 from app.reports import words
 from app.schemas.common import Finding
@@ -8,23 +9,32 @@ from app.schemas.common import Finding
 
 def find(request: WaitingListRequest, result: WaitingListResult) -> Finding:
     by_lot = bool(result.terms and result.terms.by_lot)
-    kept = len(result.selected) - len(result.added)
-    added = f"{words.counted(len(result.added), 'candidate')} can be added"
-    if by_lot:
-        added = words.counted(len(result.added), "person was drawn", "people were drawn")
-    facts = [
-        f"{len(result.vacated):,} declined",
-        added,
-        words.counted(kept, "offer stands", "offers stand"),
-    ]
+    if placement := result.assignment:
+        facts = _moves(result, len(placement.moved))
+        notes = [assignments.stability(placement), *assignments.notes(placement)]
+    else:
+        facts = _offers(result, by_lot=by_lot)
+        notes = _by_lot(request, result) if by_lot else _on_merit(request, result)
+        notes += [*findings.rates_by_group(result.groups), findings.GOOD_OUTCOME]
+    facts.insert(0, f"{len(result.vacated):,} declined")
     if result.unfilled:
         facts.append(words.counted(result.unfilled, "place is empty", "places are empty"))
     headline = f"{', '.join(facts[:-1])}, and {facts[-1]}."
     if request.start_over:
         headline = f"Starting over, in place of any later round: {headline}"
-    notes = _by_lot(request, result) if by_lot else _on_merit(request, result)
-    notes += findings.rates_by_group(result.groups)
-    return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+    return Finding(headline=headline, notes=notes)
+
+
+def _moves(result: WaitingListResult, moved: int) -> list[str]:
+    return [f"{moved:,} moved up", f"{len(result.added):,} got a first offer", "nobody moved down"]
+
+
+def _offers(result: WaitingListResult, *, by_lot: bool) -> list[str]:
+    kept = len(result.selected) - len(result.added)
+    added = f"{words.counted(len(result.added), 'candidate')} can be added"
+    if by_lot:
+        added = words.counted(len(result.added), "person was drawn", "people were drawn")
+    return [added, words.counted(kept, "offer stands", "offers stand")]
 
 
 def _by_lot(request: WaitingListRequest, result: WaitingListResult) -> list[str]:

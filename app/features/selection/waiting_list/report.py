@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from app.features.selection.shared.assignments import report as assignments
+from app.features.selection.shared.assignments.schemas import NextPlacement
 from app.features.selection.shared.report import constraints, groups
 from app.features.selection.waiting_list.schemas import (
     PassedOver,
@@ -28,6 +30,8 @@ _ON_MERIT = [
 
 
 def describe(request: WaitingListRequest, result: WaitingListResult) -> Report:
+    if result.assignment:
+        return _in_programs(result.assignment, result.candidates.frame)
     people, by_lot = result.candidates.frame, bool(result.terms and result.terms.by_lot)
     figures = [
         KeyFigure("Selected", words.count(len(result.selected))),
@@ -53,6 +57,29 @@ def describe(request: WaitingListRequest, result: WaitingListResult) -> Report:
             *groups.table(result.groups),
         ],
         method=_BY_LOT if by_lot else _ON_MERIT,
+    )
+
+
+def _in_programs(placement: NextPlacement, people: pl.DataFrame) -> Report:
+    changed = people.filter(pl.col("status").is_in(["added", "moved"]))
+    staying = people.filter(pl.col("status") != "declined")
+    declined = people.filter(status="declined")["id"].to_list()
+    return Report(
+        title="The next round of an assignment",
+        figures=assignments.figures(placement),
+        charts=assignments.charts(placement, staying["rank"]),
+        tables=[
+            *assignments.people_table("New offers", changed, {"Before": "previous_program"}),
+            assignments.programs_table(placement.programs),
+            *assignments.groups_table(placement.groups),
+            *groups.roll("Those who have declined, in any round", declined, people=people),
+            *assignments.people_table("Everyone who has not", staying, {}),
+        ],
+        method=[
+            "The places were assigned again with the same scores, reserves and lot, but without "
+            "those who have declined. All shares leave them out.",
+            *assignments.METHOD,
+        ],
     )
 
 

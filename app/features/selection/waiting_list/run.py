@@ -9,13 +9,16 @@ import numpy as np
 from app.core.errors import Infeasible
 from app.core.types import Bools
 from app.core.warnings import Code
+from app.features.selection.shared.assignments.rounds import assignment_of
 from app.features.selection.shared.constraints import describe_constraints
 from app.features.selection.shared.merit import describe_groups
 from app.features.selection.shared.rounds import keeping
 from app.features.selection.shared.schemas.rounds import Terms
 from app.features.selection.waiting_list.by_lot import draw_again, seed_of_draw
+from app.features.selection.waiting_list.in_programs import assign_again
 from app.features.selection.waiting_list.on_merit import refill_on_merit
 from app.features.selection.waiting_list.schemas import (
+    OF_MERIT,
     Standing,
     WaitingListRequest,
     WaitingListResult,
@@ -24,10 +27,10 @@ from app.features.selection.waiting_list.start import Start, link, read_start
 from app.schemas.records import Records
 from app.services.context import Context
 
-_OF_MERIT = ("selected_utility", "previous_utility", "upper_bound", "optimality_gap")
-
 
 def run(request: WaitingListRequest, context: Context) -> WaitingListResult:
+    if job_id := assignment_of(request.policy, context):
+        return assign_again(request, job_id, context)
     start = read_start(request, context)
     population, seed, chances = start.population, start.terms.seed, None
     _warn_of_unused(request, start.terms, context)
@@ -36,7 +39,7 @@ def run(request: WaitingListRequest, context: Context) -> WaitingListResult:
         if start.terms.by_lot:
             seed = seed_of_draw(request)
             members, chances, redraw = draw_again(request, start, seed, context)
-            fields = {"redraw": redraw, "waiting": [], **dict.fromkeys(_OF_MERIT)}
+            fields = {"redraw": redraw, "waiting": [], **dict.fromkeys(OF_MERIT)}
         else:
             members, fields = refill_on_merit(request, start, context)
     context.link = link(request, start, members, context)
@@ -70,6 +73,9 @@ def run(request: WaitingListRequest, context: Context) -> WaitingListResult:
             carried=population.carried(),
             selected=members,
             status=status.tolist(),
+            program=None,
+            rank=None,
+            previous_program=None,
             probability=chances,
             waiting_place=list(map(places.get, range(population.size))),
             group=population.group_of_each(),

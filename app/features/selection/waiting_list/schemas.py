@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from app.features.selection.shared.assignments.schemas import NextPlacement
 from app.features.selection.shared.schemas.constraints import Constrained, Constraints
 from app.features.selection.shared.schemas.merit import GroupSelection
 from app.features.selection.shared.schemas.policies import DistributionPolicy, PolicySpec
@@ -12,16 +13,20 @@ from app.features.selection.shared.schemas.utilities import UtilitySpec
 from app.schemas.common import Carried, Group, Label, Result, Schema
 from app.schemas.records import Records
 
+OF_MERIT = ("selected_utility", "previous_utility", "upper_bound", "optimality_gap")
+"""The result's fields that are null where no set is valued."""
+
 
 class WaitingListRequest(PopulationRequest):
     seed: int = Field(default=0, ge=0, lt=2**53)
     """Seeds the lot that breaks ties, which by default is that of the earlier job. Free seats of a
     drawn panel are drawn from it. Without it that draw is random, and `provenance` has its seed."""
     utility: UtilitySpec | None = None
-    """What a set is worth. A drawn panel needs none, and a ranking's is by default its column."""
+    """What a set is worth. A drawn panel and an assignment need none, and a ranking's is by
+    default its column."""
     policy: PolicySpec
     """Who has an offer: a set, a ranking, or as `optimized` an optimization that found a set, a
-    draw or the latest waiting list."""
+    draw, an assignment or the latest waiting list."""
     constraints: Constraints | None = None
     """What the new set must respect. Each field that is given replaces that of the earlier job,
     and the others stay. Null or an empty list removes one."""
@@ -68,7 +73,13 @@ class Standing(Schema):
     selected: bool
     """Whether they have a place now."""
     status: str
-    """One of kept, added, declined, waiting and not selected."""
+    """One of kept, added, moved, declined, waiting and not selected."""
+    program: str | None = None
+    """In an assignment, where they have a place now."""
+    rank: int | None = None
+    """Where they ranked that program."""
+    previous_program: str | None = None
+    """Where they had a place before this round."""
     probability: float | None = None
     """For a drawn panel, their chance in the last draw that concerned them."""
     waiting_place: int | None
@@ -109,6 +120,9 @@ class WaitingListResult(Result, Constrained):
     """Everyone among whom the lot decided in this round, whether they won or lost."""
     redraw: Redraw | None = None
     """How a drawn panel's free seats were filled. Null where none was drawn."""
+    assignment: NextPlacement | None = None
+    """The new cut-offs and shares, where the round continues an assignment to programs. Nobody is
+    then listed as `waiting`, and `groups` is empty."""
     waiting: list[Waiting]
     """Who is next, best first. Each entry is for one further vacancy. A drawn panel has none."""
     passed_over: list[PassedOver] = Field(default=[])

@@ -94,16 +94,20 @@ def _check_names(start: Start, context: Context) -> None:
             "have no place any more, list them in `declined`.",
             pointer="/constraints/exclude",
         )
-    if without_offer := named(start.declined & ~start.gone & ~start.offered):
-        context.warn(
-            Code.DECLINED_WITHOUT_OFFER,
-            f"{quote_all(without_offer)} had no offer in this set, so no place is freed. They get "
-            "no new offer, and are left off the waiting list.",
-        )
+    warn_without_offer(named(start.declined & ~start.gone & ~start.offered), context)
     if released := named(start.declined & ~start.gone & (constraints.lower == 1)):
         context.warn(
             Code.INCLUDED_DECLINED,
             f"The constraints include {quote_all(released)}, who declined and so are left out.",
+        )
+
+
+def warn_without_offer(declined: list[str], context: Context) -> None:
+    if declined:
+        context.warn(
+            Code.DECLINED_WITHOUT_OFFER,
+            f"{quote_all(declined)} had no offer, so no place is freed. They get no new offer, "
+            "and are left off the waiting list.",
         )
 
 

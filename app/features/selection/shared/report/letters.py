@@ -21,6 +21,7 @@ from app.features.selection.shared.schemas.policies import (
 )
 from app.features.selection.shared.selections import Selection
 
+DECLINED = "You declined or withdrew, so you hold no place and will get no further offer."
 _BY_LOT = "The tie was settled by lot."
 
 
@@ -28,7 +29,7 @@ def write_letter(decision: Decision, selection: Selection) -> str:
     if selection.policy.probabilities is None:
         return "No selection has been made, so nothing has been decided about you."
     if decision.status == "declined":
-        return "You declined or withdrew, so you hold no place and will get no further offer."
+        return DECLINED
     method = selection.method
     if decision.decided_by == "name":
         reasons = [

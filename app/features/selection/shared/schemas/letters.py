@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from app.features.selection.shared.assignments.schemas import Choice
 from app.schemas.common import Schema
 
 Status = Literal["selected", "not selected", "declined", "undecided"]
@@ -50,3 +51,5 @@ class Decision(Schema):
     """Their own values in the columns of a ranking or a formula."""
     enough: list[Enough] = Field(default=[])
     """Up to five values, each within its column's range, of which any one would have done."""
+    choices: list[Choice] = Field(default=[])
+    """In an assignment to programs, their applications down to the one that succeeded."""

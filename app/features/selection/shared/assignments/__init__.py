@@ -1,0 +1,1 @@
+"""What an assignment to programs shares with its later rounds and its letters."""
