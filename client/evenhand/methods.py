@@ -307,6 +307,30 @@ class JobMethods:
         """Audit an amount by group."""
         return self._run(results.ValueAuditResult, locals())
 
+    def assign(
+        self,
+        data: Data,
+        *,
+        programs: Data,
+        name: str | None = None,
+        seed: int | None = None,
+        id_column: str | None = None,
+        program_column: str | None = None,
+        rank_column: str | None = None,
+        choice_columns: Sequence[str] | None = None,
+        score_column: str | None = None,
+        ratings: Data | None = None,
+        outcome_model_id: str | None = None,
+        outcome: str | None = None,
+        reserves: Sequence[requests.Reserve] | None = None,
+        group_columns: Sequence[str] | None = None,
+        carry_columns: Sequence[str] | None = None,
+        confidence: float | None = None,
+        where: requests.Where | None = None,
+    ) -> results.AssignmentResult:
+        """Assign applicants to the programs that they rank."""
+        return self._run(results.AssignmentResult, locals())
+
     def compare(
         self,
         data: Data | None = None,
@@ -511,6 +535,7 @@ KINDS: dict[str, type[Result]] = {
     "proxy_audit": results.ProxyAuditResult,
     "subgroup_search": results.SubgroupSearchResult,
     "value_audit": results.ValueAuditResult,
+    "assignment": results.AssignmentResult,
     "comparison": results.ComparisonResult,
     "draw": results.DrawResult,
     "evaluation": results.EvaluationResult,

@@ -224,6 +224,14 @@ class RemedySpec(TypedDict, total=False):
     budget: float | None
 
 
+class Reserve(TypedDict, total=False):
+    column: Required[str]
+    value: Required[Value]
+    share: float | None
+    places: int | None
+    program: Value | None
+
+
 class SetPolicy(TypedDict, total=False):
     kind: Required[Literal["set"]]
     members: Sequence[Value] | None

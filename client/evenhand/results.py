@@ -49,6 +49,29 @@ class Alternative(Record):
     selection_rate: float
 
 
+class Applicant(Record):
+    id: str
+    carried: dict[str, str | None] | None
+    program: str | None
+    rank: int | None
+    program_without_reserves: str | None
+    group: dict[str, str] | None
+
+
+class AssignmentResult(Result):
+    _route, _table = "selection/assignments", "candidates"
+    programs: list[ProgramIntake]
+    overall: Shares
+    groups: list[GroupShares]
+    tied: list[str]
+    applications_sha256: str
+    finding: Finding | None
+    warnings: list[Notice]
+    provenance: Provenance
+    reserve_effect: ReserveEffect | None
+    candidates: list[Applicant]
+
+
 class AuditResult(Result):
     _route, _table = "classifier/audits", "groups"
     _takes_categories = True
@@ -139,6 +162,18 @@ class Chance(Record):
 class Change(Record):
     gain: float
     forbidden_by: list[Violation]
+
+
+class Choice(Record):
+    program: str
+    rank: int
+    admitted: bool
+    score: float
+    cutoff: float | None
+    by_lot: bool
+    places: int
+    reserved_by: str | None
+    reserved_for_others: int
 
 
 class Coefficient(Record):
@@ -288,6 +323,7 @@ class Decision(Record):
     lifted_by: list[str]
     values: dict[str, float]
     enough: list[Enough]
+    choices: list[Choice]
 
 
 class Deviations(Record):
@@ -620,6 +656,13 @@ class GroupSelection(Record):
     selection_rate: float | None
 
 
+class GroupShares(Record):
+    size: int
+    placed: Estimate
+    first_choice: Estimate
+    group: dict[str, str]
+
+
 class GroupSteps(Record):
     group: dict[str, Value]
     steps: list[Step]
@@ -922,6 +965,16 @@ class Named(Record):
     group: dict[str, str] | None
 
 
+class NextPlacement(Record):
+    programs: list[ProgramIntake]
+    overall: Shares
+    groups: list[GroupShares]
+    tied: list[str]
+    applications_sha256: str
+    moved: list[str]
+    asked: dict[str, Any]
+
+
 class Notice(Record):
     code: str
     severity: Literal["note", "caution"]
@@ -1039,6 +1092,23 @@ class Problem(Record):
     errors: list[FieldError]
     job_id: str | None
     latest_job_id: str | None
+
+
+class ProgramIntake(Record):
+    program: str
+    places: int
+    admitted: int
+    turned_away: int
+    cutoff: float | None
+    reserves: list[ProgramReserve]
+
+
+class ProgramReserve(Record):
+    column: str
+    value: str
+    places: int
+    admitted: int
+    cutoff: float | None
 
 
 class Provenance(Record):
@@ -1228,6 +1298,14 @@ class ReportSummary(Record):
     tables: list[SummaryTable]
 
 
+class ReserveEffect(Record):
+    better: int
+    gained_place: int
+    worse: int
+    lost_place: int
+    groups_without: list[GroupShares]
+
+
 class RocCrossing(Record):
     groups: list[dict[str, str]]
     thresholds: list[float]
@@ -1309,6 +1387,12 @@ class SharedThreshold(Record):
     gaps: dict[str, float | None]
 
 
+class Shares(Record):
+    size: int
+    placed: Estimate
+    first_choice: Estimate
+
+
 class SingleThreshold(Record):
     expected_loss: float
     gap: float | None
@@ -1338,6 +1422,9 @@ class Standing(Record):
     carried: dict[str, str | None] | None
     selected: bool
     status: str
+    program: str | None
+    rank: int | None
+    previous_program: str | None
     probability: float | None
     waiting_place: int | None
     group: dict[str, str] | None
@@ -1572,6 +1659,7 @@ class WaitingListResult(Result):
     unfilled: int
     tied: list[str]
     redraw: Redraw | None
+    assignment: NextPlacement | None
     waiting: list[Waiting]
     passed_over: list[PassedOver]
     selected_utility: float | None
