@@ -58,6 +58,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "households": committees.households,
     "ratings": ratings.ratings,
     "assignments": assignments.assignments,
+    "merit-lottery": ratings.lottery,
     "limits": committees.limits,
     "swaps": selection.swaps,
     "comparison": study.comparison,

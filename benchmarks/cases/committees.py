@@ -52,7 +52,7 @@ def lottery(bench: Bench) -> Iterator[Finding]:
                 seconds, result = api.job("/v1/selection/lotteries", request)
                 most = peak()
         lowest, bound = result["min_probability"], result["min_probability_bound"]
-        check = _valid(result, pool, quotas, places) & Check(
+        check = valid_sets(result, pool, quotas, places) & Check(
             lowest <= bound, f"lowest chance {lowest:.6f}, bound {bound:.6f}"
         )
         cap = bench.seconds(PEER_SECONDS)
@@ -88,13 +88,13 @@ def households(bench: Bench) -> Iterator[Finding]:
     yield Row(
         f"Lottery of {places} from {people:,}, 7 attributes, one seat for each household",
         duration(seconds),
-        _valid(result, pool, quotas, places) & apart & Check(result["converged"], "leximin"),
+        valid_sets(result, pool, quotas, places) & apart & Check(result["converged"], "leximin"),
         target="≤ 30 s",
         met=seconds <= 30,
     )
 
 
-def _valid(result: Json, pool: Ints, quotas: Ints, places: int) -> Check:
+def valid_sets(result: Json, pool: Ints, quotas: Ints, places: int) -> Check:
     """Counts every listed set again, and adds up the chances from the sets."""
     chances, valid, sets = np.zeros(len(pool)), 0, result["policy"]["sets"]
     for entry in sets:

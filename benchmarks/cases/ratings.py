@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks import memory
+from benchmarks.cases.committees import assembly, valid_sets
 from benchmarks.harness import Bench
 from benchmarks.report import Check, Finding, Row, duration, megabytes
 from studies.worlds.reviews import FIELDS, reviews
@@ -31,3 +32,33 @@ def ratings(bench: Bench) -> Iterator[Finding]:
         target="≤ 30 s, ≤ 1 GB",
         met=seconds <= 30 and most <= 1e9,
     )
+
+
+def lottery(bench: Bench) -> Iterator[Finding]:
+    """Each quota is a share of the places, rounded down and up, which the pool is far from."""
+    people, places = bench.scaled(1_000, least=200), bench.scaled(100, least=20)
+    pool, every = assembly(people, places)
+    frame = pl.DataFrame({f"a{a}": column for a, column in enumerate(pool.T)}).with_columns(
+        merit=np.random.default_rng(0).normal(5, 1, people), error=0.35
+    )
+    with bench.serve() as api:
+        for attributes in (3, 7):
+            quotas = every[every[:, 0] < attributes]
+            bounds = [
+                {"column": f"a{a}", "value": v, "min": low, "max": high}
+                for a, v, low, high in quotas.tolist()
+            ]
+            request = {
+                "data": api.stored("merits", frame.with_row_index("id")),
+                "id_column": "id",
+                "merit": {"column": "merit", "error_column": "error"},
+                "constraints": {"size": {"min": places, "max": places}, "quotas": bounds},
+            }
+            seconds, result = api.job("/v1/selection/lotteries", request)
+            yield Row(
+                f"Lottery on merit of {places} from {people:,}, {attributes} attributes",
+                f"{duration(seconds)}, {result['simulations']:,} simulations",
+                valid_sets(result, pool, quotas, places),
+                target="≤ 30 s",
+                met=seconds <= 30,
+            )

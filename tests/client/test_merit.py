@@ -55,3 +55,5 @@ def test_ratings_lead_on_to_a_selection(connected):
     best = {each.id for each in ratings.candidates[:12]}
     assert set(connected.select_on_merit(ratings).selected) == best
     assert "selected" not in ratings.table()
+    lottery = connected.lottery_on_merit(ratings, constraints={"size": {"min": 5, "max": 5}})
+    assert lottery.expected_size == 5 and lottery.expected_merit < lottery.best_merit

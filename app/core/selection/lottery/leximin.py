@@ -67,7 +67,7 @@ def leximin_lottery(
     distribution = mix_sets(distribution, households.others, households.homes, rng)
     # Twelve digits hide the rounding that would tell equal chances of two kinds apart.
     chances = (weights @ panels / kinds.sizes).round(12)[kinds.codes]
-    _verify(constraints, distribution, chances)
+    verify_lottery(constraints, distribution, chances)
     possible = (kinds.upper > 0)[kinds.codes]
     lowest = float(chances[possible].min(initial=1.0))
     return Lottery(distribution, chances, possible, max(mixed.bound, lowest), mixed.proven)
@@ -102,6 +102,13 @@ def _mix(
     return Mixed(known[:1], np.ones(1), 1.0, proven=True)
 
 
+def possible_people(constraints: Constraints, known: Bools, deadline: Deadline) -> Bools:
+    """Who is in some valid set, given some people who are `known` to be."""
+    kinds = Kinds(constraints)
+    panels = _covering(kinds, np.bincount(kinds.codes, known)[None].astype(np.float64), deadline)
+    return np.asarray((panels.any(axis=0) & (kinds.upper > 0))[kinds.codes])
+
+
 def _covering(kinds: Kinds, panels: Floats, deadline: Deadline) -> Floats:
     """`panels`, and more until every kind that is in some valid panel is in one of them."""
     limit = Deadline(max(deadline.remaining, _LEAST_SECONDS))
@@ -118,7 +125,7 @@ def _covering(kinds: Kinds, panels: Floats, deadline: Deadline) -> Floats:
     return panels
 
 
-def _verify(constraints: Constraints, distribution: Distribution, chances: Floats) -> None:
+def verify_lottery(constraints: Constraints, distribution: Distribution, chances: Floats) -> None:
     sets, totals = distribution.sets, constraints.totals
     valid = totals.admits(totals.extremes(sets), SET_TOLERANCE).all()
     valid &= sets[:, constraints.include].sum() == sets.shape[0] * len(constraints.include)

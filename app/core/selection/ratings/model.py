@@ -144,7 +144,7 @@ def _moment_ratios(rows: Ints, columns: Ints, scores: Floats) -> Floats:
         counts = np.bincount(codes)
         within = scores - (np.bincount(codes, scores) / counts)[codes]
         parts.append(max(total - within @ within / max(len(scores) - len(counts), 1), 0))
-    return np.array(parts) / float(max(total - sum(parts), 0.01 * total))
+    return np.asarray(np.array(parts) / max(total - sum(parts), 0.01 * total))
 
 
 def pairs(candidates: Ints, reviewers: Ints) -> int:

@@ -10,10 +10,11 @@ KIND = JobKind(
     package=__name__,
     name="lottery",
     path="/v1/selection/lotteries",
-    summary="Find the most equal lottery in which every draw is valid",
+    summary="Find a lottery in which every draw is valid",
     description=(
         "Finds a lottery over sets that each meet every constraint. Its lowest chance is as high "
-        "as it can be, then its next lowest, and so on. Publish its `commitment`, and then draw "
+        "as it can be, then its next lowest, and so on. With `merit`, each chance is instead the "
+        "probability of belonging to the best valid set. Publish its `commitment`, and then draw "
         "from it with an `optimized` policy and a `seed_text`."
     ),
     request=LotteryRequest,
@@ -21,7 +22,7 @@ KIND = JobKind(
     question=Question(
         topic=Topic.CHOOSE,
         title="How do we choose by lot, within quotas?",
-        about="Give everyone as equal a chance as the quotas allow.",
+        about="Make chances as equal as the quotas allow, or let them follow merit.",
         noun="Lottery",
         button="Make the lottery",
     ),

@@ -1,5 +1,6 @@
 """What a lottery's result says."""
 
+from app.features.selection.lottery import on_merit
 from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
 from app.features.selection.shared.report import lotteries
 from app.reports import words
@@ -8,14 +9,19 @@ from app.schemas.common import Finding
 
 def find(request: LotteryRequest, result: LotteryResult) -> Finding:
     included, excluded = len(request.constraints.include), len(request.constraints.exclude)
+    if request.merit:
+        headline, reasons = on_merit.headline(result), on_merit.notes(result)
+    else:
+        headline = _headline(result, included, excluded)
+        reasons = lotteries.reasons(result, included=included, excluded=excluded)
     notes = [
         "Being selected is taken to be the good outcome for a candidate.",
-        *lotteries.reasons(result, included=included, excluded=excluded),
+        *reasons,
         *_unfilled(request, result),
         "This job draws nobody. Before the draw, publish its list of sets, or panels, and its "
         f"commitment: {result.commitment}",
     ]
-    return Finding(headline=_headline(result, included, excluded), notes=notes)
+    return Finding(headline=headline, notes=notes)
 
 
 def _headline(result: LotteryResult, included: int, excluded: int) -> str:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from app.core.selection.lottery.pressure import equal_chance
+from app.features.selection.lottery import on_merit
 from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
 from app.features.selection.shared.report import candidates, constraints, groups
 from app.features.selection.shared.report.lotteries import chance, open_chances
@@ -14,18 +15,22 @@ from app.reports.parts import Chart, KeyFigure, Report, Table, tabulate
 
 _EVERYONE = (candidates.Subset("Candidates", pl.lit(True), canvas.look(0)),)
 _MOST_VALUES = 30
-_METHOD = [
+_METHOD = (
     "The lottery is a list of sets, each with a probability, and every set was checked against "
     "every constraint. Among such lotteries it seeks the one whose lowest chance is highest, then "
     "its next lowest, and so on (leximin). People who are alike in every constraint have the same "
     "chance. People are then exchanged between equally likely sets, which changes nobody's chance "
-    "and lets more pairs of them meet.",
+    "and lets more pairs of them meet."
+)
+_COMMITMENT = (
     "The commitment is a SHA-256 of the sets and their probabilities. With it and a seed text "
-    "that was unknown when it was published, anyone can work out which set is drawn.",
-]
+    "that was unknown when it was published, anyone can work out which set is drawn."
+)
 
 
 def describe(request: LotteryRequest, result: LotteryResult) -> Report:
+    if request.merit:
+        return on_merit.describe(result, _COMMITMENT)
     people = candidates.in_order(result.candidates.frame, "probability")
     included, excluded = len(request.constraints.include), len(request.constraints.exclude)
     chances = open_chances(result, included=included, excluded=excluded).tolist()
@@ -48,7 +53,7 @@ def describe(request: LotteryRequest, result: LotteryResult) -> Report:
             *groups.roll("Those who are in no valid set", result.impossible, people=people),
             _candidate_table(people),
         ],
-        method=_METHOD,
+        method=[_METHOD, _COMMITMENT],
     )
 
 

@@ -11,6 +11,11 @@ def run(request: LotteryRequest, context: Context) -> LotteryResult:
     population = read_population(request, context)
     spec = with_table_quotas(request.constraints, context)
     found = find_lottery(
-        population, spec, context, seed=request.seed, time_limit=request.time_limit
+        population,
+        spec,
+        context,
+        seed=request.seed,
+        time_limit=request.time_limit,
+        merit=request.merit,
     )
     return LotteryResult(**dict(found), warnings=context.warnings, provenance=context.provenance())

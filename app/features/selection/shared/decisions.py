@@ -10,7 +10,10 @@ from scipy import sparse
 from app.core.errors import Infeasible, InvalidInput, VerificationFailed
 from app.core.selection.constraints import Constraints
 from app.core.selection.explanation import gains_of_swaps, obstacles
+from app.core.selection.lottery.best_sets import highest_gains
+from app.core.selection.lottery.leximin import possible_people
 from app.core.selection.lottery.pressure import Pressure, pressure
+from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.feasibility import feasible_point
 from app.core.selection.policies import Independent
 from app.core.selection.prospects import Selected, could_differ, round_figure_above
@@ -18,12 +21,17 @@ from app.core.selection.stability import NOISE
 from app.core.selection.swaps import SwapGains
 from app.core.types import Bools, Floats
 from app.features.selection.shared.schemas.letters import Cause, Decision, Enough, Status
+from app.features.selection.shared.schemas.lotteries import ALL_BUT
 from app.features.selection.shared.schemas.policies import (
     OptimizedPolicy,
     RankingPolicy,
     ThresholdPolicy,
 )
-from app.features.selection.shared.schemas.utilities import LogLinearUtility, SumUtility
+from app.features.selection.shared.schemas.utilities import (
+    AdditiveUtility,
+    LogLinearUtility,
+    SumUtility,
+)
 from app.features.selection.shared.selections import Selection
 
 SEARCH_SECONDS = 5.0
@@ -31,6 +39,8 @@ _MOST_OBSTACLES = 3
 _MOST_FIGURES = 5
 _MOST_CONFLICTS = 20
 """For so many people without a chance, the rules in their way are searched for."""
+_CLEARLY = 0.1
+"""A chance that is higher by this much is not so by the simulation's error."""
 
 
 class Decisions:
@@ -182,7 +192,9 @@ class Decisions:
         parts = (
             [part.utility for part in criteria.parts] if isinstance(criteria, SumUtility) else []
         )
-        modelled = any(isinstance(u, LogLinearUtility) and u.outcome_model_id for u in parts)
+        modelled = any(
+            isinstance(u, AdditiveUtility | LogLinearUtility) and u.outcome_model_id for u in parts
+        )
         if table is None or criteria is None or modelled:
             return set()
         columns = set(selection.utility.own_values())
@@ -217,6 +229,9 @@ class Decisions:
         def named(among: Bools) -> list[str]:
             return [totals.limits[k].name for k in np.unique(totals.owners[rows[among[rows]]])]
 
+        if selection.terms.merit and (chances[who] or self._possible[who]):
+            self._drawn_on_merit(who, chances, selection.terms.merit.column, decision)
+            return
         if chances[who]:
             if not selection.terms.settled and not selection.declined.any():
                 decision.capped_by = named(self._pressure.capped)
@@ -234,6 +249,28 @@ class Decisions:
                 feasible_point(forced, whole=True)
             except Infeasible as error:
                 self._ruled_out(constraints, error, decision)
+
+    def _drawn_on_merit(self, who: int, chances: Floats, column: str, decision: Decision) -> None:
+        """Rules played a part where the highest merits break them, and less merit did better."""
+        selection = self._selection
+        if column not in self._values:
+            self._values[column] = selection.rules.source.numbers(column, "/policy")
+        merits, won = self._values[column], selection.members[who]
+        decision.values = {column: float(merits[who])}
+        is_out, is_sure = chances[who] < ALL_BUT, chances[who] > 1 - ALL_BUT
+        if (is_out and not won) or (is_sure and (won or not selection.is_decided)):
+            decision.decided_by = "merit"
+        constraints = selection.beside_offers
+        passed_by = constraints.free & (merits <= merits[who]) & (chances > chances[who] + _CLEARLY)
+        if not won and passed_by.any():
+            broken = constraints.violations(highest_gains(constraints, merits))
+            decision.rules = [[each.name for each in broken][:_MOST_OBSTACLES]] if broken else []
+
+    @cached_property
+    def _possible(self) -> Bools:
+        selection = self._selection
+        assert selection.chances is not None
+        return possible_people(selection.beside_offers, selection.chances > 0, Deadline())
 
     @cached_property
     def _full(self) -> Bools:

@@ -13,6 +13,7 @@ from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
 from app.core.warnings import Code
 from app.features.selection.shared.constraints import build_constraints
+from app.features.selection.shared.lotteries import read_merits
 from app.features.selection.shared.policies import OFFERING, earlier_job
 from app.features.selection.shared.population import Population, population_of
 from app.features.selection.shared.quota_table import with_table_quotas
@@ -67,6 +68,7 @@ def handed_on(policy: PolicySpec, context: Context) -> tuple[ConstraintsSpec, Te
         terms = Terms(
             first_offers="optimization",
             by_lot=job.kind == "lottery",
+            merit=asked.get("merit"),
             seed=result["provenance"]["seed"],
             tied=result.get("tied", []),
             group_columns=asked.get("group_columns", []),
@@ -113,6 +115,8 @@ def read_rules(
         try:
             columns = terms.group_columns
             groups = source.table(_POINTER).groups(columns, _POINTER) if columns else None
+            if terms.merit:
+                read_merits(terms.merit, source)
             grouped = replace(source, groups=groups)
             return Rules(build_constraints(spec, grouped), spec, grouped)
         except InvalidInput as error:

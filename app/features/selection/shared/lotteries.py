@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
-from app.core.selection.lottery.leximin import Lottery, leximin_lottery
+from app.core.selection.lottery.best_sets import size_bounds
+from app.core.selection.lottery.leximin import Lottery, leximin_lottery, possible_people
+from app.core.selection.lottery.merit import MOST_CANDIDATES, merit_lottery
 from app.core.selection.lottery.mixing import never_together
 from app.core.selection.lottery.pressure import equal_chance, pressure
+from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.feasibility import conflict
 from app.core.selection.policies import Distribution
 from app.core.text import first_few, quote, quote_all
@@ -21,7 +26,7 @@ from app.features.selection.shared.policies import ticket_list
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.relaxations import offering_relaxation
 from app.features.selection.shared.schemas import constraints as schemas
-from app.features.selection.shared.schemas.lotteries import Chance, FoundLottery, LimitEffect
+from app.features.selection.shared.schemas.lotteries import Chance, FoundLottery, LimitEffect, Merit
 from app.features.selection.shared.schemas.policies import DistributionPolicy, LikelySet
 from app.features.selection.shared.search import start_clock
 from app.schemas.records import Records
@@ -35,6 +40,7 @@ def find_lottery(
     *,
     seed: int,
     time_limit: float,
+    merit: Merit | None = None,
     staying: Sequence[str] = (),
     declined: Sequence[str] = (),
 ) -> FoundLottery:
@@ -44,6 +50,7 @@ def find_lottery(
     """
     # Faults are reported in the order of the rows, and the search sees the order of the ids.
     build_constraints(spec, population)
+    merits = merit and read_merits(merit, population)
     order = population.order_by_id()
     pool = population.pick(order)
     rules = build_constraints(spec, pool)
@@ -54,13 +61,19 @@ def find_lottery(
         exclude=np.union1d(rules.exclude, gone),
     )
     rng, deadline = np.random.default_rng(seed), start_clock(time_limit, context)
+    figures: dict[str, Any] = {}
     with offering_relaxation(constraints, spec, whole=True):
-        lottery = leximin_lottery(constraints, rng, deadline, context.progress)
+        if merits:
+            values, errors = (each[order] for each in merits)
+            lottery, figures = _on_merit(constraints, values, errors, rng, deadline, context)
+            figures["merits"] = merits[0].tolist()
+        else:
+            lottery = leximin_lottery(constraints, rng, deadline, context.progress)
+            _warn_if_unproven(lottery, context, cut_short=deadline.cut_short)
     chances = lottery.chances[np.argsort(order)]
     impossible = np.flatnonzero(~lottery.possible & constraints.free)
     if len(impossible):
         _warn_of_impossible([pool.ids[i] for i in impossible], impossible[0], constraints, context)
-    _warn_if_unproven(lottery, context, cut_short=deadline.cut_short)
     warn_if_numbered(population, context)
     policy = _as_policy(lottery.distribution, pool)
     groups, parity_gap = describe_groups(population, chances, context)
@@ -88,7 +101,49 @@ def find_lottery(
             group=population.group_of_each(),
         ),
         policy=policy,
+        **figures,
     )
+
+
+def read_merits(merit: Merit, population: Population) -> tuple[Floats, Floats]:
+    """Each candidate's merit, and its standard error."""
+    if population.size > MOST_CANDIDATES:
+        raise InvalidInput(
+            f"There are {population.size:,} candidates, and a lottery with `merit` takes up to "
+            f"{MOST_CANDIDATES:,}. Leave out those who are far below the line, with `where`.",
+            pointer="/merit",
+        )
+    values, pointer = population.numbers(merit.column, "/merit/column"), "/merit/error_column"
+    if merit.error_column is None:
+        return values, np.zeros(population.size)
+    errors = population.numbers(merit.error_column, pointer)
+    if (negative := errors < 0).any():
+        reason = "is negative, and a standard error is 0 or more"
+        population.table(pointer).refuse(merit.error_column, negative, reason, pointer)
+    return values, errors
+
+
+def _on_merit(
+    constraints: Constraints,
+    values: Floats,
+    errors: Floats,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    context: Context,
+) -> tuple[Lottery, dict[str, Any]]:
+    """The lottery, and the fields of the result that only such a lottery has."""
+    found = merit_lottery(constraints, values, errors, rng, deadline, context.progress)
+    if cut_short := deadline.cut_short:
+        message = f"Time ran out after {found.draws:,} simulations, so another run may differ."
+        context.warn(Code.TIME_LIMIT, f"{message} Every set meets the constraints.")
+    possible = possible_people(constraints, found.chances > 0, deadline)
+    bound = min(size_bounds(constraints)[1] / constraints.count, 1.0)
+    return Lottery(found.distribution, found.chances, possible, bound, not cut_short), {
+        "expected_merit": float(values @ found.chances),
+        "best_merit": float(values @ found.best),
+        "simulations": found.draws,
+        "simulation_error": found.simulation_error,
+    }
 
 
 def _warn_of_impossible(

@@ -91,7 +91,7 @@ def predict_outcome(
     one = model.model_copy(
         update={"scores": [model.scores[k]], "regressions": [model.regressions[k]]}
     )
-    return _predict(one, table, context, pointer).values[:, 0].clip(min=0), names[k]
+    return _predict(one, table, context, pointer).values[:, 0], names[k]
 
 
 def _predict(model: OutcomeModel, table: Table, context: Context, pointer: str) -> Predicted:

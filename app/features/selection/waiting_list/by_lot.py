@@ -41,6 +41,7 @@ def draw_again(
         context,
         seed=seed,
         time_limit=request.time_limit,
+        merit=start.terms.merit,
         staying=population.ids_of(start.kept),
         declined=population.ids_of(start.declined),
     )

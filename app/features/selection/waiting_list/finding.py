@@ -42,7 +42,9 @@ def _by_lot(request: WaitingListRequest, result: WaitingListResult) -> list[str]
         return ["No seat was drawn. A panel has no order of waiting, as each free seat is drawn."]
     low, high = words.percent(redraw.min_probability), words.percent(redraw.max_probability)
     chances = f"Everyone who could take a free seat had a chance of {low}."
-    if low != high:
+    if low != high and result.terms and result.terms.merit:
+        chances = f"Chances of a free seat followed merit, and ran from {low} to {high}."
+    elif low != high:
         chances = (
             f"Chances of a free seat ran from {low} to {high}, as equal as the constraints allow. "
             f"Equal chances would be {words.percent(redraw.equal_chance)}."

@@ -18,7 +18,7 @@ from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tab
 _BY_LOT = [
     "The free seats were drawn from a new lottery. Each of its panels meets the constraints, holds "
     "everyone who has not declined and nobody who has, and the chances of all others are as equal "
-    "as that allows."
+    "as that allows, or follow merit if the first lottery's did."
 ]
 _ON_MERIT = [
     "The search was over the sets that meet the constraints, hold everyone who had an offer and "

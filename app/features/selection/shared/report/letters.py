@@ -90,6 +90,8 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
     if decision.decided_by == "rules":
         return [_by_the_rules(decision, selection)]
     decides = "decided" if selection.is_decided else "decides"
+    if selection.terms.merit:
+        return _chances_on_merit(decision, selection, decides)
     draw = [f"Within these chances, the draw alone {decides}."] * (0 < (decision.chance or 0) < 1)
     if not isinstance(selection.method, OptimizedPolicy):
         return ["The chances were set beforehand, and this record does not say how.", *draw]
@@ -107,6 +109,29 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
                 f"toward {rules_named(names, selection)}."
             )
     return [" ".join(reasons), *draw]
+
+
+def _chances_on_merit(decision: Decision, selection: Selection, decides: str) -> list[str]:
+    ((column, own),), chance = decision.values.items(), decision.chance or 0
+    text = (
+        f"Chances follow the scores in {quote(column)}, and yours is {figure(own)}. Each is the "
+        "chance of belonging to the best group that meets the rules, allowing for any uncertainty "
+        "in the scores."
+    )
+    cause = "Your score and the rules" if decision.rules else "Your score"
+    verdict = f"{cause} set your chance, and within it the draw {decides}."
+    if decision.decided_by == "merit":
+        level = "high enough for a place" if chance > 0.5 else "too low for a place"
+        verdict = f"Your score {decides} your case: it is {level}."
+        if decision.rules:
+            verdict = f"{cause} {'decided' if selection.is_decided else 'decide'} your case."
+        verdict += f" Luck has {'hardly any' if chance % 1 else 'no'} part in it."
+    for names in decision.rules:
+        verdict += (
+            " Some with no higher score had a better chance, and the highest scores alone would "
+            f"not have met {rules_named(names, selection)}."
+        )
+    return [text, verdict]
 
 
 def _first_offers(selection: Selection) -> list[str]:

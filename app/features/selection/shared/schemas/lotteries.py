@@ -8,6 +8,16 @@ from app.features.selection.shared.schemas.policies import DistributionPolicy
 from app.schemas.common import Carried, Group, Schema
 from app.schemas.records import Records
 
+ALL_BUT = 0.025
+"""A chance within this of 0 or 1 is put down to merit, and not to the draw."""
+
+
+class Merit(Schema):
+    column: str
+    """Each candidate's merit. More is better."""
+    error_column: str | None = None
+    """Its standard error. Without one, merits are exact and only ties are left to chance."""
+
 
 class Chance(Schema):
     id: str
@@ -51,7 +61,8 @@ class FoundLottery(Constrained):
     min_probability_bound: float
     """No lottery over valid sets has a higher lowest chance than this."""
     converged: bool
-    """Whether the chances are proven to be leximin, to within about 1e-6."""
+    """Whether the chances are proven to be leximin, to within about 1e-6. With `merit`, whether
+    the simulations ended within the time limit."""
     expected_size: float
     """The mean number selected."""
     equal_chance: float | None = None
@@ -60,6 +71,16 @@ class FoundLottery(Constrained):
     never_together: float | None = None
     """The share of pairs, among people with a chance, that no listed set holds. In a pool of over
     500 it comes from a sample. Null where there are no pairs."""
+    expected_merit: float | None = None
+    """The mean total merit of the set drawn. This and the next four are null without `merit`."""
+    best_merit: float | None = None
+    """The highest total merit of any valid set."""
+    simulations: int | None = None
+    """How many times the merits were drawn from their errors."""
+    simulation_error: float | None = None
+    """How far that may put a chance from the exact probability, at 95%. It is mostly far nearer."""
+    merits: list[float] | None = None
+    """Each candidate's merit, in the order of `candidates`."""
     impossible: list[str]
     """Those who are in no valid set, though `exclude` does not name them."""
     commitment: str

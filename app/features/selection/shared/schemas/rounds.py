@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from app.features.selection.shared.schemas.lotteries import Merit
 from app.schemas.common import Schema
 
 
@@ -16,6 +17,8 @@ class Terms(Schema):
     """The column of that ranking."""
     by_lot: bool = False
     """Whether free places are drawn by lot, and not given on merit."""
+    merit: Merit | None = None
+    """The columns that the chances of such a draw follow. Without them, chances are equal."""
     places: int | None = None
     """How many offers were made at first. Null where an optimization chose the number."""
     seed: int = 0
