@@ -158,3 +158,14 @@ def test_an_explanation_says_where_the_applicant_stands(run, first):
     run("explanation", DATA | after(first) | {"candidate": "B"})
     page = Page(job_report(run.context(), run.job_id).decode())
     assert page.lead == "Candidate “B” has a place in “Music”, their choice 2."
+
+
+def test_it_holds_where_nobody_has_a_place_or_everyone_has_declined(run):
+    request = long(("a", "X", 1, 5, "low"), X=0) | {"group_columns": ["income"]}
+    assert "it had no places" in letters(run, request)["a"]
+    run("assignment", request)
+    assert Page(job_report(run.context(), run.job_id).decode()).lead.startswith("Places went to 0")
+    result = run("waiting_list", {"candidates": ["a"], "declined": ["a"]} | after(run.job_id))
+    assert result["assignment"]["groups"][0]["placed"]["value"] is None
+    assert ["1 to 1", "a"] in Page(job_report(run.context(), run.job_id).decode()).rows
+    assert pl.read_csv(job_table(run.context(), run.job_id))["status"].to_list() == ["declined"]

@@ -206,6 +206,15 @@ def test_the_form_takes_two_files_and_a_reserve(run):
     assert run("assignment", form.value)["programs"][0]["reserves"][0]["places"] == 3
 
 
+def test_the_form_keeps_the_order_of_choice_columns(run):
+    run("assignment", EXAMPLE | {"choice_columns": ["second", "first"]})
+    form, _ = fill(run.context(), forms()["assignment"], {"job": run.job_id}, {})
+    assert not form.errors
+    assert form.value["choice_columns"] == ["second", "first"]
+    choice = next(each for each in form.walk() if each.pointer == "/choice_columns/0")
+    assert (choice.widget, choice.texts) == ("select", ["second"])
+
+
 @pytest.mark.filterwarnings("ignore::evenhand.EvenhandWarning")
 def test_the_client_takes_paths_and_frames(service):
     with evenhand.connect(service.url) as client:
