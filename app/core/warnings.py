@@ -63,6 +63,11 @@ class Code(StrEnum):
             "were checked."
         ),
     )
+    COSTLY_WITHOUT_CHANCE = (
+        "costly_without_chance",
+        "caution",
+        "A rule that leaves nothing to chance gives up much of what a rule with chance gains.",
+    )
     DECLINED_WITHOUT_OFFER = (
         "declined_without_offer",
         "caution",

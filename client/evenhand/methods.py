@@ -442,10 +442,11 @@ class JobMethods:
         id_column: str | None = None,
         group_columns: Sequence[str] | None = None,
         carry_columns: Sequence[str] | None = None,
+        merit: requests.Merit | None = None,
         time_limit: float | None = None,
         where: requests.Where | None = None,
     ) -> results.LotteryResult:
-        """Find the most equal lottery in which every draw is valid."""
+        """Find a lottery in which every draw is valid."""
         return self._run(results.LotteryResult, locals())
 
     def optimize(

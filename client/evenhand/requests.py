@@ -135,6 +135,11 @@ class LogLinearUtility(TypedDict, total=False):
     weights: Sequence[float] | None
 
 
+class Merit(TypedDict, total=False):
+    column: Required[str]
+    error_column: str | None
+
+
 class Model(TypedDict, total=False):
     prediction_column: str | None
     score_column: str | None

@@ -875,6 +875,11 @@ class LotteryResult(Result):
     expected_size: float
     equal_chance: float | None
     never_together: float | None
+    expected_merit: float | None
+    best_merit: float | None
+    simulations: int | None
+    simulation_error: float | None
+    merits: list[float] | None
     impossible: list[str]
     commitment: str
     limits: list[LimitEffect]
@@ -890,6 +895,11 @@ class MeanComparison(Record):
     p_value: float | None
     p_value_adjusted: float | None
     p_value_all_pairs: float | None
+
+
+class Merit(Record):
+    column: str
+    error_column: str | None
 
 
 class ModelComparisonResult(Result):
@@ -1548,6 +1558,7 @@ class Terms(Record):
     first_offers: Literal["optimization", "ranking", "list", "draw"]
     ranking_column: str | None
     by_lot: bool
+    merit: Merit | None
     places: int | None
     seed: int
     tied: list[str]
