@@ -35,12 +35,12 @@ def _describe(request: JobRequest, context: Context) -> str:
     text = (data.dataset_id and context.source(data).name) or "Data given in the request"
     if data.where:
         text += f", only where {' and '.join(in_words(*each) for each in data.where.items())}"
-    named = dict.fromkeys(c for at, c in _columns(_fields(request, "")) if at != "/id_column")
+    named = dict.fromkeys(c for at, c in _columns(fields_of(request, "")) if at != "/id_column")
     return f"{text}: {quote_all(named, 6)}" if named else text
 
 
 def check_references(request: JobRequest, context: Context) -> None:
-    fields = list(_fields(request, ""))
+    fields = list(fields_of(request, ""))
     repositories = {"job_id": JOBS} | {
         name: documents.repository(kind.name)
         for kind in document_kinds().values()
@@ -73,7 +73,7 @@ def _columns(fields: Iterable[tuple[str, str, Any]]) -> Iterator[tuple[str, str]
                 yield f"{pointer}/{position}", column
 
 
-def _fields(model: BaseModel, pointer: str) -> Iterator[tuple[str, str, Any]]:
+def fields_of(model: BaseModel, pointer: str) -> Iterator[tuple[str, str, Any]]:
     """The pointer, name and value of every field that is set, at any depth outside `data`."""
     for name, value in model:
         if value is None:
@@ -81,8 +81,8 @@ def _fields(model: BaseModel, pointer: str) -> Iterator[tuple[str, str, Any]]:
         here = f"{pointer}/{name}"
         yield here, name, value
         if isinstance(value, BaseModel) and not isinstance(value, Data):
-            yield from _fields(value, here)
+            yield from fields_of(value, here)
         elif isinstance(value, list) and len(value) <= _LONGEST_LIST_OF_OPTIONS:
             for position, item in enumerate(value):
                 if isinstance(item, BaseModel):
-                    yield from _fields(item, f"{here}/{position}")
+                    yield from fields_of(item, f"{here}/{position}")

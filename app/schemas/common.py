@@ -195,9 +195,11 @@ class Provenance(Schema):
     """What a result was computed from."""
 
     data_sha256: str
-    """SHA-256 of the uploaded file; of the request's body where the data is in the request."""
+    """SHA-256 of the uploaded file, or of inline `rows` or `columns` as canonical JSON. Without
+    `data` it is `request_sha256`."""
     request_sha256: str
-    """SHA-256 of the request's body as it was sent."""
+    """SHA-256 of the request, with the content and reading options of what it names in place of
+    their ids. The same file and request give the same hash on any service."""
     seed: int
     """The seed that was used."""
     version: str

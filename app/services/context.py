@@ -1,6 +1,6 @@
 """What a use case may reach: the caller's own stored things, the limits, warnings and progress."""
 
-import hashlib
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -58,8 +58,8 @@ class Context:
         limits: Settings,
         owner: str,
         *,
-        body: bytes = b"",
         seed: int = 0,
+        drawn_seed: int | None = None,
         name: str | None = None,
         progress: Progress = no_progress,
     ) -> None:
@@ -74,11 +74,12 @@ class Context:
         """How the job stands to an earlier round. It is stored with the result."""
         self.scope: list[str] = []
         """What the finding must say of the rows that `where` left out."""
-        self._body = body
+        self.data_sha256 = self.request_sha256 = ""
+        """For the provenance. They are set before a job runs."""
         self.seed = seed
+        self._drawn_seed = drawn_seed
         self._name = name
-        self._data_sha256: str | None = None
-        self._earlier: dict[tuple[str, tuple[str, ...]], EarlierJob] = {}
+        self._earlier: dict[str, EarlierJob] = {}
 
     def warn(self, code: Code, message: str) -> None:
         """Add a warning to the result, once however often it is raised."""
@@ -90,12 +91,15 @@ class Context:
             if getattr(request, name) != type(request).model_fields[name].default:
                 self.warn(Code.UNUSED_FIELD, f"`{name}` had no effect, because {reason}.")
 
+    def draw_seed(self) -> int:
+        """A seed that nobody can foresee, or the one that was drawn for a job that is verified."""
+        return secrets.randbelow(2**53) if self._drawn_seed is None else self._drawn_seed
+
     def provenance(self, *, seed: int | None = None) -> Provenance:
         """`seed` stands in for the request's, where the job drew one of its own."""
-        request_sha256 = hashlib.sha256(self._body).hexdigest()
         return Provenance(
-            data_sha256=self._data_sha256 or request_sha256,
-            request_sha256=request_sha256,
+            data_sha256=self.data_sha256,
+            request_sha256=self.request_sha256,
             seed=self.seed if seed is None else seed,
             version=__version__,
         )
@@ -113,15 +117,14 @@ class Context:
         if data.where:
             table = rows_where(whole, data.where, f"{pointer}/where")
         if pointer == "/data":
-            self._data_sha256 = source.sha256
             self.scope = _scope(data, table.rows, whole.rows)
         return table
 
     def job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:
         """An earlier job of the caller's, of one of these kinds, which must have succeeded."""
-        if (job_id, kinds) not in self._earlier:
-            self._earlier[job_id, kinds] = self._read_job(job_id, kinds, pointer)
-        return self._earlier[job_id, kinds]
+        if job_id not in self._earlier or self._earlier[job_id].kind not in kinds:
+            self._earlier[job_id] = self._read_job(job_id, kinds, pointer)
+        return self._earlier[job_id]
 
     def _read_job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:
         with referred_to(pointer), self.database.transaction() as connection:
@@ -151,9 +154,9 @@ class Context:
             body = documents.body(connection, self.owner, kind.name, id_)
         return kind.schema.model_validate_json(body)
 
-    def save(self, kind: DocumentKind[Body], document: Body) -> Body:
+    def save(self, kind: DocumentKind[Body], document: Body, id_: str | None = None) -> Body:
         """The document under a new `id`. It is stored with the job's result, or not at all."""
-        id_ = new_id()
+        id_ = id_ or new_id()
         document = document.model_copy(update={"id": id_})
         name = getattr(document, "name", self._name)
         summary = orjson.dumps({"name": name, "description": kind.describe(document)})

@@ -1,4 +1,4 @@
-"""Rules and outcome models: JSON documents that outlive the job and the data they came from."""
+"""Rules, models and dossiers: JSON documents that outlive the jobs and the data they came from."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from app.storage import contents
 from app.storage.owned import Repository
-from app.storage.tables import document_bodies, documents
+from app.storage.tables import document_attachments, document_bodies, documents
 
 
 class Document(NamedTuple):
@@ -15,6 +15,8 @@ class Document(NamedTuple):
     id: str
     summary: bytes
     body: bytes
+    attachment: bytes | None = None
+    """A file that is kept and deleted with it."""
 
 
 @cache
@@ -25,8 +27,15 @@ def repository(kind: str) -> Repository:
 def add(connection: sa.Connection, owner: str, document: Document) -> None:
     repository(document.kind).add(connection, owner, document.id, summary=document.summary)
     contents.write(connection, document_bodies, [document.body], id=document.id)
+    if document.attachment is not None:
+        contents.write(connection, document_attachments, [document.attachment], id=document.id)
 
 
 def body(connection: sa.Connection, owner: str, kind: str, id_: str) -> bytes:
     repository(kind).get(connection, owner, id_)
     return b"".join(repository(kind).pieces(connection, document_bodies, id_))
+
+
+def attachment(connection: sa.Connection, owner: str, kind: str, id_: str) -> bytes:
+    repository(kind).get(connection, owner, id_)
+    return b"".join(repository(kind).pieces(connection, document_attachments, id_))

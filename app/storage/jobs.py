@@ -35,6 +35,7 @@ _start = (
     .values(attempt=jobs.c.attempt + 1, tries=jobs.c.tries + 1, status="running", progress=0)
     .returning(jobs)
 )
+_set_inputs = sa.update(jobs).where(_this)
 _end_held = sa.update(jobs).where(_held).returning(jobs.c.kind, jobs.c.started_at)
 _end_open = sa.update(jobs).where(_this, _is_open).returning(jobs.c.kind, jobs.c.started_at)
 
@@ -77,6 +78,12 @@ def result(connection: sa.Connection, id_: str) -> Sequence[bytes]:
     return JOBS.pieces(connection, job_results, id_)
 
 
+def result_bytes(connection: sa.Connection, ids: Collection[str]) -> int:
+    """The size of these jobs' results together, without reading them."""
+    size = sa.func.sum(sa.func.length(job_results.c.content))
+    return connection.scalar(sa.select(size).where(job_results.c.id.in_(ids))) or 0
+
+
 def owner_if_due(connection: sa.Connection, id_: str, entry: int) -> str | None:
     """The job's owner, or None where the job has ended, is gone or has a later queue entry."""
     owner: str | None = connection.scalar(_owner_if_due, {"job": id_, "number": entry})
@@ -109,6 +116,10 @@ def is_held(connection: sa.Connection, id_: str, attempt: int) -> bool:
 def set_progress(connection: sa.Connection, id_: str, attempt: int, share: float) -> None:
     change = sa.update(jobs).where(_held).values(progress=share)
     connection.execute(change, {"job": id_, "held": attempt})
+
+
+def set_inputs(connection: sa.Connection, id_: str, inputs: bytes) -> None:
+    connection.execute(_set_inputs, {"job": id_, "inputs": inputs})
 
 
 def end(

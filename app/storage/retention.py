@@ -1,7 +1,7 @@
 """Deleting data that has been kept for long enough.
 
-Rules, outcome models and monitors stay: other services depend on them, and only their owner removes
-them. A monitor loses its old events and keeps their counts.
+Rules, outcome models, dossiers and monitors stay: others depend on them, and only their owner
+removes them. A monitor loses its old events and keeps their counts.
 """
 
 import sqlalchemy as sa

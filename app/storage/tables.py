@@ -71,6 +71,7 @@ jobs = _owned(
     sa.Column("continued_by", sa.String(32)),
     sa.Column("series", sa.String(32), index=True),
     sa.Column("origin", sa.String(64), index=True),
+    sa.Column("inputs", sa.LargeBinary),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner"),
     sa.Index(None, "finished_at"),
@@ -84,6 +85,7 @@ documents = _owned(
     sa.Column("summary", sa.LargeBinary, nullable=False),
 )
 document_bodies = _content("document_bodies", documents, _piece())
+document_attachments = _content("document_attachments", documents, _piece())
 
 monitors = _owned(
     "monitors",

@@ -1,6 +1,5 @@
 """Draws: one set from a policy, repeatable from its seed."""
 
-import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
@@ -59,7 +58,7 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
     _check_commitment(request.commitment, tickets)
     if listed and request.method != "balanced":
         context.warn(Code.UNUSED_FIELD, f"`method` had no effect, because {ONE_OF_ITS_SETS}.")
-    seed, ticket = secrets.randbelow(2**53) if request.seed is None else request.seed, None
+    seed, ticket = context.draw_seed() if request.seed is None else request.seed, None
     if request.seed_text is None:
         members = draw_members(policy, population, inherited.constraints, request.method, seed)
     elif listed and tickets:

@@ -1,6 +1,5 @@
 """Drawing the free seats of a panel again."""
 
-import secrets
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +14,11 @@ from app.features.selection.waiting_list.start import Start
 from app.services.context import Context
 
 
-def seed_of_draw(request: WaitingListRequest) -> int:
+def seed_of_draw(request: WaitingListRequest, context: Context) -> int:
     """With `seed_text` it is 0, so that whoever asks has no say in the list of panels."""
     if request.seed_text is not None:
         return 0
-    return request.seed if "seed" in request.model_fields_set else secrets.randbelow(2**53)
+    return request.seed if "seed" in request.model_fields_set else context.draw_seed()
 
 
 def draw_again(

@@ -37,7 +37,7 @@ def run(request: WaitingListRequest, context: Context) -> WaitingListResult:
     fields: dict[str, Any]
     with _naming_what_is_in_force(start):
         if start.terms.by_lot:
-            seed = seed_of_draw(request)
+            seed = seed_of_draw(request, context)
             members, chances, redraw = draw_again(request, start, seed, context)
             fields = {"redraw": redraw, "waiting": [], **dict.fromkeys(OF_MERIT)}
         else:
