@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from app import logs, startup
-from app.commands import jobs
+from app.commands import jobs, verify
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -37,6 +37,7 @@ def main() -> None:
 
 cli.command(epilog=jobs.EXIT_STATUS)(jobs.audit)
 cli.command(epilog=jobs.EXIT_STATUS)(jobs.run)
+cli.command(epilog=verify.EXIT_STATUS)(verify.verify)
 
 
 @cli.command()

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from app.catalog import job_kinds
+from app.features.dossiers.schemas import Dossier
 from app.features.monitors.schemas import Monitor, MonitorRequest, MonitorSummary, Recorded
 from app.features.rules.shared.schemas.rules import Rule
 from app.features.selection.shared.schemas.outcome_models import OutcomeModel
@@ -29,6 +30,7 @@ PACKAGE = Path(__file__).parents[1] / "client" / "evenhand"
 
 OTHER_REQUESTS: list[type[BaseModel]] = [MonitorRequest, UploadParameters]
 OTHER_RESULTS: list[type[BaseModel]] = [Dataset, DatasetDetail, DocumentSummary, JobSummary]
+OTHER_RESULTS += [Dossier]
 OTHER_RESULTS += [OutcomeModel, Rule, Monitor, MonitorSummary, Recorded, ReportSummary]
 BASES = {"Rule": "StoredRule"}
 

@@ -36,7 +36,7 @@ _HEADER_OF_STATUS = {
     "429": "Retry-After",
     "503": "Retry-After",
 }
-_TAGS = {"selection": "Selection", "classifier": "Classifiers"}
+_TAGS = {"selection": "Selection", "classifier": "Classifiers", "dossiers": "Dossiers"}
 # A model that is both sent and returned has two schemas, as defaults are optional only when sent.
 _INPUT = "#/components/schemas/{model}-Input"
 _bodies: dict[str, type[BaseModel]] = {}

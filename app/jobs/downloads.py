@@ -1,6 +1,7 @@
 """A finished job's report, summary and tables, as its kind lays them out."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, Literal, get_args, get_origin
 
 import orjson
@@ -33,8 +34,8 @@ def job_report(context: Context, job_id: str) -> bytes:
         name=job.name,
         date=job.finished_at,
         source=_source(context, getattr(request, "data", None), kept_name),
-        settings=list(_settings(request)),
-        provenance=_provenance(job, result),
+        settings=list(settings_of(request)),
+        provenance=provenance_of(job.id, job.finished_at, result),
     )
 
 
@@ -74,12 +75,12 @@ def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report
     request = kind.request.model_validate_json(job.body, strict=True)
     if failure := kind.describe_failure(job.problem):
         return request, None, *failure
-    result = _typed(kind.result, job.result)
+    result = typed_result(kind.result, job.result)
     finding = result.finding or kind.find(request, result)
     return request, result, finding, kind.describe(request, result)
 
 
-def _typed(schema: type[Result], stored: dict[str, Any]) -> Result:
+def typed_result(schema: type[Result], stored: dict[str, Any]) -> Result:
     """A stored result in today's schema. A field that was added since takes its default."""
     for name, field in schema.model_fields.items():
         if get_origin(field.annotation) is Records and name in stored:
@@ -98,7 +99,7 @@ def _source(context: Context, data: Data | None, kept_name: str | None) -> str:
     return words.name(orjson.loads(dataset.summary)["name"])
 
 
-def _settings(request: JobRequest) -> Iterator[tuple[str, str]]:
+def settings_of(request: JobRequest) -> Iterator[tuple[str, str]]:
     """What was asked, with the defaults that have an effect, and without inline rows."""
     rows = {name: {"rows", "columns"} for name, value in request if isinstance(value, Data)}
     fields = type(request).model_fields
@@ -124,8 +125,10 @@ def _in_brief(value: Any, *, nested: bool = False) -> str:
     return "none" if value is None else words.name(str(value))
 
 
-def _provenance(job: Finished, result: Result | None) -> list[tuple[str, str]]:
-    facts = [("Job", job.id), ("Finished", f"{job.finished_at:%Y-%m-%d %H:%M:%S} UTC")]
+def provenance_of(
+    job_id: str, finished_at: datetime, result: Result | None
+) -> list[tuple[str, str]]:
+    facts = [("Job", job_id), ("Finished", f"{finished_at:%Y-%m-%d %H:%M:%S} UTC")]
     if result is None:
         return facts
     return [

@@ -30,7 +30,7 @@ REPORT_POLICY = (
 """A report runs no script and loads nothing. It carries this itself, to keep it once saved."""
 
 templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader([Path(__file__).with_name("templates"), Path(__file__).parents[1]]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -42,7 +42,21 @@ templates.get_template("report.html")
 
 
 def render(template: str, **values: Any) -> str:
+    """`template` is one of this package's own, or a path such as features/x/page.html."""
     return templates.get_template(template).render(values)
+
+
+def place_warnings(warnings: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
+    """The cautions that stand beside the finding, and the warnings that come further down."""
+    beside: list[Notice] = []
+    below: list[Notice] = []
+    seen: Counter[str] = Counter()
+    for notice in warnings:
+        seen[notice.code] += 1
+        leads = notice.severity == "caution" and seen[notice.code] <= _MOST_BESIDE
+        shown = notice.model_copy(update={"message": words.visible(notice.message)})
+        (beside if leads else below).append(shown)
+    return beside, below
 
 
 def report_page(
@@ -56,15 +70,8 @@ def report_page(
     settings: Sequence[tuple[str, str]],
     provenance: Sequence[tuple[str, str]],
 ) -> bytes:
-    """A page that needs nothing else. Cautions stand beside the finding, and notes further down."""
-    beside: list[Notice] = []
-    below: list[Notice] = []
-    seen: Counter[str] = Counter()
-    for notice in warnings:
-        seen[notice.code] += 1
-        leads = notice.severity == "caution" and seen[notice.code] <= _MOST_BESIDE
-        shown = notice.model_copy(update={"message": words.visible(notice.message)})
-        (beside if leads else below).append(shown)
+    """A page that needs nothing else."""
+    beside, below = place_warnings(warnings)
     return render(
         "report.html",
         report=report,

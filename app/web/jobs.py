@@ -22,7 +22,7 @@ from app.services.results import Finished
 from app.storage import jobs, rounds
 from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
 from app.web.pages import as_code, embed, redirect, saved, show
-from app.web.sections import forms
+from app.web.sections import forms, sections
 from app.web.stored import JOB_LIST, Item
 from app.web.wording import in_form_words
 
@@ -52,6 +52,7 @@ async def show_job(caller: Calling, id: str) -> Response:
         failure=in_form_words(problem.get("detail", ""), form.scopes),
         steps=steps,
         history=history,
+        keeping=[each.keep_job(id) for each in sections().values() if each.keep_job],
         amendable="amendment" in problem,
         code=body and as_code(form, body),
     )

@@ -70,6 +70,8 @@ class Section(NamedTuple):
     router: APIRouter
     forms: Sequence[Form] = ()
     collections: Sequence[Collection] = ()
+    keep_job: Callable[[str], Step] | None = None
+    """A way to keep a job that has succeeded, given its id. The job's page offers it."""
 
 
 def _job_form(kind: JobKind[Any, Any]) -> Form:

@@ -114,6 +114,10 @@ class Client(JobMethods):
     def monitors(self) -> stored.Monitors:
         return stored.Monitors(self.transport)
 
+    @property
+    def dossiers(self) -> stored.Dossiers:
+        return stored.Dossiers(self.transport)
+
     def run(self, route: str, data: Data | None = None, /, **fields: Any) -> Result:
         """A job by its route, such as "selection/optimizations", with the request's fields."""
         route = route.strip("/").removeprefix("v1/")

@@ -1,13 +1,14 @@
-"""What the service keeps for a caller: datasets, jobs, rules, outcome models and monitors."""
+"""What the service keeps for a caller: datasets, jobs, rules, models, monitors and dossiers."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar, Unpack
 from urllib.parse import quote
 
 from evenhand import jobs, requests, results
+from evenhand.dossiers import DOSSIERS, Dossier
 from evenhand.errors import invalid, warn
 from evenhand.frames import Data, Frame
 from evenhand.methods import KINDS
@@ -170,3 +171,21 @@ class Monitors(Collection[Monitor, results.MonitorSummary]):
         fields = self._transport.json("GET", self._address(id), params=query)
         warn(fields["warnings"])
         return Monitor(fields, Origin(self._transport), query)
+
+
+class Dossiers(Collection[Dossier, results.DocumentSummary]):
+    _path, _item, _summary = DOSSIERS, Dossier, results.DocumentSummary
+
+    def create(
+        self,
+        name: str,
+        job_ids: Iterable[str | Result],
+        *,
+        author: str | None = None,
+        summary: str | None = None,
+    ) -> Dossier:
+        """One document of these jobs, each given by its id or by its result."""
+        if isinstance(job_ids, str | Record):
+            raise invalid("`job_ids` takes a list, even of one job.")
+        ids = [job.job_id if isinstance(job, Result) else job for job in job_ids]
+        return self._create({"name": name, "job_ids": ids, "author": author, "summary": summary})

@@ -19,6 +19,7 @@ STORED_BY = {
     "/v1/classifier/rules": job_kinds()["fit"].path,
     "/v1/classifier/monitors": "/v1/classifier/monitors",
     "/v1/selection/outcome-models": job_kinds()["outcome_model"].path,
+    "/v1/dossiers": "/v1/dossiers",
 }
 
 
@@ -53,6 +54,9 @@ def try_it_out(client, route, id_=""):
     example = (
         content["examples"]["inline"]["value"] if "examples" in content else content["example"]
     )
+    if "job_ids" in example:
+        job = try_it_out(client, f"POST {STORED_BY['/v1/jobs']}").json()
+        example = example | {"job_ids": [job["id"]]}
     sent = {"json" if media_type == "application/json" else "content": example}
     return client.request(method, path, headers={"Content-Type": media_type}, **sent)
 
