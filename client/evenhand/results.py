@@ -276,9 +276,37 @@ class ConstraintsInForce(Record):
     exclude: list[Value]
 
 
+class CopiedDocument(Record):
+    id: str
+    kind: str
+    description: str
+    salt_sha256: str | None
+
+
+class CopiedJob(Record):
+    id: str
+    kind: str
+    name: str | None
+    finished_at: datetime
+    superseded: bool
+    builds_on: list[str]
+    data: list[DataUsed]
+    made: list[str]
+
+
 class Costs(Record):
     false_positive: float
     false_negative: float
+
+
+class DataUsed(Record):
+    field: str
+    sha256: str
+    rows: int | None
+    dataset_id: str | None
+    name: str | None
+    columns: list[str]
+    options: ReadOptions | None
 
 
 class Dataset(Record):
@@ -342,6 +370,21 @@ class DocumentSummary(Record):
     name: str | None
     description: str
     created_at: datetime
+
+
+class Dossier(Record):
+    name: str
+    job_ids: list[str]
+    author: str | None
+    summary: str | None
+    format_version: Literal[1]
+    created_at: datetime
+    versions: dict[str, str]
+    jobs: list[CopiedJob]
+    documents: list[CopiedDocument]
+    files: dict[str, str]
+    id: str
+    sha256: str
 
 
 class DrawResult(Result):
