@@ -22,6 +22,7 @@ FOLDERS = [
     "selection.ratings",
     "selection.optimization",
     "selection.assignment",
+    "selection.teams",
     "selection.lottery",
     "selection.draw",
     "selection.waiting_list",

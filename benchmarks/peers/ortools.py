@@ -1,6 +1,6 @@
-"""The best set under linear limits and parity, in CP-SAT on every core."""
+"""The best set under linear limits and parity, and the best teams, in CP-SAT on every core."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Any
 
 import numpy as np
@@ -47,5 +47,37 @@ def best(
     return median_call(call, repeats)
 
 
+def split(repeats: int, marks: Array, teams: Array, cap: Array) -> Timed[Any]:
+    """Each person's team, for the highest sum of log(1 + a team's total) in each column of `marks`.
+
+    The teams are equal in size. Totals are whole, so the chords between them state the logarithm
+    exactly, but for rounding to eight decimals. The answer is empty if `cap` seconds found none.
+    """
+
+    def call() -> list[int]:
+        model, size, logs = cp_model.CpModel(), len(marks) // int(teams), []
+        places = np.array([[model.new_bool_var("") for _ in range(int(teams))] for _ in marks])
+        for own in places:
+            model.add_exactly_one(own.tolist())
+        for inside in places.T.tolist():
+            model.add(sum(inside) == size)
+            for column in marks.T:
+                low, high = size * int(column.min()), size * int(column.max())
+                heights = (1e8 * np.log1p(np.arange(low, high + 1))).round().astype(int).tolist()
+                total = model.new_int_var(low, high, "")
+                logs.append(log := model.new_int_var(0, heights[-1], ""))
+                model.add(total == cp_model.LinearExpr.weighted_sum(inside, column.tolist()))
+                for at, (here, following) in enumerate(pairwise(heights), start=low):
+                    model.add(log <= here + (following - here) * (total - at))
+        model.maximize(sum(logs))
+        solver = cp_model.CpSolver()
+        solver.parameters.max_time_in_seconds = float(cap)
+        if solver.solve(model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            return []
+        return [[solver.value(place) for place in own].index(1) for own in places]
+
+    return median_call(call, repeats)
+
+
 if __name__ == "__main__":
-    answer(best)
+    answer(best, split)

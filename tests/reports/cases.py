@@ -139,6 +139,7 @@ def hostile(kind):
         | {
             "evaluation": {"policy": policy, "shapley": True},
             "optimization": {"constraints": constraints},
+            "teams": {"teams": 3, "together": [NAMES[:2]], "apart": [NAMES[-2:]]},
             "draw": {"policy": policy, "constraints": constraints, "seed": 1},
             "explanation": {"policy": policy, "constraints": constraints, "candidate": MARKUP},
             "letters": {"policy": {"kind": "set", "members": NAMES[-2:]}},
