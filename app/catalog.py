@@ -31,6 +31,7 @@ FOLDERS = [
     "selection.evaluation",
     "selection.comparison",
     "selection.outcome_model",
+    "dossiers",
 ]
 """In the order of the workbench's questions.
 

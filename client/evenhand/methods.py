@@ -503,6 +503,29 @@ class JobMethods:
         """Estimate merit from reviewers' scores."""
         return self._run(results.RatingsResult, locals())
 
+    def form_teams(
+        self,
+        data: Data | None = None,
+        *,
+        teams: int,
+        utility: requests.Utility | SetFunction,
+        name: str | None = None,
+        seed: int | None = None,
+        candidates: Sequence[requests.Value] | None = None,
+        id_column: str | None = None,
+        group_columns: Sequence[str] | None = None,
+        carry_columns: Sequence[str] | None = None,
+        objective: Literal["total", "weakest"] | None = None,
+        constraints: requests.TeamConstraints | None = None,
+        together: Sequence[Sequence[requests.Value]] | None = None,
+        apart: Sequence[Sequence[requests.Value]] | None = None,
+        never_alone: Sequence[str] | None = None,
+        time_limit: float | None = None,
+        where: requests.Where | None = None,
+    ) -> results.TeamsResult:
+        """Split everyone into teams."""
+        return self._run(results.TeamsResult, locals())
+
     def waiting_list(
         self,
         data: Data | None = None,
@@ -546,6 +569,7 @@ KINDS: dict[str, type[Result]] = {
     "optimization": results.OptimizationResult,
     "outcome_model": results.OutcomeModelResult,
     "ratings": results.RatingsResult,
+    "teams": results.TeamsResult,
     "waiting_list": results.WaitingListResult,
 }
 RESULTS = {result._route: result for result in KINDS.values()}

@@ -22,6 +22,7 @@ CHOICE_FIELDS = (
     "method",
     "missing",
     "missing_labels",
+    "objective",
     "rate",
     "scale",
     "score_direction",
@@ -272,6 +273,13 @@ class TargetsUtility(TypedDict, total=False):
     cost: float
     kind: Required[Literal["targets"]]
     targets: Required[Sequence[Target]]
+
+
+class TeamConstraints(TypedDict, total=False):
+    budget: Budget | None
+    quotas: Sequence[Quota]
+    limits: Sequence[Limit]
+    quota_table: Data | None
 
 
 class ThresholdPolicy(TypedDict, total=False):

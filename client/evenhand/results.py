@@ -940,6 +940,14 @@ class MeanComparison(Record):
     p_value_all_pairs: float | None
 
 
+class Member(Record):
+    id: str
+    carried: dict[str, str | None] | None
+    group: dict[str, str] | None
+    team: int
+    contribution: float | None
+
+
 class Merit(Record):
     column: str
     error_column: str | None
@@ -1129,6 +1137,12 @@ class Person(Record):
     value: float
     expected: float
     adjustment: float
+
+
+class Place(Record):
+    team: int
+    id: str
+    carried: dict[str, str | None] | None
 
 
 class Price(Record):
@@ -1589,6 +1603,29 @@ class Tally(Record):
     counts: ConfusionCounts | None
     rates: Rates | None
     favorable_rate: Estimate | None
+
+
+class Team(Record):
+    team: int
+    members: list[str]
+    value: float
+    means: dict[str, float]
+
+
+class TeamsResult(Result):
+    _route, _table = "selection/teams", "roster"
+    finding: Finding | None
+    warnings: list[Notice]
+    provenance: Provenance
+    objective: Literal["total", "weakest"]
+    objective_value: float
+    upper_bound: float | None
+    optimality_gap: float | None
+    teams: list[Team]
+    candidates: list[Member]
+    roster: list[Place]
+    random_values: list[float] | None
+    constraints_met: list[ConstraintMet]
 
 
 class Term(Record):
