@@ -50,15 +50,18 @@ def best(
 def split(repeats: int, marks: Array, teams: Array, cap: Array) -> Timed[Any]:
     """Each person's team, for the highest sum of log(1 + a team's total) in each column of `marks`.
 
-    The teams are equal in size. Totals are whole, so the chords between them state the logarithm
-    exactly, but for rounding to eight decimals. The answer is empty if `cap` seconds found none.
+    The teams are equal in size. Chords between whole totals state the logarithm to eight decimals
+    near an equal share. Further off there are fewer, which keeps the model small. It starts from
+    the people dealt out in turn, and the answer is empty if `cap` seconds found no split.
     """
 
     def call() -> list[int]:
         model, size, logs = cp_model.CpModel(), len(marks) // int(teams), []
         places = np.array([[model.new_bool_var("") for _ in range(int(teams))] for _ in marks])
-        for own in places:
-            model.add_exactly_one(own.tolist())
+        for person, own in enumerate(places.tolist()):
+            model.add_exactly_one(own)
+            for team, place in enumerate(own):
+                model.add_hint(place, team == person % int(teams))
         for inside in places.T.tolist():
             model.add(sum(inside) == size)
             for column in marks.T:
@@ -68,7 +71,8 @@ def split(repeats: int, marks: Array, teams: Array, cap: Array) -> Timed[Any]:
                 logs.append(log := model.new_int_var(0, heights[-1], ""))
                 model.add(total == cp_model.LinearExpr.weighted_sum(inside, column.tolist()))
                 for at, (here, following) in enumerate(pairwise(heights), start=low):
-                    model.add(log <= here + (following - here) * (total - at))
+                    if abs(at - size * column.mean()) <= 10 or at % 20 == 0:
+                        model.add(log <= here + (following - here) * (total - at))
         model.maximize(sum(logs))
         solver = cp_model.CpSolver()
         solver.parameters.max_time_in_seconds = float(cap)
