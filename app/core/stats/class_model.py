@@ -129,7 +129,8 @@ def _maximize(
     """Intercepts (C,) and slopes (W, C), by L-BFGS.
 
     It searches in coordinates where the ramps are uncorrelated and the classes equally curved,
-    which takes a few steps where the raw ones take hundreds.
+    which takes a few steps where the raw ones take hundreds. Single precision would halve the
+    time, but gives another rule on another processor.
     """
     priors, width = np.bincount(classes, shares), len(design)
     count, means = len(priors), design @ shares
@@ -140,19 +141,17 @@ def _maximize(
     stretch = np.maximum(priors, 1e-6) ** -0.5
     start = np.vstack((np.zeros((width, count)), np.log(priors)))
     observed = np.array([np.bincount(classes, row * shares) for row in design])
-    # Single precision halves the time, and errs far less than the sample does.
-    single, single_shares = design.astype(np.float32), shares.astype(np.float32)
 
     def coefficients(point: Floats) -> Floats:
         return np.asarray(start + whiten @ point.reshape(width + 1, count) * stretch)
 
     def loss(point: Floats) -> tuple[float, Floats]:
         beta = coefficients(point)
-        chances, divisors = _softmax(beta.T.astype(np.float32) @ single)
-        chances *= single_shares
+        chances, divisors = _softmax(beta.T @ design)
+        chances *= shares
         shrink = ridge[:, None] * beta
         value = shares @ divisors + ((shrink / 2 - observed) * beta).sum()
-        return value, (whiten.T @ (single @ chances.T - observed + shrink) * stretch).ravel()
+        return value, (whiten.T @ (design @ chances.T - observed + shrink) * stretch).ravel()
 
     options: Any = {"maxiter": 100, "gtol": 1e-3, "ftol": 1e-7}
     found = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
