@@ -42,7 +42,8 @@ def lottery(bench: Bench) -> Iterator[Finding]:
         merit=np.random.default_rng(0).normal(5, 1, people), error=0.35
     )
     with bench.serve() as api:
-        for attributes in (3, 7):
+        # Seven attributes are no quicker in a smaller pool.
+        for attributes in (3, 7) if bench.scale == 1 else (3,):
             quotas = every[every[:, 0] < attributes]
             bounds = [
                 {"column": f"a{a}", "value": v, "min": low, "max": high}

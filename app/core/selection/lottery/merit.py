@@ -23,9 +23,9 @@ from app.core.types import Bools, Floats, Ints, Progress, no_progress
 MOST_CANDIDATES = 10_000
 DRAWS = 1_000
 _BATCH = 200
-# No batch starts after so many integer programs times candidates. Unlike a limit on time, this
-# gives the same lottery on any machine.
-_EFFORT = 150_000
+# No batch starts after so many integer programs, or so many times candidates. Unlike a limit on
+# time, this gives the same lottery on any machine.
+_MOST_SEARCHES, _EFFORT = 300, 150_000
 _MOST_SEATINGS = 100
 # Gains span this much, so that the solver tells apart even those that differ only by the next.
 _SPAN = 1e4
@@ -67,7 +67,8 @@ def merit_lottery(
     gains = scale * (merit - (np.median(merit) if least == most else 0))
     spread = np.maximum(scale * error, _LEAST_ERROR)
     best, sets = search.find(gains), list[Bools]()
-    while len(sets) < DRAWS and search.searches * len(merit) < _EFFORT and not deadline.cut_short:
+    allowed = min(_MOST_SEARCHES, _EFFORT / len(merit))
+    while len(sets) < DRAWS and search.searches < allowed and not deadline.cut_short:
         for noise in _latin_hypercube(len(merit), rng):
             if deadline.stops() or (found := search.find(gains + spread * noise)) is None:
                 break

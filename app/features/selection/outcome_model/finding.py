@@ -41,7 +41,10 @@ def _readings(result: OutcomeModelResult) -> list[str]:
             "codes for categories, since that predicts clearly better than reading them as amounts."
         )
     if amounts := [words.quoted(f.column) for f in result.features if f.kind == "numeric"]:
-        notes.append(f"Read as amounts: {words.listing(amounts, 12)}.")
+        notes.append(
+            f"The numbers in {words.listing(amounts, 12)} were read as amounts. If some are codes, "
+            "say so and fit again."
+        )
     return notes
 
 

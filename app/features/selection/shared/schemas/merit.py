@@ -14,7 +14,7 @@ from app.schemas.records import Records
 class EvaluationRequest(PopulationRequest):
     utility: UtilitySpec
     """What a set is worth."""
-    policy: PolicySpec = EgalitarianPolicy(kind="egalitarian")
+    policy: PolicySpec = Field(default_factory=lambda: EgalitarianPolicy(kind="egalitarian"))
     """How a set is chosen. Without one, the result has Shapley values alone."""
     shapley: bool = False
     """Whether to add Shapley values, which do not depend on the policy."""
