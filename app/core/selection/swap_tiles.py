@@ -4,6 +4,10 @@ Candidates are cut into tiles of similar probability and contribution. For a pai
 bound on H often shows that no swap gains, or that every swap does. The first adds nothing, and the
 second is a sum of products that follows from each tile's moments. Both are called settled.
 The terms of all other pairs must be computed.
+
+Where too many are left, pairs of tiles are sampled. Half of each pair's chance is in proportion to
+its bound, and half is the same for all. If only a few draws find a gaining swap, the reported error
+is at least the most that one such draw could add.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""The `linear` and `softmax` families: policy gradient from several starts."""
+"""The `linear` and `softmax` families: policy gradient from several starts.
+
+F has local optima, so the starts are the majorant's maximum (without one, the feasible point
+nearest to p = 1/2), a perturbation of it, seeded random points in a small population, and the best
+set. The search ends early once the bound shows that no further start could gain.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -4,6 +4,8 @@ Every bound may move outward at a price, and the total price is minimized (elast
 The price is in people: one for a count, one for a typical candidate's amount in a sum, and one for
 a person of the largest group in parity. Who is included or excluded stays as it is, and no limit
 goes beyond its `widest` bounds.
+
+Among equal changes the size moves after other totals, and a limit with `each` last.
 """
 
 from collections.abc import Callable

@@ -4,6 +4,9 @@ By the chain rule the policy gradient is Σ_i p_i (1 − p_i) D_i x_i. The const
 in the coefficients, so the steps are those of sequential quadratic programming, which learns the
 curvature from the gradients. The best rule is usually a sharp cut-off, at infinity, where gradients
 vanish. So coefficients are capped, in standard deviations, and the cap is lifted in stages.
+
+The starts are seeded random directions, and a regression on the features of the majorant's maximum
+or, without a majorant, of the best linear policy.
 """
 
 from collections.abc import Callable, Iterator
