@@ -1,4 +1,4 @@
-"""Writes applicants.csv and loans.csv: `python -m app.examples.first_steps`."""
+"""Writes applicants.csv, loans.csv and staff.csv: `python -m app.examples.first_steps`."""
 
 from pathlib import Path
 
@@ -44,8 +44,27 @@ def loans(rng: np.random.Generator, rows: int = 2000) -> pl.DataFrame:
     )
 
 
+def staff(rng: np.random.Generator, rows: int = 400) -> pl.DataFrame:
+    """Pay by job, grade and service. Women are more often in low grades, and are paid 4% less."""
+    woman, job = rng.random(rows) < 0.5, rng.integers(0, 3, rows)
+    grade = 1 + rng.binomial(4, np.where(woman, 0.35, 0.5))
+    days = rng.gamma(2, 400 + 150 * grade).astype(int)
+    scale = np.array([42, 50, 63, 82, 110])[grade - 1] * np.array([1250, 1100, 1000])[job]
+    salary = scale * (1 + 0.002 * np.sqrt(days)) * (1 - 0.04 * woman) * rng.lognormal(0, 0.05, rows)
+    return pl.DataFrame(
+        {
+            "id": [f"E{number:03}" for number in range(1, rows + 1)],
+            "gender": np.where(woman, "Female", "Male"),
+            "job": np.array(["Engineering", "Sales", "Support"])[job],
+            "grade": grade,
+            "hired": np.datetime64("2025-01-01") - days,
+            "salary": salary.round(-1).astype(int),
+        }
+    )
+
+
 if __name__ == "__main__":
-    for generate in (applicants, loans):
+    for generate in (applicants, loans, staff):
         generate(np.random.default_rng(0)).write_csv(
             Path(__file__).with_name(f"{generate.__name__}.csv")
         )

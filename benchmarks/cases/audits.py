@@ -1,4 +1,4 @@
-"""What controls add to an audit, and the subgroup search beside pysubgroup."""
+"""Audits with ten controls, and the subgroup search beside pysubgroup."""
 
 from collections.abc import Iterator
 
@@ -6,54 +6,55 @@ import numpy as np
 import polars as pl
 
 from benchmarks import data, memory
-from benchmarks.cases.classifier import AUDITS, PREDICTIONS
+from benchmarks.cases.classifier import AUDITS
 from benchmarks.harness import Bench, Json
 from benchmarks.peers.environments import Peer
-from benchmarks.report import Check, Finding, Row, close, duration, faster, megabytes, times
+from benchmarks.report import Check, Finding, Row, duration, faster, megabytes
 
+VALUE_AUDITS = "/v1/classifier/value-audits"
+CONTROLS = [f"control_{k}" for k in range(10)]
 SEARCHES = "/v1/classifier/subgroup-searches"
 
 
 def controls(bench: Bench) -> Iterator[Finding]:
-    """Audits of 1M rows with three controls, beside the same audit without them."""
-    people = data.loans_with_features(bench.scaled(1_000_000, least=20_000))
-    with bench.serve() as api:
-        request = {"data": api.stored("features", people), **PREDICTIONS}
-        plain, _ = api.job(AUDITS, request)
-        for kinds, columns in (
-            ("three categories", data.CATEGORIES[:3]),
-            ("two categories and an amount", [*data.CATEGORIES[:2], data.AMOUNTS[0]]),
+    """Audits with ten controls, of decisions and of amounts, in a world without a gap."""
+    for rows, limit in ((5_000, 2), (bench.scaled(1_000_000, least=20_000), 30)):
+        with bench.serve() as api:
+            stored = api.stored(f"controls-{rows}", applicants(rows))
+            small = api.stored("controls-500", applicants(500))
+        for what, route, output in (
+            ("Audit", AUDITS, {"prediction_column": "approved"}),
+            ("Audit of amounts", VALUE_AUDITS, {"value_column": "fee"}),
         ):
-            seconds, result = api.job(AUDITS, request | {"control_columns": columns})
-            yield Row(
-                f"Audit of {people.height:,} rows, controlled for {kinds}",
-                duration(seconds),
-                _check_adjusted(result, people, columns),
-                against=f"No controls: {duration(plain)}",
-                ratio=times(seconds / plain),
-                target="≤ 3×",
-                met=seconds <= 3 * plain,
-            )
+            request = output | {"group_columns": ["group"], "control_columns": CONTROLS}
+            request["confidence"] = 0.999
+            with bench.serve() as api, memory.watch(api.service) as peak:
+                api.job(route, request | {"data": small})
+                seconds, result = api.job(route, request | {"data": stored})
+                most = peak()
+            gaps = [each["adjusted"]["difference"] for each in result["groups"] if each["adjusted"]]
+            check = Check(all(g["low"] <= 0 <= g["high"] for g in gaps), "every interval holds 0")
+            work = f"{what}, {rows:,} rows, three groups, ten controls"
+            yield Row(work, duration(seconds), check, target=f"≤ {limit} s", met=seconds <= limit)
+            if rows > 5_000:
+                met = most <= 1.5e9
+                yield Row("Its peak memory", megabytes(most), check, target="≤ 1.5 GB", met=met)
 
 
-def _check_adjusted(result: Json, people: pl.DataFrame, columns: list[str]) -> Check:
-    """The last group's adjusted difference, from the strata's own rates."""
-    edges = {each["column"]: [] for each in result["bands"]}
-    for band in result["bands"]:
-        edges[band["column"]].append(band["max"])
-    banded = people.with_columns(
-        pl.Series(name, np.searchsorted(tops, people[name])) for name, tops in edges.items()
+def applicants(rows: int) -> pl.DataFrame:
+    """The groups differ in the controls. Cut-offs decide approval, and a grid the fee."""
+    rng = np.random.default_rng(7)
+    group = rng.choice(3, rows, p=[0.6, 0.25, 0.15])
+    amounts = (rng.normal(size=(7, rows)) - np.outer(np.linspace(0.5, 0, 7), group)).round(4)
+    kinds = [rng.binomial(levels, 0.4 + 0.05 * group) for levels in (3, 11, 49)]
+    approved = ((amounts[0] > -1) & (amounts[1] > -1.5)) ^ (rng.random(rows) < 0.1)
+    grid = np.digitize(amounts[0], [-1, 0, 1]) * np.digitize(amounts[2], [-1, 0.5])
+    columns = [*amounts, *("K" + pl.Series(kind).cast(pl.String) for kind in kinds)]
+    return pl.DataFrame(dict(zip(CONTROLS, columns, strict=True))).with_columns(
+        group=pl.Series([*"ABC"]).gather(group),
+        approved=approved.astype(np.int8),
+        fee=(100 - 10 * grid + kinds[1] + rng.normal(0, 10, rows)).round(2),
     )
-    last = result["groups"][-1]
-    own, theirs = (
-        pl.col("prediction").filter(pl.col("group") == group["group"])
-        for group in (last["group"], result["reference_group"])
-    )
-    weight = own.len() * theirs.len().cast(float) / (own.len() + theirs.len())
-    strata = banded.group_by(columns).agg(weight=weight, gap=own.mean() - theirs.mean())
-    strata = strata.drop_nulls()
-    expected = np.average(strata["gap"], weights=strata["weight"])
-    return close("adjusted difference", last["adjusted"]["difference"]["value"], expected, 1e-9)
 
 
 def subgroups(bench: Bench) -> Iterator[Finding]:

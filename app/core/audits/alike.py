@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.special import entr, expit, stdtrit
 
@@ -20,12 +19,12 @@ from app.core.audits.amounts import Tested, fieller, student
 from app.core.audits.boosting import Booster, Goal
 from app.core.audits.cases import Cases, Control, stratify
 from app.core.audits.design import (
+    Design,
     LeastSquares,
-    Matrix,
     broken_line,
     indicators,
+    line,
     logit,
-    side_by_side,
 )
 from app.core.audits.expected import Expected, Terms
 from app.core.audits.strata import mantel_haenszel
@@ -41,6 +40,7 @@ _MOST_CELLS = 5_000_000
 _PEOPLE_PER_STRATUM = 4
 _MATCHED = 0.8
 _WELL_APART = 0.5
+_MOST_IN_LOGIT = 100_000
 _MOST_WITH_TREES = 10
 _REFERENCE_ROWS = 3_000_000
 
@@ -132,7 +132,7 @@ class Alike:
         lines = [block for k, block in enumerate(lines) if k not in self.stratified]
         if not self.exact and self.expected.learned.any():
             lines.append(broken_line(Control.of(self.expected.learned), cases.mass, 1))
-        design = side_by_side([*map(indicators, self._factors), *lines])
+        design = Design([*map(indicators, self._factors), *lines])
         pairs, room = (
             [_NOBODY] * count,
             (2 * _MOST_CELLS if self.exact else _REFERENCE_ROWS) // count,
@@ -144,7 +144,7 @@ class Alike:
             if g != self.reference and len(rows := self._matched(np.append(own, theirs), g)):
                 is_own = cases.codes[rows] == g
                 chance = self._chance(rows, is_own, trees=g in with_trees)
-                pairs[g] = _compare(cases, rows, is_own, chance, design[rows], outcome[rows])
+                pairs[g] = _compare(cases, rows, is_own, chance, design.take(rows), outcome[rows])
         return pairs
 
     def _matched(self, rows: Ints, group: int) -> Ints:
@@ -163,7 +163,8 @@ class Alike:
         if self.exact:
             return np.full(len(rows), 0.5)
         design = straight_lines(self.cases, rows)
-        index = design @ logit(design, yes, mass, penalty=1.0)[0]
+        some = np.arange(0, len(rows), 1 + len(rows) // _MOST_IN_LOGIT)
+        index = design @ logit(design.take(some), yes[some], mass[some], penalty=1.0)[0]
         if trees and min(mass @ own, mass @ ~own) >= 20:
             booster, goal = Booster.on(self.cases, rows), Goal(yes, index, odds=True)
             grown = booster.grow(goal)
@@ -227,7 +228,7 @@ def enough(information: Floats, shares: Floats) -> Bools:
     return (information >= 5) | (shares >= 0.5)
 
 
-def straight_lines(cases: Cases, rows: Ints) -> Matrix:
+def straight_lines(cases: Cases, rows: Ints) -> Design:
     """A constant, and each amount in standard deviations, of which at most five count."""
     columns = [np.full(len(rows), 10.0)]
     for control in cases.controls:
@@ -235,11 +236,11 @@ def straight_lines(cases: Cases, rows: Ints) -> Matrix:
             numbers = control.amounts[control.codes[rows]]
             numbers = (numbers - numbers[0]) / (np.ptp(numbers) or 1)
             columns.append(((numbers - numbers.mean()) / (numbers.std() or 1)).clip(-5, 5))
-    return sparse.csr_array(np.column_stack(columns))
+    return Design([line(each) for each in columns])
 
 
 def _compare(
-    cases: Cases, rows: Ints, own: Bools, chance: Floats, design: Matrix, outcome: Floats
+    cases: Cases, rows: Ints, own: Bools, chance: Floats, design: Design, outcome: Floats
 ) -> Pair:
     """The chances are first moved so that the weighted groups agree in every column of `design`.
 

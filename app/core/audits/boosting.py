@@ -15,7 +15,7 @@ from app.core.audits.cases import Cases
 from app.core.errors import Crashed
 from app.core.types import Floats, Ints
 
-_MOST_TRAINED_ON = 200_000
+_MOST_TRAINED_ON = 120_000
 _MOST_TREES = 150
 _LARGE = 30_000
 _PARAMETERS = {

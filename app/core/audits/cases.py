@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.core.types import Floats, Ints
 
@@ -18,13 +19,13 @@ class Control(NamedTuple):
     Levels ascend, and each has a row.
     """
 
-    codes: Ints
+    codes: NDArray[np.signedinteger[Any]]
     amounts: Floats | None = None
 
     @classmethod
     def of(cls, numbers: Floats) -> "Control":
         amounts, codes = np.unique(numbers, return_inverse=True)
-        return cls(codes, amounts)
+        return cls(codes.astype(np.int32), amounts)
 
     @property
     def size(self) -> int:
@@ -91,7 +92,10 @@ class Cases:
         places = np.random.default_rng(0).permutation(ranks.max() + 1)[ranks]
         rows = one_row_of_each(places)
         return cls(
-            [Control(control.codes[rows], control.amounts) for control in controls],
+            [
+                Control(control.codes[rows].astype(np.int32), control.amounts)
+                for control in controls
+            ],
             groups[rows],
             outcome[rows],
             np.bincount(places, None if sampled else weights).astype(np.float64),

@@ -9,12 +9,15 @@ from scipy.sparse.linalg import splu
 from scipy.special import expit
 
 from app.core.audits.cases import Control
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 
 Matrix: TypeAlias = Any
 """A `csr_array`. SciPy's stubs do not know that its product with an array is an array."""
 
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 200_000
+_DENSE = 12
+"""With up to this many columns for each entry of a row, dense products are the quicker."""
 _RIDGE = 1e-11
 _MOST_STEPS = 60
 
@@ -23,6 +26,12 @@ def indicators(codes: Ints) -> Matrix:
     """One column per code, with a 1 in each of its rows."""
     starts = np.arange(len(codes) + 1, dtype=np.int32)
     return sparse.csr_array((np.ones(len(codes)), codes.astype(np.int32), starts))
+
+
+def line(numbers: Floats) -> Matrix:
+    """The numbers as one column."""
+    starts = np.arange(len(numbers) + 1, dtype=np.int32)
+    return sparse.csr_array((numbers, np.zeros(len(numbers), np.int32), starts))
 
 
 def membership(groups: Ints | Floats) -> Matrix:
@@ -45,38 +54,64 @@ def broken_line(control: Control, mass: Floats, pieces: int) -> Matrix:
     return sparse.csr_array((values[control.codes].ravel(), columns[control.codes].ravel(), starts))
 
 
-def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    return sparse.csr_array(sparse.hstack(blocks, format="csr"))
+class Design:
+    """A matrix X as blocks of columns. Joining them would double the memory that they take."""
 
+    def __init__(self, blocks: Sequence[Matrix]) -> None:
+        self.blocks, self.rows = blocks, blocks[0].shape[0]
+        self._ends = np.cumsum([block.shape[1] for block in blocks])
+        self.width = int(self._ends[-1])
 
-def in_parts(design: Matrix, width: int) -> Iterator[tuple[slice, Matrix]]:
-    """The rows, in parts that are small enough to be given this many columns each."""
-    rows, step = design.shape[0], max(1, _CELLS_AT_ONCE // width)
-    for start in range(0, rows, step):
-        part = slice(start, start + step)
-        yield part, design if rows <= step else design[part]
+    def split(self, coefficients: Floats) -> list[Floats]:
+        """Those of each block."""
+        return np.split(coefficients, self._ends[:-1])
 
+    def __matmul__(self, coefficients: Floats) -> Floats:
+        parts = zip(self.blocks, self.split(coefficients), strict=True)
+        return np.asarray(sum(block @ own for block, own in parts))
 
-def gram(design: Matrix, weights: Floats) -> Matrix:
-    """XᵀWX, for weights that are not negative."""
-    rows, width = design.shape
-    filled = design.nnz // rows + 1
-    is_dense = width <= 8 * filled
-    total: Matrix = sparse.csr_array((width, width))
-    for part, block in in_parts(design, width if is_dense else filled):
-        roots = np.sqrt(weights[part])[:, None]
-        scaled = block.toarray() * roots if is_dense else sparse.csr_array(block.multiply(roots))
-        total += sparse.csr_array(scaled.T @ scaled)
-    return total
+    def totals(self, values: Floats) -> Floats:
+        """Xᵀ times the values."""
+        return np.concatenate([block.T @ values for block in self.blocks])
+
+    def take(self, rows: Ints | Bools) -> "Design":
+        return Design([block[rows] for block in self.blocks])
+
+    def dense_parts(self) -> Iterator[tuple[slice, Floats]]:
+        """The rows, a few at a time. Slicing and joining the blocks takes three times as long."""
+        step = max(1, _CELLS_AT_ONCE // self.width)
+        for start in range(0, self.rows, step):
+            rows = np.zeros((min(step, self.rows - start), self.width))
+            for block, end in zip(self.blocks, self._ends, strict=True):
+                bounds = block.indptr[start : start + step + 1]
+                firsts = np.arange(end - block.shape[1], rows.size, self.width)
+                entries = slice(bounds[0], bounds[-1])
+                places = np.repeat(firsts, np.diff(bounds)) + block.indices[entries]
+                rows.ravel()[places] = block.data[entries]
+            yield slice(start, start + step), rows
+
+    def gram(self, weights: Floats) -> Matrix:
+        """XᵀWX, for weights that are not negative."""
+        total: Matrix = 0
+        if self.width <= _DENSE * (sum(block.nnz for block in self.blocks) / self.rows + 1):
+            for part, rows in self.dense_parts():
+                rows *= np.sqrt(weights[part, None])
+                total += rows.T @ rows
+            return sparse.csr_array(total)
+        for start in range(0, self.rows, _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            joined: Matrix = sparse.hstack([block[part] for block in self.blocks], format="csr")
+            total += joined.T @ sparse.csr_array(joined.multiply(weights[part, None]))
+        return sparse.csr_array(total)
 
 
 class LeastSquares:
     """Weighted least squares. Columns may depend on each other, and then share their effect."""
 
-    def __init__(self, design: Matrix, weights: Floats, penalty: float = 0.0) -> None:
+    def __init__(self, design: Design, weights: Floats, penalty: float = 0.0) -> None:
         self.design, self._weights = design, weights
-        identity = sparse.eye_array(design.shape[1])
-        products = gram(design, weights) + penalty * identity
+        identity = sparse.eye_array(design.width)
+        products = design.gram(weights) + penalty * identity
         self._scale = 1 / np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
         scaling = sparse.diags_array(self._scale)
         self._products = sparse.csc_array(scaling @ products @ scaling)
@@ -96,7 +131,7 @@ class LeastSquares:
         return np.asarray((refined.T * self._scale).T)
 
     def coefficients(self, values: Floats) -> Floats:
-        return self.solve(self.design.T @ (self._weights * values))
+        return self.solve(self.design.totals(self._weights * values))
 
     def residuals(self, values: Floats) -> Floats:
         return np.asarray(values - self.design @ self.coefficients(values))
@@ -106,13 +141,14 @@ class LeastSquares:
 
         It takes the blocks to be unrelated. Where they are related, it is too small.
         """
-        repeats = self.design.sum() / len(counts) - 1
-        own = self.design.power(2) @ self._scale**2 - repeats / self._weights.sum()
+        blocks = zip(self.design.blocks, self.design.split(self._scale**2), strict=True)
+        own = sum(block.power(2) @ inverse for block, inverse in blocks)
+        own -= (len(self.design.blocks) - 1) / self._weights.sum()
         return np.asarray(np.clip(1 - own * self._weights / counts, 0.25, 1))
 
 
 def logit(
-    design: Matrix, yes: Floats, weights: Floats, penalty: float = 0.0
+    design: Design, yes: Floats, weights: Floats, penalty: float = 0.0
 ) -> tuple[Floats, Floats]:
     """The coefficients by Newton's method, and how far its last step moved each row's log odds.
 
@@ -123,11 +159,16 @@ def logit(
         misfit = weights @ (np.logaddexp(0, index) - yes * index)
         return float(misfit + penalty * coefficients @ coefficients / 2)
 
-    coefficients, index = np.zeros(design.shape[1]), np.zeros(len(yes))
+    coefficients = np.zeros(design.width)
+    if len(yes) > _ROWS_AT_ONCE:
+        # Starting from a sample's answer spares most passes over all the rows.
+        some = np.arange(0, len(yes), 10)
+        coefficients = logit(design.take(some), yes[some], weights[some], penalty or 0.01)[0]
+    index = design @ coefficients
     before = loss(index, coefficients)
     for _ in range(_MOST_STEPS):
         chance = expit(index)
-        slope = design.T @ (weights * (yes - chance)) - penalty * coefficients
+        slope = design.totals(weights * (yes - chance)) - penalty * coefficients
         step = LeastSquares(design, weights * chance * expit(-index), penalty).solve(slope)
         moves, size = design @ step, 1.0
         while (after := loss(index + size * moves, coefficients + size * step)) > before:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from app.core.audits.boosting import thin
-from app.core.audits.design import Matrix, gram
+from app.core.audits.design import Matrix
 from app.core.audits.expected import Expected
 from app.core.stats.intervals import Intervals, normal_quantile
 from app.core.types import Floats
@@ -35,16 +35,16 @@ def drivers(
         members.multiply(cases.mass[:, None]).T.multiply(1 / sizes[:, None])
     )
     means, squares = averaging @ parts, averaging.power(2).multiply(1 / cases.counts[None, :])
-    spread = squares @ parts**2 - 2 * means * (squares @ parts)
+    spread = np.column_stack([squares @ each**2 for each in parts.T]) - 2 * means * (
+        squares @ parts
+    )
     spread += means**2 * squares.sum(axis=1)[:, None]
     value, variance = means - means[reference], (spread + spread[reference]).clip(0)
 
-    noise = gram(
-        fit.design, cases.mass * cases.weights * expected.residuals**2 / fit.freedom(cases.counts)
-    )
-    widths = [len(each) for each in expected.coefficients]
+    squares = cases.mass * cases.weights * expected.residuals**2 / fit.freedom(cases.counts)
+    noise, widths = fit.design.gram(squares), [len(each) for each in expected.coefficients]
     owners = np.repeat(np.arange(-1, len(blocks)), widths)[:, None] == np.arange(len(blocks))
-    columns = sparse.csr_array(averaging @ fit.design)
+    columns: Matrix = sparse.hstack([averaging @ each for each in fit.design.blocks], format="csr")
     for g in np.flatnonzero(~np.isnan(explained)):
         pulls = fit.solve((columns[[g]] - columns[[reference]]).toarray().T * owners)
         variance[g] += (pulls * (noise @ pulls)).sum(axis=0).clip(0)

@@ -8,12 +8,12 @@ import numpy as np
 from app.core.audits.boosting import Booster, Goal, Trees
 from app.core.audits.cases import Cases, Control
 from app.core.audits.design import (
+    Design,
     LeastSquares,
     Matrix,
     broken_line,
     indicators,
     membership,
-    side_by_side,
 )
 from app.core.types import Floats
 
@@ -54,7 +54,7 @@ class Terms:
         self.factors.sort()
 
     def _find_codes(self, cases: Cases, candidates: list[int], reference: Floats) -> None:
-        fit = LeastSquares(side_by_side(self.blocks), cases.mass)
+        fit = LeastSquares(Design(self.blocks), cases.mass)
         left = [fit.residuals(each) * cases.weights for each in (cases.scaled, reference)]
         evidence = {
             k: max(_clustering(cases.controls[k], each, cases.counts) for each in left)
@@ -93,7 +93,7 @@ class Expected:
     @classmethod
     def of(cls, cases: Cases, terms: Terms) -> "Expected":
         groups, count = membership(cases.groups), len(cases.sizes)
-        fit = LeastSquares(side_by_side([groups, *terms.blocks]), cases.mass)
+        fit = LeastSquares(Design([groups, *terms.blocks]), cases.mass)
         if len(terms.blocks) == len(terms.factors) == 1:
             return cls(cases, terms, fit, None, np.zeros(len(cases.mass)))
         booster, coefficients = Booster.on(cases), fit.coefficients(cases.scaled)
@@ -111,9 +111,7 @@ class Expected:
     @cached_property
     def coefficients(self) -> list[Floats]:
         """Those of the groups, and then those of each control."""
-        widths = [len(self.cases.sizes), *(block.shape[1] for block in self.terms.blocks)]
-        found = self.fit.coefficients(self.cases.scaled - self.learned)
-        return np.split(found, np.cumsum(widths)[:-1])
+        return self.fit.design.split(self.fit.coefficients(self.cases.scaled - self.learned))
 
     @cached_property
     def residuals(self) -> Floats:

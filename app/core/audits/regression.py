@@ -4,20 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from scipy.special import expit
 
 from app.core.audits.amounts import Tested, student
 from app.core.audits.cases import Cases
-from app.core.audits.design import (
-    Matrix,
-    gram,
-    in_parts,
-    indicators,
-    logit,
-    membership,
-    side_by_side,
-)
+from app.core.audits.design import Design, indicators, line, logit, membership
 from app.core.types import Bools, Floats
 
 MOST_COEFFICIENTS = 1_000
@@ -61,15 +53,15 @@ class _Model:
             else:
                 numbers = control.amounts[control.codes]
                 center, span = numbers.mean(), np.ptp(numbers) or 1.0
-                blocks.append(sparse.csr_array(((numbers - center) / span)[:, None]))
+                blocks.append(line((numbers - center) / span))
                 self.terms[0, at], self.terms[at, at] = -center / span, 1 / span
             at += blocks[-1].shape[1]
-        self.design = side_by_side(blocks)
+        self.design = Design(blocks)
 
 
 class _Information:
-    def __init__(self, design: Matrix, weights: Floats) -> None:
-        products = gram(design, weights).toarray()
+    def __init__(self, design: Design, weights: Floats) -> None:
+        products = design.gram(weights).toarray()
         self._norms = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
         values, vectors = linalg.eigh(products / np.outer(self._norms, self._norms))
         kept = values > 1e-12 * max(values.max(), 1)
@@ -105,15 +97,18 @@ def least_squares(cases: Cases, reference: int, *, confidence: float) -> Regress
     model = _Model(cases, reference)
     design, information = model.design, _Information(model.design, cases.mass)
     inverse = information.inverse
-    found = inverse @ (design.T @ (cases.mass * cases.scaled))
-    parts = in_parts(design, design.shape[1])
-    leverage = np.concatenate([rows.multiply(rows @ inverse).sum(axis=1) for _, rows in parts])
+    found = inverse @ (design.totals(cases.mass * cases.scaled))
+    leverage = np.concatenate(
+        [((rows @ inverse) * rows).sum(axis=1) for _, rows in design.dense_parts()]
+    )
     free = 1 - cases.weights * leverage
     errors = (cases.scaled - design @ found) / np.where(free > _ROUNDING, free, np.inf)
-    covariance = inverse @ (gram(design, cases.mass * cases.weights * errors**2) @ inverse)
+    covariance = inverse @ (design.gram(cases.mass * cases.weights * errors**2) @ inverse)
     value, error = _tested(model.terms, found, covariance, information.decides(model.terms))
     if (alone := free <= _ROUNDING).any():
-        pulls = design[alone] @ inverse @ (model.terms / np.abs(model.terms).max(axis=1)[:, None]).T
+        pulls = design.take(alone) @ (
+            inverse @ (model.terms / np.abs(model.terms).max(axis=1)[:, None]).T
+        )
         error[np.abs(pulls).max(axis=0) > 1e-6] = np.nan
     value, error = value * cases.unit, error * cases.unit
     value[0] += np.median(cases.outcome)
@@ -136,14 +131,14 @@ def logistic(cases: Cases, reference: int, *, confidence: float) -> Regression:
     covariance = information.inverse
     if not (cases.weights == 1).all():
         scores = cases.mass * cases.weights * kept * (yes - expit(index)) ** 2
-        covariance = covariance @ (gram(design, scores) @ covariance)
+        covariance = covariance @ (design.gram(scores) @ covariance)
     known = information.decides(model.terms)
     separated = (
         ~known if known.all() else ~known & _Information(design, cases.mass).decides(model.terms)
     )
     value, error = _tested(model.terms, found, covariance, known)
 
-    groups, weights = design[:, 1:count], cases.mass / cases.mass.sum()
+    groups, weights = design.blocks[1], cases.mass / cases.mass.sum()
     base = index - groups @ found[1:count]
     effects, slopes = np.full(count - 1, np.nan), np.zeros((count - 1, len(found)))
     for k in np.flatnonzero(known[1:count]):
@@ -151,7 +146,7 @@ def logistic(cases: Cases, reference: int, *, confidence: float) -> Regression:
         rise = weights * own * (1 - own)
         effects[k], slopes[k] = (
             weights @ (own - theirs),
-            design.T @ (rise - weights * theirs * (1 - theirs)),
+            design.totals(rise - weights * theirs * (1 - theirs)),
         )
         slopes[k, 1:count], slopes[k, 1 + k] = 0, rise.sum()
     spread = _tested(slopes, found, covariance, known[1:count])[1]
