@@ -83,8 +83,8 @@ class Output(Schema):
     """Turns the score into a yes/no prediction: `score >= threshold`, or `score <= threshold`
     where `score_direction` is lower."""
     positive_prediction: Labels | None = None
-    """The value of `prediction_column` that means yes, where it is not 1, true or yes. With a
-    list, each listed value is yes and any other is no."""
+    """The value of `prediction_column` that means yes, where it is not 1, true, yes or Y.
+    With a list, each listed value is yes and any other is no."""
 
     @model_validator(mode="after")
     def _one_output(self) -> Self:
@@ -164,8 +164,8 @@ class WithOutcomes(RowsRequest):
 
 class WithLabels(WithOutcomes):
     positive_label: Labels | None = None
-    """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
-    each listed value is yes and any other is no."""
+    """The value of `label_column` that means yes, where it is not 1, true, yes or Y. With a
+    list, each listed value is yes and any other is no."""
 
     @model_validator(mode="after")
     def _label_is_named(self) -> Self:

@@ -145,9 +145,6 @@ class PartDescriber:
         ]
 
 
-Tallying = PartDescriber  # TRANSITION
-
-
 def needs_labels(criterion: Criterion) -> bool:
     return criterion.rates != (SELECTION_RATE,)
 

@@ -62,7 +62,8 @@ def describe(request: ValueAuditRequest, result: ValueAuditResult) -> Report:
 
 def _adjustments(result: ValueAuditResult) -> list[Table]:
     people = result.people.frame
-    if not (result.remedy and result.remedy.adjusted_people):
+    # A dossier's copy of the result lists nobody.
+    if people.is_empty() or not (result.remedy and result.remedy.adjusted_people):
         return []
     people = people.filter(people["adjustment"] != 0)
     rows = people.sort(people["adjustment"].abs(), "id", descending=[True, False]).head(

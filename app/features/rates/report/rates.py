@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.rates import RATES
-from app.features.rates.report import sentences
 from app.inputs.schemas import (
     Estimate,
     Rates,
@@ -27,9 +26,6 @@ MEANINGS = {
     "false_omission_rate": "the share of those not selected whose outcome was yes",
 }
 SELECTED = "“Selected” means predicted yes, whether that is good or bad for the person."
-# TRANSITION
-FOUR_FIFTHS, good_outcome = sentences.FOUR_FIFTHS, sentences.good_outcome
-coding, left_out = sentences.coding, sentences.left_out
 
 
 def heading(name: str) -> str:

@@ -57,7 +57,7 @@ def good_outcome(
     score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
     if isinstance(request, OutputOrRule) and request.rule_id:
         selected = f"where the stored rule {request.rule_id} decides 1"
-        selected += "" if request.id_column else ", counting each person by their chance of that"
+        selected += "" if request.id_column else ", counting anyone it draws for by their chance"
     elif request.prediction_column is not None:
         selected = f"where {_yes(request.prediction_column, request.positive_prediction)}"
     elif request.threshold is not None:
