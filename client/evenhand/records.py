@@ -176,11 +176,12 @@ class Result(Reported):
         library, whole_ids = self._origin.library, self._origin.whole_ids
         return to_table(self._fields, self._table, library, whole_ids=whole_ids)
 
-    def save_table(self, path: str | PathLike[str]) -> Path:
-        """Write that table to a .csv or an .xlsx file, and give the file's full path."""
+    def save_table(self, path: str | PathLike[str], of: str = "main") -> Path:
+        """Write that table, or the one that `of` names, to a .csv or an .xlsx file, and give the
+        file's full path."""
         file = Path(path).expanduser().absolute()
         address = f"{self._address()}/table{table_suffix(file)}"
-        file.write_bytes(self._connected().send("GET", address).content)
+        file.write_bytes(self._connected().send("GET", address, params={"of": of}).content)
         return file
 
 

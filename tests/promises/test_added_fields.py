@@ -21,7 +21,7 @@ from tests.promises.test_stored import restore
 def extended(model):
     """The model with one more field, and likewise the rows of its long lists."""
     fields = {
-        name: (Records[extended(field.annotation.__args__[0])], ...)
+        name: (Records[extended(field.annotation.__args__[0])], field)
         for name, field in model.model_fields.items()
         if getattr(field.annotation, "__origin__", None) is Records
     }

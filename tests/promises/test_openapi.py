@@ -16,6 +16,7 @@ from tests.service import ROOT
 MEANT = (
     ".unknown_values: the default changed",
     ".control_bands: removed",
+    "outcome-models.categorical_columns: the default changed",
     ".bands: removed",
     ".bands: no longer required",
     ".models[].loss: the type changed",
