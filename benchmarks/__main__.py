@@ -40,6 +40,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "client-start": client.start,
     "fit": classifier.fit,
     "blind-fit": rules.blind_fit,
+    "cutoffs": rules.cutoffs,
     "audit": classifier.audit,
     "controls": audits.controls,
     "subgroups": audits.subgroups,

@@ -1,4 +1,4 @@
-"""Rules that are blind to the group: beside fairlearn's reduction, and at a million rows."""
+"""Rules that are blind to the group, beside fairlearn, and without chance, beside oxonfair."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from benchmarks import data, memory
 from benchmarks.cases.classifier import FITS, SCORES
 from benchmarks.harness import Api, Bench, Json, read
 from benchmarks.peers.environments import Peer
-from benchmarks.references import loss_and_gap
+from benchmarks.references import loss_and_gap, rule_probabilities
 from benchmarks.report import Check, Finding, Row, duration, faster, megabytes
 from studies.rule_trials import TOLERANCE, Rows, shifted_features
 
@@ -17,6 +17,9 @@ MOST_LOSS, MOST_GAP = 0.287, 0.07
 MOST_SECONDS, MOST_BYTES = 10, 1e9
 
 BLIND = SCORES | {"uses_group": False, "tolerance": TOLERANCE}
+
+CUTOFF_TOLERANCE = 0.02
+CUTOFF_CASES = [(2, "demographic_parity"), (2, "equalized_odds"), (4, "demographic_parity")]
 
 
 def blind_fit(bench: Bench) -> Iterator[Finding]:
@@ -64,6 +67,40 @@ def large_blind_fit(bench: Bench) -> Iterator[Finding]:
     work = f"Blind equalized-odds fit, {frame.height:,} rows, 8 groups, {len(features)} features"
     yield Row(work, duration(seconds), check, target="< 10 s", met=seconds < MOST_SECONDS)
     yield Row(f"{work}: memory", megabytes(used), check, target="< 1 GB", met=used < MOST_BYTES)
+
+
+def cutoffs(bench: Bench) -> Iterator[Finding]:
+    """Rules without chance for 1M scores, beside oxonfair's grid search under the same limits."""
+    everyone, peer = data.loans(bench.scaled(1_000_000, least=10_000)), Peer("oxonfair")
+    for groups, criterion in CUTOFF_CASES:
+        merged = pl.Series(data.GROUPS).gather(everyone["group"].to_physical() % groups)
+        loans = everyone.with_columns(group=merged.cast(everyone["group"].dtype))
+        arrays = data.loan_arrays(loans)
+        limits = {"criterion": criterion, "tolerance": CUTOFF_TOLERANCE}
+        with bench.serve() as api:
+            stored = api.stored(f"loans-in-{groups}-groups", loans)
+            seconds, result = api.job(FITS, SCORES | limits | {"data": stored, "randomize": False})
+        theirs, decisions = peer.run("fit", bench.repeats, **arrays, **limits)
+        ours = rule_probabilities(result["rule"], arrays["group"], arrays["score"])
+        loss, gap = _under(criterion, ours, arrays)
+        their_loss, their_gap = _under(criterion, np.array(decisions), arrays)
+        check = Check(
+            bool(np.isin(ours, (0, 1)).all())
+            and loss <= their_loss
+            and gap <= CUTOFF_TOLERANCE + 1e-9,
+            f"loss {loss:.6f} against {their_loss:.6f}, gap {gap:.4f} against {their_gap:.4f}",
+        )
+        name = criterion.replace("_", " ")
+        work = f"Fit without chance for {name}, {loans.height:,} scores, {groups} groups"
+        yield faster(work, seconds, peer.title, theirs, target=1, check=check)
+
+
+def _under(criterion: str, decisions: np.ndarray, arrays: Json) -> tuple[float, float]:
+    """The share of wrong decisions, and the criterion's gap."""
+    loss, gap = loss_and_gap(decisions, arrays["group"], arrays["label"])
+    if criterion == "demographic_parity":
+        gap = float(np.ptp(np.bincount(arrays["group"], decisions) / np.bincount(arrays["group"])))
+    return loss, gap
 
 
 def _features(arrays: Json) -> dict[str, pl.Series]:

@@ -24,13 +24,14 @@ class StoredRule(Reported):
         self,
         data: Data,
         *,
-        id_column: str,
+        id_column: str | None = None,
         monitor_id: str | None = None,
         carry_columns: Sequence[str] = (),
     ) -> Any:
         """A table with each row's `id`, `probability`, `decision` and `step`, in their order.
 
         It is a frame of the kind that was given, with that frame's own ids and pandas index.
+        A rule that leaves nothing to chance needs no `id_column`; `id` is then the row's number.
         With `monitor_id`, that monitor records the decisions. `carry_columns` come after the id.
         """
         transport, source = self._connected(), to_source(data)
@@ -52,8 +53,10 @@ class StoredRule(Reported):
             columns = {"id": columns["id"]} | shown | columns
         if not isinstance(source, Frame):
             return to_frame(columns, self._origin.library)
-        ids = nw.to_native(source.column(id_column), pass_through=True)
         table = to_frame(columns, source.library)
+        if id_column is None:
+            return table.set_axis(source.index) if source.library == "pandas" else table
+        ids = nw.to_native(source.column(id_column), pass_through=True)
         if source.library == "pandas":
             return table.set_axis(source.index).assign(id=ids.array)
         if not source.library:

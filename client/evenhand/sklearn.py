@@ -34,7 +34,8 @@ from evenhand.results import FitResult
 GROUP = "sensitive_feature"
 
 _RULE_FIELDS = (
-    *("criterion", "tolerance", "costs", "favorable", "uses_group", "feature_columns"),
+    *("criterion", "tolerance", "costs", "favorable", "uses_group", "randomize"),
+    "feature_columns",
     *("selection_rate", "min_impact_ratio", "guarantee", "missing", "unknown_values"),
 )
 _SECONDS_KEPT = 20
@@ -91,6 +92,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         costs: requests.Costs | None = None,
         favorable: str = "yes",
         uses_group: bool = True,
+        randomize: bool = True,
         feature_columns: Sequence[str] | None = None,
         selection_rate: requests.Capacity | None = None,
         min_impact_ratio: float | None = None,
@@ -110,6 +112,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         self.costs = costs
         self.favorable = favorable
         self.uses_group = uses_group
+        self.randomize = randomize
         self.feature_columns = feature_columns
         self.selection_rate = selection_rate
         self.min_impact_ratio = min_impact_ratio
@@ -166,6 +169,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         Without them, a row's values stand in for its id, but only if the rows of the fit all
         differed. Otherwise equal rows are different people, who would win or lose together if they
         came in separate calls. So each call then draws afresh, whatever `random_state` is.
+        With `randomize=False` nothing is drawn, and ids make no difference.
         """
         with _refusing():
             (X,) = indexable(X)

@@ -272,3 +272,14 @@ def test_it_passes_scikit_learn_s_estimator_checks():
     assert {
         r["check_name"]: str(r["exception"])[:300] for r in results if r["status"] == "failed"
     } == {}
+
+
+def test_a_rule_without_chance_decides_alike_with_no_ids_here_and_in_the_service(connected, past):
+    X, y, groups = past
+    fields = {"criterion": "demographic_parity", "tolerance": 0.05, "randomize": False}
+    fitted = FairClassifier(LogisticRegression(), cv=0.5, **fields)
+    fitted.fit(X, y, sensitive_features=groups)
+    people = X.assign(model_score=fitted.estimator_.predict_proba(X)[:, 1], gender=groups)[::-1]
+    served = connected.rules.get(fitted.result_.rule_id).decide(people)
+    assert served.index.equals(people.index) and set(served.probability) == {0, 1}
+    assert (fitted.predict(X, sensitive_features=groups) == served.decision.sort_index()).all()

@@ -80,7 +80,9 @@ def test_a_form_filled_from_a_job_gives_the_same_request(client, kind, awkward):
     """Awkward names have markup, line breaks and control characters."""
     schema = job_kinds()[kind].request
     request = hostile(kind) if awkward else job_kinds()[kind].example
-    asked = {name: schema.model_fields.get(name) for name in ("favorable", "uses_group")}
+    asked = {
+        name: schema.model_fields.get(name) for name in ("favorable", "uses_group", "randomize")
+    }
     request = {name: field.default for name, field in asked.items() if field} | request
     job = client.post(job_kinds()[kind].path, json=request, headers=WAIT).json()
     page = visit(client, f"/ask/{kind}?job={job['id']}")

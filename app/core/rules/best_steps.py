@@ -7,6 +7,7 @@ import numpy as np
 
 from app.core.rules.check import Fit, check_steps
 from app.core.rules.cut_fit import best_mixture
+from app.core.rules.cutoff_fit import best_cutoffs
 from app.core.rules.cuts import Cuts
 from app.core.rules.goal import Goal, is_predictive
 from app.core.rules.guarantee import Bands
@@ -28,9 +29,12 @@ def fit_rule(regions: Sequence[Region], goal: Goal, progress: Progress = no_prog
     """One step function per group. Raises `GroupConflict` where no rule meets the goal.
 
     Every group must have weight, and the labels that a linear criterion's rates divide by.
-    A predictive criterion takes no capacity and no impact ratio.
+    A predictive criterion takes no capacity and no impact ratio, and must be free to randomize.
     """
     tallies = [region.tally for region in regions]
+    # With no limit at all, the best rule leaves nothing to chance anyway, and hulls are faster.
+    if not goal.randomize and (goal.criterion.rates or goal.limits_selection):
+        return fit_mixture(tallies, goal, shared=False, yes_no=len(regions[0].curves) > 1)
     # A hull holds only those who have a label. The others matter wherever selection rates are
     # limited, and in the ties of a rule that has no limit.
     on_labels = goal.criterion.rates and SELECTION_RATE not in goal.criterion.rates
@@ -68,12 +72,16 @@ def fit_mixture(
 
     A group's own rule may go against a `yes_no` prediction. `bands` and `narrow` are those of
     `best_mixture`. People of `unknown` group follow shared steps, and count in the capacity alone.
+    Where the goal may not randomize, a mixture is one threshold, and `NeedsChance` can be raised.
     """
     groups = range(len(tallies))
     blocks = [Cuts(tallies, groups, unknown=unknown)] if shared else []
     blocks = blocks or [Cuts(tallies, [g], reversible=yes_no) for g in groups]
     totals = count_everyone(tallies)
-    mixed = best_mixture(blocks, totals, goal, bands=bands, narrow=narrow)
+    if goal.randomize:
+        mixed = best_mixture(blocks, totals, goal, bands=bands, narrow=narrow)
+    else:
+        mixed = best_cutoffs(blocks, goal, bands)
     if unknown is not None:
         goal = beside_unknown(goal, tallies, unknown, mixed.rule[0])
     fit = check_steps(mixed.rule, tallies, goal, _loss_of(totals, goal, mixed.regret), bands)

@@ -52,6 +52,8 @@ def check_steps(
         raise VerificationFailed(f"The rule selects a share of {share}, outside selection_rate.")
     if not good.min() >= goal.min_impact_ratio * good.max() - CHECK_SLACK:
         raise VerificationFailed("The rule has an impact ratio below min_impact_ratio.")
+    if not goal.randomize and not all(np.isin(own.probabilities, (0, 1)).all() for own in rule):
+        raise VerificationFailed("The rule leaves some decisions to chance.")
     if bands is not None and not excess(rule, goal, bands) <= CHECK_SLACK:
         raise VerificationFailed("The rule's confidence bounds do not give the guarantee.")
     return Fit(rule, outcome, loss, gap, lower_bound=0.0)

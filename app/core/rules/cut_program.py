@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from app.core.rules.cuts import Cuts
-from app.core.rules.goal import Goal
+from app.core.rules.goal import Goal, Limit
 from app.core.rules.guarantee import Bands
 from app.core.rules.rule import Steps
 from app.core.rules.ties import SOLVER_TOLERANCE
@@ -118,21 +118,9 @@ class CutProgram:
         return self.minimize(costs, cuts, best.binding, grow=best.grown)
 
     def _columns(self, block: Cuts, options: Ints) -> tuple[Floats, Floats, Floats]:
-        """The weight selected, (K,), and the limits' low and high values, (L, members, K)."""
-        cuts = options[: len(options) - block.reversible]
-        counts = block.counts(cuts)
-        shape = len(self._limits), len(block.members), len(options)
-        lows, highs = np.empty(shape), np.empty(shape)
-        for k, limit in enumerate(self._limits):
-            low = high = limit.rate(counts)
-            if self._bands is not None:
-                band = self._bands.around(limit.rate, block.members, block.thresholds(cuts))
-                # The bands may rest on some of the rows, and the limits must hold on all.
-                low, high = np.minimum(low, band[0]), np.maximum(high, band[1])
-            if block.reversible:
-                low, high = np.c_[low, 1 - high[:, 1]], np.c_[high, 1 - low[:, 1]]
-            lows[k], highs[k] = limit.oriented(low, high)
-        return option_sums(block, block.people)[options], lows, highs
+        """The weight that each option selects, and its `limit_values`."""
+        selected = option_sums(block, block.people)[options]
+        return selected, *limit_values(block, options, self._limits, self._bands)
 
     def _sides(self) -> list[tuple[Bools, Bools]]:
         """Pairs of sets of groups, such that any two groups are opposed in one of the pairs.
@@ -237,6 +225,29 @@ class CutProgram:
 def option_sums(block: Cuts, sums: Floats) -> Floats:
     """A sum over the people of each option, from that of each cut."""
     return np.append(sums, sums[2] - sums[1]) if block.reversible else sums
+
+
+def limit_values(
+    block: Cuts, options: Ints, limits: Sequence[Limit], bands: Bands | None
+) -> tuple[Floats, Floats]:
+    """The limits' low and high values, each (L, members, K), which differ only under `bands`.
+
+    The K options are descending cuts. A reversible block's are all three, and then the reversal.
+    """
+    cuts = options[: len(options) - block.reversible]
+    counts = block.counts(cuts)
+    shape = len(limits), len(block.members), len(options)
+    lows, highs = np.empty(shape), np.empty(shape)
+    for k, limit in enumerate(limits):
+        low = high = limit.rate(counts)
+        if bands is not None:
+            band = bands.around(limit.rate, block.members, block.thresholds(cuts))
+            # The bands may rest on some of the rows, and the limits must hold on all.
+            low, high = np.minimum(low, band[0]), np.maximum(high, band[1])
+        if block.reversible:
+            low, high = np.c_[low, 1 - high[:, 1]], np.c_[high, 1 - low[:, 1]]
+        lows[k], highs[k] = limit.oriented(low, high)
+    return lows, highs
 
 
 def _with_cheaper(cuts: Ints, costs: Floats) -> Ints:

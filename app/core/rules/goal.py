@@ -55,7 +55,8 @@ class Goal:
     """The least mean cost among rules whose gap under `criterion` is at most `tolerance`.
 
     The share of all people who are selected lies within `capacity`. Each group's share of good
-    decisions is at least `min_impact_ratio` times the highest.
+    decisions is at least `min_impact_ratio` times the highest. Unless it may `randomize`, every
+    probability of the rule is 0 or 1.
     """
 
     criterion: Criterion
@@ -66,6 +67,7 @@ class Goal:
     capacity: tuple[float, float] = ANY_SHARE
     min_impact_ratio: float = 0.0
     yes_is_good: bool = True
+    randomize: bool = True
 
     @property
     def costs(self) -> tuple[float, float]:
@@ -99,6 +101,10 @@ class Goal:
     def regrets(self) -> Floats:
         """The `regret` of selecting one positive, one negative and one unlabelled person."""
         return np.array([self.break_even - 1, self.break_even, 0.0])
+
+    def outside_capacity(self, shares: Floats) -> Floats:
+        """How far each share of people selected is from the capacity."""
+        return np.abs(shares - np.clip(shares, *self.capacity))
 
     def regret(self, selected: Floats, tp: Floats) -> Floats:
         """The cost of a point less that of selecting nobody, in units of the two costs' sum."""

@@ -1,6 +1,7 @@
 """Rules of one sort for the same rows, whatever the goal: by group or blind, guaranteed or not."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +9,20 @@ import numpy as np
 from app.core.rules.best_steps import beside_unknown, fit_mixture, fit_rule, without_fairness
 from app.core.rules.blind_index import FeatureRows, Index, IndexSearch
 from app.core.rules.check import Fit
+from app.core.rules.cutoff_fit import NeedsChance, nearest_cut
+from app.core.rules.cuts import Cuts
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import Bands, band_risk
 from app.core.rules.hull import Region
 from app.core.rules.rule import Steps
+from app.core.rules.ties import first_least
 from app.core.stats.counts import ScoreCounts
 from app.core.stats.holdout import halve
 from app.core.types import Progress, no_progress
+
+_ROOM_KEPT = (1.0, 0.8, 0.5, 0.0)
+"""An index only about meets the limits that it was made for. A mixture of cuts makes up for that,
+but one cut may not, so a rule without chance also tries indexes for these shares of the room."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,9 @@ class RuleFamily:
 
     def common_steps(self, goal: Goal) -> Steps:
         """The steps on the score that cost least where everyone shares them, with no criterion."""
+        if not goal.randomize:
+            everyone = Cuts(self._tallies, range(len(self._tallies)), unknown=self._unknown)
+            return nearest_cut(everyone, goal)
         return self._shared(self._tallies, without_fairness(goal)).fit.rule[0]
 
     def best(self, goal: Goal, progress: Progress = no_progress) -> Solution:
@@ -70,13 +81,26 @@ class RuleFamily:
             goal, steps = self._beside_unknown(goal)
             fit = fit_rule(self._regions, goal, progress)
             return Solution(fit, self._tallies, unknown_steps=steps)
-        on_score = self._shared(self._tallies, goal)
         if self._people is None or self._search is None:
-            return on_score
-        index = self._search.index(goal)
-        on_index = self._shared(self._people.tallies(self._search.scores(index)), goal, index)
-        better = on_index.fit.loss < on_score.fit.loss - 1e-9 * sum(goal.costs)
-        return on_index if better else on_score
+            return self._shared(self._tallies, goal)
+        found = []
+        with suppress(NeedsChance):
+            found.append(self._shared(self._tallies, goal))
+        for kept in _ROOM_KEPT if goal.limits and not goal.randomize else (1.0,):
+            index = self._search.index(_tightened(goal, kept))
+            tallies = self._people.tallies(self._search.scores(index))
+            with suppress(NeedsChance):
+                found.append(self._shared(tallies, goal, index))
+        if not found:
+            raise NeedsChance(proven=False)
+        return found[first_least([each.fit.loss for each in found], 1e-9 * sum(goal.costs))]
+
+    def solve(self, goal: Goal, confidence: float | None) -> Solution:
+        """The `best` rule, or the `guaranteed` one where there is something to guarantee."""
+        best = self.best(goal)
+        if confidence is None or not goal.limits or len(self._tallies) < 2:
+            return best
+        return self.guaranteed(goal, confidence, best)
 
     def guaranteed(self, goal: Goal, confidence: float, best: Solution) -> Solution:
         """A rule that meets the goal's limits in the population, with this probability.
@@ -118,16 +142,29 @@ class RuleFamily:
         unknown, narrow = self._unknown, index is not None or bands is not None
         if index is not None and (people := self._unknown_people) is not None:
             (unknown,) = people.tallies(index(people.features))
-        fit = fit_mixture(tallies, goal, shared=True, bands=bands, narrow=narrow, unknown=unknown)
+        try:
+            fit = fit_mixture(
+                tallies, goal, shared=True, bands=bands, narrow=narrow, unknown=unknown
+            )
+        except NeedsChance:
+            # Another index might have a cut that works.
+            raise NeedsChance(proven=index is None) from None
         return Solution(fit, tallies, index, bands, fit.rule[0])
 
     def _beside_unknown(self, goal: Goal) -> tuple[Goal, Steps | None]:
         """The goal of the known groups, and the steps of the others.
 
         The common steps keep everyone within the capacity, so they leave the groups a share of it
-        that can be met.
+        that can be met, at least with chance.
         """
         if self._unknown is None:
             return goal, None
         steps = self.common_steps(goal)
         return beside_unknown(goal, self._tallies, self._unknown, steps), steps
+
+
+def _tightened(goal: Goal, kept: float) -> Goal:
+    """The goal with this share of the room that its tolerance and impact ratio leave."""
+    ratio = goal.min_impact_ratio
+    ratio += (1 - kept) * (1 - ratio) if ratio else 0.0
+    return replace(goal, tolerance=kept * goal.tolerance, min_impact_ratio=ratio)

@@ -10,7 +10,6 @@ from app.core.rules.goal import Goal
 from app.core.rules.mixture import between
 from app.core.rules.ties import ROUNDING
 from app.core.stats.counts import ScoreCounts, count_at_thresholds, unlabelled_parts
-from app.core.types import Floats
 
 _COARSE = 1_000
 
@@ -30,7 +29,7 @@ def best_threshold(tallies: Sequence[ScoreCounts], goal: Goal) -> float:
     """
     low, high = _promising(tallies, goal)
     cuts = Cuts([_within(tally, low, high) for tally in tallies], range(len(tallies)))
-    excess = _excess(cuts.people / cuts.people[-1], goal)
+    excess = goal.outside_capacity(cuts.people / cuts.people[-1])
     # Outside the range people have been moved, so an inner cut there is not a real one.
     excess[1:-1][(cuts.scores[:-1] < low) | (cuts.scores[1:] >= high)] = np.inf
     cut = cuts.cheapest(goal, excess <= excess.min() + ROUNDING)
@@ -38,10 +37,6 @@ def best_threshold(tallies: Sequence[ScoreCounts], goal: Goal) -> float:
         parts = [*tallies, *unlabelled_parts(tallies)]
         return min(float(p.scores[0]) for p in parts if len(p.scores)) if cut else np.inf
     return between(float(cuts.scores[cut]), float(cuts.scores[cut - 1]))
-
-
-def _excess(shares: Floats, goal: Goal) -> Floats:
-    return np.abs(shares - np.clip(shares, *goal.capacity))
 
 
 def _promising(tallies: Sequence[ScoreCounts], goal: Goal) -> tuple[float, float]:
@@ -57,7 +52,7 @@ def _promising(tallies: Sequence[ScoreCounts], goal: Goal) -> tuple[float, float
     )
     counts = count_at_thresholds(list(tallies), grid).pooled()
     shares, tp, fp = (counts.all_selected / counts.everyone)[0], counts.tp[0], counts.fp[0]
-    best = goal.regret(tp + fp, tp)[_excess(shares, goal) == 0].min(initial=np.inf)
+    best = goal.regret(tp + fp, tp)[goal.outside_capacity(shares) == 0].min(initial=np.inf)
     least, most = goal.capacity
     reachable = (shares[:-1] >= least - ROUNDING) & (shares[1:] <= most + ROUNDING)
     hopeful = goal.regret(tp[:-1] + fp[1:], tp[:-1]) <= best + ROUNDING * counts.size[0, 0]

@@ -1,11 +1,13 @@
 """Groups whose rates rest on few people, and what holding the rule to them costs the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.core.rules.best_steps import fit_rule
 from app.core.rules.check import CHECK_SLACK, Fit
+from app.core.rules.cutoff_fit import NeedsChance
 from app.core.rules.goal import Goal, is_predictive
 from app.core.rules.hull import Region
 from app.core.stats.counts import Counts
@@ -44,7 +46,10 @@ def costly_small_groups(
         return []
 
     def cost_to_large(also: list[int]) -> float:
-        refit = fit_rule([regions[g] for g in large + also], goal)
+        try:
+            refit = fit_rule([regions[g] for g in large + also], goal)
+        except NeedsChance:
+            refit = fit_rule([regions[g] for g in large + also], replace(goal, randomize=True))
         return float(_group_costs(refit, goal)[: len(large)].sum())
 
     total = fit.outcome.counts.size.sum()

@@ -27,8 +27,7 @@ def test_a_fit_lists_its_thresholds_in_full_and_reports_its_validation(run):
     data = {"data": {"columns": columns}, "validation_data": {"columns": other}}
     page = report(run, "fit", request | data)
     cut = page.result["rule"]["groups"][0]["steps"][1]["at_least"]
-    assert ["a", f"Score below {cut}", "never"] in page.rows
-    assert ["a", f"Score at least {cut}", "always"] in page.rows
+    assert ["a", f"Score at least {cut}"] in page.rows
     assert "the share of wrong decisions is 50.0%" in page.sections["finding"]
     assert page.lead.startswith("The rule does not hold on the validation rows")
     assert "exceeds the tolerance by more than chance" in page.lead
@@ -58,8 +57,7 @@ def test_a_rule_on_a_low_score_is_listed_by_its_thresholds(run):
     columns = {"g": ["a"] * 2, "s": [1, 2], "y": [1, 0]}
     request = {"data": {"columns": columns}, "group_columns": ["g"], "label_column": "y"}
     page = report(run, "fit", request | {"score_column": "s", "score_direction": "lower"})
-    assert ["a", "Score at most 1.5", "always"] in page.rows
-    assert ["a", "Score above 1.5", "never"] in page.rows
+    assert ["a", "Score at most 1.5"] in page.rows
 
 
 def test_a_rule_that_selects_almost_nobody_says_so(run):

@@ -119,12 +119,12 @@ def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes 
         finding=f"The rule says yes to {words.count(int(decisions['decision'].sum()))} of "
         f"{words.counted(len(decisions), 'person', 'people')}.",
         details=("A yes is bad for the person. " if decider.favorable == "no" else "")
-        + f"Chance settled {words.count(int(chance))} of the decisions. In the downloads, 1 is yes "
-        "and 0 is no. The same person always gets the same decision from this rule."
-        + (" The monitor has recorded these decisions." if watched else ""),
+        + f"Chance settled {words.count(int(chance)) if chance else 'none'} of the decisions. In "
+        "the downloads, 1 is yes and 0 is no. The same person always gets the same decision from "
+        "this rule." + (" The monitor has recorded these decisions." if watched else ""),
         warnings=context.warnings,
         steps=[Step("See the monitor", f"monitors/{watched}")] if watched else [],
-        headers=["Id", "Chance of a yes", "Decision"],
+        headers=["Id" if request.id_column else "Row", "Chance of a yes", "Decision"],
         rows=[
             (
                 words.person(row["id"], row.get("carried")),

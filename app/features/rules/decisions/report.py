@@ -1,7 +1,6 @@
 """A stored rule in plain words. It leaves out the salt, with which one could pick an id."""
 
 from datetime import UTC, datetime
-from itertools import groupby
 
 import numpy as np
 
@@ -77,10 +76,10 @@ def page(context: Context, rule_id: str) -> bytes:
 
 def _in_words(rule: Rule) -> list[str]:
     """A paragraph for each group, where there are few enough to read."""
-    groups = [(name, list(own)) for name, own in groupby(steps.bands(rule), lambda b: b.group)]
-    if len(groups) > _MOST_SPELLED_OUT or any(len(own) > _MOST_BANDS for _, own in groups):
-        return ["The table below gives each step, and its chance of selection."]
-    return [f"{name}. {' '.join(map(_sentence, own))}" for name, own in groups]
+    groups = steps.bands(rule)
+    if len(groups) > _MOST_SPELLED_OUT or any(len(own) > _MOST_BANDS for own in groups):
+        return ["The table below says who is selected."]
+    return [f"{own[0].group}. {' '.join(map(_sentence, own))}" for own in groups]
 
 
 def _sentence(band: steps.Band) -> str:
@@ -106,8 +105,8 @@ def _readings(rule: Rule) -> list[str]:
 
 
 def _draws(rule: Rule) -> str:
-    if all(band.probability in (0, 1) for band in steps.bands(rule)):
-        return "Nothing is left to chance."
+    if not rule.draws:
+        return "Nothing is left to chance, so the rule needs no ids."
     return (
         "A draw is fixed by the person's id, so one person always gets the same answer, while two "
         "who look the same to the rule can get different ones."
@@ -129,7 +128,7 @@ def _purpose(rule: Rule) -> str:
 
 
 def _warnings(rule: Rule) -> list[Notice]:
-    if len(chances := {band.probability for band in steps.bands(rule)}) == 1:
+    if len(chances := {band.probability for own in steps.bands(rule) for band in own}) == 1:
         chance = words.percent(*chances)
         message = f"The rule gives everyone the same chance, {chance}, whatever their data."
         return [Notice.of(Code.CONSTANT_RULE, message)]

@@ -24,7 +24,7 @@ def find(request: FitRequest, result: FitResult) -> Finding:
     paragraphs = [
         [good_outcome(request)],
         [*_price(request, result, loss), *_others(request, result, loss)],
-        [*_selected(result), *sentences.limits(request), *_impact(result), _chance(result)],
+        [*_selected(result), *sentences.limits(request), *_impact(result), _chance(result, loss)],
         [*_guarantee(result, loss), *_validation(request, result, loss)],
         [sentences.inputs(rule)] if rule.steps is not None else [],
         [sentences.INDEX, *sentences.proxies(result.proxies)] if rule.index else [],
@@ -82,6 +82,9 @@ def _flaw(request: FitRequest, result: FitResult) -> str:
             f"selects {words.percent(held.selection_rate.value)} of the validation rows, which is "
             "outside its limit by more than chance explains"
         )
+    price = result.without_chance
+    if price and (poor := sentences.flaw_without_chance(price, result.selection_rate)):
+        return poor + sentences.better_tolerance(price.better_tolerance)
     if Code.NO_BETTER_THAN_CONSTANT not in codes or sentences.lacks_labels(result):
         return ""
     same = "answer" if request.selection_rate is None else "chance"
@@ -196,7 +199,12 @@ def _unknown(result: FitResult) -> list[str]:
     ]
 
 
-def _chance(result: FitResult) -> str:
+def _chance(result: FitResult, loss: Loss) -> str:
+    if (price := result.without_chance) is not None:
+        if sentences.lacks_labels(result):
+            return "Nothing is left to chance."
+        cost = sentences.cost_without_chance(price, result.expected_loss, loss)
+        return f"Nothing is left to chance. {cost}"
     if result.randomized_share == 0:
         return "On the fitted rows, the rule leaves nobody's decision to chance."
     return (

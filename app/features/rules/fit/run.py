@@ -1,12 +1,12 @@
 """The fit job: the rule of least loss that meets a criterion."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from app.core.rules.check import Fit
 from app.core.rules.hull import Region
-from app.core.rules.predictive_fit import GroupConflict
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
 from app.core.stats.missing_labels import hidden
@@ -15,7 +15,7 @@ from app.features.rates.measures import describe_rates, impact_of, number_or_non
 from app.features.rules.fit import document, rule_warnings
 from app.features.rules.fit.schemas import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
 from app.features.rules.fit.validation import validate
-from app.features.rules.shared import assessment, fit_warnings, rules
+from app.features.rules.shared import assessment, fit_warnings, rules, without_chance
 from app.features.rules.shared.tallied import selected_share
 from app.features.rules.shared.training import Training, prepare
 from app.inputs.schemas import Rates
@@ -26,11 +26,11 @@ def run(request: FitRequest, context: Context) -> FitResult:
     salt = document.choose_salt(request.salt_from, context)
     training = prepare(request, context)
     goal = replace(training.goal, tolerance=request.tolerance)
-    try:
-        progress = stage(context.progress, 0.3, 0.8)
-        solution, guarantee = assessment.solve(training, goal, request, context, progress)
-    except GroupConflict as conflict:
-        raise training.infeasible(conflict, request.tolerance, "/tolerance") from None
+    progress = stage(context.progress, 0.3, 0.8)
+    solution, guarantee = assessment.solve(training, goal, request, context, "tolerance", progress)
+    refit, constant = partial(training.fit, guarantee=request.guarantee), training.constant_loss
+    price = without_chance.cost(solution.fit, goal, refit, constant)
+    without_chance.advise(price, solution.fit, goal, refit, constant, context)
     context.progress(0.8)
     rule = context.save(rules.DOCUMENTS, document.write_rule(solution, salt, training, request))
     assert rule.id is not None
@@ -63,8 +63,9 @@ def run(request: FitRequest, context: Context) -> FitResult:
         ),
         min_impact_ratio=assessment.lowest_ratio(found.outcome.counts, request.favorable),
         single_threshold=assessment.single_threshold(training, request),
-        group_aware=assessment.group_aware(training, goal, request, guaranteed=bool(guarantee)),
+        group_aware=assessment.group_aware(training, goal, request),
         guarantee=guarantee,
+        without_chance=price,
         proxies=proxies,
         warnings=context.warnings,
         provenance=context.provenance(),

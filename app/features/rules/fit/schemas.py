@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from app.features.rules.shared.schemas.assessment import Alternative, Guarantee
+from app.features.rules.shared.schemas.assessment import Alternative, Guarantee, WithoutChance
 from app.features.rules.shared.schemas.fits import NO_PROOF, TrainingRequest, TrainingResult
 from app.features.rules.shared.schemas.rules import Rule, Share
 from app.features.rules.shared.schemas.validation import Validation
@@ -98,3 +98,5 @@ class FitResult(TrainingResult):
     """Beside a blind rule: the best one on the score and the group, under the same request."""
     guarantee: Guarantee | None = None
     """Null unless one was asked for, and there is something to guarantee."""
+    without_chance: WithoutChance | None = None
+    """What `randomize` false cost. Null where chance is allowed."""

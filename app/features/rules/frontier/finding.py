@@ -33,6 +33,10 @@ def _headline(
 ) -> str:
     held = sentences.held_limits(request, tightest.tolerance)
     free, own = loss(result.unconstrained_loss), loss(tightest.expected_loss)
+    if held and (poor := _flaw(tightest)):
+        sound = (p.tolerance for p in result.points if p.gap is not None and not _flaw(p))
+        better = sentences.better_tolerance(min(sound, default=None))
+        return f"At the tightest tolerance, the rule {poor}{better}."
     if sentences.lacks_labels(result):
         return sentences.unknown_cost(result, "A rule can meet the limits on these rows")
     if not held:
@@ -52,15 +56,22 @@ def _headline(
     return words.headline(*(f"On the fitted rows, holding {each} {effect}." for each in limits))
 
 
+def _flaw(point: FrontierPoint) -> str:
+    return sentences.flaw_without_chance(point.without_chance, point.selection_rate)
+
+
 def _price(
     request: FrontierRequest, result: FrontierResult, tightest: FrontierPoint, loss: Loss
 ) -> list[str]:
     said = [] if result.criterion == "none" else [sentences.gap_meaning(result.criterion)]
-    said.append(f"The tightest rule decides {words.percent(tightest.randomized_share)} by lot.")
+    drawn = words.percent(tightest.randomized_share) if request.randomize else "nobody"
+    said.append(f"The tightest rule decides {drawn} by lot.")
     if sentences.lacks_labels(result):
         return said
     extra_loss = (tightest.expected_loss or 0) - result.unconstrained_loss
     said.append(f"It {loss.price(extra_loss, tightest.extra_mistakes)}.")
+    if price := tightest.without_chance:
+        said.append(sentences.cost_without_chance(price, tightest.expected_loss or 0, loss))
     return said + sentences.single_threshold(request, result, loss)
 
 

@@ -77,8 +77,13 @@ def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> T
             "no rule" if point.gap is None else words.points_within(point.gap, point.tolerance)
         ),
         loss.heading: lambda point: loss(point.expected_loss),
-        "Decided by a draw": lambda point: words.percent(point.randomized_share),
     }
+    if any(point.without_chance for point in points):
+        columns[f"{loss.heading} if chance is allowed"] = lambda p: loss(
+            None if p.without_chance is None else (p.expected_loss or 0) - p.without_chance.cost
+        )
+    else:
+        columns["Decided by a draw"] = lambda point: words.percent(point.randomized_share)
     if any(point.min_impact_ratio is not None for point in points):
         columns["Lowest impact ratio"] = lambda point: ratio(point.min_impact_ratio)
     if any(point.selection_rate is not None for point in points):

@@ -1,14 +1,15 @@
 """The frontier job: the least loss at each of several tolerances, from one set of hulls."""
 
 from dataclasses import replace
+from functools import partial
 
+from app.core.errors import Infeasible
 from app.core.rules.goal import Goal
-from app.core.rules.predictive_fit import GroupConflict
 from app.core.rules.rule_family import Solution
 from app.core.warnings import Code
 from app.features.rates.measures import describe_gap
 from app.features.rules.frontier.schemas import FrontierPoint, FrontierRequest, FrontierResult
-from app.features.rules.shared import assessment, fit_warnings
+from app.features.rules.shared import assessment, fit_warnings, without_chance
 from app.features.rules.shared.schemas.fits import NO_PROOF
 from app.features.rules.shared.tallied import selected_share
 from app.features.rules.shared.training import Training, prepare
@@ -20,24 +21,27 @@ def run(request: FrontierRequest, context: Context) -> FrontierResult:
     tolerances = sorted(set(request.tolerances), reverse=True)
     points: dict[float, FrontierPoint] = {}
     smallest_tolerance, tightest, uses_features = None, None, False
+    refit = partial(training.fit, guarantee=request.guarantee)
     for tolerance in tolerances:
         if request.lacks_room(tolerance):
             context.warn(Code.INFEASIBLE_TOLERANCE, f"A {NO_PROOF}.")
             break
         goal = replace(training.goal, tolerance=tolerance)
         try:
-            solution, guarantee = assessment.solve(training, goal, request, context)
-        except GroupConflict as conflict:
-            problem = training.infeasible(conflict, tolerance, "/tolerances")
+            solution, guarantee = assessment.solve(training, goal, request, context, "tolerances")
+        except Infeasible as problem:
             if not points:
-                raise problem from None
+                raise
             context.warn(Code.INFEASIBLE_TOLERANCE, problem.detail)
-            smallest_tolerance = conflict.smallest_tolerance
+            smallest_tolerance = problem.members["smallest_tolerance"]
             break  # The tolerances that remain are tighter still.
         fit_warnings.warn_about_search(solution, goal, training, context)
         tightest, uses_features = solution.fit, uses_features or solution.uses_features
         points[tolerance] = _describe_point(solution, goal, training, request)
         points[tolerance].guarantee = guarantee
+        points[tolerance].without_chance = without_chance.cost(
+            solution.fit, goal, refit, training.constant_loss
+        )
         context.progress(0.3 + 0.7 * len(points) / len(tolerances))
     assert tightest is not None
     fit_warnings.warn_if_mostly_by_lot(tightest, context)

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.features.rules.shared.schemas.assessment import Guarantee
+from app.features.rules.shared.schemas.assessment import Guarantee, WithoutChance
 from app.features.rules.shared.schemas.fits import NO_GAP, NO_PROOF, TrainingRequest, TrainingResult
 from app.features.rules.shared.schemas.rules import Share
 from app.inputs.schemas import (
@@ -65,6 +65,8 @@ class FrontierPoint(Schema):
     """The share of all people that the rule selects."""
     guarantee: Guarantee | None = None
     """As in a fit."""
+    without_chance: WithoutChance | None = None
+    """What `randomize` false cost at this tolerance. Null where chance is allowed."""
 
 
 class FrontierResult(TrainingResult):

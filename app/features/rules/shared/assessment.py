@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from app.core.rules.cutoff_fit import NeedsChance
 from app.core.rules.goal import Goal
 from app.core.rules.guarantee import gap_bound, impact_bound, shortfall
+from app.core.rules.predictive_fit import GroupConflict
 from app.core.rules.proxy_features import find_proxies
 from app.core.rules.rule_family import RuleFamily, Solution
 from app.core.rules.single_threshold import best_threshold, with_unknown_group
@@ -18,7 +21,9 @@ from app.core.text import name_group, points
 from app.core.types import Progress, no_progress
 from app.core.warnings import Code
 from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, impact_of, number_or_none
+from app.features.rules.shared import without_chance
 from app.features.rules.shared.schemas.assessment import (
+    DEAR,
     Alternative,
     FeatureStrength,
     Guarantee,
@@ -31,18 +36,31 @@ from app.features.rules.shared.training import Training
 from app.inputs.schemas import Estimate, Favorable
 from app.services.context import Context
 
-DEAR_GUARANTEE = 0.2
-"""A guarantee has too few rows if it takes this share of a rule's gain over a lottery."""
-
 
 def solve(
     training: Training,
     goal: Goal,
     request: TrainingRequest,
     context: Context,
+    field: str,
     progress: Progress = no_progress,
 ) -> tuple[Solution, Guarantee | None]:
-    """The rule that the request asks for at this goal, and what is guaranteed of it."""
+    """The rule that the request asks for at this goal, and what is guaranteed of it.
+
+    Where there is none, `Infeasible` points at the `field` that gave the tolerance.
+    """
+    try:
+        return _solve(training, goal, request, context, progress)
+    except GroupConflict as conflict:
+        raise training.infeasible(conflict, goal.tolerance, f"/{field}") from None
+    except NeedsChance as failure:
+        fit = partial(training.fit, guarantee=request.guarantee)
+        raise without_chance.refusal(failure, goal, fit, field) from None
+
+
+def _solve(
+    training: Training, goal: Goal, request: TrainingRequest, context: Context, progress: Progress
+) -> tuple[Solution, Guarantee | None]:
     best = training.family.best(goal, progress)
     if request.guarantee is None or not goal.limits or len(training.groups) < 2:
         return best, None
@@ -60,11 +78,11 @@ def solve(
         rows_needed=None,
     )
     gain = training.constant_loss - best.fit.loss
-    if gain > 1e-9 * sum(goal.costs) and cost > DEAR_GUARANTEE * gain:
+    if gain > 1e-9 * sum(goal.costs) and cost > DEAR * gain:
         factor, group = shortfall(best.fit.outcome.counts, goal, bands)
         if factor <= 1 or not request.uses_group:
             # Equal rates are then dear in themselves, and the cost falls with the bands' width.
-            factor = max(factor, (cost / (DEAR_GUARANTEE * gain)) ** 2)
+            factor = max(factor, (cost / (DEAR * gain)) ** 2)
         people = float(best.fit.outcome.counts.everyone.sum())
         guarantee.rows_needed = _round_up(people * min(factor, 1e18 / people))
         within = f" within {points(goal.tolerance)}" if goal.criterion.rates else ""
@@ -119,16 +137,15 @@ def single_threshold(training: Training, request: TrainingRequest) -> SingleThre
     )
 
 
-def group_aware(
-    training: Training, goal: Goal, request: TrainingRequest, *, guaranteed: bool
-) -> Alternative | None:
+def group_aware(training: Training, goal: Goal, request: TrainingRequest) -> Alternative | None:
     if request.uses_group:
         return None
     unknown = training.fitted.unknown
     family = RuleFamily(training.regions, unknown=unknown.tallies[0] if unknown else None)
-    found = family.best(goal)
-    if guaranteed and request.guarantee is not None:
-        found = family.guaranteed(goal, request.guarantee, found)
+    try:
+        found = family.solve(goal, request.guarantee)
+    except NeedsChance:
+        return None
     others = training.fitted.unknown_counts(found)
     return _alternative(found.fit.outcome.counts, others, goal, request.favorable)
 

@@ -1,12 +1,14 @@
 """A stored rule, made ready to decide for one person in microseconds or for millions in parts."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
 
+from app.core.errors import InvalidInput
 from app.core.rules.rule import Lottery, StepIndex
 from app.core.rules.scale import FEWEST_SCORES, is_off_scale
 from app.core.text import (
@@ -50,7 +52,7 @@ class Decider:
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self.favorable = rule.favorable
+        self.favorable, self.draws = rule.favorable, rule.draws
         self._columns = rule.group_columns
         self._groups = [{c: entry.group[c] for c in self._columns} for entry in rule.groups]
         self._output = rule.output_column
@@ -88,11 +90,11 @@ class Decider:
         """
         rows = _few_rows(request.data)
         plain = self._model is None and request.monitor_id is None and not request.carry_columns
-        if rows is None or not plain:
+        if rows is None or not plain or (self.draws and request.id_column is None):
             return None
         decisions, people, scores = [], set(), []
-        for row in rows:
-            person = as_text(row.get(request.id_column))
+        for number, row in enumerate(rows, start=1):
+            person = as_text(number if request.id_column is None else row.get(request.id_column))
             steps = self._by_spelling.get(tuple([as_text(row.get(c)) for c in self._columns]))
             score = self._score(as_text(row.get(self._output)))
             if not person or steps is None or not -LARGEST <= score <= LARGEST:
@@ -115,6 +117,9 @@ class Decider:
         parts = self.decide_table(table, request.id_column, request.carry_columns)
         if request.monitor_id is None:
             return parts
+        if request.id_column is None:
+            detail = "A monitor needs `id_column`, so that it counts each person once."
+            raise InvalidInput(detail, pointer="/id_column")
         made = list(parts)
         decisions = pl.concat(part["decision"] for part in made).cast(pl.Boolean).to_numpy()
         events = EventsRequest(data=request.data, id_column=request.id_column)
@@ -122,13 +127,22 @@ class Decider:
         return iter(made)
 
     def decide_table(
-        self, table: Table, id_column: str, carry_columns: Sequence[str] = ()
+        self, table: Table, id_column: str | None, carry_columns: Sequence[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        ids = table.complete(id_column, "/id_column")
+        if id_column is None and self.draws:
+            raise InvalidInput(
+                "This rule leaves some decisions to chance, so it needs `id_column`: each person's "
+                "lasting id, which fixes their draw.",
+                pointer="/id_column",
+            )
+        ids = None if id_column is None else table.complete(id_column, "/id_column")
         places = self._locate(table)
+        if ids is None:
+            people = pl.Series(table.row_numbers()).cast(pl.String).gather
+            return self._parts(people, places, table.carried(carry_columns))
         by_chance = (self._index.probabilities > 0) & (self._index.probabilities < 1)
         _warn_about_shared_draws(ids, np.flatnonzero(by_chance[places]), table)
-        return self._parts(ids, places, table.carried(carry_columns))
+        return self._parts(partial(_people, ids), places, table.carried(carry_columns))
 
     def chances(self, table: Table) -> Floats:
         """Each row's chance of the decision 1."""
@@ -205,11 +219,11 @@ class Decider:
         table.refuse(strangest, groups < 0, reason, "/data")
 
     def _parts(
-        self, ids: Column, places: Ints, carried: pl.Series | None
+        self, ids: Callable[[Ints], pl.Series], places: Ints, carried: pl.Series | None
     ) -> Iterator[pl.DataFrame]:
         for start in range(0, len(places), _ROWS_PER_PART):
             rows = np.arange(start, min(start + _ROWS_PER_PART, len(places)))
-            people = _people(ids, rows)
+            people = ids(rows)
             probabilities = self._index.probabilities[places[rows]]
             decisions = probabilities.astype(np.int8)
             drawn = np.flatnonzero((probabilities > 0) & (probabilities < 1))

@@ -1,10 +1,12 @@
 """The warnings that fits and frontiers share."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 
 from app.core.rules.check import CHECK_SLACK, Fit
+from app.core.rules.cutoff_fit import NeedsChance
 from app.core.rules.goal import Goal, is_predictive
 from app.core.rules.rule import differs_by_group
 from app.core.rules.rule_family import Solution
@@ -57,10 +59,12 @@ def warn_about_data(training: Training, context: Context) -> None:
 
 def warn_about_search(solution: Solution, goal: Goal, training: Training, context: Context) -> None:
     """Warnings about one tolerance's rule that a frontier gives too."""
-    if is_predictive(goal.criterion):
+    # Under a guarantee the bound is that of rules without one, and so says nothing of the search.
+    if is_predictive(goal.criterion) or not (goal.randomize or solution.bands):
         _warn_if_unproven(solution.fit, goal, context)
     if goal.criterion.rates and goal.min_impact_ratio:
-        _warn_if_limits_conflict(solution, goal, training, context)
+        with suppress(NeedsChance):
+            _warn_if_limits_conflict(solution, goal, training, context)
     if differs_by_group(solution.fit.rule):
         context.warn(
             Code.USES_PROTECTED_GROUP,

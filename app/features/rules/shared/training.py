@@ -9,6 +9,7 @@ import numpy as np
 from app.core.errors import Infeasible, InvalidInput
 from app.core.rules.best_steps import constant_loss, count_everyone, without_fairness
 from app.core.rules.check import Fit
+from app.core.rules.cutoff_fit import NeedsChance
 from app.core.rules.goal import ANY_SHARE, Goal, is_predictive
 from app.core.rules.hull import Region, prediction_region, score_region
 from app.core.rules.predictive_fit import GroupConflict
@@ -19,7 +20,7 @@ from app.core.stats.criteria import CRITERIA
 from app.core.stats.holdout import hold_out_people, hold_out_rows
 from app.core.text import name_group, name_groups, points
 from app.features.rates.measures import needs_labels
-from app.features.rules.shared import rule_features
+from app.features.rules.shared import rule_features, without_chance
 from app.features.rules.shared.schemas.fits import Capacity, TrainingRequest
 from app.features.rules.shared.tallied import Tallied, read_unknown, tally
 from app.inputs.sample import Sample, read_more, read_sample
@@ -56,6 +57,9 @@ class Training:
     def small_groups(self) -> list[int]:
         counts = self.fitted.as_evidence(self.unconstrained.outcome.counts)
         return small_groups(counts, self.goal.criterion)
+
+    def fit(self, goal: Goal, guarantee: float | None) -> Fit:
+        return self.family.solve(goal, guarantee).fit
 
     def extra_mistakes(self, fit: Fit) -> float:
         """The share of wrong decisions under a rule, less that under the unconstrained one."""
@@ -129,7 +133,10 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
         unknown_people=fitted.unknown.people if fitted.unknown else None,
         seed=request.seed,
     )
-    unconstrained = family.best(without_fairness(goal)).fit
+    try:
+        unconstrained = family.best(without_fairness(goal)).fit
+    except NeedsChance as failure:
+        raise without_chance.beyond_capacity(failure, without_fairness(goal)) from None
     context.progress(0.3)
     return Training(
         groups, *negatives, fitted, held, regions, goal, unconstrained, family, features
@@ -146,6 +153,7 @@ def _goal(request: TrainingRequest) -> Goal:
         capacity=(capacity.min, capacity.max),
         min_impact_ratio=request.min_impact_ratio or 0.0,
         yes_is_good=request.favorable == "yes",
+        randomize=request.randomize,
     )
 
 

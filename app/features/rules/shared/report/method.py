@@ -29,14 +29,18 @@ def method(request: TrainingRequest, result: TrainingResult) -> list[str]:
     if not request.uses_group:
         inputs = f"their score or prediction{' and features' if request.feature_columns else ''}"
         searched = "The rules searched are mixtures of thresholds that all groups share."
+    gives, drawn = "a chance of selection", "Rates are expectations over the rule's draws, and the"
+    if not request.randomize:
+        gives, drawn = "a decision", "The"
+        whose = "for each group" if request.uses_group else "that all groups share"
+        searched = f"The rules searched have one cut-off {whose}, and leave nothing to chance."
     return [
         f"{asks} {rates.SELECTED}",
-        f"A rule gives each person a chance of selection that depends on {inputs}. It is fitted "
+        f"A rule gives each person {gives} that depends on {inputs}. It is fitted "
         "for the least cost of mistakes, where selecting someone "
         f"whose outcome was no costs {words.exact(request.costs.false_positive)} and passing over "
         f"someone whose outcome was yes costs {words.exact(request.costs.false_negative)}. "
-        f"{searched} Rates are expectations over the rule's draws, and the recorded outcomes are "
-        "taken as true.",
+        f"{searched} {drawn} recorded outcomes are taken as true.",
         *([_GUARANTEE] if request.guarantee and (names or request.min_impact_ratio) else []),
         f"A rule uses a person's group to decide about them. {GROUP_USE}"
         if request.uses_group

@@ -6,7 +6,12 @@ from app.core.warnings import Code
 from app.features.rates.measures import needs_labels
 from app.features.rates.report import estimates, sentences
 from app.features.rules.shared.report.loss import Loss
-from app.features.rules.shared.schemas.assessment import Guarantee, ProxyStrength
+from app.features.rules.shared.schemas.assessment import (
+    DEAR,
+    Guarantee,
+    ProxyStrength,
+    WithoutChance,
+)
 from app.features.rules.shared.schemas.fits import TrainingRequest, TrainingResult
 from app.features.rules.shared.schemas.rules import Rule
 from app.inputs.schemas import Estimate, Gap
@@ -114,9 +119,10 @@ def limits(request: TrainingRequest) -> list[str]:
         share = f"between {least} and {most}"
         if capacity.min in (0, capacity.max) or capacity.max == 1:
             share = f"at least {least}" if capacity.min else f"at most {most}"
+        holds = "is an expectation" if request.randomize else "holds"
         sentences.append(
-            f"A rule must select {most if least == most else share} of people. That is an "
-            "expectation on the fitted rows, so the number selected from a new batch will vary."
+            f"A rule must select {most if least == most else share} of people. That {holds} "
+            "on the fitted rows, so the number selected from a new batch will vary."
         )
     if request.min_impact_ratio:
         times = f"{words.exact(request.min_impact_ratio)} times as often as any other"
@@ -173,6 +179,39 @@ def guarantee_cost(guarantee: Guarantee, expected_loss: float, loss: Loss) -> st
         f"The guarantee {cost}. It assumes that the rows are independent draws from the people "
         "whom the rule will meet, and that the score was built without these rows."
     )
+
+
+def flaw_without_chance(price: WithoutChance | None, selected: float | None) -> str:
+    """What makes a rule without chance a poor one, to follow "the rule ". It may be empty."""
+    if price is None or selected is None:
+        return ""
+    if min(selected, 1 - selected) <= words.ROUNDING:
+        whom = "everybody" if selected > 0.5 else "nobody"
+        return f"selects {whom}, since nothing better was found within the limits without chance"
+    if price.gain_lost <= DEAR:
+        return ""
+    lost = words.percent(price.gain_lost)
+    return f"does without chance only by giving up {lost} of the gain over treating everyone alike"
+
+
+def cost_without_chance(price: WithoutChance, expected_loss: float, loss: Loss) -> str:
+    own, other = loss(expected_loss), loss(expected_loss - price.cost)
+    if price.cost <= words.ROUNDING:
+        return "Doing without chance costs nothing on the fitted rows."
+    cost = f"takes the {loss.noun} from {other} to {own}"
+    if own == other:
+        cost = f"leaves the {loss.noun} at about {own}"
+    return (
+        f"Doing without chance {cost}, against a rule that would decide "
+        f"{words.percent(price.randomized_share)} of people by lot."
+    )
+
+
+def better_tolerance(tolerance: float | None) -> str:
+    """To follow a `flaw_without_chance`. It may be empty."""
+    if tolerance is None:
+        return ""
+    return f"; a tolerance of {words.counted(100 * tolerance, 'point')} does much better"
 
 
 def proxies(strength: ProxyStrength | None) -> list[str]:

@@ -63,20 +63,22 @@ def _at(steps: list[Step], score: float) -> float:
     return [s.probability for s in steps if s.at_least is None or s.at_least <= score][-1]
 
 
-def bands(rule: Rule) -> list[Band]:
+def bands(rule: Rule) -> list[list[Band]]:
+    """Each group's steps in words."""
     groups = [(words.group_name(each.group), each.steps) for each in rule.groups]
     others = [("Group not known", rule.unknown_steps), (EVERYONE, rule.steps)]
-    found = []
-    for name, steps in groups + [(name, steps) for name, steps in others if steps]:
-        if _on_predictions(rule):
-            for score, who in enumerate(("Predicted no", "Predicted yes")):
-                found.append(Band(name, who, _at(steps, score)))
-            continue
-        edges = [_edge(step.at_least) for step in steps[1:] if step.at_least is not None]
-        for k, step in enumerate(steps):
-            limits = [start for start, _ in edges[k - 1 : k]] + [end for _, end in edges[k : k + 1]]
-            who = f"{_noun(rule).capitalize()} {' and '.join(limits)}"
-            found.append(Band(name, who if limits else f"Any {_noun(rule)}", step.probability))
+    return [_bands(rule, name, steps) for name, steps in [*groups, *others] if steps]
+
+
+def _bands(rule: Rule, name: str, steps: list[Step]) -> list[Band]:
+    if _on_predictions(rule):
+        predictions = enumerate(("Predicted no", "Predicted yes"))
+        return [Band(name, who, _at(steps, score)) for score, who in predictions]
+    edges, found = [_edge(step.at_least) for step in steps[1:] if step.at_least is not None], []
+    for k, step in enumerate(steps):
+        limits = [start for start, _ in edges[k - 1 : k]] + [end for _, end in edges[k : k + 1]]
+        who = f"{_noun(rule).capitalize()} {' and '.join(limits)}"
+        found.append(Band(name, who if limits else f"Any {_noun(rule)}", step.probability))
     return found
 
 
@@ -99,9 +101,25 @@ def _decision(band: Band) -> str:
 
 def step_table(rule: Rule) -> Table:
     header = words.group_header(rule.groups[0].group) if rule.groups else "Group"
+    if not rule.draws:
+        return _cutoff_table(rule, header)
     columns: Columns[Band] = {
         header: lambda band: band.group,
         "Who": lambda band: band.who,
         "Selected": _decision,
     }
-    return tabulate("The rule, step by step", bands(rule), columns, text_columns=2)
+    rows = [band for own in bands(rule) for band in own]
+    return tabulate("The rule, step by step", rows, columns, text_columns=2)
+
+
+def _cutoff_table(rule: Rule, header: str) -> Table:
+    """One row for each group of a rule that leaves nothing to chance."""
+
+    def selected(own: list[Band]) -> str:
+        if all(band.probability for band in own):
+            return "Everybody"
+        return "; ".join(band.who for band in own if band.probability) or "Nobody"
+
+    columns: Columns[list[Band]] = {header: lambda own: own[0].group, "Who is selected": selected}
+    caption = "Nobody else is selected, and nothing is left to chance."
+    return tabulate("The cut-offs", bands(rule), columns, caption, text_columns=2)

@@ -3,6 +3,9 @@
 from app.inputs.schemas import Estimate
 from app.schemas.common import Group, Schema
 
+DEAR = 0.2
+"""A guarantee, or doing without chance, is dear if it takes this share of a rule's gain."""
+
 
 class Alternative(Schema):
     """Another rule, on the fitted rows."""
@@ -38,6 +41,20 @@ class Guarantee(Schema):
     """The rule's loss on the fitted rows, less that of the same fit without a guarantee."""
     rows_needed: int | None
     """Where there were too few rows for a good rule: about how many would do. Otherwise null."""
+
+
+class WithoutChance(Schema):
+    """A rule that leaves nothing to chance, beside the best one that may, on the fitted rows."""
+
+    cost: float
+    """Its loss, less that of the same fit with `randomize` true."""
+    gain_lost: float
+    """`cost` as a share of what that other rule saves against `constant_loss`."""
+    randomized_share: float
+    """The share of people whom that other rule leaves to chance."""
+    better_tolerance: float | None = None
+    """In a fit whose `gain_lost` is over a fifth: a round tolerance that wins back all but a fifth
+    of that gain, if there is one."""
 
 
 class FeatureStrength(Schema):

@@ -60,6 +60,9 @@ class TrainingRequest(ClassifierRequest):
     uses_group: bool = True
     """With false, the rule decides from the score and `feature_columns` alone. Groups are needed
     to fit it, and not to decide."""
+    randomize: bool = True
+    """With false, every probability of the rule is 0 or 1, so that nobody is decided by lot. Such a
+    rule can seldom close a gap exactly, so give it a `tolerance`."""
     feature_columns: list[str] = Field(default=[], max_length=MOST_FEATURES)
     """What else a rule that does not use the group may decide from. Text is read as categories."""
     categorical_columns: list[str] = Field(default=[], max_length=MOST_FEATURES)
@@ -78,6 +81,7 @@ class TrainingRequest(ClassifierRequest):
     def _can_be_served(self) -> Self:
         asked = {
             "uses_group false": not self.uses_group,
+            "randomize false": not self.randomize,
             "selection_rate": self.selection_rate not in (None, Capacity()),
             "min_impact_ratio": bool(self.min_impact_ratio),
             "guarantee": self.guarantee is not None,
@@ -123,6 +127,8 @@ class TrainingRequest(ClassifierRequest):
                 unused["guarantee"] = f"{NO_GAP}, and there is no min_impact_ratio"
         if self.selection_rate == Capacity():
             unused["selection_rate"] = "it allows every share"
+        if not self.randomize:
+            unused["salt_from"] = "a rule without chance makes no draws"
         if self.min_impact_ratio == 0:
             unused["min_impact_ratio"] = "every rule has a ratio of 0 or more"
         return unused
@@ -137,7 +143,7 @@ class TrainingResult(ClassifierResult):
     """The confidence level of the intervals."""
     unconstrained_loss: float
     """The least loss with no criterion and no impact ratio, of a rule that sees the same columns
-    and keeps to the same `selection_rate`."""
+    and keeps to the same `selection_rate` and `randomize`."""
     constant_loss: float
     """The least loss of one chance for everyone, within `selection_rate`. Without that, it is the
     better of selecting nobody and selecting everybody."""

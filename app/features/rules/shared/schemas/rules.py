@@ -139,6 +139,12 @@ class Rule(Schema):
     def feature_columns(self) -> list[str]:
         return [] if self.index is None else [term.column for term in self.index.features]
 
+    @property
+    def draws(self) -> bool:
+        """Whether it leaves anyone's decision to chance."""
+        lists = [*(entry.steps for entry in self.groups), self.unknown_steps, self.steps]
+        return any(0 < step.probability < 1 for steps in lists for step in steps or ())
+
     @model_validator(mode="after")
     def _blind_or_by_group(self) -> Self:
         if self.steps is not None and (self.groups or self.group_columns or self.unknown_values):
@@ -189,8 +195,9 @@ class Rule(Schema):
 class DecisionsRequest(Schema):
     data: Data
     """The people, with the rule's score or prediction column, and its group or feature columns."""
-    id_column: str
-    """Each person's lasting id. It fixes their draw, so that they always get the same answer."""
+    id_column: str | None = None
+    """Each person's lasting id. It fixes their draw, so that they always get the same answer. A
+    rule that leaves nothing to chance needs none, unless a monitor records its decisions."""
     monitor_id: Id | None = None
     """A monitor that records these decisions. The data must then have its group columns too."""
     carry_columns: CarryColumns = Field(default=[])
@@ -199,7 +206,7 @@ class DecisionsRequest(Schema):
 
 class Decision(Schema):
     id: str
-    """The person's id."""
+    """The person's id, or without `id_column` the number of their row, from 1."""
     carried: Carried | None = None
     """Their cells in `carry_columns`. Absent without any."""
     probability: float
