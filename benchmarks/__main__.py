@@ -28,6 +28,7 @@ from benchmarks.cases import (
     scaling,
     selection,
     study,
+    teams,
 )
 from benchmarks.harness import Bench
 from benchmarks.report import Finding, Row, Skipped
@@ -41,6 +42,8 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "fit": classifier.fit,
     "blind-fit": rules.blind_fit,
     "cutoffs": rules.cutoffs,
+    "teams": teams.hsb2,
+    "many-teams": teams.many,
     "audit": classifier.audit,
     "controls": audits.controls,
     "subgroups": audits.subgroups,

@@ -34,9 +34,8 @@ from evenhand.results import FitResult
 GROUP = "sensitive_feature"
 
 _RULE_FIELDS = (
-    *("criterion", "tolerance", "costs", "favorable", "uses_group", "randomize"),
-    "feature_columns",
-    *("selection_rate", "min_impact_ratio", "guarantee", "missing", "unknown_values"),
+    *("criterion", "tolerance", "costs", "favorable", "uses_group", "feature_columns"),
+    *("randomize", "selection_rate", "min_impact_ratio", "guarantee", "missing", "unknown_values"),
 )
 _SECONDS_KEPT = 20
 _recent: weakref.WeakValueDictionary[int, Client] = weakref.WeakValueDictionary()

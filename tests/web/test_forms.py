@@ -91,6 +91,17 @@ def test_a_form_filled_from_a_job_gives_the_same_request(client, kind, awkward):
     assert schema.model_validate(again) == schema.model_validate(request)
 
 
+def test_a_fit_asks_whether_chance_is_acceptable_and_then_decides_without_ids(client):
+    fit = job_kinds()["fit"]
+    request = fit.example | {"favorable": "yes", "uses_group": True, "tolerance": 0.2}
+    job = client.post(fit.path, json=request, headers=WAIT).json()
+    assert visit(client, f"/ask/fit?job={job['id']}").send().errors == {"randomize": "Choose one."}
+    job = client.post(fit.path, json=request | {"randomize": False}, headers=WAIT).json()
+    file = client.post("/v1/datasets", content="gender,score\nF,0.99\nM,0.01").json()["id"]
+    page = visit(client, f"/ask/decisions?rule={job['result']['rule_id']}&file={file}").send()
+    assert not page.errors and "yes to 1 of 2 people" in page.text
+
+
 def test_an_audit_asks_what_the_data_means(client):
     rows = ["sex,result", *["F,Hired", "M,Offer", "F,Out", "Declined,Out", ",Hired"] * 4]
     file = client.post("/v1/datasets", content="\n".join(rows)).json()["id"]

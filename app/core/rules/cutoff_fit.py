@@ -1,6 +1,7 @@
 """The best rule that leaves nothing to chance: one cut for each group, or one for all."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import isqrt
 
@@ -16,10 +17,12 @@ from app.core.rules.guarantee import Bands
 from app.core.rules.ranges import RisingShares
 from app.core.rules.rule import Steps
 from app.core.rules.ties import ROUNDING, SOLVER_TOLERANCE
+from app.core.stats.counts import unlabelled_parts
 from app.core.types import Bools, Floats, Ints
 
 _MOST_CELLS = 500_000
 """Shared cuts are tried in batches, of this many cuts times groups."""
+_ROUGH_CUTS = 1_000
 _UNITS = 10**7
 """A smallest tolerance has seven decimals."""
 _ROUGHLY = 1.02
@@ -42,8 +45,24 @@ def best_cutoffs(blocks: Sequence[Cuts], goal: Goal, bands: Bands | None = None)
     limits = _in_good_outcomes(goal) if sum(len(block.members) for block in blocks) > 1 else []
     if len(blocks) == 1 and not blocks[0].reversible:
         return _shared_cut(blocks[0], goal, limits, bands)
+    cuts = [np.arange(len(block.people)) for block in blocks]
+    if len(blocks) == 2 and min(map(len, cuts)) > 4 * _ROUGH_CUTS:
+        # A rule on a few cuts rules out every cut that alone would lose more than it does.
+        with suppress(NeedsChance):
+            rough = _search(blocks, [b.spaced(_ROUGH_CUTS) for b in blocks], goal, limits, bands)
+            regrets = [block.totals(goal.regrets) for block in blocks]
+            room = rough.regret - sum(own.min() for own in regrets)
+            room += SOLVER_TOLERANCE * sum(block.people[-1] for block in blocks)
+            cuts = [np.flatnonzero(own <= own.min() + room) for own in regrets]
+    return _search(blocks, cuts, goal, limits, bands)
+
+
+def _search(
+    blocks: Sequence[Cuts], cuts: list[Ints], goal: Goal, limits: list[Limit], bands: Bands | None
+) -> Mixed:
+    """The best of each group's ascending `cuts`. A reversible block needs all of its own."""
     everyone = sum(block.people[-1] for block in blocks)
-    lists = [_list_options(block, goal, limits, bands) for block in blocks]
+    lists = [_list_options(*own, goal, limits, bands) for own in zip(blocks, cuts, strict=True)]
     names, regret, good, unlabelled, lows, highs = (
         np.concatenate(parts, axis=-1) for parts in zip(*lists, strict=True)
     )
@@ -94,16 +113,17 @@ def _in_good_outcomes(goal: Goal) -> list[Limit]:
 
 
 def _list_options(
-    block: Cuts, goal: Goal, limits: list[Limit], bands: Bands | None
+    block: Cuts, cuts: Ints, goal: Goal, limits: list[Limit], bands: Bands | None
 ) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats]:
     """A group's options from the fewest good outcomes to the most, and their columns of `Options`.
 
     They are numbered as in `option_sums`.
     """
-    cuts = len(block.people)
-    options = np.append(np.arange(cuts)[::-1], np.arange(cuts, cuts + block.reversible))
+    options = np.array([2, 1, 0, 3]) if block.reversible else cuts[::-1]
     lows, highs = limit_values(block, options, limits, bands)
-    order = (np.array([0, 1, 3, 2]) if block.reversible else np.arange(cuts))[:: -goal.good_sign]
+    order = (np.array([0, 1, 3, 2]) if block.reversible else np.arange(len(cuts)))[
+        :: -goal.good_sign
+    ]
     options = options[order]
 
     def good(selected: Floats) -> Floats:
@@ -113,7 +133,8 @@ def _list_options(
     # Counts add up exactly, where sums of regrets would drift apart and hide ties.
     tp, fp = (block.totals(prices) for prices in np.eye(3)[:2])
     regret = option_sums(block, goal.regret(tp + fp, tp))[options]
-    sums = regret, good(block.people), good(block.unlabelled())
+    unlabelled = good(block.unlabelled()) if unlabelled_parts(block.tallies) else 0 * regret
+    sums = regret, good(block.people), unlabelled
     return options, *sums, lows[:, 0, order], highs[:, 0, order]
 
 

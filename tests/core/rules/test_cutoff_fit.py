@@ -106,6 +106,13 @@ def test_the_rule_is_the_best_of_all_cutoffs_and_ties_follow_the_stated_order(gr
         check(*case(seed, groups, scores))
 
 
+@pytest.mark.slow
+def test_ruling_out_cuts_by_a_rough_rule_loses_nothing(monkeypatch):
+    monkeypatch.setattr(cutoff_fit, "_ROUGH_CUTS", 3)
+    for seed in range(30):
+        check(*case(seed, 2, 14))
+
+
 @pytest.mark.parametrize("groups", [1, 2, 3])
 def test_a_rule_on_a_prediction_may_follow_it_reverse_it_or_ignore_it(groups):
     for seed in range(40):

@@ -77,7 +77,7 @@ def test_a_rule_that_selects_nobody_says_so_and_names_a_tolerance_that_does_bett
 
 def test_a_frontier_does_not_lead_with_a_rule_that_selects_nobody_as_if_it_were_sound(run):
     page = report(run, "frontier", request(**PARITY))
-    assert "selects nobody" in page.lead and "does much better" in page.lead
+    assert "selects nobody" in page.lead and "more accurate one exists" in page.lead
     losses = [point["expected_loss"] for point in page.result["points"]]
     assert losses == sorted(losses, reverse=True)
     assert {point["randomized_share"] for point in page.result["points"]} == {0}

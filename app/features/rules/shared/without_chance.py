@@ -44,18 +44,20 @@ def advise(
     if price is None or price.gain_lost <= DEAR:
         return
     with_chance = found.loss - price.cost
-    enough, remedy = with_chance + DEAR * (constant_loss - with_chance), "Loosen the limits"
+    enough, remedy = (
+        with_chance + DEAR * (constant_loss - with_chance),
+        "Looser limits may do better",
+    )
     for tolerance in (t for t in _ROUND_TOLERANCES if goal.criterion.rates and t > goal.tolerance):
         with suppress(NeedsChance):
             if (loss := fit(replace(goal, tolerance=tolerance)).loss) <= enough:
                 price.better_tolerance = tolerance
-                remedy = f"Allow a tolerance of {tolerance:g}, for a loss of {loss:.4g}"
+                remedy = f"A tolerance of {tolerance:g} would give {loss:.4g}"
                 break
     context.warn(
         Code.COSTLY_WITHOUT_CHANCE,
         f"Without chance, the rule has a loss of {found.loss:.4g}, where one with chance has "
-        f"{with_chance:.4g} and treating everyone alike {constant_loss:.4g}. {remedy}, or set "
-        "`randomize` to true.",
+        f"{with_chance:.4g} and treating everyone alike {constant_loss:.4g}. {remedy}.",
     )
 
 

@@ -211,7 +211,8 @@ def better_tolerance(tolerance: float | None) -> str:
     """To follow a `flaw_without_chance`. It may be empty."""
     if tolerance is None:
         return ""
-    return f"; a tolerance of {words.counted(100 * tolerance, 'point')} does much better"
+    within = words.counted(round(100 * tolerance, 6), "point")
+    return f"; a much more accurate one exists at a tolerance of {within}"
 
 
 def proxies(strength: ProxyStrength | None) -> list[str]:
