@@ -32,6 +32,14 @@ class _Chapter(NamedTuple):
     provenance: Facts
 
 
+class _File(NamedTuple):
+    name: str
+    sha256: str
+    about: str
+    rows: str
+    used_in: str
+
+
 def write(bundle: Bundle) -> bytes:
     """The place for the dossier's hash is left empty."""
     manifest = bundle.manifest
@@ -84,8 +92,8 @@ def _reports(numbers: list[int]) -> str:
     return f"Reports {', '.join(others)} and {last}" if others else f"Report {last}"
 
 
-def _data(manifest: Manifest) -> Iterator[tuple[str, Facts]]:
-    """Each file's name and facts, once for each way in which it was read."""
+def _data(manifest: Manifest) -> Iterator[_File]:
+    """Each file, once for each way in which it was read."""
     makers = {id_: job for job in manifest.jobs for id_ in job.made}
     uses: dict[tuple[str, str], list[tuple[CopiedJob, DataUsed]]] = defaultdict(list)
     for job in manifest.jobs:
@@ -95,14 +103,14 @@ def _data(manifest: Manifest) -> Iterator[tuple[str, Facts]]:
         used, readers = found[0][1], {job.id for job, _ in found}
         numbers = [n for n, id_ in enumerate(manifest.job_ids, 1) if id_ in readers]
         maker = makers.get(used.dataset_id or "")
-        facts = [
-            ("SHA-256", sha256),
-            ("Rows", "" if used.rows is None else words.count(used.rows)),
-            ("Made by", title(manifest, maker)) if maker else ("Read with", reading),
-            ("Used in", _reports(numbers) if numbers else "An earlier job"),
-        ]
         unnamed = "A file since deleted" if used.dataset_id else "Rows given in a request"
-        yield words.name(used.name or unnamed), [fact for fact in facts if fact[1]]
+        yield _File(
+            words.name(used.name or unnamed),
+            sha256,
+            f"Made by: {title(manifest, maker)}" if maker else reading,
+            words.ABSENT if used.rows is None else words.count(used.rows),
+            _reports(numbers) if numbers else "An earlier job",
+        )
 
 
 def _reading(used: DataUsed) -> str:

@@ -2,17 +2,28 @@
 
 import copy
 import json
+import re
 from typing import Any
 
 import pytest
 
 from app.catalog import job_kinds
+from app.features.dossiers import copies
+from app.features.dossiers.bundle import result_file
 from app.features.dossiers.withholding import withhold
 from app.jobs.inputs import data_in, locate
 from app.schemas.common import Carried, Data, Schema
 from app.schemas.parsing import parse
+from app.services.context import Context
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.migrate import upgrade
+from app.storage.owned import JOBS
 from tests.features.dossiers.bundles import job, make, verify, write_json
+from tests.promises.freeze import KEYS, RELEASES
+from tests.promises.test_stored import restore
 from tests.reports.cases import Page
+from tests.service import ROOT
 
 SECRET = "Zebedee"
 
@@ -95,3 +106,35 @@ def test_a_later_round_keeps_no_copy_of_the_rows_that_it_inherits(run, tmp_path)
     assert SECRET.encode() not in b"".join(made.files.values())
     status, output = verify(tmp_path, made.files, write_json(tmp_path / "r.json", [first, second]))
     assert status == 0, output
+
+
+def test_a_pay_remedy_keeps_its_total_and_lists_nobody(run, tmp_path):
+    file = ROOT / "app/examples/applicants.csv"
+    request = {"value_column": "math", "group_columns": ["gender"], "control_columns": ["science"]}
+    result = run(
+        "value_audit", request | {"data": run.upload(file), "id_column": "id", "remedy": {}}
+    )
+    made = make(run, run.job_id)
+    copied = made.json(result_file(run.job_id))
+    assert result["remedy"]["adjusted_people"] and copied["remedy"] == result["remedy"]
+    assert copied["people"] == [] and b"The largest adjustments" not in made.files["report.html"]
+    assert verify(tmp_path, made.files, file)[0] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
+def test_the_jobs_of_an_earlier_release_go_into_a_dossier(release, tmp_path):
+    settings = Settings(database_url=(url := f"sqlite:///{tmp_path}/release.db"))
+    restore(release, url, tmp_path)
+    upgrade(database := Database(settings))
+    context = Context(database, settings, KEYS.partition(":")[0])
+    with database.transaction() as connection:
+        rows, _ = JOBS.page(
+            connection, context.owner, cursor=None, limit=50, equal={"status": "succeeded"}
+        )
+    body = json.dumps({"name": "Old", "job_ids": [row.id for row in rows]}).encode()
+    made = copies.read_bundle(context, copies.create(context, body)[0])
+    database.close()
+    assert made.files["report.html"].count(b"<article") == len(rows) > 2
+    for each in made.manifest.jobs:
+        assert not re.search(rb'"salt": "', made.files[result_file(each.id)])
