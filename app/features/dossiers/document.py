@@ -10,10 +10,11 @@ from app.features.dossiers.bundle import Bundle, request_file, result_file
 from app.features.dossiers.schemas import CopiedJob, Manifest
 from app.features.dossiers.withholding import with_salt
 from app.jobs.downloads import provenance_of, settings_of, typed_result
+from app.jobs.inputs import data_in
 from app.reports import words
 from app.reports.html import place_warnings, render
 from app.reports.parts import Report
-from app.schemas.common import MAX_NAME, Finding, Notice
+from app.schemas.common import MAX_NAME, Finding, Notice, in_words
 from app.schemas.inputs import DataUsed
 from app.schemas.parsing import parse
 
@@ -23,6 +24,8 @@ Facts = list[tuple[str, str]]
 class _Chapter(NamedTuple):
     name: str
     superseded: bool
+    where: str
+    """Which rows it is about, if not all. A headline alone does not say."""
     finding: Finding
     verdict: str
     report: Report
@@ -75,9 +78,11 @@ def _chapter(bundle: Bundle, job: CopiedJob) -> _Chapter:
     result = typed_result(kind.result, with_salt(stored))
     report = kind.describe(request, result)
     report.tables = [table for table in report.tables if table.rows]
+    where = getattr(data_in(request).get("/data"), "where", None) or {}
     return _Chapter(
         words.name(job.name or "", MAX_NAME),
         job.superseded,
+        words.visible(" and ".join(in_words(*each) for each in where.items())),
         result.finding or kind.find(request, result),
         stored["verdict"]["status"] if stored.get("verdict") else "",
         report,

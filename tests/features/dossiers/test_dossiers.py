@@ -44,6 +44,14 @@ def test_the_document_has_its_parts_in_order_and_each_method_once(run):
     assert "Reports 1 and 2" in page.sections["methods"]
 
 
+@pytest.mark.slow
+def test_the_first_page_says_where_a_finding_is_about_some_rows_only(run):
+    data = run.upload(ROOT / "app/examples/loans.csv") | {"where": {"age_band": ["18-29"]}}
+    request = {"data": data, "group_columns": ["gender"], "prediction_column": "approved"}
+    page = Page(make(run, job(run, "audit", request)).files["report.html"].decode())
+    assert 'rows in which "age_band" is "18-29"' in page.sections["findings"]
+
+
 def test_it_belongs_to_its_key_and_outlives_retention(tmp_path):
     own = Runner(Settings(database_url=f"sqlite:///{tmp_path}/own.db"))
     job_id = job(own, "audit", AUDIT.example)

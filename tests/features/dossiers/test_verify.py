@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import platform
 import subprocess
 import sys
 import zipfile
@@ -198,11 +199,17 @@ def test_draws_without_a_seed_and_the_rounds_after_them_are_repeated(run, tmp_pa
     assert status == 2 and f"job {lottery}, which had been deleted" in output
 
 
-def test_another_processor_agrees(ruled, tmp_path):
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names features of x86 processors")
+def test_another_processor_agrees(run, ruled, tmp_path):
     made, rule = ruled
+    blind = {"data": run.upload(LOANS), "uses_group": False, "feature_columns": ["age_band"]}
+    made = make(run, *made.manifest.job_ids, job(run, "fit", FIT | blind | {"tolerance": 0.05}))
     (path := tmp_path / "bundle.zip").write_bytes(made.pack())
     given = ["--data", LOANS, "--data", write_json(tmp_path / "rule.json", rule)]
-    older = {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+    older = {
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        "OPENBLAS_CORETYPE": "Nehalem",
+    }
     command = [sys.executable, "-m", "app.cli", "verify", path, *given]
     done = subprocess.run(command, env=os.environ | older, capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr
