@@ -156,6 +156,21 @@ def test_a_ranking_is_refilled_whatever_the_next_is_worth_and_an_optimization_is
     assert "1 place is empty" in decline(run, first, "A", request=people)[1]["finding"]["headline"]
 
 
+@pytest.mark.parametrize(
+    ("rules", "selected"),
+    [
+        ({"budget": {"column": "fee", "max": 100}}, "BCD"),
+        ({"budget": {"column": "fee", "max": 3}}, "BC"),
+        ({"limits": [{"sum": "fee", "max": 100}]}, "BCD"),
+        ({"size": {"max": 4}}, "BCDE"),
+    ],
+)
+def test_only_a_size_gives_a_ranking_more_places(run, rules, selected):
+    ranking = {"policy": {"kind": "ranking", "column": "score", "size": 3}, "declined": ["A"]}
+    assert run("waiting_list", SIX | ranking | {"constraints": rules})["selected"] == list(selected)
+    assert len(decline(run, run.job_id, "B")[1]["selected"]) == len(selected)
+
+
 def test_the_lot_and_not_the_order_of_rows_decides_a_refill(run):
     ids, added = [f"p{k}" for k in range(8)], set()
     for seed in range(6):

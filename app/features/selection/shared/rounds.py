@@ -55,15 +55,17 @@ def with_places(constraints: Constraints, terms: Terms) -> tuple[Constraints, in
     """The constraints with a limit on places, and how many must be filled if they can be.
 
     Without a size or a budget, the places are those that were offered. They are filled whatever
-    the next candidate is worth, and so are those of a ranking.
+    the next candidate is worth. So are those of a ranking, whose number only a size replaces.
     """
     if terms.places is None:
         return constraints, 0
+    is_ranking = terms.first_offers == "ranking"
     if any(
         np.isfinite(limit.high) and limit.each is None and len(limit.weights) == constraints.count
         for limit in constraints.limits
+        if limit.name == "size" or not is_ranking
     ):
-        return constraints, terms.places if terms.first_offers == "ranking" else 0
+        return constraints, terms.places if is_ranking else 0
     least = max(
         (limit.low for limit in constraints.counts if limit.name == "size"), default=-np.inf
     )

@@ -42,7 +42,7 @@ def refill_on_merit(
     if constraints is not rules:
         context.warn(
             Code.SIZE_ASSUMED,
-            f"The constraints set no size or budget, so the places are taken to be the "
+            f"The constraints set no largest size, so the places are taken to be the "
             f"{places:,} that were offered.",
         )
     constraints = keeping(constraints, start.kept[drawn.rows], start.declined[drawn.rows])
