@@ -138,6 +138,15 @@ def test_constraints_replace_only_the_fields_that_they_give(run):
     assert decline(run, second, constraints={"size": None})[1]["added"] == ["F"]
 
 
+def test_exclusions_add_up_until_they_are_lifted(run):
+    first = select(run, SIX | {"constraints": {"size": {"max": 2}, "exclude": ["A"]}})
+    second, result = decline(run, first, "B", constraints={"exclude": ["D"]})
+    assert (result["added"], result["constraints"]["exclude"]) == (["E"], ["A", "D"])
+    third, result = decline(run, second, "C", constraints={"include": ["D"]})
+    assert (result["added"], result["constraints"]["exclude"]) == (["D"], ["A"])
+    assert decline(run, third, "E", constraints={"exclude": []})[1]["added"] == ["A"]
+
+
 def test_the_next_for_a_member_is_who_would_get_their_place(run):
     target = {"kind": "targets", "targets": [{"column": "coast", "value": "yes", "count": 1}]}
     utility = {"kind": "sum", "parts": [{"utility": SCORE}, {"weight": 10, "utility": target}]}

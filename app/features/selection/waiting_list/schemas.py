@@ -29,7 +29,8 @@ class WaitingListRequest(PopulationRequest):
     draw, an assignment or the latest waiting list."""
     constraints: Constraints | None = None
     """What the new set must respect. Each field that is given replaces that of the earlier job,
-    and the others stay. Null or an empty list removes one."""
+    and the others stay. Null or an empty list removes one. Ids in `exclude` are added to the
+    earlier ones, and naming someone in `include` lifts their exclusion."""
     declined: list[Label] = Field(default=[])
     """The ids of those who have declined or withdrawn. They get no further offer, and nor do
     those who declined in the waiting lists that `policy` continues."""

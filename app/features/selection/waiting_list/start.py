@@ -78,6 +78,9 @@ def _in_force(
     alone = own.model_copy(update={"parity": None}) if terms.group_columns else own
     read = own_rules(alone, population, context).spec
     given = {name: getattr(own, name) for name in own.model_fields_set}
+    if own.exclude or "exclude" not in given:
+        standing = [id_ for id_ in inherited.exclude if id_ not in own.include]
+        given["exclude"] = list(dict.fromkeys([*standing, *own.exclude]))
     if own.quota_table:
         given |= {"quotas": read.quotas, "quota_table": None}
     rules = read_rules(inherited.model_copy(update=given), terms, population, context)
