@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.catalog import job_kinds
 from studies.worlds import controls as worlds
 from tests.features.audits.cases import data
 from tests.features.audits.test_audit_questions import tallied
@@ -198,3 +199,16 @@ def test_one_of_many_groups_does_not_make_a_headline_by_chance(run):
 def test_control_bands_is_said_to_have_no_effect(run):
     result = run("audit", OPPOSITE | {"control_bands": 4})
     assert "unused_field" in warnings(result) and "bands" not in result
+
+
+def test_a_stored_audit_with_bands_still_has_a_report_that_says_how_it_was_made(run):
+    kind, stored = job_kinds()["audit"], run("audit", OPPOSITE)
+    stored |= {"bands": [{"column": "part", "min": 0, "max": 1}], "finding": None}
+    del stored["adjusted_by"], stored["coefficients"]
+    del stored["groups"][1]["drivers"], stored["groups"][1]["adjusted"]["regression"]
+    for tally in (each for stratum in stored["strata"] for each in stratum["groups"]):
+        del tally["versus_reference"], tally["shortfall"]
+    request = kind.request.model_validate(OPPOSITE | {"control_bands": 4})
+    result = kind.result.model_validate(stored)
+    assert "no gap" in kind.find(request, result).headline
+    assert any("Run the job again" in text for text in kind.describe(request, result).method)

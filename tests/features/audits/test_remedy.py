@@ -86,7 +86,10 @@ def test_a_reference_that_is_surely_behind_is_raised_and_so_are_the_groups_behin
     [
         ({"id_column": None}, "remedy needs id_column"),
         ({"weight_column": "level"}, "no weight_column"),
-        ({"group_columns": []}, "exactly one of group_columns and group_probabilities"),
+        (
+            {"group_probabilities": {"A": "a", "B": "b"}},
+            "exactly one of group_columns and group_probabilities",
+        ),
         ({"id_column": "g"}, "is already the id of row 1"),
         ({"scale": "log"}, 'row 1: "0" is not above 0'),
     ],

@@ -22,7 +22,7 @@ class RemedySpec(Schema):
 
 
 class ValueAuditRequest(Controls, WithOutcomes, WithGroups):
-    group_columns: list[str] = Field(default_factory=list, max_length=10)
+    group_columns: list[str] = Field(default_factory=list, min_length=1, max_length=10)
     """The columns whose values form the groups. Several mean their intersections."""
     group_probabilities: dict[str, str] | None = Field(default=None, min_length=2, max_length=20)
     """In place of `group_columns`: each group's name, with the column of each person's chance of
