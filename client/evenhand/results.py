@@ -572,6 +572,7 @@ class FitResult(Result):
     min_impact_ratio: float | None
     group_aware: Alternative | None
     guarantee: Guarantee | None
+    without_chance: WithoutChance | None
 
 
 class FrontierPoint(Record):
@@ -585,6 +586,7 @@ class FrontierPoint(Record):
     validation_gap: Gap | None
     selection_rate: float | None
     guarantee: Guarantee | None
+    without_chance: WithoutChance | None
 
 
 class FrontierResult(Result):
@@ -1761,6 +1763,13 @@ class WaitingListResult(Result):
     parity_gap: float | None
     terms: Terms | None
     candidates: list[Standing]
+
+
+class WithoutChance(Record):
+    cost: float
+    gain_lost: float
+    randomized_share: float
+    better_tolerance: float | None
 
 
 class YesNoOutcome(Record):

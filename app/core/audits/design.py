@@ -84,7 +84,7 @@ class Design:
             rows = np.zeros((min(step, self.rows - start), self.width))
             for block, end in zip(self.blocks, self._ends, strict=True):
                 bounds = block.indptr[start : start + step + 1]
-                firsts = np.arange(end - block.shape[1], rows.size, self.width)
+                firsts = end - block.shape[1] + self.width * np.arange(len(rows))
                 entries = slice(bounds[0], bounds[-1])
                 places = np.repeat(firsts, np.diff(bounds)) + block.indices[entries]
                 rows.ravel()[places] = block.data[entries]

@@ -45,8 +45,8 @@ def test_a_pay_gap_can_reverse_at_equal_experience(run):
 
 
 def test_an_amount_that_is_text_is_named(run):
-    with pytest.raises(InvalidInput, match=r'Column "v", row 2: "\$5" is not a number'):
-        run("value_audit", amounts(["1", "$5", "2", "3", "4", "5"]))
+    with pytest.raises(InvalidInput, match=r'Column "v", row 2: "five" is not a number'):
+        run("value_audit", amounts(["1", "five", "2", "3", "4", "5"]))
 
 
 def test_the_example_has_a_table(run):

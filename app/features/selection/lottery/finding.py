@@ -1,6 +1,6 @@
 """What a lottery's result says."""
 
-from app.features.selection.lottery import on_merit
+from app.features.selection.lottery import finding_merit
 from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
 from app.features.selection.shared.report import lotteries
 from app.reports import words
@@ -10,7 +10,7 @@ from app.schemas.common import Finding
 def find(request: LotteryRequest, result: LotteryResult) -> Finding:
     included, excluded = len(request.constraints.include), len(request.constraints.exclude)
     if request.merit:
-        headline, reasons = on_merit.headline(result), on_merit.notes(result)
+        headline, reasons = finding_merit.headline(result), finding_merit.notes(result)
     else:
         headline = _headline(result, included, excluded)
         reasons = lotteries.reasons(result, included=included, excluded=excluded)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from app.core.selection.lottery.pressure import equal_chance
-from app.features.selection.lottery import on_merit
+from app.features.selection.lottery import report_merit
 from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
 from app.features.selection.shared.report import candidates, constraints, groups
 from app.features.selection.shared.report.lotteries import chance, open_chances
@@ -30,7 +30,7 @@ _COMMITMENT = (
 
 def describe(request: LotteryRequest, result: LotteryResult) -> Report:
     if request.merit:
-        return on_merit.describe(result, _COMMITMENT)
+        return report_merit.describe(result, _COMMITMENT)
     people = candidates.in_order(result.candidates.frame, "probability")
     included, excluded = len(request.constraints.include), len(request.constraints.exclude)
     chances = open_chances(result, included=included, excluded=excluded).tolist()
