@@ -47,7 +47,7 @@ def refill(
     free = np.flatnonzero(constraints.free)
     free = free[constraints.allows_swaps(kept, np.array([-1]), free)[0]]
     adds = level(utility.with_finite_gains().gradient(constraints.lower)[1][free], utility)
-    if not len(free) or (adds.max() < 0 and not constraints.violations(kept)):
+    if not len(free) or (adds.max() <= 0 and not constraints.violations(kept)):
         return Refill(found, tied, optimizer)
     best = free[adds == adds.max()]
     kept[best[0]] = True
@@ -109,7 +109,8 @@ def _best_replacements(
     most = level(slopes + curvature.reach * curvature.reach[inside].max(), problem.utility)
     outside = outside[np.argsort(-most[outside], kind="stable")]
     may_stay_empty = rules.allows_swaps(members, inside, np.array([-1]))[:, 0] & (not must_fill)
-    best, winners = np.where(may_stay_empty, 0.0, -np.inf), np.full(len(inside), len(p))
+    # An empty place is -1, and so wins against all who add nothing.
+    best, winners = np.where(may_stay_empty, 0.0, -np.inf), np.full(len(inside), -1)
     start = 0
     while start < len(outside):
         first = outside[start]
@@ -121,6 +122,5 @@ def _best_replacements(
         adds[~rules.allows_swaps(members, inside[rows], block)] = -np.inf
         gain, who = adds.max(axis=1), block[adds.argmax(axis=1)]
         wins = (gain > best[rows]) | ((gain == best[rows]) & (who < winners[rows]))
-        wins &= gain > -np.inf
         best[rows[wins]], winners[rows[wins]] = gain[wins], who[wins]
-    return {int(i): np.array([j]) for i, j in zip(inside, winners, strict=True) if j < len(p)}
+    return {int(i): np.array([j]) for i, j in zip(inside, winners, strict=True) if j >= 0}

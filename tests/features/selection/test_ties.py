@@ -7,6 +7,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from tests.features.selection import rounds
+
 SCORE = {"kind": "additive", "value_column": "score"}
 BALANCE = {"kind": "log_linear", "outcome_columns": ["score"]}
 PLACES = {"size": {"min": 20, "max": 20}}
@@ -118,3 +120,46 @@ def test_a_table_of_all_values_keeps_its_order_under_the_lot(run):
             "optimization", {"candidates": list("ABCDE"), "utility": utility, "seed": seed}
         )
         assert result["selected"] == [c for k, c in enumerate("ABCDE") if values.argmax() >> k & 1]
+
+
+@pytest.mark.parametrize("zeros", [1, 2, 30])
+def test_no_lot_is_held_for_a_place_that_stays_empty(run, zeros):
+    people = rounds.pool(id=[f"p{k}" for k in range(3 + zeros)], score=[5, 4, 3, *[0] * zeros])
+    for seed in range(4):
+        result = run("optimization", people | {"constraints": {"size": {"max": 4}}, "seed": seed})
+        assert result["selected"] == ["p0", "p1", "p2"] and result["tied"] == []
+    assert result["finding"]["headline"].endswith("it leaves 1 place empty.")
+    for row in run("letters", people | rounds.after(run.job_id))["letters"][3:]:
+        assert row["letter"].endswith("add nothing to those selected, so the place stayed empty.")
+
+
+@pytest.mark.parametrize("least", [0, 5])
+def test_a_large_pool_takes_no_more_who_add_nothing_than_it_must(run, least):
+    ids = [f"p{k}" for k in range(53)]
+    people = rounds.pool(id=ids, score=[5, 4, 3, *[0] * 30, *[-1] * 20])
+    result = run("optimization", people | {"constraints": {"size": {"min": least, "max": 40}}})
+    assert set(result["selected"]) == {*ids[:3], *by_lot(ids[3:33], 0)[: 2 if least else 0]}
+    assert result["tied"] == (ids[3:33] if least else [])
+
+
+@pytest.mark.parametrize("least", [0, 3])
+def test_a_freed_place_goes_to_someone_who_adds_nothing_only_if_it_must_be_filled(run, least):
+    people = rounds.pool(id=list("ABCDE"), score=[5, 4, 3, 0, 0])
+    run("optimization", people | {"constraints": {"size": {"min": least, "max": 3}}})
+    waiting = run("waiting_list", people | rounds.after(run.job_id))["waiting"]
+    result = run("waiting_list", people | rounds.after(run.job_id) | {"declined": ["A"]})
+    assert result["added"] == [each["id"] for each in waiting if "A" in each["next_for"]]
+    assert (len(result["added"]), result["tied"]) == ((1, ["D", "E"]) if least else (0, []))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", range(8))
+def test_the_tied_are_those_whom_some_seed_selects_and_another_does_not(run, case):
+    rng = np.random.default_rng(case)
+    score, cost = rng.choice([0, 0, 1, 2], 6).tolist(), rng.integers(1, 3, 6).tolist()
+    people = rounds.pool(id=list("ABCDEF"), sex=list("FFFMMM"), score=score, cost=cost)
+    rules = [{"budget": {"column": "cost", "max": 4}}, {"parity": 0}][case % 2]
+    request = people | {"group_columns": ["sex"], "constraints": rules, "stability": False}
+    results = [run("optimization", request | {"seed": seed}) for seed in range(20)]
+    sets = [set(result["selected"]) for result in results]
+    assert all(set(r["tied"]) == set.union(*sets) - set.intersection(*sets) for r in results)

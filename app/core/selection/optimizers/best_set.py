@@ -26,6 +26,7 @@ from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
 from app.core.selection.optimizers.relaxation import Relaxation, relax
 from app.core.selection.optimizers.small_teams import TeamSearch, most_added
 from app.core.selection.optimizers.solution import Solution, negligible
+from app.core.selection.utilities import Additive
 from app.core.selection.utilities.majorant import affine
 from app.core.types import Bools, Ints, Progress, no_progress, stage
 
@@ -42,7 +43,7 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
     if can_enumerate(utility, constraints) and (found := best_of_all(utility, constraints)):
         return found
     if (members := best_by_counts(problem)) is not None:
-        return proven(utility, members), None
+        return _without_idle(problem, proven(utility, members)), None
     feasible = feasible_point(constraints, whole=True) > 0.5
     if utility.listed_sets() is not None:
         return best_of_table(utility, constraints, feasible, problem.deadline)
@@ -54,7 +55,20 @@ def best_set(problem: Problem, progress: Progress = no_progress) -> tuple[Soluti
         search.explore(branch, stage(progress, index / len(branches), (index + 1) / len(branches)))
         for index, branch in enumerate(branches)
     ]
-    return search.finish(max(bounds)), None
+    return _without_idle(problem, search.finish(max(bounds))), None
+
+
+def _without_idle(problem: Problem, found: Solution) -> Solution:
+    """The set with as few as the constraints allow of its members who add nothing to it."""
+    utility, constraints, members = problem.utility, problem.constraints, found.p > 0
+    idle = members & constraints.free & (utility.with_finite_gains().gradient(found.p)[1] == 0)
+    if not idle.any() or utility.value(members & ~idle) < found.value:
+        return found
+    among = replace(
+        constraints, include=np.flatnonzero(members & ~idle), exclude=np.flatnonzero(~members)
+    )
+    p = best_set(Problem(Additive(-1.0 * idle), among, problem.seed, problem.deadline))[0].p
+    return found if utility.value(p > 0) < found.value else replace(found, p=p)
 
 
 def _branches(problem: Problem) -> list[Problem]:

@@ -36,14 +36,31 @@ def all_sets(constraints: Constraints) -> Iterator[Bools]:
 
 
 def best_of_all(utility: Utility, constraints: Constraints) -> tuple[Solution, Bools] | None:
-    """The best feasible set, if any, and whom the sets that are worth as much treat otherwise."""
+    """The best feasible set, if any, and whom another order of the candidates treats otherwise.
+
+    A set comes after its subsets in every order, so one that holds another best set never wins.
+    """
     best, values = np.empty((0, constraints.count), dtype=np.bool_), np.empty(0)
     for sets in all_sets(constraints):
         if len(allowed := sets[constraints.allows_sets(sets)]):
             best, values = np.vstack([best, allowed]), np.r_[values, utility.values(allowed)]
             level = np.isclose(values, values.max(), rtol=1e-14, atol=1e-14 * utility.scale)
             best, values = best[level], values[level]
-    return (proven(utility, best[0]), (best != best[0]).any(axis=0)) if len(best) else None
+    if not len(best):
+        return None
+    can_win = best[~_holds_another(best[:, constraints.free])]
+    return proven(utility, best[0]), (can_win != best[0]).any(axis=0)
+
+
+def _holds_another(sets: Bools) -> Bools:
+    """Which of these distinct sets, of shape (K, N), hold another one. It takes N 2^N steps."""
+    bits = 1 << np.arange(sets.shape[1])
+    numbers, holds_one = sets @ bits, np.zeros(1 << len(bits), dtype=np.bool_)
+    holds_one[numbers] = True
+    for bit in bits:
+        halves = holds_one.reshape(-1, 2, bit)
+        halves[:, 1] |= halves[:, 0]
+    return np.asarray((sets & holds_one[numbers[:, None] ^ bits]).any(axis=1))
 
 
 def best_of_table(
@@ -79,7 +96,8 @@ def best_of_table(
     rows = np.split(level.indices, level.indptr[1:-1])
     members = level[[min(range(len(rows)), key=lambda k: sorted(rows[k]))]].toarray()[0] > 0
     held = level.sum(axis=0)
-    return proven(table, members), (held > 0) & (held < len(rows))
+    # The empty set is the first in every order.
+    return proven(table, members), (held > 0) & (held < len(rows)) & members.any()
 
 
 def proven(utility: Utility, members: Bools) -> Solution:

@@ -97,10 +97,14 @@ def tabu_search(
 def tied_move(
     utility: Utility, constraints: Constraints, selection: Floats | Bools
 ) -> Floats | None:
-    """A set or lottery one feasible move away that is worth exactly as much, if one is found."""
+    """A set or lottery one feasible swap away that is worth exactly as much, if one is found.
+
+    Adding or dropping someone is no swap: no lot decides between a person and an empty place.
+    """
     p = selection.astype(np.float64)
     moves = _evaluate_moves(utility, constraints, selection, _SHORT_LIST)
-    changes = np.abs(moves.gains).ravel()
+    is_swap = (moves.leaving[:, None] >= 0) & (moves.joining >= 0)
+    changes = np.where(is_swap, np.abs(moves.gains), np.inf).ravel()
     for move in np.argsort(changes, kind="stable")[:_TIES_TRIED]:
         if changes[move] > 1e-9 * utility.scale:
             break

@@ -69,7 +69,7 @@ class Optimizer:
         return None
 
     def tied(self, family: Family, solution: Solution) -> Ints:
-        """The candidates whom an equally good policy treats differently. Empty if none is found."""
+        """The candidates among whom the lot decided. Empty if no tie is found."""
         problem = self.problem
         p = np.where(solution.p < 1e-20, 0.0, solution.p)
         if family == "threshold":

@@ -15,6 +15,7 @@ from app.core.selection.lottery.leximin import possible_people
 from app.core.selection.lottery.pressure import Pressure, pressure
 from app.core.selection.optimizers.deadline import Deadline
 from app.core.selection.optimizers.feasibility import feasible_point
+from app.core.selection.optimizers.solution import negligible
 from app.core.selection.policies import Independent
 from app.core.selection.prospects import Selected, could_differ, round_figure_above
 from app.core.selection.stability import NOISE
@@ -119,6 +120,8 @@ class Decisions:
         """
         selection = self._selection
         thresholds = self._compare(self._beside_offers, who, decision)
+        if decision.decided_by == "tie" and self._adds_nothing(who):
+            decision.decided_by = "adds nothing"
         lost = decision.decided_by in ("merit", "rules") and not selection.members[who]
         if lost and selection.settled.any():
             self._compare(self._afresh, who, decision)
@@ -129,6 +132,13 @@ class Decisions:
             decision.rules = self._in_the_way(who, rules)
         scores = {name: at for name, at in thresholds.items() if name in self._only_scores}
         decision.enough = self._enough(who, scores, selection.utility.own_values())
+
+    def _adds_nothing(self, who: int) -> bool:
+        """Whether there is room for this outsider, and the set is worth as much with them."""
+        utility, members = self._selection.utility, self._selection.members
+        joined, value = members | (np.arange(len(members)) == who), utility.value(members)
+        has_room = not members[who] and not self._selection.beside_offers.violations(joined)
+        return has_room and abs(utility.value(joined) - value) <= negligible(utility, value)
 
     def _compare(self, selected: Selected, who: int, decision: Decision) -> dict[str, float]:
         try:

@@ -7,6 +7,7 @@ CAUSES: dict[Cause, str] = {
     "rules": "the rules decided",
     "lot": "a lot settled a tie",
     "tie": "a tie decided",
+    "adds nothing": "a place stayed empty, as they add nothing",
     "draw": "a draw decided",
     "earlier offers": "earlier offers stand",
     "name": "settled by name beforehand",

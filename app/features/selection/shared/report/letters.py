@@ -164,6 +164,8 @@ def _on_merit(decision: Decision, selection: Selection) -> str:
         "one selected.",
         "tie": tie,
         "lot": f"{tie} {_BY_LOT}",
+        "adds nothing": "By these criteria you would add nothing to those selected, so the place "
+        "stayed empty.",
         "earlier offers": "Offers that had already been made were not taken back. Beside them, no "
         f"{group} was found that meets the rules and is as good as the one selected.",
         "unexplained": "The selection does not meet its own rules, so they cannot account for it."

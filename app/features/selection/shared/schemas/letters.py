@@ -13,6 +13,7 @@ Cause = Literal[
     "rules",
     "lot",
     "tie",
+    "adds nothing",
     "draw",
     "earlier offers",
     "name",
