@@ -2,9 +2,11 @@
 
 The rounds of one selection share a `series`, which is the id of the first. A round that changes the
 offers sets `continued_by` on all that do not have it yet. Nothing is unset when a job is deleted,
-so a job stays out of date whichever of the later ones are left.
+so a job stays out of date whichever of the later ones are left. That round also records
+hashes of the offers before and after it, by which they are recognized if they come back without it.
 """
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,25 +14,29 @@ import sqlalchemy as sa
 
 from app.core.errors import Conflict, NotFound
 from app.storage.owned import JOBS, Row
-from app.storage.tables import jobs
+from app.storage.tables import jobs, offers
 
 
 class Link(NamedTuple):
     """How a job that is about to end stands to the job that it is `based_on`.
 
-    A job that only describes the offers, as a letter does, is no round. `origin` is a hash of the
-    first offers of a series, by which a request that repeats them is recognized.
+    A job that only describes the offers, as a letter does, is no round. `before` and `after` are
+    hashes of a round's offers. `follows` is the latest round of another series that had the offers
+    `before`, against which this one was checked.
     """
 
     based_on: str | None
     is_round: bool = False
     changes_offers: bool = False
     start_over: bool = False
-    origin: str | None = None
+    before: str | None = None
+    after: str | None = None
+    follows: str | None = None
 
 
 class Latest(NamedTuple):
     id: str
+    series: str | None
     deleted: bool = False
 
     def conflict(self, pointer: str, advice: str) -> Conflict:
@@ -43,12 +49,17 @@ class Latest(NamedTuple):
         )
 
     def refuse_start(self) -> Conflict:
-        go_on = "Give its offers as a list of people" if self.deleted else "Continue from that job"
-        return self.conflict(
-            "/start_over",
-            f"{go_on}. Or else send this with `start_over=true`, which takes back the offers made "
-            "since, and forgets who has declined since.",
+        advice = (
+            "Continue from that job. Or else send this with `start_over=true`, which takes back "
+            "the offers made since, and forgets who has declined since."
         )
+        if self.deleted:
+            advice = (
+                "Send this again with `start_over=true`, and list in `declined` everyone who has "
+                "declined in any round. Unless it is an assignment to programs, also list in "
+                "`constraints.include` everyone who still holds an offer, or they may lose it."
+            )
+        return self.conflict("/start_over", advice)
 
 
 def series(connection: sa.Connection, job: Row) -> Sequence[Row]:
@@ -62,19 +73,29 @@ def series(connection: sa.Connection, job: Row) -> Sequence[Row]:
 def latest(connection: sa.Connection, job: Row) -> Latest:
     """The round whose offers hold now: the job itself, unless a later one has changed them."""
     if job.continued_by is None:
-        return Latest(job.id)
+        return Latest(job.id, job.series)
     rounds = series(connection, job)
     if current := [each.id for each in rounds if each.continued_by is None]:
-        return Latest(current[0])
-    return Latest(rounds[-1].continued_by if rounds else job.continued_by, deleted=True)
+        return Latest(current[0], job.series)
+    return Latest(rounds[-1].continued_by if rounds else job.continued_by, job.series, deleted=True)
 
 
-def with_origin(connection: sa.Connection, owner: str, origin: str | None) -> Row | None:
-    """The newest round of a series that began with these offers."""
-    if origin is None:
+def with_origin(
+    connection: sa.Connection, owner: str, sha256: str | None, job_id: str | None = None
+) -> Latest | None:
+    """The latest round of the series that has had these offers.
+
+    None where they come from a job.
+    """
+    mine = sa.select(offers).where(offers.c.owner == owner)
+    found = connection.execute(mine.where(offers.c.sha256 == sha256)).first()
+    if not found or job_id:
         return None
-    query = sa.select(jobs).where(jobs.c.owner == owner, jobs.c.origin == origin)
-    return connection.execute(query.order_by(jobs.c.id.desc()).limit(1)).first()
+    current = sa.select(jobs.c.id).where(
+        jobs.c.series == found.series, jobs.c.continued_by.is_(None)
+    )
+    id_ = connection.scalar(current.order_by(jobs.c.finished_at, jobs.c.id))
+    return Latest(id_ or found.changed_by, found.series, deleted=id_ is None)
 
 
 def add(connection: sa.Connection, owner: str, id_: str, link: Link) -> None:
@@ -82,30 +103,44 @@ def add(connection: sa.Connection, owner: str, id_: str, link: Link) -> None:
 
     Raises Conflict where another round has ended while this job ran.
     """
-    base = _base(connection, owner, link)
-    if base and not link.start_over and (base.continued_by or base.id != link.based_on):
+    base = _base(connection, owner, link.based_on) if link.based_on else None
+    other = with_origin(connection, owner, link.before, link.based_on)
+    if not link.start_over:
         advice = "It ended while this job ran, so continue from it."
-        raise latest(connection, base).conflict("/policy", advice)
-    own = sa.update(jobs).where(jobs.c.id == id_).values(based_on=base and base.id)
+        if base and base.continued_by:
+            raise latest(connection, base).conflict("/policy", advice)
+        if other and (other.deleted or other.id != link.follows):
+            raise other.conflict("/policy", advice)
+    own = sa.update(jobs).where(jobs.c.id == id_).values(based_on=link.based_on or link.follows)
     if not link.is_round:
         connection.execute(own)
         return
     key = (base.series or base.id) if base else id_
-    if base:
-        connection.execute(sa.update(jobs).where(jobs.c.id == base.id).values(series=key))
-    if base and (link.changes_offers or base.continued_by):
+    joining = (jobs.c.id == link.based_on) | (jobs.c.series == key)
+    key = (other and other.series) or key
+    connection.execute(sa.update(jobs).where(joining).values(series=key))
+    if link.changes_offers or (base and base.continued_by):
         rounds = sa.select(jobs.c.id).where(jobs.c.series == key)
         affected = (jobs.c.series == key) | jobs.c.based_on.in_(rounds)
         current = sa.update(jobs).where(jobs.c.owner == owner, jobs.c.continued_by.is_(None))
         connection.execute(current.where(affected).values(continued_by=id_))
-    connection.execute(own.values(series=key, origin=(base and base.origin) or link.origin))
+        _record(connection, owner, key, id_, set(filter(None, [link.before, link.after])))
+    connection.execute(own.values(series=key))
 
 
-def _base(connection: sa.Connection, owner: str, link: Link) -> Row | None:
-    if link.based_on is None:
-        return with_origin(connection, owner, link.origin)
+def _record(connection: sa.Connection, owner: str, key: str, id_: str, hashes: set[str]) -> None:
+    change = {"series": key, "changed_by": id_, "changed_at": time.time()}
+    connection.execute(sa.update(offers).where(offers.c.series == key).values(change))
+    connection.execute(
+        sa.delete(offers).where(offers.c.owner == owner, offers.c.sha256.in_(hashes))
+    )
+    for sha256 in hashes:
+        connection.execute(sa.insert(offers).values(owner=owner, sha256=sha256, **change))
+
+
+def _base(connection: sa.Connection, owner: str, job_id: str) -> Row:
     try:
-        return JOBS.get(connection, owner, link.based_on)
+        return JOBS.get(connection, owner, job_id)
     except NotFound:
-        detail = f"Job {link.based_on} was deleted while this job ran. Start from the latest round."
+        detail = f"Job {job_id} was deleted while this job ran. Start from the latest round."
         raise Conflict(detail, pointer="/policy") from None

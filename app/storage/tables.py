@@ -70,7 +70,6 @@ jobs = _owned(
     sa.Column("based_on", sa.String(32)),
     sa.Column("continued_by", sa.String(32)),
     sa.Column("series", sa.String(32), index=True),
-    sa.Column("origin", sa.String(64), index=True),
     sa.Column("inputs", sa.LargeBinary),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner"),
@@ -78,6 +77,16 @@ jobs = _owned(
 )
 job_requests = _content("job_requests", jobs, _piece())
 job_results = _content("job_results", jobs, sa.Column("position", sa.Integer, primary_key=True))
+offers = sa.Table(
+    "offers",
+    metadata,
+    sa.Column("owner", sa.String(100), primary_key=True),
+    sa.Column("sha256", sa.String(64), primary_key=True),
+    sa.Column("series", sa.String(32), nullable=False, index=True),
+    sa.Column("changed_by", sa.String(32), nullable=False),
+    sa.Column("changed_at", sa.Double, nullable=False),
+)
+"""A hash of each set of offers that a series has had, with its last change. It outlives jobs."""
 
 documents = _owned(
     "documents",

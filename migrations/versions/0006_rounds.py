@@ -11,10 +11,19 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
-    for name, length in (("based_on", 32), ("continued_by", 32), ("series", 32), ("origin", 64)):
-        op.add_column("jobs", sa.Column(name, sa.String(length)))
-    for name in ("series", "origin"):
-        op.create_index(f"ix_jobs_{name}", "jobs", [name])
+    for name in ("based_on", "continued_by", "series"):
+        op.add_column("jobs", sa.Column(name, sa.String(32)))
+    op.create_index("ix_jobs_series", "jobs", ["series"])
+    op.create_table(
+        "offers",
+        sa.Column("owner", sa.String(100), nullable=False),
+        sa.Column("sha256", sa.String(64), nullable=False),
+        sa.Column("series", sa.String(32), nullable=False),
+        sa.Column("changed_by", sa.String(32), nullable=False),
+        sa.Column("changed_at", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("owner", "sha256", name="pk_offers"),
+    )
+    op.create_index("ix_offers_series", "offers", ["series"])
     stored = "kind = 'waiting_list' AND status = 'succeeded' ORDER BY finished_at, id"
     for (job,) in _run(f"SELECT id FROM jobs WHERE {stored}").all():
         _link(job)

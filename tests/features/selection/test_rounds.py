@@ -12,11 +12,11 @@ from alembic import command
 from app.core.errors import Conflict, Infeasible
 from app.features.selection.waiting_list import run as waiting_list
 from app.settings import Settings
-from app.storage import rounds
+from app.storage import retention, rounds
 from app.storage.database import Database
 from app.storage.migrate import alembic_config, upgrade
 from app.storage.owned import JOBS
-from app.storage.tables import job_results
+from app.storage.tables import job_results, offers
 from tests.conftest import Runner
 from tests.features.selection.rounds import SCORE, after, delete, links, pool, random_selection
 
@@ -104,6 +104,70 @@ def test_offers_repeated_by_hand_must_keep_what_was_settled_since(run, tmp_path)
     assert run("waiting_list", request | {"declined": ["A", "B"]})["selected"] == ["C", "D"]
     assert links(run, first) == (None, run.job_id)
     assert run("waiting_list", request | {"start_over": True})["selected"] == ["A", "B"]
+
+
+@pytest.fixture
+def uploaded(run, tmp_path):
+    """Seven people in a file that no other test has."""
+    rows = [f"{who},{9 - k},Law,{tmp_path.name}" for k, who in enumerate("ABCDEFG")]
+    (path := tmp_path / "seven.csv").write_text("\n".join(["id,score,choice,test", *rows]))
+    return {"data": run.upload(path), "id_column": "id"}
+
+
+def first_offers(run, kind, people):
+    three = {"constraints": {"size": {"min": 3, "max": 3}}}
+    if kind == "draw":
+        return select(
+            run, people | after(select(run, people | three, "lottery")) | {"seed": 1}, kind
+        )
+    law = {
+        "programs": {"rows": [{"program": "Law", "places": 3}]},
+        "choice_columns": ["choice"],
+        "score_column": "score",
+    }
+    return select(run, people | (law if kind == "assignment" else three), kind)
+
+
+@pytest.mark.parametrize("kind", ["optimization", "draw", "assignment"])
+def test_a_deleted_round_s_advice_keeps_every_offer_and_refusal(run, uploaded, kind):
+    people = uploaded | ({"utility": SCORE} if kind == "optimization" else {})
+    second, result = decline(run, first_offers(run, kind, people), "A", request=people)
+    gone = ["A", result["selected"][0]]
+    third, result = decline(run, second, gone[1], request=people)
+    leaving, *holding = result["selected"]
+    delete(run, third)
+    with pytest.raises(Conflict, match="everyone who has declined in any round"):
+        decline(run, second, leaving, request=people)
+    rules = {} if kind == "assignment" else {"constraints": {"include": holding}}
+    _, result = decline(run, second, *gone, leaving, request=people | rules, start_over=True)
+    assert len(selected := set(result["selected"])) == 3
+    assert selected >= set(holding) and not selected & {*gone, leaving}
+
+
+def test_a_later_round_s_offers_given_by_hand_forget_no_refusal(run, uploaded):
+    people = uploaded | {"utility": SCORE}
+    second, _ = decline(run, first_offers(run, "optimization", people), "A", request=people)
+    third, result = decline(run, second, "B", request=people)
+    by_hand = people | {"policy": {"kind": "set", "members": result["selected"]}, "declined": ["C"]}
+    assert refused(run, by_hand) == third
+    delete(run, third)
+    assert refused(run, by_hand) == third
+    result = run("waiting_list", by_hand | {"declined": list("ABC"), "start_over": True})
+    assert result["selected"] == list("DEF")
+    assert refused(run, people | after(second)) == run.job_id
+
+
+def test_deleting_a_ranking_s_only_round_does_not_revive_it_until_retention(run, uploaded):
+    ranking = uploaded | {"policy": {"kind": "ranking", "column": "score", "size": 3}}
+    delete(run, select(run, ranking, "waiting_list"))
+    delete(run, only := select(run, ranking | {"declined": ["A"]}, "waiting_list"))
+    assert refused(run, ranking | {"declined": ["B"]}) == only
+    with pytest.raises(Conflict, match="has been deleted"):
+        run("letters", ranking)
+    with run.database.transaction() as connection:
+        connection.execute(sa.update(offers).where(offers.c.changed_by == only), {"changed_at": 0})
+        retention.delete_older(connection, 1)
+    assert run("waiting_list", ranking)["selected"] == list("ABC")
 
 
 @pytest.mark.slow

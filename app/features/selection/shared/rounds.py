@@ -1,21 +1,20 @@
 """Who holds an offer under a policy, and what that means for the constraints."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
-import orjson
 
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
 from app.core.types import Bools
+from app.features.selection.shared.offers import file_of, gone_on_from, offers_of
 from app.features.selection.shared.policies import by_candidate, earlier_job
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.schemas.policies import OptimizedPolicy, PolicySpec
 from app.features.selection.shared.schemas.rounds import Terms
 from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
 from app.services.context import Context
-from app.storage.rounds import Link
+from app.storage.rounds import Latest, Link
 
 
 def declined_before(policy: PolicySpec, population: Population, context: Context) -> Bools:
@@ -26,20 +25,18 @@ def declined_before(policy: PolicySpec, population: Population, context: Context
 
 
 def follow_latest(job_id: str, context: Context) -> str:
-    """The round whose offers hold now. The job that is running is linked to it."""
-    latest = context.latest_round(job_id, "/policy/job_id")
+    """The round whose offers hold now, also where the job repeats one that others went on from."""
+    sha256 = offers_of(job_id, context).sha256(file_of(job_id, None, context))
+    other = gone_on_from(sha256, job_id, context)
+    return follow(other or context.latest_round(job_id, "/policy/job_id"), context)
+
+
+def follow(latest: Latest, context: Context) -> str:
+    """Link the job that is running to this round, and give its id."""
     if latest.deleted:
         raise latest.conflict("/policy", "Without it, a letter could be untrue.")
     context.link = Link(latest.id)
     return latest.id
-
-
-def origin_of(offered: Bools, population: Population, context: Context) -> str | None:
-    """A hash of these offers in this uploaded file. Rows in a request belong to no other."""
-    if population.source is None or not (file := context.source(population.source).sha256):
-        return None
-    facts = [file, population.size, sorted(population.ids_of(offered))]
-    return hashlib.sha256(orjson.dumps(facts)).hexdigest()
 
 
 def keeping(constraints: Constraints, kept: Bools, declined: Bools) -> Constraints:

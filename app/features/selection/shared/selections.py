@@ -17,13 +17,14 @@ from app.features.selection.shared.inheritance import (
     own_rules,
     policy_of,
 )
+from app.features.selection.shared.offers import Offers, file_of, gone_on_from, offers_of
 from app.features.selection.shared.policies import build_policy, by_candidate, earlier_job, rank
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.rounds import (
     declined_before,
+    follow,
     follow_latest,
     keeping,
-    origin_of,
     utility_for,
     with_places,
 )
@@ -146,14 +147,13 @@ def read_selection(
 
 def _latest(spec: PolicySpec, population: Population, context: Context) -> PolicySpec:
     """The policy, or the latest round if one has changed its offers. It links the job to that."""
-    job_id = spec.job_id if isinstance(spec, OptimizedPolicy) else None
+    if isinstance(spec, OptimizedPolicy):
+        return OptimizedPolicy(kind="optimized", job_id=follow_latest(spec.job_id, context))
     if isinstance(spec, SetPolicy | RankingPolicy):
         offered = np.asarray(build_policy(spec, population, context).probabilities == 1)
-        job_id = context.round_from(origin_of(offered, population, context))
-    if job_id is None:
-        return spec
-    found = OptimizedPolicy(kind="optimized", job_id=follow_latest(job_id, context))
-    if isinstance(spec, OptimizedPolicy):
-        return found
-    statuses = {row["status"] for row in earlier_job(found, context).result["candidates"]}
-    return found if statuses & {"added", "declined"} else spec
+        given = Offers.of(population.size, population.ids_of(offered))
+        sha256 = given.sha256(file_of(None, population.source, context))
+        latest = gone_on_from(sha256, None, context)
+        if latest and offers_of(follow(latest, context), context) != given:
+            return OptimizedPolicy(kind="optimized", job_id=latest.id)
+    return spec

@@ -6,6 +6,7 @@ from app.core.selection.assignment import assign, improved
 from app.features.selection.shared.assignments.placement import Assigned
 from app.features.selection.shared.assignments.rounds import resume
 from app.features.selection.shared.assignments.schemas import NextPlacement
+from app.features.selection.shared.offers import Offers, link_round, offers_of
 from app.features.selection.waiting_list.schemas import (
     OF_MERIT,
     Standing,
@@ -15,7 +16,6 @@ from app.features.selection.waiting_list.schemas import (
 from app.features.selection.waiting_list.start import warn_without_offer
 from app.schemas.records import Records
 from app.services.context import Context
-from app.storage.rounds import Link
 
 
 def assign_again(request: WaitingListRequest, job_id: str, context: Context) -> WaitingListResult:
@@ -27,7 +27,6 @@ def assign_again(request: WaitingListRequest, job_id: str, context: Context) -> 
     after = Assigned(applications, assign(applications.market, present), present)
     if (improved(after.held, before.held) & present).any():
         raise AssertionError("Someone would move down.")
-    context.link = Link(job_id, True, bool(leaving.any()), request.start_over)
     added = after.placed & ~before.placed
     moved = improved(before.held, after.held) & before.placed
     status = np.select(
@@ -37,6 +36,10 @@ def assign_again(request: WaitingListRequest, job_id: str, context: Context) -> 
     )
     placement = after.describe(first.confidence)
     program, rank = applications.columns(after.held)
+    held = {population.ids[i]: program[i] for i in np.flatnonzero(after.placed).tolist()}
+    now = Offers(population.size, held, frozenset(population.ids_of(~present)))
+    then = offers_of(job_id, context)
+    link_round(job_id, then, now, request.data, context, start_over=request.start_over)
     return WaitingListResult(
         selected=population.ids_of(after.placed),
         added=population.ids_of(added),

@@ -42,7 +42,7 @@ def run(request: WaitingListRequest, context: Context) -> WaitingListResult:
             fields = {"redraw": redraw, "waiting": [], **dict.fromkeys(OF_MERIT)}
         else:
             members, fields = refill_on_merit(request, start, context)
-    context.link = link(request, start, members, context)
+    link(request, start, members, context)
     places = {population.position_of[each.id]: k for k, each in enumerate(fields["waiting"], 1)}
     waits = np.isin(np.arange(population.size), list(places))
     status = np.select(

@@ -7,15 +7,15 @@ from app.core.text import quote_all
 from app.core.types import Bools
 from app.core.warnings import Code
 from app.features.selection.shared.inheritance import Rules, handed_on, own_rules, read_rules
-from app.features.selection.shared.policies import build_policy, earlier_job, rank
+from app.features.selection.shared.offers import Offers, link_round
+from app.features.selection.shared.policies import build_policy, rank
 from app.features.selection.shared.population import Population, read_population
-from app.features.selection.shared.rounds import declined_before, origin_of
+from app.features.selection.shared.rounds import declined_before
 from app.features.selection.shared.schemas.constraints import Constraints
 from app.features.selection.shared.schemas.policies import OptimizedPolicy, RankingPolicy
 from app.features.selection.shared.schemas.rounds import Terms
 from app.features.selection.waiting_list.schemas import WaitingListRequest
 from app.services.context import Context
-from app.storage.rounds import Link
 
 
 @dataclass(frozen=True)
@@ -114,27 +114,10 @@ def warn_without_offer(declined: list[str], context: Context) -> None:
         )
 
 
-def link(request: WaitingListRequest, start: Start, members: Bools, context: Context) -> Link:
-    """How a round that selects `members` stands to earlier ones.
-
-    Offers that are given by hand may be those from which other rounds have gone on. Then the round
-    must keep all that the latest of those has settled.
-    """
-    population, policy = start.population, request.policy
-    origin = origin_of(start.offered, population, context)
-    changes = bool((members != start.offered).any() or (start.declined != start.gone).any())
-    based_on = policy.job_id if isinstance(policy, OptimizedPolicy) else context.round_from(origin)
-    if based_on and not isinstance(policy, OptimizedPolicy):
-        latest = context.latest_round(based_on)
-        if latest.deleted and not request.start_over:
-            raise latest.refuse_start()
-        if not latest.deleted:
-            based_on = latest.id
-            job = earlier_job(OptimizedPolicy(kind="optimized", job_id=based_on), context)
-            held = set(job.result["selected"])
-            gone = {row["id"] for row in job.result["candidates"] if row["status"] == "declined"}
-            holding, declined = map(set, map(population.ids_of, (members, start.declined)))
-            if (held - holding - declined or gone - declined) and not request.start_over:
-                raise latest.refuse_start()
-            changes = (held, gone) != (holding, declined)
-    return Link(based_on, True, changes, request.start_over, origin)
+def link(request: WaitingListRequest, start: Start, members: Bools, context: Context) -> None:
+    """Link a round that selects `members` to the earlier ones."""
+    count, named = start.population.size, start.population.ids_of
+    before = Offers.of(count, named(start.offered), named(start.gone))
+    after = Offers.of(count, named(members), named(start.declined))
+    job_id = request.policy.job_id if isinstance(request.policy, OptimizedPolicy) else None
+    link_round(job_id, before, after, request.data, context, start_over=request.start_over)
