@@ -85,11 +85,12 @@ def with_origin(
 ) -> Latest | None:
     """The latest round of the series that has had these offers.
 
-    None where they come from a job.
+    None where they come from a job whose own series has changed its offers already.
     """
     mine = sa.select(offers).where(offers.c.owner == owner)
     found = connection.execute(mine.where(offers.c.sha256 == sha256)).first()
-    if not found or job_id:
+    own = sa.select(jobs.c.series).where(jobs.c.id == job_id)
+    if not found or connection.execute(mine.where(offers.c.series.in_(own))).first():
         return None
     current = sa.select(jobs.c.id).where(
         jobs.c.series == found.series, jobs.c.continued_by.is_(None)

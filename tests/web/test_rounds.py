@@ -11,10 +11,11 @@ RULES = {"size": {"min": 40, "max": 40}, "budget": {"column": "fee", "max": 400}
 
 
 @pytest.fixture
-def selection(client):
+def selection(client, tmp_path):
     """Forty of fifty are selected. The other ten cost twice as much, and the budget is spent."""
-    rows = [f"p{k},{100 - k},{10 if k < 40 else 20}" for k in range(50)]
-    file = client.post("/v1/datasets", content="\n".join(["id,score,fee", *rows])).json()["id"]
+    # Each test has a file of its own, or its selection would repeat that of another.
+    rows = [f"p{k},{100 - k},{10 if k < 40 else 20},{tmp_path.name}" for k in range(50)]
+    file = client.post("/v1/datasets", content="\n".join(["id,score,fee,test", *rows])).json()["id"]
     people = {"data": {"dataset_id": file}, "id_column": "id", "utility": SCORE}
     request = people | {"constraints": RULES}
     return people, client.post("/v1/selection/optimizations", json=request, headers=WAIT).json()

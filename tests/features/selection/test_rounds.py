@@ -170,6 +170,23 @@ def test_deleting_a_ranking_s_only_round_does_not_revive_it_until_retention(run,
     assert run("waiting_list", ranking)["selected"] == list("ABC")
 
 
+@pytest.mark.parametrize("kind", ["optimization", "draw", "assignment"])
+def test_a_repeat_of_the_first_job_does_not_undo_its_rounds(run, uploaded, kind):
+    people = uploaded | ({"utility": SCORE} if kind == "optimization" else {})
+    first = first_offers(run, kind, people)
+    listing, result = decline(run, first_offers(run, kind, people), request=people)
+    one, other, _ = offered = result["selected"]
+    second, _ = decline(run, first, one, request=people)
+    repeat = first_offers(run, kind, people)
+    for job in (repeat, listing):
+        assert refused(run, people | after(job) | {"declined": [other]}) == second
+    assert run("letters", people | after(repeat))["later_round"] == second
+    again, result = decline(run, repeat, request=people, start_over=True)
+    assert result["selected"] == offered and links(run, second) == (first, again)
+    last, _ = decline(run, again, other, request=people)
+    assert {refused(run, people | after(job)) for job in (first, repeat, listing)} == {last}
+
+
 @pytest.mark.slow
 def test_of_two_rounds_at_the_same_moment_only_one_ends(new_database, monkeypatch):
     run = Runner(Settings(database_url=new_database()))
