@@ -34,14 +34,25 @@ def audit(
     label: Annotated[str | None, _column("What really happened.")] = None,
     score: Annotated[str | None, _column("A score, in place of --prediction.")] = None,
     threshold: Annotated[float | None, Option(help="The score from which it is a yes.")] = None,
+    value: Annotated[str | None, _column("An amount, such as pay, in place of a decision.")] = None,
     control: Annotated[_Texts, _column("Also compare people who are alike in this.")] = None,
     favorable: Annotated[
-        Literal["yes", "no"] | None, Option(help="Which decision is good for the person.")
+        Literal["yes", "no", "high", "low"] | None,
+        Option(help="Which decision, or which amount, is good for the person."),
     ] = None,
     min_impact_ratio: Annotated[float | None, Option(help="A limit, such as 0.8.")] = None,
     max_gap: Annotated[
         _Texts, Option(metavar="CRITERION=GAP", help="A limit, such as equalized_odds=0.05.")
     ] = None,
+    max_difference: Annotated[
+        float | None, Option(help="A limit on --value, in its own units and not in percent.")
+    ] = None,
+    min_group_size: Annotated[
+        int | None, Option(help="A smaller group can fail a limit, but need not be proven within.")
+    ] = None,
+    adjusted: Annotated[
+        bool, Option("--adjusted", help="Apply the limits among people alike in --control.")
+    ] = False,
     fields: Annotated[
         _Texts,
         Option(
@@ -56,29 +67,39 @@ def audit(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Compare a file's decisions across groups. With a limit, the exit status gates a release."""
+    """Compare decisions or amounts across groups. With a limit, the exit status gates a release."""
     from app.commands import running
 
     with running.plain_messages():
-        limits = {"min_impact_ratio": min_impact_ratio, "max_gap": _pairs("--max-gap", max_gap)}
+        if value is None and max_difference is not None:
+            raise ValueError("--max-difference needs --value. For decisions, use --max-gap.")
+        if value is not None and (min_impact_ratio is not None or max_gap):
+            raise ValueError("The limit on --value is --max-difference.")
+        limits = {
+            "min_impact_ratio": min_impact_ratio,
+            "max_gap": _pairs("--max-gap", max_gap) or None,
+            "max_difference": max_difference,
+            "min_group_size": min_group_size,
+            "adjusted": adjusted or None,
+        }
         named = {
             "group_columns": group,
             "prediction_column": prediction,
             "label_column": label,
             "score_column": score,
             "threshold": threshold,
+            "value_column": value,
             "control_columns": control,
             "favorable": favorable,
-            "limits": limits if min_impact_ratio is not None or max_gap else None,
+            "limits": _given(limits) or None,
         }
-        request = {name: value for name, value in named.items() if value is not None}
+        request = _given(named)
         others = running.with_lists(_pairs("--set", fields))
         if twice := request.keys() & others.keys():
             raise ValueError(f"--set gives {min(twice)}, and so does another option.")
         output = running.Output(report, table, as_json)
-        status = running.run_job(
-            "classifier/audits", request | others, file, _pairs("--read", read), url, output
-        )
+        route = "classifier/audits" if value is None else "classifier/value-audits"
+        status = running.run_job(route, request | others, file, _pairs("--read", read), url, output)
     raise typer.Exit(status)
 
 
@@ -101,6 +122,10 @@ def run(
         fields = running.read_request(request)
         status = running.run_job(kind, fields, data, _pairs("--read", read), url, output)
     raise typer.Exit(status)
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _pairs(option: str, entries: _Texts) -> dict[str, Any]:

@@ -15,6 +15,7 @@ import typer
 import evenhand
 from app.commands import terminal
 from app.features.audits.audit.schemas import AuditRequest
+from app.features.audits.value_audit.schemas import ValueAuditRequest
 from evenhand.records import Origin, table_suffix
 from evenhand.results import ReportSummary
 from evenhand.uploads import read_file
@@ -73,7 +74,7 @@ def with_lists(fields: dict[str, Any]) -> dict[str, Any]:
     """An audit's fields, where a single value stands for a list of one."""
     lists = [
         name
-        for name, field in AuditRequest.model_fields.items()
+        for name, field in (AuditRequest.model_fields | ValueAuditRequest.model_fields).items()
         if list in map(get_origin, (field.annotation, *get_args(field.annotation)))
     ]
     return fields | {n: [v] for n, v in fields.items() if n in lists and not isinstance(v, list)}

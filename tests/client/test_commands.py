@@ -134,3 +134,23 @@ def test_help_loads_neither_the_service_nor_the_client():
     printed = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])
     words = set(printed.decode().split())
     assert "app.cli" in words and not words & {"numpy", "narwhals", "sqlalchemy", "httpx"}
+
+
+@pytest.mark.slow
+def test_amounts_are_gated_among_people_who_are_alike(evenhand):
+    cells = [("F", "junior", 40, 60), ("M", "junior", 40, 20), ("X", "junior", 40, 1)]
+    cells += [("F", "senior", 60, 20), ("M", "senior", 60, 60)]
+    rows = [f"{g},{job},{pay + k % 4}" for g, job, pay, people in cells for k in range(people)]
+    Path("pay.csv").write_text("\n".join(["gender,job,pay", *rows]))
+    gate = ["audit", "pay.csv", "--group", "gender", "--value", "pay", "--max-difference", 2]
+    gate += ["--control", "job"]
+    assert evenhand(*gate).exit_code == 1
+    assert evenhand(*gate, "--adjusted").exit_code == 3
+    done = evenhand(*gate, "--adjusted", "--min-group-size", 10, "--report", "pay.html")
+    assert done.exit_code == 0, done.output
+    assert "let off" in Path("pay.html").read_text()
+
+
+@pytest.mark.parametrize("options", [["--max-difference", 2], ["--min-group-size", 50]])
+def test_an_option_that_sets_no_limit_on_decisions_is_an_error(evenhand, options):
+    assert evenhand(*AUDIT, *options).exit_code == 2

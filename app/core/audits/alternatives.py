@@ -110,12 +110,15 @@ def ratio_change(
 
     Each group's cells are simulated from their Dirichlet distribution. Percentiles of the lowest
     ratio would be biased, since noise lowers a minimum, so each pair of groups is bounded alone.
-    Only the groups in `references`, by default all, can be the most favored.
+    Only the groups in `references`, by default all, can be divided by.
     """
     draws = rng.standard_gamma(table + 0.5, (_DRAWS, *table.shape))
     both, only_first, only_other, _ = (draws / draws.sum(axis=1, keepdims=True)).swapaxes(0, 1)
     pairs = ~np.eye(table.shape[1], dtype=np.bool_)
-    above, below = np.nonzero(pairs if references is None else pairs & references)
+    if references is not None:
+        # A sole reference may be favored least, and then the lowest ratio is its own, which is 1.
+        pairs = (pairs | (references.sum() == 1)) & references
+    above, below = np.nonzero(pairs)
     before, after = (r[:, above] / r[:, below] for r in (both + only_first, both + only_other))
     tail = (1 - confidence) / 2
     return _gain_at_least(after, before, tail), -_gain_at_least(before, after, tail)

@@ -9,7 +9,7 @@ import numpy as np
 from app.core.stats.comparisons import ratio_interval
 from app.core.stats.intervals import Intervals, clopper_pearson
 from app.core.stats.reference import most_favored, possible_references
-from app.core.types import Bools, Floats
+from app.core.types import Bools, Floats, Ints
 
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -81,6 +81,66 @@ def overall(checks: list[Check]) -> tuple[Status, float | None]:
         return "inconclusive", min(failing)
     settles = all(each.leaning == "pass" for each in checks)
     return "inconclusive", max(each.growth or 1 for each in checks) if settles else None
+
+
+def letting_off(
+    figure: Callable[[Ints], Bounds | None], held: Bools, limit: float, *, at_least: bool
+) -> Bounds | None:
+    """Bounds by which any group can fail, though only those that are `held` must be within.
+
+    `figure` measures the groups that it is given. The end that can fail is no tighter than it is
+    for all groups, so letting some off adds no false failures.
+    """
+    whole, among = figure(np.arange(len(held))), np.flatnonzero(held)
+    if whole is None or held.all() or (whole.high < limit if at_least else whole.low > limit):
+        return whole
+    if len(among) < 2 or (part := figure(among)) is None:
+        return whole._replace(complete=False)
+    return part._replace(
+        low=part.low if at_least else min(part.low, whole.low),
+        high=max(part.high, whole.high) if at_least else part.high,
+        groups=(int(among[part.groups[0]]), int(among[part.groups[1]])),
+        passed_over=whole.passed_over,
+        against_it=whole.against_it,
+        least_known=None if part.least_known is None else int(among[part.least_known]),
+    )
+
+
+def widest_difference(found: Intervals) -> Bounds | None:
+    """The widest difference between two groups, from each one's difference from a reference.
+
+    The reference's own is 0, with no width. Groups with a NaN are left out, and None means that
+    fewer than two remain. The bounds hold whenever all the intervals do.
+    """
+    bounds = _largest_lead(found, np.ones(len(found.value), np.bool_))
+    return bounds and bounds._replace(low=max(bounds.low, 0))
+
+
+def lowest_of_ratios(found: Intervals, divisors: Bools) -> Bounds | None:
+    """As `widest_difference`, for the lowest ratio of a group to one of the `divisors`."""
+    logs = np.log(np.clip([found.value, found.low, found.high], 1e-100, 1e100))
+    if (lead := _largest_lead(Intervals(*logs), divisors)) is None:
+        return None
+    value, low, high = np.exp([-lead.value, -lead.high, -lead.low]).tolist()
+    return Bounds(round(value, 15), round(low, 15), high, lead.groups)
+
+
+def _largest_lead(found: Intervals, leaders: Bools) -> Bounds | None:
+    """The most by which one of the `leaders` is above another group."""
+    known = ~np.isnan([found.value, found.low, found.high]).any(axis=0)
+    above, below = np.flatnonzero(known & leaders), np.flatnonzero(known)
+    if len(below) < 2:
+        return None
+
+    def largest(top: Floats, bottom: Floats) -> tuple[float, int, int]:
+        highest, lowest = above[top[above].argsort()[-2:]], below[bottom[below].argsort()[:2]]
+        return max(
+            (float(top[i] - bottom[j]), int(j), int(i)) for i in highest for j in lowest if i != j
+        )
+
+    value, lower, higher = largest(found.value, found.value)
+    low, high = largest(found.low, found.high)[0], largest(found.high, found.low)[0]
+    return Bounds(value, low, high, (lower, higher))
 
 
 def lowest_ratio(

@@ -1,6 +1,6 @@
 """What audits and proxy audits share in answering `period` and `limits`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil, floor, isfinite, isnan, log10
@@ -12,11 +12,10 @@ from app.core.stats.criteria import CRITERIA, Criterion
 from app.core.stats.intervals import Intervals, gap_interval
 from app.core.stats.verdicts import Bounds, Check, check, lowest_ratio, overall
 from app.core.text import name_group, quote, quote_all
-from app.core.types import Bools, Floats
+from app.core.types import Bools, Floats, Ints
 from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, number_or_none
 from app.features.rates.schemas import (
     LimitCheck,
-    Limits,
     PeriodSpec,
     Questions,
     Trend,
@@ -31,6 +30,9 @@ from app.tabular.table import Table
 
 MOST_PERIODS = 2_000
 MOST_PERIOD_TALLIES = 20_000
+
+Figure = Callable[[str, float, float], Bounds | None]
+"""What a limit of this name applies to, at a risk, if the data were so many times as large."""
 
 
 def question_columns(request: RowsRequest, questions: Questions) -> list[RequiredColumn]:
@@ -85,6 +87,16 @@ class CountedMeasures:
             return None
         return Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest), gap.complete)
 
+    def figure(self, among: Ints, name: str, risk: float, growth: float) -> Bounds | None:
+        """For only some groups, of which the reference is one."""
+        part = CountedMeasures(
+            self.counts.map(lambda cell: cell[among]),
+            self.favorable,
+            None if self.reference is None else int(among.searchsorted(self.reference)),
+            None if self.doubtful is None else self.doubtful[among],
+        )
+        return figure_of(part, name, risk, growth)
+
 
 def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
     """A mistyped yes or threshold gives everyone the same decision, which passes every limit."""
@@ -103,25 +115,31 @@ def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
         )
 
 
+def figure_of(measures: Measures, name: str, risk: float, growth: float) -> Bounds | None:
+    if name == "min_impact_ratio":
+        return measures.ratio(risk, growth)
+    return measures.gap(CRITERIA[name], risk, growth)
+
+
 def judge(
-    limits: Limits, measures: Measures, groups: Sequence[Group], people: float, confidence: float
+    limits: dict[str, float],
+    figure: Figure,
+    groups: Sequence[Group],
+    people: float,
+    confidence: float,
 ) -> Verdict:
     """The checks share the risk, since any one of them can fail the whole."""
-    risk = (1 - confidence) / (len(limits.max_gap) + (limits.min_impact_ratio is not None))
-    checks: list[tuple[str, float, Check]] = [
-        (name, bound, check(partial(measures.gap, CRITERIA[name], risk), bound, at_least=False))
-        for name, bound in limits.max_gap.items()
-    ]
-    reference = None
-    if least := limits.min_impact_ratio:
-        ratio = check(partial(measures.ratio, risk), least, at_least=True)
-        checks.insert(0, ("min_impact_ratio", least, ratio))
-        reference = groups[ratio.bounds.groups[1]] if ratio.bounds else None
-    status, growth = overall([found for _, _, found in checks])
+    risk = (1 - confidence) / len(limits)
+    checks = {
+        name: check(partial(figure, name, risk), bound, at_least=name == "min_impact_ratio")
+        for name, bound in limits.items()
+    }
+    ratio = checks.get("min_impact_ratio")
+    status, growth = overall(list(checks.values()))
     return Verdict(
         status=status,
-        checks=[describe_check(*each, groups, people) for each in checks],
-        reference_group=reference,
+        checks=[describe_check(n, limits[n], each, groups, people) for n, each in checks.items()],
+        reference_group=groups[ratio.bounds.groups[1]] if ratio and ratio.bounds else None,
         rows_needed=_about(growth, people),
     )
 
@@ -134,7 +152,7 @@ def describe_check(
         limit=name, bound=bound, status=found.status, groups=[], rows_needed=needed
     )
     if (bounds := found.bounds) is None:
-        described.reason = "Fewer than two groups have the rates that it needs."
+        described.reason = "Fewer than two groups have the figures that it needs."
         return described
     described.value, described.low = number_or_none(bounds.value), float(bounds.low)
     described.high = float(bounds.high) if isfinite(bounds.high) and bounds.high < 1e50 else None

@@ -59,16 +59,53 @@ class Limits(Schema):
             raise ValueError("give min_impact_ratio, max_gap or both")
         return self
 
+    def by_name(self) -> dict[str, float]:
+        """`min_impact_ratio` if it is set, and then each criterion under `max_gap`."""
+        ratio = [("min_impact_ratio", self.min_impact_ratio)] if self.min_impact_ratio else []
+        return dict([*ratio, *self.max_gap.items()])
+
     def bound(self, name: str) -> float:
-        """The value of `min_impact_ratio`, or of a criterion under `max_gap`."""
-        gaps = (gap for criterion, gap in self.max_gap.items() if criterion == name)
-        return next(gaps, self.min_impact_ratio or 0.0)
+        return self.by_name()[name]
 
     def require_labels(self, *, labelled: bool) -> None:
         """For validators: refuse a limit that needs labels, where there are none."""
         for name in () if labelled else self.max_gap:
             if name != "demographic_parity":
                 raise ValueError(f"a limit on {name} needs label_column")
+
+
+class Policy(Schema):
+    """To which groups and figures an audit's limits apply."""
+
+    min_group_size: int | None = Field(default=None, ge=1, le=10**12)
+    """A group with fewer people can still fail a limit, but need not be proven within it. The
+    reference is never let off, and by default it is a group of at least this size."""
+    adjusted: bool = False
+    """The limits apply among people who are alike in `control_columns`."""
+
+    def require_controls(self, controls: Controls) -> None:
+        if self.adjusted and not controls.control_columns:
+            raise ValueError("limits on adjusted figures need control_columns")
+
+
+class AuditLimits(Policy, Limits):
+    @model_validator(mode="after")
+    def _can_be_adjusted(self) -> Self:
+        for name in self.max_gap if self.adjusted else ():
+            if name != "demographic_parity":
+                raise ValueError(
+                    f"{name} has no adjusted figure, so limit it in an audit without `adjusted`"
+                )
+        return self
+
+
+class ValueLimits(Policy):
+    max_difference: float = Field(ge=0, le=1e100)
+    """The widest difference between two groups' means, in the amount's own units and not in
+    percent. With `scale` log it is a difference of logarithms, where 0.05 is about 5%."""
+
+    def by_name(self) -> dict[str, float]:
+        return {"max_difference": self.max_difference}
 
 
 class Questions(Controls):
@@ -132,7 +169,7 @@ class LimitCheck(Estimate):
     """One limit, with the figure that it limits. The checks' intervals hold together."""
 
     limit: str
-    """`min_impact_ratio`, or a criterion under `max_gap`."""
+    """`min_impact_ratio`, `max_difference`, or a criterion under `max_gap`."""
     bound: float
     """The limit's value."""
     status: Status
@@ -153,6 +190,15 @@ class Verdict(Schema):
     """One for each limit, and then the worst stratum for each limit that one is beyond."""
     reference_group: Group | None = None
     """The group that `min_impact_ratio` divides by. Gaps have none, as they compare all pairs."""
+    adjusted: bool = False
+    """Whether the figures are those among people who are alike."""
+    scale: Literal["linear", "log"] = "linear"
+    """With log, `max_difference` and its figures are differences of logarithms."""
+    min_group_size: int | None = None
+    """As in the request's limits."""
+    small_groups: list[Group] = Field(default=[])
+    """The groups that were let off for being smaller. A pass does not show that they are within
+    the limits."""
     rows_needed: int | None
     """If it is inconclusive: about how many people in all would settle it, at these rates."""
 

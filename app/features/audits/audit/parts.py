@@ -9,7 +9,7 @@ from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.intervals import Intervals, gap_interval
 from app.core.stats.rates import share
-from app.core.stats.verdicts import Bounds, Check
+from app.core.stats.verdicts import Bounds
 from app.core.types import Progress
 from app.features.audits.audit.schemas import (
     Adjusted,
@@ -20,17 +20,22 @@ from app.features.audits.audit.schemas import (
 )
 from app.features.audits.shared.adjustment import TOO_FEW, Subject, adjust
 from app.features.audits.shared.controls import read_controls
+from app.features.audits.shared.gates import Gate
 from app.features.audits.shared.strata import Strata
 from app.features.rates.measures import PartDescriber, describe_estimates, needs_labels
-from app.features.rates.questions import describe_check
 from app.features.rates.schemas import Limits
 from app.inputs.sample import Sample
 
 
 def add_controls(
-    result: AuditResult, request: AuditRequest, sample: Sample, reference: int, progress: Progress
+    result: AuditResult,
+    request: AuditRequest,
+    sample: Sample,
+    reference: int,
+    gate: Gate | None,
+    progress: Progress,
 ) -> None:
-    """It comes after the verdict, which a stratum can turn into a failure."""
+    """It gives a verdict on adjusted figures, and a stratum can turn any verdict into a failure."""
     assert sample.predictions is not None
     selected = sample.predictions.astype(np.float64)
     subject = Subject(
@@ -52,6 +57,8 @@ def add_controls(
                 **dict(adjusted), ratio=ratios[g], rows_compared=found.people[g]
             )
     result.adjusted_by, result.coefficients = adjustment.method, adjustment.coefficients
+    if gate and gate.limits.adjusted:
+        result.verdict = gate.on_adjusted(adjustment)
     if (strata := Strata.of(adjustment)) is None:
         return
     listed = len(strata.listed)
@@ -62,17 +69,9 @@ def add_controls(
         _describe(result, sample, strata, counts),
         len(strata.sizes),
     )
-    if request.limits and (verdict := result.verdict):
+    if gate and request.limits and result.verdict:
         for name, stratum, bounds in _broken(request, request.limits, strata, counts, reference):
-            check = describe_check(
-                name, request.limits.bound(name), Check("fail", bounds), sample.groups, 0
-            )
-            check.stratum, verdict.status, verdict.rows_needed = (
-                strata.conditions(stratum),
-                "fail",
-                None,
-            )
-            verdict.checks.append(check)
+            gate.fail_in(result.verdict, name, bounds, strata.conditions(stratum))
 
 
 def _describe(result: AuditResult, sample: Sample, strata: Strata, counts: Counts) -> list[Stratum]:
@@ -110,7 +109,7 @@ def _broken(
 
     A reference that was picked for being favored overall may be the worse off in a stratum.
     """
-    sides, difference, _, ratio = strata.within
+    sides, _, _, ratio = strata.within
     assert ratio is not None
 
     def figure(k: int, found: Intervals, *, own_is_lower: bool) -> tuple[int, Bounds]:
@@ -137,8 +136,7 @@ def _broken(
             ]:
                 gap, s = max(beyond, key=lambda each: each[0].low)
                 yield name, s, Bounds(gap.value, gap.low, gap.high, (gap.lowest, gap.highest))
-        elif (size := np.maximum(difference.low, -difference.high)).max(initial=0) > bound:
-            widest = np.maximum(difference.high, -difference.low)
-            k, found = int(size.argmax()), Intervals(np.abs(difference.value), size, widest)
-            selects_less = (difference.value[k] < 0) == (request.favorable == "yes")
-            yield name, *figure(k, found, own_is_lower=selects_less)
+        elif worst := strata.widest_beyond(bound):
+            s, found_gap = worst
+            lower_first = found_gap.groups if request.favorable == "yes" else found_gap.groups[::-1]
+            yield name, s, found_gap._replace(groups=lower_first)

@@ -14,6 +14,7 @@ from app.features.audits.audit.periods import add_periods
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.audits.audit.scores import add_score_analysis
 from app.features.audits.shared.decisions import read_decisions
+from app.features.audits.shared.gates import Gate, favor_of_large
 from app.features.audits.shared.reference import versus_reference
 from app.features.rates.measures import (
     describe_gaps,
@@ -25,7 +26,6 @@ from app.features.rates.measures import (
 )
 from app.features.rates.questions import (
     CountedMeasures,
-    judge,
     question_columns,
     refuse_idle_output,
 )
@@ -66,19 +66,23 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
     warn_of_small_groups(sample.groups, sample.sizes, context.warn)
     if counts is not None:
         favored = counts.favored(yes_is_good=request.favorable == "yes")
-        reference = choose_reference(request.reference_group, sample, favored / counts.everyone)
+        favor = favor_of_large(favored / counts.everyone, sample.sizes, request.limits)
+        reference = choose_reference(request.reference_group, sample, favor)
         _add_comparisons(result, counts, reference, context)
         if request.period:
             add_periods(result, request.period, sample, reference)
-        if request.limits:
+        gate = None
+        if limits := request.limits:
             refuse_idle_output(request, sample)
-            measures = CountedMeasures(counts, request.favorable, named, sample.doubtful)
-            size = result.overall.size
-            result.verdict = judge(
-                request.limits, measures, sample.groups, size, request.confidence
+            gate = Gate(
+                limits, sample.groups, sample.sizes, reference, named is not None, result.confidence
             )
+            if not limits.adjusted:
+                measures = CountedMeasures(counts, request.favorable, named, sample.doubtful)
+                result.verdict = gate.verdict(measures.figure)
         if request.control_columns or request.categorical_columns:
-            add_controls(result, request, sample, reference, stage(context.progress, 0.2, 0.9))
+            progress = stage(context.progress, 0.2, 0.9)
+            add_controls(result, request, sample, reference, gate, progress)
     if sample.scores is not None:
         add_score_analysis(result, request, sample, context)
     result.warnings = context.warnings

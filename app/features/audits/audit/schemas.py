@@ -13,6 +13,7 @@ from app.features.audits.shared.schemas import (
     GroupInStratum,
 )
 from app.features.rates.schemas import (
+    AuditLimits,
     Comparison,
     Condition,
     GroupTally,
@@ -37,12 +38,16 @@ class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
     reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
     """The group that the others are compared with. By default, the most favored one that is
     neither small nor named by a code that may mean unknown, such as NA."""
+    limits: AuditLimits | None = None
+    """Limits for a `verdict`, such as a release gate needs."""
     control_bands: SkipJsonSchema[int | None] = None
     """Only stored requests of earlier releases have it."""
 
     @model_validator(mode="after")
     def _questions_have_answers(self) -> Self:
         self.require_answers(self, labelled=self.label_column is not None)
+        if self.limits:
+            self.limits.require_controls(self)
         return self
 
     def without_effect(self) -> dict[str, str]:

@@ -57,10 +57,16 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
     loss, notes = Loss(request.costs), []
     if promising := [each for each in alternatives if each.is_fairer or each.helped]:
         best = max(promising, key=_Alternative.merit)
-        headline = _headline(best, result, loss)
+        headline = _headline(best, result, loss, named=request.reference_group is not None)
         notes.append(_how_sure(best, result, loss))
     else:
         headline = _no_alternative(result)
+    if request.reference_group and result.reference_group:
+        notes.append(sentences.reference(result.reference_group, named=True))
+        against = words.group_phrase(result.reference_group)
+        headline = words.headline(
+            *(f"{headline[:-1]} (reference: {name})." for name in (against, "as named")), headline
+        )
     if result.small_groups:
         notes.append(
             "The lowest impact ratios leave out groups with too few people: "
@@ -109,12 +115,14 @@ def _no_alternative(result: ModelComparisonResult) -> str:
     )
 
 
-def _headline(best: _Alternative, result: ModelComparisonResult, loss: Loss) -> str:
-    first = result.models[0]
+def _headline(best: _Alternative, result: ModelComparisonResult, loss: Loss, *, named: bool) -> str:
+    first, overshot = result.models[0], _overshot(best.model, result) if named else None
     lowest = _from_to(first.min_impact_ratio, best.model.min_impact_ratio)
     price = _price(best, first, loss)
     if best.harmed:
         price = f"but lowers that of a small group {best.harmed}"
+    elif overshot:
+        price = f"but takes one group's ratio {overshot}, far above the reference"
     elif abs(best.model.selection_rate - first.selection_rate) > _OTHER_SELECTION_RATE:
         shares = (words.percent(each.selection_rate) for each in (best.model, first))
         price += f", and selects {' against '.join(shares)}"
@@ -129,11 +137,25 @@ def _headline(best: _Alternative, result: ModelComparisonResult, loss: Loss) -> 
     end = f"raises the lowest impact ratio {lowest}, {price}."
     if best.harmed:
         return words.headline(*(f"Among the larger groups, {n} {end}" for n in (name, number)))
+    if overshot:
+        return words.headline(f"{name} {end}", f"{number} {end}")
     return words.headline(
         f"{name} is less discriminatory than {words.quoted(first.name)}: it {end}",
         f"{name} is less discriminatory: it {end}",
         f"{number} is less discriminatory: it {end}",
     )
+
+
+def _overshot(model: ComparedModel, result: ModelComparisonResult) -> _Change | None:
+    """Against a named reference, the lowest ratio does not show that it is now the worse off."""
+    changes = map(_Change, result.models[0].groups, model.groups)
+    above = [
+        each
+        for each in changes
+        if each.after.group not in result.small_groups
+        and (each.after.impact_ratio or 0) > max(1 / FOUR_FIFTHS, each.before.impact_ratio or 0)
+    ]
+    return _largest(above)
 
 
 def _price(best: _Alternative, first: ComparedModel, loss: Loss) -> str:

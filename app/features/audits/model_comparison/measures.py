@@ -3,6 +3,8 @@
 Each `Sample` here holds the same people, with one model's decisions.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.core.audits.alternatives import (
@@ -14,6 +16,7 @@ from app.core.audits.alternatives import (
     ratio_change,
 )
 from app.core.stats.counts import Counts
+from app.core.stats.curves import roc_curve
 from app.core.stats.disparities import large_enough
 from app.core.stats.reference import possible_references
 from app.core.types import Bools, Floats
@@ -24,22 +27,34 @@ from app.features.audits.model_comparison.schemas import (
     VersusFirst,
 )
 from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, describe_gaps, impact_of
-from app.inputs.people import choose_reference
+from app.inputs.people import choose_reference, find_reference
 from app.inputs.sample import Sample
 from app.inputs.schemas import Estimate
 
 _NOBODY_FAVORED = "one of the two models favors nobody in the reference group"
 
 
-def groups_that_count(sample: Sample) -> Bools:
-    """The groups that can set a lowest impact ratio: the large enough, if there are two."""
+def groups_that_count(request: ModelComparisonRequest, sample: Sample) -> Bools:
+    """Those that can set a lowest ratio: the large enough and a named reference, if that is two."""
     large = large_enough(sample.sizes)
+    if (named := find_reference(request.reference_group, sample)) is not None:
+        large[named] = True
     return large if large.sum() > 1 else np.ones_like(large)
 
 
 def reference_of(request: ModelComparisonRequest, decided: Sample) -> int:
     counts = _counts(decided)
-    return choose_reference(None, decided, _favored(request, counts) / counts.everyone)
+    favor = _favored(request, counts) / counts.everyone
+    return choose_reference(request.reference_group, decided, favor)
+
+
+def auc_of(scores: Floats | None, sample: Sample) -> float | None:
+    if scores is None or sample.selective_labels:
+        return None
+    as_one = replace(sample.as_given(), scores=scores, codes=0 * sample.codes, groups=[{}])
+    (counts,) = as_one.score_counts() or ()
+    curve = roc_curve(counts, max_points=2)
+    return curve.auc if curve else None
 
 
 def describe_model(
@@ -87,8 +102,8 @@ def describe_model(
 def _lowest_ratio(
     request: ModelComparisonRequest, decided: Sample
 ) -> tuple[float, int] | tuple[None, None]:
-    """The model's lowest impact ratio against its own reference, and the group that has it."""
-    reference, included = reference_of(request, decided), groups_that_count(decided)
+    """The model's lowest impact ratio against its reference, and the group that has it."""
+    reference, included = reference_of(request, decided), groups_that_count(request, decided)
     impact = impact_of(_counts(decided), request.favorable, reference=reference, included=included)
     known = [(ratio, g) for g, ratio in enumerate(impact.ratios) if ratio is not None]
     return min(known) if known else (None, None)
@@ -116,14 +131,17 @@ def _lowest_ratio_change(
     (before, _), (after, _) = _lowest_ratio(request, first), _lowest_ratio(request, own)
     if before is None or after is None:
         return Estimate(reason=f"It is undefined, because {_NOBODY_FAVORED}.")
-    value, counted = after - before, groups_that_count(own)
+    value, counted = after - before, groups_that_count(request, own)
     if not 2 <= counted.sum() <= MOST_GROUPS:
         return Estimate(
             value=value, reason=f"It has an interval only for 2 to {MOST_GROUPS} groups."
         )
+    references = possible_references(own.sizes, own.doubtful)
+    if request.reference_group is not None:
+        references = np.arange(len(counted)) == reference_of(request, own)
     low, high = ratio_change(
         table[:, counted],
-        possible_references(own.sizes, own.doubtful)[counted],
+        references[counted],
         confidence=_shared_confidence(request),
         rng=np.random.default_rng(request.seed),
     )

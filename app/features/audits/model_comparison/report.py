@@ -17,6 +17,7 @@ from app.reports.parts import Cell, Chart, KeyFigure, Report, Table, tabulate
 
 def describe(request: ModelComparisonRequest, result: ModelComparisonResult) -> Report:
     loss, first = Loss(request.costs), result.models[0]
+    divisor = "reference" if request.reference_group else "most favored"
     return Report(
         title="Models compared",
         figures=[
@@ -30,10 +31,10 @@ def describe(request: ModelComparisonRequest, result: ModelComparisonResult) -> 
             ),
         ],
         charts=[] if first.loss is None else [_chart(result, loss)],
-        tables=_tables(result, loss) + _groups_table(result),
+        tables=_tables(result, loss) + _groups_table(request, result),
         method=[
             "A model's lowest impact ratio is the least favored group's share with the good "
-            "outcome, over the most favored group's, among groups that are large enough. All "
+            f"outcome, over the {divisor} group's, among groups that are large enough. All "
             "models are measured on the same people, so the intervals for their differences are "
             "paired. Those for impact ratios hold for all alternatives at once. A model is "
             "dominated if, on these rows, another is as good in both respects and better in one.",
@@ -74,6 +75,7 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
             estimates.ratio(each.min_impact_ratio), words.group_name(each.least_favored or {})
         )
 
+    auc = {"AUC": lambda each: words.percent(each.auc)}
     show, unit = (estimates.points, ", in points") if loss.is_share else (words.number, "")
 
     def change(each: Estimate) -> Cell:
@@ -89,6 +91,7 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
                 "Model": name,
                 "Selected": lambda each: words.percent(each.selection_rate),
                 loss.heading: lambda each: loss(each.loss),
+                **(auc if any(each.auc is not None for each in result.models) else {}),
                 "Lowest impact ratio": lowest,
                 "Equalized odds gap, in points": lambda each: rates.gap_cell(
                     each.gaps.equalized_odds
@@ -115,7 +118,7 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
     ]
 
 
-def _groups_table(result: ModelComparisonResult) -> list[Table]:
+def _groups_table(request: ModelComparisonRequest, result: ModelComparisonResult) -> list[Table]:
     if result.reference_group is None:
         return []
 
@@ -124,6 +127,7 @@ def _groups_table(result: ModelComparisonResult) -> list[Table]:
             return Cell(words.ABSENT)
         return estimates.cell(each.change, lambda difference: words.number(difference, 2))
 
+    whom = ", whom the model in use favors most" * (request.reference_group is None)
     by_group = zip(
         *([(model, each) for each in model.groups] for model in result.models), strict=True
     )
@@ -138,8 +142,8 @@ def _groups_table(result: ModelComparisonResult) -> list[Table]:
                 "Impact ratio": lambda row: estimates.ratio(row[1].impact_ratio),
                 "Change from the model in use": lambda row: change(row[1]),
             },
-            f"Ratios are against {words.group_phrase(result.reference_group)}, whom the model in "
-            f"use favors most. The {words.level(result.confidence)} intervals hold all at once.",
+            f"Ratios are against {words.group_phrase(result.reference_group)}{whom}. "
+            f"The {words.level(result.confidence)} intervals hold all at once.",
             text_columns=2,
         )
     ]

@@ -11,8 +11,10 @@ from app.core.audits.alternatives import (
 )
 from app.core.errors import InvalidInput
 from app.core.text import quote
+from app.core.types import Floats
 from app.core.warnings import Code
 from app.features.audits.model_comparison.measures import (
+    auc_of,
     describe_model,
     groups_that_count,
     reference_of,
@@ -47,11 +49,12 @@ def run(request: ModelComparisonRequest, context: Context) -> ModelComparisonRes
     first: Sample | None = None
     rows: list[ComparedModel] = []
     for at, model in models.items():
-        decided, threshold = _decide(request, model, at, rules.get(at), sample, first)
+        decided, threshold, scores = _decide(request, model, at, rules.get(at), sample, first)
         if first is None:
             # The model in use may have decided who has a label, which bears on every model.
             decided = sample = sample.decided(decided.predictions)
         rows.append(describe_model(request, model.name, threshold, decided, first))
+        rows[-1].auc = auc_of(scores, decided)
         first = first or decided
         context.progress(len(rows) / len(models))
     losses, ratios = np.array([(row.loss, row.min_impact_ratio) for row in rows], dtype=float).T
@@ -65,7 +68,7 @@ def run(request: ModelComparisonRequest, context: Context) -> ModelComparisonRes
         confidence=request.confidence,
         models=rows,
         reference_group=sample.groups[reference_of(request, sample)],
-        small_groups=list(compress(sample.groups, ~groups_that_count(sample))),
+        small_groups=list(compress(sample.groups, ~groups_that_count(request, sample))),
         warnings=context.warnings,
         provenance=context.provenance(),
     )
@@ -78,13 +81,13 @@ def _decide(
     rule: StoredRule | None,
     sample: Sample,
     first: Sample | None,
-) -> tuple[Sample, float | None]:
-    """The sample with the model's predictions, and the threshold that gave them."""
+) -> tuple[Sample, float | None, Floats | None]:
+    """The sample with the model's predictions, and the threshold and scores that gave them."""
     table, threshold = sample.table, model.threshold
     if model.score_direction == "lower" and (rule or model.score_column is None):
         table.warn(Code.UNUSED_FIELD, f"`score_direction` had no effect on {quote(model.name)}.")
     if rule is not None:
-        return replace(sample, predictions=rule.decide(table)), None
+        return replace(sample, predictions=rule.decide(table)), None, None
     scores, predictions, _ = read_output(model, table, pointer=pointer)
     if request.same_selection_rate and first is not None and scores is not None:
         if threshold is not None:
@@ -97,7 +100,7 @@ def _decide(
         predictions, threshold = scores >= least, model.score_sign * least + 0.0
     else:
         warn_of_idle_threshold(model, scores, table)
-    return replace(sample, predictions=predictions), threshold
+    return replace(sample, predictions=predictions), threshold, scores
 
 
 def _warn(

@@ -31,6 +31,9 @@ class ModelComparisonRequest(WithLabels, WithGroups):
     """The model in use, and then its alternatives."""
     favorable: Favorable = "yes"
     """Which prediction is good for the person. Impact ratios compare the share who got that one."""
+    reference_group: dict[str, Label] | None = Field(default=None, max_length=10)
+    """The group that every model's impact ratios divide by. By default, a model's lowest ratio is
+    against the group that it favors most."""
     costs: Costs = Field(default_factory=Costs)
     """What each kind of mistake costs."""
     same_selection_rate: bool = False
@@ -91,11 +94,14 @@ class ComparedModel(Schema):
     loss: float | None
     """The mean cost per person. With the default costs, the share of wrong decisions. Null where
     labels are missing unevenly, since those who have one then do not stand for the others."""
+    auc: float | None = None
+    """The chance that its score ranks a positive nearer to yes than a negative, with ties as half.
+    Null for a prediction or a rule, without both labels, and where labels are missing unevenly."""
     selection_rate: float
     """The share of everyone that it selects."""
     min_impact_ratio: float | None
-    """The lowest group's favorable rate over the highest's, apart from `small_groups`. Null if it
-    favors nobody."""
+    """The lowest group's favorable rate over the highest's, or over that of a reference that the
+    request names, apart from `small_groups`. At most 1, and null if the rate to divide by is 0."""
     least_favored: Group | None
     """The group with that lowest rate."""
     groups: list[ComparedGroup] = Field(default=[])
@@ -113,6 +119,6 @@ class ModelComparisonResult(ClassifierResult):
     models: list[ComparedModel]
     """In the order of the request."""
     reference_group: Group | None = None
-    """The group that the first model favors most, among those that are large enough."""
+    """The group that the request names, or else the large one that the first model favors most."""
     small_groups: list[Group] = Field(default=[])
     """The groups that are too small to set a lowest impact ratio."""

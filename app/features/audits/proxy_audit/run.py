@@ -1,6 +1,7 @@
 """Audit a classifier where each person's group is known only as probabilities."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -36,6 +37,7 @@ from app.features.rates.measures import (
 from app.features.rates.questions import (
     cut_into_periods,
     describe_trends,
+    figure_of,
     judge,
     question_columns,
     refuse_idle_output,
@@ -131,7 +133,8 @@ def run(request: ProxyAuditRequest, context: Context) -> ProxyAuditResult:
     if request.limits:
         refuse_idle_output(request, sample)
         named, people = [{"name": name} for name in proxies.names], sample.frequencies.sum()
-        result.verdict = judge(request.limits, measures, named, people, request.confidence)
+        figure = partial(figure_of, measures)
+        result.verdict = judge(request.limits.by_name(), figure, named, people, request.confidence)
     result.warnings = context.warnings
     return result
 

@@ -8,6 +8,7 @@ from app.core.audits.alike import Alike
 from app.core.audits.cases import one_row_of_each
 from app.core.audits.within import amounts_within, decisions_within
 from app.core.stats.intervals import Intervals
+from app.core.stats.verdicts import Bounds
 from app.core.text import first_few, name_group
 from app.core.types import Bools, Ints
 from app.core.warnings import Code
@@ -76,6 +77,19 @@ class Strata:
             )
             for n, k in enumerate(shown)
         }
+
+    def widest_beyond(self, limit: float) -> tuple[int, Bounds] | None:
+        """The stratum whose difference is surely the widest, if it is proven beyond the limit."""
+        sides, difference = self.within.sides, self.within.difference
+        least = np.maximum(difference.low, -difference.high)
+        if not least.max(initial=0) > limit:
+            return None
+        k = int(least.argmax())
+        value, pair = difference.value[k], (int(sides.groups[k]), self._subject.reference)
+        most = max(difference.high[k], -difference.low[k])
+        return sides.strata[k], Bounds(
+            abs(value), least[k], most, pair if value < 0 else pair[::-1]
+        )
 
     def _warn(self, differs: Bools) -> None:
         sides, groups = self.within.sides, self._subject.groups

@@ -1,4 +1,4 @@
-"""What an audit of an amount says: the gap among people who are alike, or else the raw one."""
+"""What an audit of an amount says: its verdict, the adjusted gap, or else the raw one."""
 
 from itertools import compress
 
@@ -17,11 +17,15 @@ def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
     found = _raw(request, result)
     if alike := among_alike(request, result):
         found = alike.finding(found.headline)
-    notes = [*_remedy(request, result), *found.notes, *_bias(request, result)]
+    headline, notes = found.headline, [*_remedy(request, result), *found.notes]
+    if result.verdict:
+        notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
+        headline = sentences.verdict_headline(result.verdict)
+    notes += _bias(request, result)
     notes += [result.assumption] if result.assumption else []
     amount = words.quoted(request.value_column)
     notes.append(f"A {request.favorable} {amount} is taken to be the good outcome.")
-    return Finding(headline=found.headline, notes=notes + sentences.left_out(result))
+    return Finding(headline=headline, notes=notes + sentences.left_out(result))
 
 
 def unit_of(request: ValueAuditRequest) -> Unit:

@@ -9,6 +9,7 @@ from app.features.audits.value_audit.schemas import (
     ValueAuditResult,
 )
 from app.features.rates.report import estimates, rates
+from app.features.rates.report.questions import verdict_table
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, largest, tabulate
@@ -53,6 +54,9 @@ def describe(request: ValueAuditRequest, result: ValueAuditResult) -> Report:
         report.tables = [first, *report.tables, *_adjustments(result), *rest]
         report.charts = alike_report.charts(alike) + report.charts
         report.method += alike_report.method(alike)
+    if result.verdict:
+        report.tables.insert(0, verdict_table(result.verdict, result.confidence))
+        report.leading_tables += 1
     if remedy := result.remedy:
         people = words.counted(remedy.adjusted_people, "person", "people")
         report.figures.append(KeyFigure("Remedy", words.number(remedy.total), f"for {people}"))

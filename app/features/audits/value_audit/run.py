@@ -1,5 +1,7 @@
 """Audit an amount, such as a price, a wage or a regression's prediction, by group."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from app.core.stats.intervals import Intervals
 from app.core.types import Floats, Ints
 from app.features.audits.shared.adjustment import Adjustment, Subject, adjust
 from app.features.audits.shared.controls import read_controls
+from app.features.audits.shared.gates import Gate, favor_of_large
 from app.features.audits.shared.probabilities import ASSUMPTION, probability_columns, read_proxies
 from app.features.audits.shared.reference import describe_p_values
 from app.features.audits.shared.schemas import ComparedStratum, GroupInStratum
@@ -20,6 +23,7 @@ from app.features.audits.value_audit.schemas import (
     ValueAuditRequest,
     ValueAuditResult,
 )
+from app.features.audits.value_audit.verdict import judge_amounts
 from app.features.rates.measures import (
     describe_estimates,
     number_or_none,
@@ -34,7 +38,8 @@ from app.services.context import Context
 
 
 class _Raw(NamedTuple):
-    """The groups before any control. `members` is as in a `Subject`."""
+    """The groups before any control. `members` is as in a `Subject`, and `differences` takes a
+    `confidence`."""
 
     groups: list[Group]
     members: Ints | Floats
@@ -42,7 +47,7 @@ class _Raw(NamedTuple):
     sizes: Floats
     means: Intervals
     medians: Floats
-    differences: Tested
+    differences: Callable[..., Tested]
     standardized: list[Estimate]
 
 
@@ -62,6 +67,7 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
     )
     groups = _describe(request, people, values, raw)
     more: dict[str, Any] = {}
+    found, strata = None, None
     if controls := read_controls(request, request, people.table):
         subject = Subject(
             people=people,
@@ -75,12 +81,18 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
         found = adjust(subject, controls, context.progress)
         for group, adjusted, drivers in zip(groups, found.adjusted, found.drivers, strict=True):
             group.adjusted, group.drivers = adjusted, drivers
+        strata = Strata.of(found)
         more = {
             "adjusted_by": found.method,
             "coefficients": found.coefficients,
-            "strata": _strata(found),
+            "strata": strata and _strata(found, strata),
         }
         more |= find_remedy(request, found, values) if request.remedy else {}
+    if request.limits:
+        named = request.reference_group is not None
+        gate = Gate(request.limits, raw.groups, raw.sizes, raw.reference, named, request.confidence)
+        more["verdict"] = verdict = judge_amounts(gate, raw.differences, found, strata)
+        verdict.scale = request.scale
     return ValueAuditResult(
         **people.summary(),
         **more,
@@ -100,7 +112,7 @@ def _by_group(request: ValueAuditRequest, people: People, values: Floats, compar
         moments = _moments(people, compared, people.frequencies)
     named, confidence = request.reference_group, request.confidence
     assert not isinstance(named, str)
-    reference = choose_reference(named, people, _favor(request, moments.mean))
+    reference = choose_reference(named, people, _favor(request, moments.mean, moments.size))
     warn_of_one_group(len(people.groups), people.table.warn)
     warn_of_small_groups(people.groups, moments.size, people.table.warn)
     standardized = moments.standardized(reference, confidence=confidence)
@@ -111,7 +123,7 @@ def _by_group(request: ValueAuditRequest, people: People, values: Floats, compar
         moments.size,
         own.means(confidence=confidence),
         np.array(medians(people.codes, values, people.weights)),
-        moments.differences(reference, confidence=confidence),
+        partial(moments.differences, reference),
         describe_estimates(standardized, "the amount does not vary within the two groups"),
     )
 
@@ -124,7 +136,7 @@ def _by_proxy(request: ValueAuditRequest, people: People, values: Floats, compar
         request.reference_group,
     )
     wanted = " ".join(named.values()) if isinstance(named, dict) else named
-    reference = proxies.reference(wanted, _favor(request, means.value))
+    reference = proxies.reference(wanted, _favor(request, means.value, proxies.fit.expected_size))
     return _Raw(
         proxies.groups,
         proxies.probabilities,
@@ -132,13 +144,13 @@ def _by_proxy(request: ValueAuditRequest, people: People, values: Floats, compar
         proxies.fit.expected_size,
         own.means(confidence=request.confidence),
         proxies.fit.medians(values),
-        means.differences(reference, confidence=request.confidence),
+        partial(means.differences, reference),
         [Estimate(reason="It needs groups that are known.")] * len(proxies.names),
     )
 
 
-def _favor(request: ValueAuditRequest, means: Floats) -> Floats:
-    return means if request.favorable == "high" else -means
+def _favor(request: ValueAuditRequest, means: Floats, sizes: Floats) -> Floats:
+    return favor_of_large(means if request.favorable == "high" else -means, sizes, request.limits)
 
 
 def _moments(people: People, values: Floats, weights: Floats) -> Moments:
@@ -149,8 +161,9 @@ def _describe(
     request: ValueAuditRequest, people: People, values: Floats, raw: _Raw
 ) -> list[GroupValues]:
     means = describe_estimates(raw.means, "there are no rows")
-    differences = describe_estimates(raw.differences.intervals, "there are no rows")
-    p_values = describe_p_values(raw.differences.p_value, raw.reference)
+    tested = raw.differences(confidence=request.confidence)
+    differences = describe_estimates(tested.intervals, "there are no rows")
+    p_values = describe_p_values(tested.p_value, raw.reference)
     errors = [dict.fromkeys(("bias", "error", "rmse"))] * len(raw.groups)
     if request.label_column is not None:
         errors = _errors(request, request.label_column, people, values)
@@ -174,9 +187,7 @@ def _describe(
     ]
 
 
-def _strata(adjustment: Adjustment) -> list[ComparedStratum] | None:
-    if (strata := Strata.of(adjustment)) is None:
-        return None
+def _strata(adjustment: Adjustment, strata: Strata) -> list[ComparedStratum]:
     people, found = adjustment.subject.people, strata.comparisons()
     count = len(people.groups)
     cells = strata.places() * count + people.codes

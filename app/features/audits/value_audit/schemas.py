@@ -10,7 +10,7 @@ from app.features.audits.shared.schemas import (
     Controlled,
     Driver,
 )
-from app.features.rates.schemas import Controls
+from app.features.rates.schemas import Controls, ValueLimits, Verdict
 from app.inputs.schemas import Count, Estimate, RowsResult, WithGroups, WithOutcomes
 from app.schemas.common import Carried, CarryColumns, Group, Label, Schema
 from app.schemas.records import Records
@@ -38,6 +38,8 @@ class ValueAuditRequest(Controls, WithOutcomes, WithGroups):
     default, the large group with the most favored mean."""
     label_column: str | None = None
     """The true amount, where `value_column` is a prediction of it."""
+    limits: ValueLimits | None = None
+    """A limit for a `verdict`, such as a release gate needs."""
     remedy: RemedySpec | None = None
     """Asks for the adjustments that close the adjusted gaps. Give {} for no limit on their cost."""
     id_column: str | None = None
@@ -58,6 +60,13 @@ class ValueAuditRequest(Controls, WithOutcomes, WithGroups):
             raise ValueError("remedy needs id_column and control_columns")
         if self.remedy and self.weight_column:
             raise ValueError("remedy needs a row for each person, and so no weight_column")
+        if self.limits:
+            self.limits.require_controls(self)
+            if self.scale == "log" and self.limits.max_difference >= 1:
+                raise ValueError(
+                    "on the log scale, max_difference is a difference of logarithms below 1, and "
+                    "not a percentage: for about 5%, give 0.05"
+                )
         return self
 
     def without_effect(self) -> dict[str, str]:
@@ -146,3 +155,5 @@ class ValueAuditResult(Controlled, RowsResult):
     """With `remedy`: everyone, in the order of the rows."""
     remedy: Remedy | None = None
     """With `remedy`: what the adjustments cost and achieve."""
+    verdict: Verdict | None = None
+    """With `limits`: whether they are met."""

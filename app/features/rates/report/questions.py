@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.features.rates.report import estimates, rates
+from app.features.rates.report import estimates, rates, sentences
 from app.features.rates.schemas import (
     LimitCheck,
     Verdict,
@@ -31,7 +31,14 @@ def limit_in_words(name: str, bound: float) -> str:
 
 
 def verdict_table(verdict: Verdict, confidence: float) -> Table:
+    def limit(check: LimitCheck) -> str:
+        if check.limit == "max_difference":
+            return f"at most {sentences.amount_limit(check.bound, verdict)}"
+        return limit_in_words(check.limit, check.bound)
+
     def figure(check: LimitCheck) -> Cell:
+        if check.limit == "max_difference":
+            return estimates.cell(check, lambda each: sentences.amount(each, verdict))
         return estimates.cell(
             check, estimates.ratio if check.limit == "min_impact_ratio" else words.points
         )
@@ -41,11 +48,11 @@ def verdict_table(verdict: Verdict, confidence: float) -> Table:
         return where or check.reason or ""
 
     return tabulate(
-        "Limits",
+        "Limits among people who are alike" if verdict.adjusted else "Limits",
         verdict.checks,
         {
             "Figure": lambda check: Cell(rates.heading(check.limit), note(check)),
-            "Limit": lambda check: limit_in_words(check.limit, check.bound),
+            "Limit": limit,
             "Found": figure,
             "Status": lambda check: Cell(check.status, flagged=check.status == "fail"),
             "People needed": lambda check: words.count(check.rows_needed),

@@ -1,6 +1,8 @@
 """The sentences that findings about groups share. Nothing here loads the charts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol
 
 from app.core.warnings import Code
@@ -155,21 +157,54 @@ def trend_findings(
 
 def verdict_headline(verdict: Verdict) -> str:
     if verdict.status == "pass":
-        opening = "The verdict is pass: every limit is met, even allowing for chance"
-        if verdict.reference_group is None:
-            return f"{opening}."
-        against = words.group_phrase(verdict.reference_group)
-        return words.headline(f"{opening}, with {against} as the reference.", f"{opening}.")
+        return _passed(verdict)
     check, opening, ending = _decisive(verdict), "fail", ", by more than chance explains"
     if verdict.status == "inconclusive":
         opening, ending = "inconclusive, which is not a pass", ""
+        if verdict.small_groups:
+            opening += f", with {words.counted(len(verdict.small_groups), 'group')} let off"
     return words.headline(
         *(
-            f"The verdict is {opening}: {_figure(check, named=named)}{end}."
+            f"The verdict is {opening}: {_figure(verdict, check, named=named)}{end}."
             for named in (True, False)
             for end in (ending, "")
         )
     )
+
+
+def _passed(verdict: Verdict) -> str:
+    met, first = "every limit is met", verdict.checks[0]
+    if first.limit == "max_difference":
+        met = f"groups differ by at most {amount_limit(first.bound, verdict)}"
+    met += " among people who are alike" * verdict.adjusted
+    if small := verdict.small_groups:
+        opening = f"The verdict is pass for groups of {verdict.min_group_size:,} or more: {met}"
+        named = words.listing(map(words.group_phrase, small))
+        were = "was" if len(small) == 1 else "were"
+        return words.headline(
+            *(
+                f"{opening}, but {who} {were} let off unproven."
+                for who in (named, words.counted(len(small), "smaller group"))
+            )
+        )
+    opening = f"The verdict is pass: {met}, even allowing for chance"
+    if verdict.reference_group is None:
+        return f"{opening}."
+    against = words.group_phrase(verdict.reference_group)
+    return words.headline(f"{opening}, with {against} as the reference.", f"{opening}.")
+
+
+def amount(difference: float | None, verdict: Verdict) -> str:
+    """A difference of logarithms is given as how much more the higher group gets."""
+    if verdict.scale == "linear" or difference is None:
+        return words.number(difference)
+    return f"{words.points(math.expm1(min(difference, 500)))}%"
+
+
+def amount_limit(bound: float, verdict: Verdict) -> str:
+    if verdict.scale == "log":
+        return f"{amount(bound, verdict)} ({words.exact(bound)} in logarithms)"
+    return f"{words.exact(bound)} in the amount's units"
 
 
 def verdict_notes(verdict: Verdict) -> list[str]:
@@ -178,6 +213,12 @@ def verdict_notes(verdict: Verdict) -> list[str]:
     if verdict.reference_group is not None:
         against = words.group_phrase(verdict.reference_group)
         sentences.append(f"The limit on the impact ratio has {against} as its reference.")
+    if verdict.small_groups:
+        sentences.append(
+            f"Groups of fewer than {verdict.min_group_size:,} people could fail a limit, but did "
+            "not have to be proven within it: "
+            f"{words.listing(map(words.group_phrase, verdict.small_groups))}."
+        )
     if verdict.status == "inconclusive":
         check = _decisive(verdict)
         sentences += [check.reason] if check.reason else []
@@ -194,13 +235,20 @@ def _decisive(verdict: Verdict) -> LimitCheck:
     return next(check for check in verdict.checks if check.status == verdict.status)
 
 
-def _figure(check: LimitCheck, *, named: bool) -> str:
-    is_ratio = check.limit == "min_impact_ratio"
-    what = "the lowest impact ratio" if is_ratio else f"the {check.limit.replace('_', ' ')} gap"
+def _figure(verdict: Verdict, check: LimitCheck, *, named: bool) -> str:
+    adjusted = "adjusted " * (verdict.adjusted and not check.stratum)
+    show: Callable[[float | None], str]
+    if check.limit == "min_impact_ratio":
+        what, limit = f"the lowest {adjusted}impact ratio", words.exact(check.bound)
+        show, unit = estimates.ratio, ""
+    elif check.limit == "max_difference":
+        what, limit = f"the {adjusted}difference", amount_limit(check.bound, verdict)
+        show, unit = partial(amount, verdict=verdict), ""
+    else:
+        what = f"the {adjusted}{check.limit.replace('_', ' ')} gap"
+        show, unit, limit = words.points, " points", words.number(100 * check.bound, 6)
     if check.low is None:
         return f"{what} is undefined"
-    show, unit = (estimates.ratio, "") if is_ratio else (words.points, " points")
-    limit = words.exact(check.bound) if is_ratio else words.number(100 * check.bound, 6)
     if check.value is None:
         span = f"{estimates.span(check, show)}{unit}"
         return f"with so many outcomes unknown, {what} may be {span}, and the limit is {limit}"

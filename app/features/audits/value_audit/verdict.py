@@ -1,0 +1,27 @@
+"""The verdict on a limit to the difference in amounts."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.core.audits.amounts import Tested
+from app.features.audits.shared.adjustment import Adjustment
+from app.features.audits.shared.gates import Gate
+from app.features.audits.shared.strata import Strata
+from app.features.rates.schemas import Verdict
+
+
+def judge_amounts(
+    gate: Gate, raw: Callable[..., Tested], adjustment: Adjustment | None, strata: Strata | None
+) -> Verdict:
+    """`raw` gives the differences from the reference at a `confidence`."""
+    if gate.limits.adjusted:
+        assert adjustment is not None
+        verdict = gate.on_adjusted(adjustment)
+    else:
+        nobody = np.zeros(len(gate.groups), np.bool_)
+        verdict = gate.on_comparisons(lambda at: (raw(confidence=at).intervals, None), nobody)
+    ((name, bound),) = gate.limits.by_name().items()
+    if strata and (worst := strata.widest_beyond(bound)):
+        gate.fail_in(verdict, name, worst[1], strata.conditions(worst[0]))
+    return verdict

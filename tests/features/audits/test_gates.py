@@ -1,0 +1,224 @@
+"""Limits that let small groups off, apply among people who are alike, or bound amounts."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from app.core.stats.intervals import Intervals
+from app.core.stats.verdicts import lowest_of_ratios, widest_difference
+from app.features.audits.audit.schemas import AuditRequest
+from app.features.audits.proxy_audit.schemas import ProxyAuditRequest
+from app.features.audits.value_audit.schemas import ValueAuditRequest
+from app.features.monitors.schemas import MonitorRequest
+
+RATIO, GAP = {"min_impact_ratio": 0.8}, {"max_gap": {"demographic_parity": 0.1}}
+ADJUSTED = {"adjusted": True}
+
+
+def decisions(*cells, **fields):
+    """Each cell is a group, a job, how many were favored and how many there are."""
+    rows = [(g, job, p, n) for g, job, yes, all_ in cells for p, n in ((1, yes), (0, all_ - yes))]
+    columns = dict(zip(("g", "job", "p", "n"), zip(*rows, strict=True), strict=True))
+    asked = {"group_columns": ["g"], "prediction_column": "p", "weight_column": "n"}
+    return {"data": {"columns": columns}} | asked | fields
+
+
+def among_alike(*cells, limits, **fields):
+    return decisions(*cells, control_columns=["job"], limits=limits | ADJUSTED, **fields)
+
+
+def amounts(*cells, **fields):
+    """Each cell is a group, a job, a mean and a number of people, who deviate by about 1."""
+    rows = [
+        (g, job, mean + z)
+        for g, job, mean, n in cells
+        for z in stats.norm.ppf((np.arange(n) + 0.5) / n).tolist()
+    ]
+    columns = dict(zip(("g", "job", "pay"), zip(*rows, strict=True), strict=True))
+    return {"data": {"columns": columns}, "group_columns": ["g"], "value_column": "pay"} | fields
+
+
+LARGE = ("a", "x", 1200, 2000), ("b", "x", 1180, 2000)
+
+
+@pytest.mark.parametrize("limit", [RATIO, GAP])
+@pytest.mark.parametrize("favored", [25, 31])
+def test_a_group_of_46_is_let_off_and_the_headline_says_so(run, limit, favored):
+    cells = *LARGE, ("c", "x", favored, 46)
+    assert run("audit", decisions(*cells, limits=limit))["verdict"]["status"] == "inconclusive"
+    result = run("audit", decisions(*cells, limits=limit | {"min_group_size": 100}))
+    assert result["verdict"]["status"] == "pass"
+    assert result["verdict"]["small_groups"] == [{"g": "c"}]
+    assert result["reference_group"] == {"g": "a"}
+    assert "“c” was let off" in result["finding"]["headline"]
+
+
+@pytest.mark.parametrize("limit", [RATIO, GAP, RATIO | ADJUSTED, GAP | ADJUSTED])
+@pytest.mark.parametrize("favored", [0, 5])
+def test_a_small_group_can_still_fail(run, limit, favored):
+    asked = decisions(*LARGE, ("Z", "x", favored, 46), limits=limit | {"min_group_size": 100})
+    verdict = run("audit", asked | {"control_columns": ["job"] * ("adjusted" in limit)})["verdict"]
+    assert verdict["status"] == verdict["checks"][0]["status"] == "fail"
+    assert verdict["checks"][0]["groups"][0] == {"g": "Z"}
+
+
+def test_nothing_passes_with_fewer_than_two_groups_left(run):
+    verdict = run("audit", decisions(*LARGE, limits=RATIO | {"min_group_size": 2001}))["verdict"]
+    assert verdict["status"] == "inconclusive"
+    assert "Fewer than two groups" in verdict["checks"][0]["reason"]
+
+
+def test_a_named_reference_is_not_let_off(run):
+    asked = decisions(*LARGE, ("c", "x", 31, 46), reference_group={"g": "c"})
+    verdict = run("audit", asked | {"limits": RATIO | {"min_group_size": 100}})["verdict"]
+    assert (verdict["status"], verdict["small_groups"]) == ("inconclusive", [])
+
+
+SPREAD = ("a", "x", 2400, 3000), ("b", "x", 800, 1000), ("a", "y", 300, 1000), ("b", "y", 900, 3000)
+
+
+@pytest.mark.parametrize("limit", [RATIO, GAP])
+def test_a_gap_that_the_job_explains_passes_only_when_adjusted(run, limit):
+    raw = run("audit", decisions(*SPREAD, control_columns=["job"], limits=limit))
+    adjusted = run("audit", among_alike(*SPREAD, limits=limit))
+    assert (raw["verdict"]["status"], adjusted["verdict"]["status"]) == ("fail", "pass")
+    assert "among people who are alike" in adjusted["finding"]["headline"]
+
+
+def test_a_picked_reference_that_is_worse_off_among_alike_fails(run):
+    cells = ("a", "x", 1800, 3000), ("b", "x", 90, 100), ("a", "y", 10, 100), ("b", "y", 900, 3000)
+    result = run("audit", among_alike(*cells, limits=RATIO))
+    check = result["verdict"]["checks"][0]
+    assert result["reference_group"] == check["groups"][0] == {"g": "a"}
+    assert check["status"] == "fail"
+    assert check["value"] == pytest.approx(1 / result["groups"][1]["adjusted"]["ratio"]["value"])
+
+
+@pytest.mark.parametrize("comparable", [[], [("c", "x", 800, 1000)]])
+def test_a_group_that_is_mostly_like_nobody_is_never_a_pass(run, comparable):
+    asked = among_alike(*SPREAD, ("c", "z", 0, 3000), *comparable, limits=RATIO)
+    verdict = run("audit", asked)["verdict"]
+    assert verdict["status"] == "inconclusive"
+    assert "Too few in" in verdict["checks"][0]["reason"]
+
+
+def test_strata_that_cancel_out_fail(run):
+    cells = ("a", "x", 700, 1000), ("b", "x", 400, 1000), ("a", "y", 400, 1000)
+    verdict = run("audit", among_alike(*cells, ("b", "y", 700, 1000), limits=GAP))["verdict"]
+    assert [verdict["status"], *(c["status"] for c in verdict["checks"])] == [
+        "fail",
+        "pass",
+        "fail",
+    ]
+    cells = ("a", "x", 53, 99), ("b", "x", 50, 99), ("a", "y", 50, 99), ("b", "y", 53, 99)
+    asked = amounts(*cells, control_columns=["job"], limits={"max_difference": 2} | ADJUSTED)
+    verdict = run("value_audit", asked)["verdict"]
+    assert [verdict["status"], *(c["status"] for c in verdict["checks"])] == [
+        "fail",
+        "pass",
+        "fail",
+    ]
+
+
+@pytest.mark.parametrize(("limit", "status"), [(1, "fail"), (2.1, "inconclusive"), (3, "pass")])
+def test_a_limit_on_amounts_has_welchs_interval(run, limit, status):
+    asked = amounts(("a", "x", 52, 80), ("b", "x", 50, 40), limits={"max_difference": limit})
+    result, pay = run("value_audit", asked), asked["data"]["columns"]["pay"]
+    welch = stats.ttest_ind(pay[:80], pay[80:], equal_var=False).confidence_interval()
+    (check,) = result["verdict"]["checks"]
+    assert (check["low"], check["high"]) == pytest.approx(welch)
+    assert (check["status"], check["groups"]) == (status, [{"g": "b"}, {"g": "a"}])
+    assert f"{limit} in the amount's units" in result["finding"]["headline"]
+
+
+def test_a_limit_on_logarithms_is_shown_in_percent(run):
+    asked = amounts(("a", "x", 52, 80), ("b", "x", 50, 80), scale="log")
+    result = run("value_audit", asked | {"limits": {"max_difference": 0.05}})
+    assert result["verdict"]["checks"][0]["value"] == pytest.approx(np.log(52 / 50), abs=1e-4)
+    assert "pass: groups differ by at most 5.1% (0.05 in log" in result["finding"]["headline"]
+
+
+def test_one_person_blocks_a_limit_on_amounts_until_let_off(run):
+    asked = amounts(("a", "x", 50, 80), ("b", "x", 50, 80), ("c", "x", 50, 1))
+    for more, status in (({}, "inconclusive"), ({"min_group_size": 5}, "pass")):
+        result = run("value_audit", asked | {"limits": {"max_difference": 1} | more})
+        assert result["verdict"]["status"] == status
+
+
+def test_the_widest_pair_is_that_of_brute_force():
+    rng = np.random.default_rng(0)
+    for count in [2, 3, 6] * 20:
+        low, value, high = np.sort(rng.uniform(0.1, 2, (3, count)), axis=0)
+        i, j = np.array(list(itertools.permutations(range(count), 2))).T
+        found = Intervals(value, low, high)
+        gaps = [max(0, *(a[i] - b[j])) for a, b in ((value, value), (low, high), (high, low))]
+        ratios = [min(a[i] / b[j]) for a, b in ((value, value), (low, high), (high, low))]
+        assert widest_difference(found)[:3] == pytest.approx(gaps)
+        assert lowest_of_ratios(found, value > 0)[:3] == pytest.approx(ratios)
+
+
+WATCHED = {"name": "m", "group_columns": ["g"], "prediction_column": "p"}
+BY_PROXY = {"data": {"dataset_id": "d"}, "prediction_column": "p"}
+BY_PROXY |= {"group_probabilities": {"a": "a", "b": "b"}}
+ODDS = {"max_gap": {"equalized_odds": 0.1}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "asked", "message"),
+    [
+        (AuditRequest, decisions(*LARGE, limits=RATIO | ADJUSTED), "need control_columns"),
+        (AuditRequest, among_alike(*LARGE, limits=ODDS, label_column="p"), "no adjusted figure"),
+        (AuditRequest, decisions(*LARGE, limits={"min_group_size": 5}), "give min_impact_ratio"),
+        (
+            ValueAuditRequest,
+            amounts(("a", "x", 9, 2), scale="log", limits={"max_difference": 5}),
+            "not a percentage",
+        ),
+        *(
+            (schema, asked | {"limits": RATIO | more}, f"limits.{next(iter(more))}")
+            for schema, asked in ((MonitorRequest, WATCHED), (ProxyAuditRequest, BY_PROXY))
+            for more in (ADJUSTED, {"min_group_size": 50}, {"max_difference": 1})
+        ),
+    ],
+)
+def test_a_limit_that_cannot_be_honored_is_refused(schema, asked, message):
+    with pytest.raises(ValidationError, match=message):
+        schema.model_validate_json(json.dumps(asked))
+
+
+def models(shares, **fields):
+    """`shares` has, for each group of 1,000, how many the first model and the second favor."""
+    rank, rng = np.tile(np.arange(1000), len(shares)), np.random.default_rng(0)
+    old, new = np.repeat(list(shares.values()), 1000, axis=0).T
+    columns = {"g": np.repeat(list(shares), 1000), "old": 1 * (rank < old), "new": rank - new}
+    columns["y"] = 1 * (rng.random(len(rank)) > rank / 1000)
+    score = {"score_column": "new", "threshold": -1, "score_direction": "lower"}
+    return fields | {
+        "data": {"columns": {name: cells.tolist() for name, cells in columns.items()}},
+        "group_columns": ["g"],
+        "label_column": "y",
+        "models": [{"name": "old", "prediction_column": "old"}, {"name": "new"} | score],
+    }
+
+
+def test_models_are_compared_against_a_named_reference_and_by_auc(run):
+    asked = models({"a": (800, 900), "b": (300, 450), "w": (600, 600)}, reference_group={"g": "w"})
+    result, columns = run("model_comparison", asked), asked["data"]["columns"]
+    old, new = result["models"]
+    assert [each["impact_ratio"] for each in new["groups"]] == pytest.approx([1.5, 0.75, 1])
+    assert new["groups"][1]["change"]["value"] == pytest.approx(0.25)
+    change = new["versus_first"]["min_impact_ratio"]
+    assert 0.15 < change["low"] < change["value"] == pytest.approx(0.25)
+    assert old["auc"] is None
+    assert new["auc"] == pytest.approx(roc_auc_score(columns["y"], -np.array(columns["new"])))
+
+
+@pytest.mark.parametrize(("before", "said"), [(550, "No alternative"), (300, "far above")])
+def test_leaving_the_named_reference_behind_is_not_called_fairer(run, before, said):
+    asked = models({"b": (before, 800), "w": (500, 500)}, reference_group={"g": "w"})
+    assert said in run("model_comparison", asked)["finding"]["headline"]
