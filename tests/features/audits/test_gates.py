@@ -67,6 +67,12 @@ def test_a_small_group_can_still_fail(run, limit, favored):
     assert verdict["checks"][0]["groups"][0] == {"g": "Z"}
 
 
+def test_a_group_that_is_let_off_does_not_set_the_people_needed(run):
+    cells = ("a", "x", 300, 500), ("b", "x", 260, 500), ("c", "x", 22, 46)
+    verdict = run("audit", decisions(*cells, limits=RATIO | {"min_group_size": 100}))["verdict"]
+    assert 1046 < verdict["rows_needed"] < 3000
+
+
 def test_nothing_passes_with_fewer_than_two_groups_left(run):
     verdict = run("audit", decisions(*LARGE, limits=RATIO | {"min_group_size": 2001}))["verdict"]
     assert verdict["status"] == "inconclusive"

@@ -52,8 +52,9 @@ def auc_of(scores: Floats | None, sample: Sample) -> float | None:
     if scores is None or sample.selective_labels:
         return None
     as_one = replace(sample.as_given(), scores=scores, codes=0 * sample.codes, groups=[{}])
-    (counts,) = as_one.score_counts() or ()
-    curve = roc_curve(counts, max_points=2)
+    counts = as_one.score_counts()
+    assert counts is not None
+    curve = roc_curve(counts[0], max_points=2)
     return curve.auc if curve else None
 
 

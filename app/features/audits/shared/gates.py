@@ -42,15 +42,21 @@ class Gate:
     confidence: float
 
     def verdict(self, figure: FigureAmong) -> Verdict:
-        limits, held = self.limits.by_name(), self._held(1)
+        limits, held = self.limits.by_name(), self._held
+
+        @cache
+        def now(name: str, risk: float) -> Bounds | None:
+            at_least = name == "min_impact_ratio"
+            return letting_off(
+                lambda among: figure(among, name, risk, 1), held, limits[name], at_least=at_least
+            )
 
         def of_held(name: str, risk: float, growth: float) -> Bounds | None:
-            return letting_off(
-                lambda among: figure(among, name, risk, growth),
-                self._held(growth),
-                limits[name],
-                at_least=name == "min_impact_ratio",
-            )
+            """The people needed are those that settle it for the groups that are not let off."""
+            if (found := now(name, risk)) is None or growth == 1 or held.sum() < 2:
+                return found
+            grown = figure(np.flatnonzero(held), name, risk, growth)
+            return grown if held.all() else grown and grown._replace(against_it=found.against_it)
 
         verdict = judge(limits, of_held, self.groups, self.sizes.sum(), self.confidence)
         verdict.adjusted, verdict.min_group_size = self.limits.adjusted, self.limits.min_group_size
@@ -85,7 +91,7 @@ class Gate:
             return bounds and bounds._replace(complete=not lacking[among].any())
 
         verdict = self.verdict(figure)
-        if missing := list(compress(self.groups, lacking & self._held(1))):
+        if missing := list(compress(self.groups, lacking & self._held)):
             why = "can be compared with the reference, so it cannot pass"
             _explain(verdict, f"Too few in {name_groups(missing)} {why}.")
         return verdict
@@ -109,9 +115,10 @@ class Gate:
         check.stratum, verdict.status, verdict.rows_needed = stratum, "fail", None
         verdict.checks.append(check)
 
-    def _held(self, growth: float) -> Bools:
+    @property
+    def _held(self) -> Bools:
         """The groups that must be proven within the limits."""
-        held = growth * self.sizes >= (self.limits.min_group_size or 0)
+        held = self.sizes >= (self.limits.min_group_size or 0)
         held[self.reference] = True
         return held
 

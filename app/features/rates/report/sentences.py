@@ -222,12 +222,13 @@ def verdict_notes(verdict: Verdict) -> list[str]:
     if verdict.status == "inconclusive":
         check = _decisive(verdict)
         sentences += [check.reason] if check.reason else []
-        if verdict.rows_needed is None:
-            sentences.append("More rows at these rates would not settle the verdict.")
-        else:
+        if verdict.rows_needed is not None:
+            others = " for the other groups" * bool(verdict.small_groups)
             sentences.append(
-                f"About {verdict.rows_needed:,} people in all would settle the verdict."
+                f"About {verdict.rows_needed:,} people in all would settle the verdict{others}."
             )
+        elif not verdict.small_groups:
+            sentences.append("More rows at these rates would not settle the verdict.")
     return [" ".join(sentences)] if sentences else []
 
 
