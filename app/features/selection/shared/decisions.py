@@ -40,6 +40,7 @@ _MOST_OBSTACLES = 3
 _MOST_FIGURES = 5
 _MOST_CONFLICTS = 20
 """For so many people without a chance, the rules in their way are searched for."""
+_ROUNDING = 1e-9
 _CLEARLY = 0.1
 """A chance that is higher by this much is not so by the simulation's error."""
 
@@ -60,7 +61,7 @@ class Decisions:
         return by_merit and not isinstance(selection.method, RankingPolicy)
 
     def of(self, who: int) -> Decision:
-        selection, named = self._selection, self._selection.rules.constraints
+        selection = self._selection
         p, method = selection.policy.probabilities, selection.method
         if p is None:
             return Decision(status="undecided", decided_by="unknown")
@@ -70,20 +71,29 @@ class Decisions:
         decision = Decision(
             status=status if selection.is_decided else "undecided", decided_by="draw"
         )
+        decision.chances = selection.chances_of(who)
         if selection.chances is not None:
-            decision.chance = float(selection.chances[who])
+            decision.chance = decision.chances[-1]
         if isinstance(method, RankingPolicy):
             self._ranked(who, method.column, decision)
         elif isinstance(method, ThresholdPolicy):
             used = [name for name, coefficient in method.coefficients.items() if coefficient]
             decision.values = {name: float(self._column(name)[who]) for name in used}
-        elif (p[who] < 1e-20 and not named.upper[who]) or (p[who] == 1 and named.lower[who]):
+        elif self._is_named(who, decision.chances or [p[who]]):
             decision.decided_by = "name"
         elif selection.chances is None:
             self._on_merit(who, decision)
         elif selection.terms.by_lot and isinstance(method, OptimizedPolicy):
             self._drawn(who, selection.chances, decision)
         return decision
+
+    def _is_named(self, who: int, chances: list[float]) -> bool:
+        """Whether `include` or `exclude` decided. Neither did if it came after a draw that had."""
+        named, holds = self._selection.rules.constraints, self._selection.members[who]
+        if named.lower[who]:
+            by_draw = self._selection.chances is not None and chances[-1] < 1 - _ROUNDING
+            return bool(holds or not self._selection.is_decided) and not by_draw
+        return not named.upper[who] and max(chances) < 1e-20
 
     def _column(self, name: str) -> Floats:
         if name not in self._values:
@@ -239,7 +249,7 @@ class Decisions:
         def named(among: Bools) -> list[str]:
             return [totals.limits[k].name for k in np.unique(totals.owners[rows[among[rows]]])]
 
-        if selection.terms.merit and (chances[who] or self._possible[who]):
+        if selection.terms.merit and (any(decision.chances) or self._possible[who]):
             self._drawn_on_merit(who, chances, selection.terms.merit.column, decision)
             return
         if chances[who]:
@@ -248,17 +258,19 @@ class Decisions:
                 decision.lifted_by = named(self._pressure.lifted)
             return
         # A lottery gives some chance to everyone who is in a valid set.
-        decision.decided_by = "rules"
-        if full := named(self._full):
-            decision.rules = [full[:1] + ["include"] * bool(len(selection.beside_offers.include))]
+        constraints = selection.beside_offers
+        if not constraints.upper[who]:
+            decision.rules = [["exclude"]]
+        elif full := named(self._full):
+            decision.rules = [full[:1] + ["include"] * bool(len(constraints.include))]
         elif self._conflicts_left:
             self._conflicts_left -= 1
-            constraints = selection.beside_offers
             try:
                 forced = replace(constraints, include=np.append(constraints.include, who))
                 feasible_point(forced, whole=True)
             except Infeasible as error:
                 self._ruled_out(constraints, error, decision)
+        decision.decided_by = "draw" if any(decision.chances) else "rules"
 
     def _drawn_on_merit(self, who: int, chances: Floats, column: str, decision: Decision) -> None:
         """Rules played a part where the highest merits break them, and less merit did better."""
@@ -267,7 +279,8 @@ class Decisions:
             self._values[column] = selection.rules.source.numbers(column, "/policy")
         merits, won = self._values[column], selection.members[who]
         decision.values = {column: float(merits[who])}
-        is_out, is_sure = chances[who] < ALL_BUT, chances[who] > 1 - ALL_BUT
+        is_out = max(decision.chances) < ALL_BUT
+        is_sure = len(decision.chances) == 1 and chances[who] > 1 - ALL_BUT
         if (is_out and not won) or (is_sure and (won or not selection.is_decided)):
             decision.decided_by = "merit"
         constraints = selection.beside_offers
@@ -280,7 +293,7 @@ class Decisions:
     def _possible(self) -> Bools:
         selection = self._selection
         assert selection.chances is not None
-        return possible_people(selection.beside_offers, selection.chances > 0, Deadline())
+        return possible_people(selection.rules.constraints, selection.chances > 0, Deadline())
 
     @cached_property
     def _full(self) -> Bools:

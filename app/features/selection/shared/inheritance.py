@@ -100,6 +100,9 @@ def _note_offers(terms: Terms, job: EarlierJob, *, from_job: bool) -> None:
         terms.places = len(selected)
         if any(0 < row["probability"] < 1 for row in job.result["candidates"]):
             terms.first_offers, terms.tied = "draw", []
+        if not terms.draws and (terms.by_lot or terms.first_offers == "draw"):
+            rows = job.result["candidates"]
+            terms.draws = [{row["id"]: row["probability"] for row in rows if row["probability"]}]
         return
     terms.settled = sorted(set(selected) - set(job.result["added"]))
     if not from_job:

@@ -76,6 +76,15 @@ class Selection:
     def settled(self) -> Bools:
         return self.population.mask(self.terms.settled, _POINTER) & self.members
 
+    def chances_of(self, who: int) -> list[float]:
+        """In each draw, up to the one that gave them their offer."""
+        if not self.terms.draws:
+            return [] if self.chances is None else [float(self.chances[who])]
+        chances = [draw.get(self.population.ids[who], 0.0) for draw in self.terms.draws]
+        while self.members[who] and len(chances) > 1 and not chances[-1]:
+            chances.pop()
+        return chances
+
     @cached_property
     def afresh(self) -> Constraints:
         """The constraints on a selection among all who have not declined."""

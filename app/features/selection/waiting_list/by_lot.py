@@ -24,7 +24,10 @@ def seed_of_draw(request: WaitingListRequest, context: Context) -> int:
 def draw_again(
     request: WaitingListRequest, start: Start, seed: int, context: Context
 ) -> tuple[Bools, Floats, Redraw | None]:
-    """Who is selected, everyone's chance in the last draw that concerned them, and the lottery."""
+    """Who is selected, everyone's chance in the last draw that concerned them, and the lottery.
+
+    It adds the draw to `start.terms`.
+    """
     assert isinstance(request.policy, OptimizedPolicy)
     population, spec = start.population, start.rules.spec
     chances = by_candidate(request.policy, "probability", population, context).astype(np.float64)
@@ -51,10 +54,15 @@ def draw_again(
         tickets = ticket_list(found.policy)
         chosen = tickets.holder(ticket := tickets.ticket(request.seed_text))
     members = population.mask(sets[chosen].members, "/policy")
-    pool = ~start.kept & ~start.declined & start.rules.constraints.free
-    if (members == start.kept).all() or not pool.any():
+    seeking, now = ~start.kept & ~start.declined, found.candidates.frame["probability"].to_numpy()
+    if not (hopeful := seeking & (now > 0)).any():
         return members, chances, None
-    chances = np.where(start.kept | start.declined, chances, found.candidates.frame["probability"])
+    start.terms.draws.append(
+        dict(zip(population.ids_of(hopeful), now[hopeful].tolist(), strict=True))
+    )
+    chances = np.where(seeking, now, chances)
+    if not (pool := seeking & start.rules.constraints.free).any():
+        return members, chances, None
     redraw = Redraw(
         equal_chance=found.equal_chance or 0.0,
         min_probability=chances[pool].min(),

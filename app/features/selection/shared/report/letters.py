@@ -32,19 +32,15 @@ def write_letter(decision: Decision, selection: Selection) -> str:
         return DECLINED
     method = selection.method
     if decision.decided_by == "name":
-        reasons = [
-            "Your place was settled by name beforehand."
-            if decision.status == "selected" or decision.chance == 1
-            else "You were ruled out by name beforehand, so no score would have changed this."
-        ]
+        reasons = [_by_name(decision, selection)]
     elif isinstance(method, RankingPolicy):
         reasons = [_ranking(decision, method.column, selection)]
     elif isinstance(method, ThresholdPolicy):
         reasons = [_formula(decision, method)]
     elif decision.chance is not None:
-        reasons = [*_first_offers(selection), *_chances(decision, selection)]
+        reasons = _chances(decision, selection)
     else:
-        reasons = [*_first_offers(selection), _on_merit(decision, selection)]
+        reasons = [*_first_offers(decision, selection), _on_merit(decision, selection)]
     return "\n\n".join([_opening(decision, selection), *reasons, *_enough(decision)])
 
 
@@ -59,9 +55,21 @@ def _opening(decision: Decision, selection: Selection) -> str:
         )
     text = f"You were {decision.status}. Places went to {p.sum():,.0f} {among}."
     if decision.chance is not None:
-        draw = "the last draw that concerned you" if selection.is_round else "the draw"
-        text += f" Your chance in {draw} was {percent(decision.chance)}."
+        first, *later = map(percent, decision.chances)
+        text += f" Your chance in the {'first ' * selection.is_round}draw was {first}."
+        if later:
+            draws = "draws" if later[1:] else "draw"
+            text += f" In the {draws} for places that became free, it was {', then '.join(later)}."
     return text
+
+
+def _by_name(decision: Decision, selection: Selection) -> str:
+    if decision.status == "selected" or decision.chance == 1:
+        return "Your place was settled by name beforehand."
+    if selection.is_round:
+        # The name may have been given only after the first offers.
+        return "You are ruled out by name, so no place that becomes free can go to you."
+    return "You were ruled out by name beforehand, so no score would have changed this."
 
 
 def _ranking(decision: Decision, column: str, selection: Selection) -> str:
@@ -92,7 +100,11 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
     decides = "decided" if selection.is_decided else "decides"
     if selection.terms.merit:
         return _chances_on_merit(decision, selection, decides)
-    draw = [f"Within these chances, the draw alone {decides}."] * (0 < (decision.chance or 0) < 1)
+    left_to_luck = any(0 < chance < 1 for chance in decision.chances)
+    draws = "draws" if decision.chances[1:] else "draw"
+    draw = [f"Within these chances, the {draws} alone {decides}."] * left_to_luck
+    if selection.is_round and not decision.chance:
+        draw.append(f"{_no_group(decision, selection)}.")
     if not isinstance(selection.method, OptimizedPolicy):
         return ["The chances were set beforehand, and this record does not say how.", *draw]
     if selection.criteria and not selection.terms.by_lot:
@@ -100,8 +112,9 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
             f"{criteria(selection.criteria)} The chances were chosen to do well by them.",
             *draw,
         ]
-    draws = "draw for places that become free" if selection.is_round else "possible draw"
-    reasons = [f"Every {draws} meets the rules, and the aim is chances as equal as they allow."]
+    reasons = [
+        "Every possible draw meets the rules, and the aim is chances as equal as they allow."
+    ]
     for names, effect in (decision.capped_by, "too many"), (decision.lifted_by, "too few"):
         if names:
             reasons.append(
@@ -120,27 +133,39 @@ def _chances_on_merit(decision: Decision, selection: Selection, decides: str) ->
     )
     cause = "Your score and the rules" if decision.rules else "Your score"
     verdict = f"{cause} set your chance, and within it the draw {decides}."
-    if decision.decided_by == "merit":
+    if decision.chances[1:]:
+        # Who was left to compete with was itself a matter of luck.
+        verdict = (
+            "Your score and the rules set each chance, beside the offers that stood by then. "
+            + (
+                "They left you little or no chance in any draw."
+                if decision.decided_by == "merit"
+                else "Within these chances, the draws decided."
+            )
+        )
+    elif decision.decided_by == "merit":
         level = "high enough for a place" if chance > 0.5 else "too low for a place"
         verdict = f"Your score {decides} your case: it is {level}."
         if decision.rules:
             verdict = f"{cause} {'decided' if selection.is_decided else 'decide'} your case."
         verdict += f" Luck has {'hardly any' if chance % 1 else 'no'} part in it."
     for names in decision.rules:
+        when = " in the last draw" if decision.chances[1:] else ""
         verdict += (
-            " Some with no higher score had a better chance, and the highest scores alone would "
-            f"not have met {rules_named(names, selection)}."
+            f" Some with no higher score had a better chance{when}, and the highest scores alone "
+            f"would not have met {rules_named(names, selection)}."
         )
     return [text, verdict]
 
 
-def _first_offers(selection: Selection) -> list[str]:
+def _first_offers(decision: Decision, selection: Selection) -> list[str]:
     """Said of a later round, where the first offers did not follow its criteria."""
     terms = selection.terms
     how = {"ranking": f"by a ranking on {quote(terms.ranking_column or '')}", "draw": "by a draw"}
     if not selection.is_round or terms.first_offers not in how:
         return []
-    return [f"The first offers were made {how[terms.first_offers]}."]
+    chance = "".join(f", in which your chance was {percent(each)}" for each in decision.chances)
+    return [f"The first offers were made {how[terms.first_offers]}{chance}."]
 
 
 def _on_merit(decision: Decision, selection: Selection) -> str:
@@ -186,15 +211,19 @@ def _on_merit(decision: Decision, selection: Selection) -> str:
 
 
 def _by_the_rules(decision: Decision, selection: Selection) -> str:
+    case = "So the rules decided your case, and not your merit."
+    if any(0 < chance < 1 for chance in decision.chances):
+        case = "So after that draw, the rules decided your case."
+    return f"{_no_group(decision, selection)}. {case}"
+
+
+def _no_group(decision: Decision, selection: Selection) -> str:
     group = "without you" if decision.status == "selected" else "with you in it"
     now = "now " if selection.is_round else ""
     why = "".join(
         f", because of {rules_named(names, selection)}" for names in decision.rules if names
     )
-    return (
-        f"No group {group} can {now}meet the rules{why}. So the rules decided your case, and not "
-        "your merit."
-    )
+    return f"No group {group} can {now}meet the rules{why}"
 
 
 def _enough(decision: Decision) -> list[str]:

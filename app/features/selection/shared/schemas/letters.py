@@ -41,7 +41,9 @@ class Decision(Schema):
     proven: bool = True
     """False where the search ended before it had ruled out an equally good set."""
     chance: float | None = None
-    """Their chance, where a draw decides."""
+    """Their chance, where a draw decides. After a refill, that in their last draw."""
+    chances: list[float] = Field(default=[])
+    """Their chance in each draw, from the first to the one that they won or else the latest."""
     rules: list[list[str]] = Field(default=[])
     """The paths of the constraints that stood in the way. Each inner list does so on its own."""
     capped_by: list[str] = Field(default=[])
