@@ -322,7 +322,7 @@ class Code(StrEnum):
         "size_assumed",
         "caution",
         (
-            "A waiting list's constraints give no size or budget, so it refills the places that "
+            "A waiting list's constraints give no largest size, so it refills the places that "
             "were offered."
         ),
     )

@@ -143,12 +143,6 @@ class Context:
         with referred_to(pointer), self.database.transaction() as connection:
             return rounds.latest(connection, JOBS.get(connection, self.owner, job_id))
 
-    def round_from(self, origin: str | None) -> str | None:
-        """The id of a round whose series began with the offers that have this hash."""
-        with self.database.transaction() as connection:
-            found = rounds.with_origin(connection, self.owner, origin)
-        return found.id if found else None
-
     def document(self, kind: DocumentKind[Body], id_: str, pointer: str) -> Body:
         with referred_to(pointer), self.database.transaction() as connection:
             body = documents.body(connection, self.owner, kind.name, id_)

@@ -50,6 +50,13 @@ class AdditiveUtility(TypedDict, total=False):
     outcome: str | None
 
 
+class AuditLimits(TypedDict, total=False):
+    min_impact_ratio: float | None
+    max_gap: Mapping[str, float]
+    min_group_size: int | None
+    adjusted: bool
+
+
 class Budget(TypedDict, total=False):
     column: Required[str]
     max: Required[float]
@@ -302,6 +309,12 @@ class UploadParameters(TypedDict, total=False):
     multiline_cells: bool
     keep_totals: bool
     name: str | None
+
+
+class ValueLimits(TypedDict, total=False):
+    min_group_size: int | None
+    adjusted: bool
+    max_difference: Required[float]
 
 
 class ValuedSet(TypedDict, total=False):

@@ -202,6 +202,7 @@ class ComparedModel(Record):
     name: str
     threshold: float | None
     loss: float | None
+    auc: float | None
     selection_rate: float
     min_impact_ratio: float | None
     least_favored: dict[str, str] | None
@@ -337,6 +338,7 @@ class Decision(Record):
         "rules",
         "lot",
         "tie",
+        "adds nothing",
         "draw",
         "earlier offers",
         "name",
@@ -346,6 +348,7 @@ class Decision(Record):
     ]
     proven: bool
     chance: float | None
+    chances: list[float]
     rules: list[list[str]]
     capped_by: list[str]
     lifted_by: list[str]
@@ -817,6 +820,7 @@ class Letter(Record):
         "rules",
         "lot",
         "tie",
+        "adds nothing",
         "draw",
         "earlier offers",
         "name",
@@ -1641,6 +1645,7 @@ class Terms(Record):
     ranking_column: str | None
     by_lot: bool
     merit: Merit | None
+    draws: list[dict[str, float]]
     places: int | None
     seed: int
     tied: list[str]
@@ -1708,6 +1713,7 @@ class ValueAuditResult(Result):
     strata: list[ComparedStratum] | None
     people: list[Person]
     remedy: Remedy | None
+    verdict: Verdict | None
 
 
 class Values(Record):
@@ -1719,6 +1725,10 @@ class Verdict(Record):
     status: Literal["pass", "fail", "inconclusive"]
     checks: list[LimitCheck]
     reference_group: dict[str, str] | None
+    adjusted: bool
+    scale: Literal["linear", "log"]
+    min_group_size: int | None
+    small_groups: list[dict[str, str]]
     rows_needed: int | None
 
 
