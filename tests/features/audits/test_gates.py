@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from app.core.stats.intervals import Intervals
 from app.core.stats.verdicts import lowest_of_ratios, widest_difference
+from app.features.audits.audit import KIND
 from app.features.audits.audit.schemas import AuditRequest
 from app.features.audits.proxy_audit.schemas import ProxyAuditRequest
 from app.features.audits.value_audit.schemas import ValueAuditRequest
@@ -228,3 +230,9 @@ def test_models_are_compared_against_a_named_reference_and_by_auc(run):
 def test_leaving_the_named_reference_behind_is_not_called_fairer(run, before, said):
     asked = models({"b": (before, 800), "w": (500, 500)}, reference_group={"g": "w"})
     assert said in run("model_comparison", asked)["finding"]["headline"]
+
+
+@pytest.mark.parametrize("adjusted", [True, False])
+def test_only_a_limit_on_raw_figures_is_handed_on_to_a_monitor(adjusted):
+    job = SimpleNamespace(asked=decisions(("a", 1, 1, 2), limits=RATIO | {"adjusted": adjusted}))
+    assert ("limits" in KIND.hands_on(job)) != adjusted

@@ -1,5 +1,7 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
+from typing import Any
+
 from app.features.audits.audit.schemas import AuditRequest, AuditResult
 from app.kinds import JobKind, Question, Showcase, Step, Topic, ask
 from app.services.results import Finished
@@ -14,6 +16,12 @@ def _next_steps(job: Finished) -> list[Step]:
         ask("subgroup_search", "Search for who is treated worst", job=job.id),
         watch if rule else ask("monitor", "Keep watching these decisions", job=job.id),
     ]
+
+
+def _hands_on(job: Finished) -> dict[str, Any]:
+    """A limit among people who are alike is no limit on the raw figures of other questions."""
+    adjusted = (job.asked.get("limits") or {}).get("adjusted")
+    return {key: value for key, value in job.asked.items() if not (adjusted and key == "limits")}
 
 
 KIND = JobKind(
@@ -35,6 +43,7 @@ KIND = JobKind(
         button="Run the audit",
     ),
     next_steps=_next_steps,
+    hands_on=_hands_on,
     table="groups",
     example_on_an_upload={
         "data": {"dataset_id": "the id that POST /v1/datasets returned"},
