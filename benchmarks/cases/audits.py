@@ -1,4 +1,4 @@
-"""Audits with ten controls, and the subgroup search beside pysubgroup."""
+"""Audits with controls, and the subgroup search beside pysubgroup."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks import data, memory
-from benchmarks.cases.classifier import AUDITS
+from benchmarks.cases.classifier import AUDITS, PREDICTIONS
 from benchmarks.harness import Bench, Json
 from benchmarks.peers.environments import Peer
-from benchmarks.report import Check, Finding, Row, duration, faster, megabytes
+from benchmarks.report import Check, Finding, Row, close, duration, faster, megabytes, times
 
 VALUE_AUDITS = "/v1/classifier/value-audits"
 CONTROLS = [f"control_{k}" for k in range(10)]
@@ -18,6 +18,7 @@ SEARCHES = "/v1/classifier/subgroup-searches"
 
 def controls(bench: Bench) -> Iterator[Finding]:
     """Audits with ten controls, of decisions and of amounts, in a world without a gap."""
+    yield _three_categories(bench)
     for rows, limit in ((5_000, 2), (bench.scaled(1_000_000, least=20_000), 30)):
         with bench.serve() as api:
             stored = api.stored(f"controls-{rows}", applicants(rows))
@@ -39,6 +40,34 @@ def controls(bench: Bench) -> Iterator[Finding]:
             if rows > 5_000:
                 met = most <= 1.5e9
                 yield Row("Its peak memory", megabytes(most), check, target="≤ 1.5 GB", met=met)
+
+
+def _three_categories(bench: Bench) -> Row:
+    """Beside the same audit without controls, and checked against the strata's own rates."""
+    people = data.loans_with_features(bench.scaled(1_000_000, least=20_000))
+    columns = data.CATEGORIES[:3]
+    with bench.serve() as api:
+        request = {"data": api.stored("features", people), **PREDICTIONS}
+        plain, _ = api.job(AUDITS, request)
+        seconds, result = api.job(AUDITS, request | {"control_columns": columns})
+    last = result["groups"][-1]
+    own, theirs = (
+        pl.col("prediction").filter(pl.col("group") == group["group"])
+        for group in (last["group"], result["reference_group"])
+    )
+    weight = own.len() * theirs.len().cast(float) / (own.len() + theirs.len())
+    strata = people.group_by(columns).agg(weight=weight, gap=own.mean() - theirs.mean())
+    strata = strata.drop_nulls()
+    expected = np.average(strata["gap"], weights=strata["weight"])
+    return Row(
+        f"Audit of {people.height:,} rows, controlled for three categories",
+        duration(seconds),
+        close("adjusted difference", last["adjusted"]["difference"]["value"], expected, 1e-9),
+        against=f"No controls: {duration(plain)}",
+        ratio=times(seconds / plain),
+        target="≤ 3×",
+        met=seconds <= 3 * plain,
+    )
 
 
 def applicants(rows: int) -> pl.DataFrame:
