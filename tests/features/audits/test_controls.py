@@ -193,7 +193,7 @@ def test_one_of_many_groups_does_not_make_a_headline_by_chance(run):
     groups = {name: [(50, 100)] * 2 for name in "abcdefgh"} | {"z": [(39, 100)] * 2}
     result = run("audit", tallied(groups, control_columns=["part"]))
     assert result["groups"][-1]["adjusted"]["p_value"] < 0.05
-    assert "more than chance" not in result["finding"]["headline"]
+    assert "no gap" in result["finding"]["headline"] and "reversal" not in warnings(result)
 
 
 def test_control_bands_is_said_to_have_no_effect(run):

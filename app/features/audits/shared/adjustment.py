@@ -150,10 +150,10 @@ def _warn(subject: Subject, controls: list[ControlColumn], found: Adjusted, raw:
             f"Most people in {few} are like nobody in {theirs}. The adjusted figures are about "
             "the rest.",
         )
-    # Two figures that are both next to nothing differ in sign by chance.
-    apart = abs(intervals.value - raw) > (intervals.high - intervals.low) / 8
+    # A raw difference that is itself next to nothing has its sign by chance.
+    clear = abs(raw) > (intervals.high - intervals.low) / 2
     sure = (intervals.low > 0) | (intervals.high < 0)
-    turned = (np.sign(intervals.value) * np.sign(raw) < 0) & apart
+    turned = (np.sign(intervals.value) * np.sign(raw) < 0) & clear
     if reversed_ := named(turned & (sure | (abs(intervals.value) > abs(raw) / 10))):
         doubt = " That is within chance, so the controls may only remove the raw difference."
         warn(

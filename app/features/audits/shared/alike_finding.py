@@ -165,16 +165,15 @@ class AmongAlike:
             among = f"Among people {alike}"
             if value is None:
                 return f"{among}, too few in {own} can be compared with {theirs} to give a figure."
-            if not excludes_zero(difference):
-                what = "the good outcome" if unit.amount is None else words.quoted(unit.amount)
-                return (
-                    f"{among}, no gap{f' in {what}' * named} is shown for {own} against {theirs}: "
-                    f"the difference is {unit.worded(value)} {span}, within chance."
-                )
-            chance = "more than chance explains"
-            if not self.is_sure(self.lead):
-                chance = f"which may be chance among {self.comparisons:,} comparisons"
-            return f"{among}, {own} {unit.gets(value, named=named)} than {theirs} {span}, {chance}."
+            if self.is_sure(self.lead):
+                gets = unit.gets(value, named=named)
+                return f"{among}, {own} {gets} than {theirs} {span}, more than chance explains."
+            what = "the good outcome" if unit.amount is None else words.quoted(unit.amount)
+            many = f" for {self.comparisons:,} comparisons" * excludes_zero(difference)
+            return (
+                f"{among}, no gap{f' in {what}' * named} is shown for {own} against {theirs}: "
+                f"the difference is {unit.worded(value)} {span}, within chance{many}."
+            )
 
         return words.headline(
             *(
