@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from app.core.errors import Infeasible
+from app.core.errors import Infeasible, InvalidInput
 from tests.features.selection.rounds import SCORE, after, delete
 
 MERIT = {"merit": {"column": "score", "error_column": "error"}}
@@ -108,3 +108,34 @@ def test_a_score_that_never_had_a_chance_is_not_excused_by_a_quota_that_is_now_f
     run("draw", people | after(run.job_id))
     assert run("waiting_list", people | after(run.job_id) | {"declined": ["C"]})["added"] == ["E"]
     assert letters(run, people, run.job_id)["D"]["decided_by"] == "merit"
+
+
+PANEL = pool(id=list("ABCDEFGHI"), sex=list("FFFFFFMMM"))
+SEATS = {"size": {"min": 4, "max": 4}, "limits": [{"each": "sex", "min": 2}], "exclude": ["A"]}
+
+
+def draw_from_a_copy(run, **fields):
+    copy = {"policy": run("lottery", PANEL | {"constraints": SEATS})["policy"], "seed_text": "1 2"}
+    man = run("draw", PANEL | copy | fields)["selected"][-1]
+    return PANEL | after(run.job_id) | {"declined": [man], "seed_text": "3"}
+
+
+@pytest.mark.parametrize("in_draw", [False, True])
+def test_a_panel_from_a_copied_list_is_refilled_only_under_rules_that_are_stated(run, in_draw):
+    with pytest.raises(InvalidInput, match="Draw again from the lottery's job") as refusal:
+        run("waiting_list", draw_from_a_copy(run))
+    assert refusal.value.pointer == "/constraints"
+    rules = {"constraints": SEATS}
+    request = draw_from_a_copy(run, **rules) if in_draw else draw_from_a_copy(run) | rules
+    result = run("waiting_list", request)
+    assert len(result["redraw"]["policy"]["sets"]) == 1 and result["added"][0] in "GHI"
+    later = run("waiting_list", PANEL | after(run.job_id) | {"declined": result["selected"][:1]})
+    assert later["added"][0] in "BCDEF"
+
+
+def test_a_letter_claims_no_rules_for_a_copied_list(run):
+    result = run("waiting_list", draw_from_a_copy(run) | {"constraints": {}})
+    assert len(result["added"]) == 1 and "A" not in chances_in(result["redraw"]["policy"])
+    for row in letters(run, PANEL, run.job_id).values():
+        assert not re.search("meets? the rules|by name", row["letter"])
+        assert row["status"] == "declined" or "does not say how" in row["letter"]

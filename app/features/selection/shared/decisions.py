@@ -79,6 +79,9 @@ class Decisions:
         elif isinstance(method, ThresholdPolicy):
             used = [name for name, coefficient in method.coefficients.items() if coefficient]
             decision.values = {name: float(self._column(name)[who]) for name in used}
+        elif selection.terms.copied and selection.is_decided and not any(decision.chances):
+            # They are kept out of later draws too, and nothing says why they had no chance.
+            pass
         elif self._is_named(who, decision.chances or [p[who]]):
             decision.decided_by = "name"
         elif selection.chances is None:

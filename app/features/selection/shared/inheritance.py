@@ -57,7 +57,7 @@ def handed_on(policy: PolicySpec, context: Context) -> tuple[ConstraintsSpec, Te
     if isinstance(policy, SetPolicy):
         return ConstraintsSpec(), Terms(seed=context.seed or 0)
     if not isinstance(policy, OptimizedPolicy):
-        return ConstraintsSpec(), Terms(first_offers="draw", by_lot=True)
+        return ConstraintsSpec(), Terms(first_offers="draw", by_lot=True, copied=True)
     job = earlier_job(policy, context)
     asked, result = orjson.loads(job.request), job.result
     own = (job.kind != "draw" and result.get("constraints")) or asked.get("constraints")

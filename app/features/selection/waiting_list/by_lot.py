@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import orjson
 
+from app.core.errors import InvalidInput
 from app.core.types import Bools, Floats
 from app.features.selection.shared.lotteries import find_lottery
-from app.features.selection.shared.policies import by_candidate, ticket_list
+from app.features.selection.shared.policies import by_candidate, earlier_job, ticket_list
 from app.features.selection.shared.schemas.constraints import Range
 from app.features.selection.shared.schemas.policies import OptimizedPolicy
 from app.features.selection.waiting_list.schemas import Redraw, WaitingListRequest
@@ -29,6 +31,8 @@ def draw_again(
     It adds the draw to `start.terms`.
     """
     assert isinstance(request.policy, OptimizedPolicy)
+    if start.terms.copied and request.constraints is None:
+        _require_rules_in_draw(request.policy, context)
     population, spec = start.population, start.rules.spec
     chances = by_candidate(request.policy, "probability", population, context).astype(np.float64)
     if not start.amended and (start.kept == start.offered).all():
@@ -72,3 +76,17 @@ def draw_again(
         ticket=ticket,
     )
     return members, chances, redraw
+
+
+def _require_rules_in_draw(policy: OptimizedPolicy, context: Context) -> None:
+    """Only the first round needs this, as it hands its rules on."""
+    job = earlier_job(policy, context)
+    if job.kind == "draw" and orjson.loads(job.request).get("constraints") is None:
+        raise InvalidInput(
+            "This draw was given its sets or chances directly, so the rules and merits behind them "
+            "are not known. Draw again from the lottery's job, where the same `seed_text` gives "
+            "the same people, and continue that draw. Or give the rules as `constraints`, which is "
+            "`{}` if there are none. Free seats then go by chances as equal as those allow, and "
+            "not by merit.",
+            pointer="/constraints",
+        )

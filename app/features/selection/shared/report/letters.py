@@ -15,7 +15,6 @@ from app.features.selection.shared.report.letter_words import (
 )
 from app.features.selection.shared.schemas.letters import Decision
 from app.features.selection.shared.schemas.policies import (
-    OptimizedPolicy,
     RankingPolicy,
     ThresholdPolicy,
 )
@@ -103,10 +102,14 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
     left_to_luck = any(0 < chance < 1 for chance in decision.chances)
     draws = "draws" if decision.chances[1:] else "draw"
     draw = [f"Within these chances, the {draws} alone {decides}."] * left_to_luck
-    if selection.is_round and not decision.chance:
+    if any(decision.chances) and not decision.chance:
         draw.append(f"{_no_group(decision, selection)}.")
-    if not isinstance(selection.method, OptimizedPolicy):
-        return ["The chances were set beforehand, and this record does not say how.", *draw]
+    if selection.terms.copied:
+        first = " in the first draw" * selection.is_round
+        text = f"The chances{first} were set beforehand, and this record does not say how."
+        if any(decision.chances[1:]):
+            text += " Later chances were to be as equal as any rules given for those draws allow."
+        return [text, *draw]
     if selection.criteria and not selection.terms.by_lot:
         return [
             f"{criteria(selection.criteria)} The chances were chosen to do well by them.",

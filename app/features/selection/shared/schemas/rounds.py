@@ -19,6 +19,8 @@ class Terms(Schema):
     """Whether free places are drawn by lot, and not given on merit."""
     merit: Merit | None = None
     """The columns that the chances of such a draw follow. Without them, chances are equal."""
+    copied: bool = False
+    """Whether the first draw's chances came in its request, without the rules that led to them."""
     draws: list[dict[str, float]] = Field(default=[])
     """For each draw so far, the chances above 0 of those who held no offer before it."""
     places: int | None = None
