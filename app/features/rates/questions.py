@@ -6,13 +6,17 @@ from functools import partial
 from math import ceil, floor, isfinite, isnan, log10
 from typing import Protocol
 
+import numpy as np
+
 from app.core.errors import InvalidInput
+from app.core.rules.scale import is_off_scale
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA, Criterion
 from app.core.stats.intervals import Intervals, gap_interval
 from app.core.stats.verdicts import Bounds, Check, check, lowest_ratio, overall
 from app.core.text import name_group, quote, quote_all
 from app.core.types import Bools, Floats, Ints
+from app.core.warnings import Code
 from app.features.rates.measures import UNEVEN_LABELS, describe_estimates, number_or_none
 from app.features.rates.schemas import (
     LimitCheck,
@@ -24,12 +28,14 @@ from app.features.rates.schemas import (
 from app.inputs.rows import RequiredColumn, idle_threshold, listed, required
 from app.inputs.sample import Sample
 from app.inputs.schemas import Favorable, RowsRequest, WithOutput
-from app.schemas.common import Group
+from app.schemas.common import Group, Notice
 from app.tabular.dates import Periods, read_periods
 from app.tabular.table import Table
 
 MOST_PERIODS = 2_000
 MOST_PERIOD_TALLIES = 20_000
+_HANDFUL, _HANDFUL_SHARE = 10, 0.05
+"""A handful is under both. A rare decision in a large file is more people than that."""
 
 Figure = Callable[[str, float, float], Bounds | None]
 """What a limit of this name applies to, at a risk, if the data were so many times as large."""
@@ -98,11 +104,23 @@ class CountedMeasures:
         return figure_of(part, name, risk, growth)
 
 
-def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
-    """A mistyped yes or threshold gives everyone the same decision, which passes every limit."""
+def refuse_idle_output(request: WithOutput, sample: Sample, warnings: Sequence[Notice]) -> None:
+    """A wrong yes, threshold or scale gives nearly everyone one decision, which meets any limit."""
+    for warning in warnings:
+        if warning.code == Code.DIFFERENT_SCALE:
+            advice = "No verdict can rest on them. Give scores on the scale of the fit."
+            raise InvalidInput(f"{warning.message} {advice}", pointer="/rule_id")
     if found := idle_threshold(request, sample.scores):
         raise InvalidInput(
             f"{found} Any limit would be met. Give a threshold on the scale of the scores.",
+            pointer="/threshold",
+        )
+    threshold, scores = request.threshold or 0, sample.scores
+    if scores is not None and 0 < threshold < 1 and is_off_scale(scores, np.array([threshold])):
+        raise InvalidInput(
+            f"The threshold {threshold:.15g} looks like a probability, but nearly all of "
+            f"{quote(request.score_column or '')} is far beyond it. Give a threshold on the scale "
+            "of the scores or, if this one is meant, the decisions as prediction_column.",
             pointer="/threshold",
         )
     named, decisions = request.positive_prediction, sample.predictions
@@ -112,6 +130,19 @@ def refuse_idle_output(request: WithOutput, sample: Sample) -> None:
             f"{quote(request.prediction_column or '')}, so everyone would count as a no, and any "
             f"limit would be met. It has {quote_all(sample.negative_predictions or [], 12)}.",
             pointer="/positive_prediction",
+        )
+
+
+def doubt_uniform_decisions(verdict: Verdict, sample: Sample) -> None:
+    """One decision for all but a handful can fail a limit, but a broken model must not pass."""
+    cells = sample.cells()
+    people = sample.frequencies if sample.weights_are == "counts" else np.ones(len(sample.codes))
+    yes, no = float(people @ cells.all_selected), float(people @ cells.all_rejected)
+    if verdict.status == "pass" and min(yes, no) < min(_HANDFUL, _HANDFUL_SHARE * (yes + no)):
+        verdict.status = "inconclusive"
+        verdict.reason = (
+            f"{yes:,.0f} of {yes + no:,.0f} people are selected, and so uniform a decision meets "
+            "limits even if the model is broken"
         )
 
 

@@ -185,7 +185,10 @@ class LimitCheck(Estimate):
 
 class Verdict(Schema):
     status: Status
-    """Pass if every check passes, fail if any fails, and otherwise inconclusive."""
+    """Pass if every check passes and there is no `reason`, fail if any fails, and otherwise
+    inconclusive."""
+    reason: str | None = None
+    """Set where every check passes and it is still inconclusive."""
     checks: list[LimitCheck]
     """One for each limit, and then the worst stratum for each limit that one is beyond."""
     reference_group: Group | None = None

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from app.core.errors import InvalidInput
 from app.core.stats.intervals import Intervals
 from app.core.stats.verdicts import lowest_of_ratios, widest_difference
 from app.features.audits.audit import KIND
@@ -236,3 +237,33 @@ def test_leaving_the_named_reference_behind_is_not_called_fairer(run, before, sa
 def test_only_a_limit_on_raw_figures_is_handed_on_to_a_monitor(adjusted):
     job = SimpleNamespace(asked=decisions(("a", 1, 1, 2), limits=RATIO | {"adjusted": adjusted}))
     assert ("limits" in KIND.hands_on(job)) != adjusted
+
+
+@pytest.mark.parametrize(
+    ("favored", "status"),
+    [(0, "inconclusive"), (2, "inconclusive"), (50, "pass"), (4999, "inconclusive")],
+)
+def test_one_decision_for_nearly_all_cannot_pass_but_a_rare_one_can(run, favored, status):
+    cells = ("a", "x", favored, 5000), ("b", "x", favored, 5000)
+    result = run("audit", decisions(*cells, limits=GAP))
+    assert result["verdict"]["status"] == status
+    assert (f"{2 * favored:,} of 10,000" in result["finding"]["headline"]) == (status != "pass")
+
+
+def test_a_handful_can_still_fail(run):
+    asked = decisions(("a", "x", 5000, 5000), ("b", "x", 1, 9), limits=GAP)
+    assert run("audit", asked)["verdict"]["status"] == "fail"
+
+
+def test_scores_on_another_scale_get_no_verdict(run):
+    def scored(factor):
+        scores = np.linspace(0, 1, 4000)
+        columns = {"g": ["a", "b"] * 2000, "s": (factor * scores).tolist()}
+        columns["y"] = (1 * (scores > 0.5)).tolist()
+        return {"data": {"columns": columns}, "group_columns": ["g"], "label_column": "y"}
+
+    rule = run("fit", scored(1) | {"score_column": "s", "criterion": "none"})["rule_id"]
+    for output in {"rule_id": rule}, {"score_column": "s", "threshold": 0.5}:
+        assert run("audit", scored(1) | output | {"limits": RATIO})["verdict"]["status"] == "pass"
+        with pytest.raises(InvalidInput, match="on the scale of"):
+            run("audit", scored(100) | output | {"limits": RATIO})

@@ -26,6 +26,7 @@ from app.features.rates.measures import (
 )
 from app.features.rates.questions import (
     CountedMeasures,
+    doubt_uniform_decisions,
     question_columns,
     refuse_idle_output,
 )
@@ -73,7 +74,7 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
             add_periods(result, request.period, sample, reference)
         gate = None
         if limits := request.limits:
-            refuse_idle_output(request, sample)
+            refuse_idle_output(request, sample, context.warnings)
             gate = Gate(
                 limits, sample.groups, sample.sizes, reference, named is not None, result.confidence
             )
@@ -83,6 +84,8 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
         if request.control_columns or request.categorical_columns:
             progress = stage(context.progress, 0.2, 0.9)
             add_controls(result, request, sample, reference, gate, progress)
+        if result.verdict:
+            doubt_uniform_decisions(result.verdict, sample)
     if sample.scores is not None:
         add_score_analysis(result, request, sample, context)
     result.warnings = context.warnings

@@ -37,6 +37,7 @@ from app.features.rates.measures import (
 from app.features.rates.questions import (
     cut_into_periods,
     describe_trends,
+    doubt_uniform_decisions,
     figure_of,
     judge,
     question_columns,
@@ -131,10 +132,11 @@ def run(request: ProxyAuditRequest, context: Context) -> ProxyAuditResult:
         for group, trend in zip(result.groups, trends, strict=True):
             group.trend = trend
     if request.limits:
-        refuse_idle_output(request, sample)
+        refuse_idle_output(request, sample, context.warnings)
         named, people = [{"name": name} for name in proxies.names], sample.frequencies.sum()
         figure = partial(figure_of, measures)
         result.verdict = judge(request.limits.by_name(), figure, named, people, request.confidence)
+        doubt_uniform_decisions(result.verdict, sample)
     result.warnings = context.warnings
     return result
 

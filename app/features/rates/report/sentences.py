@@ -158,6 +158,8 @@ def trend_findings(
 def verdict_headline(verdict: Verdict) -> str:
     if verdict.status == "pass":
         return _passed(verdict)
+    if verdict.reason:
+        return f"The verdict is inconclusive, which is not a pass: {verdict.reason}."
     check, opening, ending = _decisive(verdict), "fail", ", by more than chance explains"
     if verdict.status == "inconclusive":
         opening, ending = "inconclusive, which is not a pass", ""
@@ -219,7 +221,7 @@ def verdict_notes(verdict: Verdict) -> list[str]:
             "not have to be proven within it: "
             f"{words.listing(map(words.group_phrase, verdict.small_groups))}."
         )
-    if verdict.status == "inconclusive":
+    if verdict.status == "inconclusive" and not verdict.reason:
         check = _decisive(verdict)
         sentences += [check.reason] if check.reason else []
         if verdict.rows_needed is not None:
