@@ -267,3 +267,10 @@ def test_scores_on_another_scale_get_no_verdict(run):
         assert run("audit", scored(1) | output | {"limits": RATIO})["verdict"]["status"] == "pass"
         with pytest.raises(InvalidInput, match="on the scale of"):
             run("audit", scored(100) | output | {"limits": RATIO})
+
+
+@pytest.mark.parametrize(("men", "opening"), [(390, "No alternative"), (520, "“new” raises")])
+def test_a_gap_that_is_turned_round_names_who_now_falls(run, men, opening):
+    result = run("model_comparison", models({"women": (280, 700), "men": (500, men)}))
+    headline = result["finding"]["headline"]
+    assert headline.startswith(opening) and f"“men” falls to {men / 700:.3f}" in headline

@@ -31,13 +31,15 @@ class _Change(NamedTuple):
 
 class _Alternative(NamedTuple):
     """`helped` is the largest disfavored group that it surely lifts, and `harmed` a small group
-    that it surely pushes below all the larger ones."""
+    that it surely pushes below all the larger ones. `fallen` is a group that it takes from above
+    four fifths to below, and to the lowest place."""
 
     number: int
     model: ComparedModel
     versus: VersusFirst
     helped: _Change | None
     harmed: _Change | None
+    fallen: ComparedGroup | None
 
     @property
     def is_fairer(self) -> bool:
@@ -55,10 +57,12 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
         if model.versus_first
     ]
     loss, notes = Loss(request.costs), []
-    if promising := [each for each in alternatives if each.is_fairer or each.helped]:
+    if promising := [e for e in alternatives if e.is_fairer or (e.helped and not e.fallen)]:
         best = max(promising, key=_Alternative.merit)
         headline = _headline(best, result, loss, named=request.reference_group is not None)
         notes.append(_how_sure(best, result, loss))
+    elif shifting := [each for each in alternatives if each.helped]:
+        headline = _shifted(shifting[0], result.models[0])
     else:
         headline = _no_alternative(result)
     if request.reference_group and result.reference_group:
@@ -87,7 +91,11 @@ def _alternative(
 ) -> _Alternative:
     first, helped, harmed = result.models[0], [], []
     lowest_falls = (versus.min_impact_ratio.high or 0) < 0
+    fallen, is_low = None, (model.min_impact_ratio or 0) < FOUR_FIFTHS
     for before, after in zip(first.groups, model.groups, strict=True):
+        was_fine = (before.impact_ratio or 0) >= FOUR_FIFTHS
+        if after.group == model.least_favored and is_low and was_fine:
+            fallen = after
         if after.change is None:
             continue
         disfavored = (before.impact_ratio or 0) < FOUR_FIFTHS or before.group == first.least_favored
@@ -96,7 +104,7 @@ def _alternative(
         below_all = (after.impact_ratio or 0) < (model.min_impact_ratio or 0)
         if below_all and (after.change.high or 0) < 0 and after.group in result.small_groups:
             harmed.append(_Change(before, after))
-    return _Alternative(number, model, versus, _largest(helped), _largest(harmed))
+    return _Alternative(number, model, versus, _largest(helped), _largest(harmed), fallen)
 
 
 def _largest(changes: list[_Change]) -> _Change | None:
@@ -112,6 +120,23 @@ def _no_alternative(result: ModelComparisonResult) -> str:
     end = f"whose lowest impact ratio is {estimates.ratio(first.min_impact_ratio)}."
     return words.headline(
         f"{start} {words.quoted(first.name)}, {end}", f"{start} the first model, {end}"
+    )
+
+
+def _falls(alternative: _Alternative) -> list[str]:
+    """Who is now the worst off, with a name and without."""
+    names = words.group_phrase(alternative.model.least_favored or {}), "another group"
+    return [f"{n} falls to {estimates.ratio(alternative.model.min_impact_ratio)}" for n in names]
+
+
+def _shifted(alternative: _Alternative, first: ComparedModel) -> str:
+    return words.headline(
+        *(
+            f"No alternative is shown to be less discriminatory: {name} only moves the gap, as "
+            f"{falls}, where the lowest impact ratio was {estimates.ratio(first.min_impact_ratio)}."
+            for falls in _falls(alternative)
+            for name in (words.quoted(alternative.model.name), f"model {alternative.number}")
+        )
     )
 
 
@@ -137,6 +162,15 @@ def _headline(best: _Alternative, result: ModelComparisonResult, loss: Loss, *, 
     end = f"raises the lowest impact ratio {lowest}, {price}."
     if best.harmed:
         return words.headline(*(f"Among the larger groups, {n} {end}" for n in (name, number)))
+    if best.fallen:
+        return words.headline(
+            *(
+                f"{n} raises the lowest impact ratio {lowest}{cost}, but moves the gap: {falls}."
+                for falls in _falls(best)
+                for cost in (f", {price}", "")
+                for n in (name, number)
+            )
+        )
     if overshot:
         return words.headline(f"{name} {end}", f"{number} {end}")
     return words.headline(
