@@ -1645,6 +1645,7 @@ class Terms(Record):
     ranking_column: str | None
     by_lot: bool
     merit: Merit | None
+    copied: bool
     draws: list[dict[str, float]]
     places: int | None
     seed: int
@@ -1723,6 +1724,7 @@ class Values(Record):
 
 class Verdict(Record):
     status: Literal["pass", "fail", "inconclusive"]
+    reason: str | None
     checks: list[LimitCheck]
     reference_group: dict[str, str] | None
     adjusted: bool
