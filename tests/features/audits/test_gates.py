@@ -274,3 +274,25 @@ def test_a_gap_that_is_turned_round_names_who_now_falls(run, men, opening):
     result = run("model_comparison", models({"women": (280, 700), "men": (500, men)}))
     headline = result["finding"]["headline"]
     assert headline.startswith(opening) and f"“men” falls to {men / 700:.3f}" in headline
+
+
+@pytest.mark.parametrize("kind", ["audit", "proxy_audit", "value_audit"])
+@pytest.mark.parametrize("blank", ["at random", "for rejected women", "for all women"])
+def test_a_blank_control_cannot_drop_the_rows_that_show_a_gap(run, kind, blank):
+    rng, woman = np.random.default_rng(0), np.arange(2000) % 2
+    hired = 1 * (rng.random(2000) < 0.6 - 0.3 * woman)
+    chance = {"at random": 0.3, "for rejected women": 0.7 * (woman > hired), "for all women": woman}
+    control = np.where(rng.random(2000) < chance[blank], None, rng.normal(size=2000))
+    columns = {"f": woman, "m": 1 - woman, "p": hired, "x": control}
+    asked = {"data": {"columns": {name: cells.tolist() for name, cells in columns.items()}}}
+    asked |= {"control_columns": ["x"], "missing": "drop"}
+    asked["value_column" if kind == "value_audit" else "prediction_column"] = "p"
+    by_proxy = {"group_probabilities": {"f": "f", "m": "m"}}
+    asked |= by_proxy if kind == "proxy_audit" else {"group_columns": ["f"]}
+    if blank == "at random":
+        result = run(kind, asked)
+        assert result["dropped_rows"] == control.tolist().count(None)
+        assert [each["code"] for each in result["warnings"]].count("dropped_rows") == 1
+    else:
+        with pytest.raises(InvalidInput, match="lack only a control"):
+            run(kind, asked)

@@ -1,5 +1,7 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
+from functools import partial
+
 import numpy as np
 
 from app.core.stats.counts import Counts
@@ -13,6 +15,7 @@ from app.features.audits.audit.parts import add_controls
 from app.features.audits.audit.periods import add_periods
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.audits.audit.scores import add_score_analysis
+from app.features.audits.shared.blank_controls import decisions_and_mistakes, read_with_controls
 from app.features.audits.shared.decisions import read_decisions
 from app.features.audits.shared.gates import Gate, favor_of_large
 from app.features.audits.shared.reference import versus_reference
@@ -38,7 +41,8 @@ from app.services.context import Context
 
 
 def run(request: AuditRequest, context: Context) -> AuditResult:
-    sample = read_decisions(request, context, question_columns(request, request))
+    read, needed = partial(read_decisions, request), question_columns(request, request)
+    sample = read_with_controls(read, context, needed, decisions_and_mistakes)
     named, labelled = find_reference(request.reference_group, sample), sample.has_labels
     context.progress(0.1)
     counts = sample.counts()

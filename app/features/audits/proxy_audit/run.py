@@ -24,6 +24,7 @@ from app.features.audits.proxy_audit.schemas import (
     ProxyPeriod,
 )
 from app.features.audits.shared.adjustment import Subject, adjust
+from app.features.audits.shared.blank_controls import decisions_and_mistakes, read_with_controls
 from app.features.audits.shared.controls import read_controls
 from app.features.audits.shared.decisions import read_decisions
 from app.features.audits.shared.probabilities import ASSUMPTION, probability_columns, read_proxies
@@ -82,7 +83,11 @@ class _Measures:
 
 def run(request: ProxyAuditRequest, context: Context) -> ProxyAuditResult:
     needed = probability_columns(request, request.group_probabilities)
-    sample = read_decisions(request, context, needed + question_columns(request, request))
+    needed += question_columns(request, request)
+    read = partial(read_decisions, request)
+    sample = read_with_controls(
+        read, context, needed, decisions_and_mistakes, request.group_probabilities
+    )
     proxies, cells = read_proxies(request.group_probabilities, sample), sample.cells()
     fit, is_favored = proxies.fit, cells.favored(yes_is_good=request.favorable == "yes")
     favored = fit.rates(is_favored, cells.everyone)

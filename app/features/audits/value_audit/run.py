@@ -10,6 +10,7 @@ from app.core.audits.amounts import Moments, Tested, medians
 from app.core.stats.intervals import Intervals
 from app.core.types import Floats, Ints
 from app.features.audits.shared.adjustment import Adjustment, Subject, adjust
+from app.features.audits.shared.blank_controls import read_with_controls
 from app.features.audits.shared.controls import read_controls
 from app.features.audits.shared.gates import Gate, favor_of_large
 from app.features.audits.shared.probabilities import ASSUMPTION, probability_columns, read_proxies
@@ -55,7 +56,13 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
     columns = listed("/control_columns", request.control_columns)
     needed = required(request, columns | {"/value_column": request.value_column})
     needed += probability_columns(request, request.group_probabilities or {})
-    people = read_people(request, context.table(request.data), context, needed)
+    people = read_with_controls(
+        lambda within, filled: read_people(request, within.table(request.data), within, filled),
+        context,
+        needed,
+        lambda rows: [rows.table.numbers(request.value_column, "/value_column")],
+        request.group_probabilities,
+    )
     values = compared = people.table.numbers(request.value_column, "/value_column")
     if request.scale == "log":
         if (values <= 0).any():
