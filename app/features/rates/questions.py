@@ -146,6 +146,15 @@ def doubt_uniform_decisions(verdict: Verdict, sample: Sample) -> None:
         )
 
 
+def doubt_named_reference(verdict: Verdict, unnamed: Callable[[], Verdict]) -> Verdict:
+    """Naming a group that fares badly as the reference must not turn a failure into a pass."""
+    if verdict.status == "pass" and verdict.reference_group is not None:
+        for failed in (each for each in unnamed().checks if each.status == "fail"):
+            verdict.status = "inconclusive"
+            verdict.checks.append(failed)
+    return verdict
+
+
 def figure_of(measures: Measures, name: str, risk: float, growth: float) -> Bounds | None:
     if name == "min_impact_ratio":
         return measures.ratio(risk, growth)

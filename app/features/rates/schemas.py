@@ -178,6 +178,8 @@ class LimitCheck(Estimate):
     """The groups that make the figure: the lower one, then the higher."""
     stratum: list[Condition] | None = None
     """Set where the figure is that of one stratum of the controls, which is beyond the limit."""
+    adjusted: bool = False
+    """Whether the figure is that among people who are alike, though the limits are on raw ones."""
     rows_needed: int | None
     """If it is inconclusive: about how many people in all would settle it, at these rates. Null if
     no number would, as when the figure is at its limit."""
@@ -186,11 +188,12 @@ class LimitCheck(Estimate):
 class Verdict(Schema):
     status: Status
     """Pass if every check passes and there is no `reason`, fail if any fails, and otherwise
+    inconclusive. A ratio that fails only against a group other than the named reference makes it
     inconclusive."""
     reason: str | None = None
     """Set where every check passes and it is still inconclusive."""
     checks: list[LimitCheck]
-    """One for each limit, and then the worst stratum for each limit that one is beyond."""
+    """One for each limit, and then any other figure that is proven beyond one, as in a stratum."""
     reference_group: Group | None = None
     """The group that `min_impact_ratio` divides by. Gaps have none, as they compare all pairs."""
     adjusted: bool = False

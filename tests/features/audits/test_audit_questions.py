@@ -146,7 +146,8 @@ def test_a_named_reference_is_the_only_one_that_a_ratio_is_held_to(run):
     groups = {"a": [(5000, 10_000)], "b": [(4500, 10_000)], "c": [(9000, 10_000)]}
     asked = tallied(groups, limits={"min_impact_ratio": 0.8})
     assert run("audit", asked)["verdict"]["status"] == "fail"
-    assert run("audit", asked | {"reference_group": {"g": "a"}})["verdict"]["status"] == "pass"
+    verdict = run("audit", asked | {"reference_group": {"g": "a"}})["verdict"]
+    assert (verdict["checks"][0]["status"], verdict["status"]) == ("pass", "inconclusive")
 
 
 @pytest.mark.parametrize(

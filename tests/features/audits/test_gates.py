@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -296,3 +297,50 @@ def test_a_blank_control_cannot_drop_the_rows_that_show_a_gap(run, kind, blank):
     else:
         with pytest.raises(InvalidInput, match="lack only a control"):
             run(kind, asked)
+
+
+def masked(kind, **fields):
+    """Women and men are hired equally often, though women are the better qualified."""
+    rng, woman = np.random.default_rng(0), np.arange(4000) % 2
+    merit = rng.normal(size=4000)
+    hired = 1 * (merit + rng.normal(size=4000) / 2 > 0)
+    columns = {"g": np.where(woman, "women", "men"), "f": woman, "m": 1 - woman}
+    columns |= {"x": merit + woman, "p": hired, "less": hired * (rng.random(4000) > woman / 2)}
+    asked = {"data": {"columns": {name: cells.tolist() for name, cells in columns.items()}}}
+    if kind == "value_audit":
+        asked |= {"value_column": "p", "limits": {"max_difference": 0.1}}
+    else:
+        asked |= {"prediction_column": "p", "limits": RATIO}
+    by_proxy = {"group_probabilities": {"women": "f", "men": "m"}}
+    return asked | (by_proxy if kind == "proxy_audit" else {"group_columns": ["g"]}) | fields
+
+
+@pytest.mark.parametrize("kind", ["audit", "proxy_audit", "value_audit"])
+def test_equal_raw_figures_do_not_pass_a_gap_among_people_who_are_alike(run, kind):
+    assert run(kind, masked(kind))["verdict"]["status"] == "pass"
+    result = run(kind, masked(kind, control_columns=["x"]))
+    assert result["verdict"]["status"] == "fail"
+    assert "adjusted" in result["finding"]["headline"]
+    assert re.search(r"“women” against \w+ “men”", result["finding"]["headline"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("audit", {"prediction_column": "less"}),
+        ("audit", {"control_columns": ["x"]}),
+        ("audit", {"control_columns": ["x"], "limits": RATIO | ADJUSTED}),
+        ("proxy_audit", {"prediction_column": "less", "reference_group": "women"}),
+    ],
+)
+def test_naming_the_worse_off_as_the_reference_is_no_pass(run, kind, fields):
+    result = run(kind, masked(kind, reference_group={"g": "women"}) | fields)
+    assert result["verdict"]["status"] == "inconclusive"
+    assert re.search(r"“women” against \w+ “men”", result["finding"]["headline"])
+
+
+@pytest.mark.parametrize("kind", ["audit", "proxy_audit"])
+def test_a_raw_pass_states_an_adjusted_gap_that_is_within_the_limit(run, kind):
+    result = run(kind, masked(kind, control_columns=["x"], limits={"min_impact_ratio": 0.3}))
+    assert result["verdict"]["status"] == "pass"
+    assert re.search("pass on raw.*“men” gets .* more often", result["finding"]["headline"])

@@ -21,7 +21,7 @@ def find(request: AuditRequest, result: AuditResult) -> Finding:
         headline, notes = adjusted.headline, adjusted.notes + notes
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = sentences.verdict_headline(result.verdict)
+        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
     return Finding(headline=headline, notes=notes + _trends(request, result) + reading)
 
 

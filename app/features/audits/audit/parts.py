@@ -35,7 +35,7 @@ def add_controls(
     gate: Gate | None,
     progress: Progress,
 ) -> None:
-    """It gives a verdict on adjusted figures, and a stratum can turn any verdict into a failure."""
+    """It gives a verdict on adjusted figures, and they or a stratum can fail any other."""
     assert sample.predictions is not None
     selected = sample.predictions.astype(np.float64)
     subject = Subject(
@@ -59,8 +59,15 @@ def add_controls(
     result.adjusted_by, result.coefficients = adjustment.method, adjustment.coefficients
     if gate and gate.limits.adjusted:
         result.verdict = gate.on_adjusted(adjustment)
-    if (strata := Strata.of(adjustment)) is None:
-        return
+    if strata := Strata.of(adjustment):
+        _add_strata(result, request, sample, strata, gate)
+    if gate and result.verdict:
+        gate.heed_adjusted(result.verdict, adjustment)
+
+
+def _add_strata(
+    result: AuditResult, request: AuditRequest, sample: Sample, strata: Strata, gate: Gate | None
+) -> None:
     listed = len(strata.listed)
     counts = sample.counts(strata.places(), listed + 1)
     assert counts is not None
@@ -70,7 +77,9 @@ def add_controls(
         len(strata.sizes),
     )
     if gate and request.limits and result.verdict:
-        for name, stratum, bounds in _broken(request, request.limits, strata, counts, reference):
+        for name, stratum, bounds in _broken(
+            request, request.limits, strata, counts, gate.reference
+        ):
             gate.fail_in(result.verdict, name, bounds, strata.conditions(stratum))
 
 

@@ -1,5 +1,6 @@
 """Audit a classifier: rates, gaps and impact ratios by group, each with its uncertainty."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +30,7 @@ from app.features.rates.measures import (
 )
 from app.features.rates.questions import (
     CountedMeasures,
+    doubt_named_reference,
     doubt_uniform_decisions,
     question_columns,
     refuse_idle_output,
@@ -85,6 +87,9 @@ def run(request: AuditRequest, context: Context) -> AuditResult:
             if not limits.adjusted:
                 measures = CountedMeasures(counts, request.favorable, named, sample.doubtful)
                 result.verdict = gate.verdict(measures.figure)
+                if named is not None:
+                    unnamed = partial(gate.verdict, replace(measures, reference=None).figure)
+                    doubt_named_reference(result.verdict, unnamed)
         if request.control_columns or request.categorical_columns:
             progress = stage(context.progress, 0.2, 0.9)
             add_controls(result, request, sample, reference, gate, progress)

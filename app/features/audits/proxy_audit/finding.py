@@ -20,7 +20,7 @@ def find(request: ProxyAuditRequest, result: ProxyAuditResult) -> Finding:
     headline, notes = found.headline, found.notes
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = sentences.verdict_headline(result.verdict)
+        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
     if request.period and result.periods:
         notes += sentences.trend_findings(
             [(f"the group {words.quoted(each.name)}", each.trend) for each in result.groups],

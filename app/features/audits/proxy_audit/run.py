@@ -11,7 +11,7 @@ from app.core.stats.counts import Counts
 from app.core.stats.criteria import Criterion
 from app.core.stats.missing_labels import hidden, sway
 from app.core.stats.rates import RATES, SELECTION_RATE
-from app.core.stats.reference import possible_references
+from app.core.stats.reference import most_favored, possible_references
 from app.core.stats.verdicts import Bounds
 from app.core.text import quote_all
 from app.core.types import Bools, Floats
@@ -23,10 +23,11 @@ from app.features.audits.proxy_audit.schemas import (
     ProxyGroupRate,
     ProxyPeriod,
 )
-from app.features.audits.shared.adjustment import Subject, adjust
+from app.features.audits.shared.adjustment import Adjustment, Subject, adjust
 from app.features.audits.shared.blank_controls import decisions_and_mistakes, read_with_controls
 from app.features.audits.shared.controls import read_controls
 from app.features.audits.shared.decisions import read_decisions
+from app.features.audits.shared.gates import Gate
 from app.features.audits.shared.probabilities import ASSUMPTION, probability_columns, read_proxies
 from app.features.audits.shared.reference import describe_p_values
 from app.features.rates.measures import (
@@ -38,13 +39,14 @@ from app.features.rates.measures import (
 from app.features.rates.questions import (
     cut_into_periods,
     describe_trends,
+    doubt_named_reference,
     doubt_uniform_decisions,
     figure_of,
     judge,
     question_columns,
     refuse_idle_output,
 )
-from app.features.rates.schemas import PeriodSpec, Trend
+from app.features.rates.schemas import AuditLimits, Limits, PeriodSpec, Trend, Verdict
 from app.inputs.sample import Sample
 from app.inputs.schemas import Estimate, Rates
 from app.services.context import Context
@@ -117,6 +119,7 @@ def run(request: ProxyAuditRequest, context: Context) -> ProxyAuditResult:
         warnings=[],
         provenance=context.provenance(),
     )
+    found = None
     if controls := read_controls(request, request, sample.table):
         subject = Subject(
             people=sample,
@@ -138,12 +141,41 @@ def run(request: ProxyAuditRequest, context: Context) -> ProxyAuditResult:
             group.trend = trend
     if request.limits:
         refuse_idle_output(request, sample, context.warnings)
-        named, people = [{"name": name} for name in proxies.names], sample.frequencies.sum()
-        figure = partial(figure_of, measures)
-        result.verdict = judge(request.limits.by_name(), figure, named, people, request.confidence)
+        people = sample.frequencies.sum()
+        result.verdict = _verdict(request, request.limits, measures, fit, people, found)
         doubt_uniform_decisions(result.verdict, sample)
     result.warnings = context.warnings
     return result
+
+
+def _verdict(
+    request: ProxyAuditRequest,
+    limits: Limits,
+    measures: _Measures,
+    fit: ProxyFit,
+    people: float,
+    adjustment: Adjustment | None,
+) -> Verdict:
+    groups = [{"name": name} for name in request.group_probabilities]
+    sizes, is_named = fit.effective_size, request.reference_group is not None
+
+    def on(these: _Measures) -> Verdict:
+        figure = partial(figure_of, these)
+        return judge(limits.by_name(), figure, groups, people, request.confidence)
+
+    verdict = on(measures)
+    if is_named:
+        top = most_favored(measures.favored.raw, sizes)
+        unnamed = replace(measures, reference=top, possible=possible_references(sizes))
+        doubt_named_reference(verdict, partial(on, unnamed))
+    if adjustment:
+        # Proxies give no adjusted ratio, but a gap of over 1 − r puts any ratio below r.
+        implied = round(1 - (limits.min_impact_ratio or 0), 12)
+        widest = min(limits.max_gap.get("demographic_parity", 1), implied)
+        held = AuditLimits(max_gap={"demographic_parity": widest})
+        gate = Gate(held, groups, sizes, measures.reference, is_named, request.confidence)
+        gate.heed_adjusted(verdict, adjustment)
+    return verdict
 
 
 def _groups(

@@ -17,8 +17,9 @@ from app.features.audits.shared.schemas import (
     Driver,
     LogitEffect,
 )
-from app.features.rates.report import estimates
+from app.features.rates.report import estimates, sentences
 from app.features.rates.report.estimates import excludes_zero
+from app.features.rates.schemas import Verdict
 from app.inputs.schemas import Estimate
 from app.reports import words
 from app.schemas.common import Finding, Group
@@ -147,6 +148,22 @@ class AmongAlike:
         notes = [overall] * bool(local) + self._notes()
         notes += [f"Before the controls: {before}", BIASED_CONTROL]
         return Finding(headline=local or overall, notes=notes)
+
+    def beside(self, verdict: Verdict) -> str:
+        """A verdict's headline. A pass on raw figures must not hide a gap that is shown here."""
+        if verdict.status != "pass" or verdict.adjusted or not self.is_sure(self.lead):
+            return sentences.verdict_headline(verdict)
+        difference, opening = self.lead.adjusted.difference, "The verdict is pass on raw figures"
+        if verdict.small_groups:
+            opening += f", with {words.counted(len(verdict.small_groups), 'group')} let off"
+        gets = self.unit.gets(difference.value or 0, named=False)
+        return words.headline(
+            *(
+                f"{opening}, but among people who are alike, {own} {gets} than {theirs}{span}."
+                for own, theirs in self._names(self.lead.group)
+                for span in (f" ({self.unit.span(difference)})", "")
+            )
+        )
 
     def _alike(self) -> list[str]:
         named = f"with the same {words.listing(map(words.quoted, self.controls), 4)}"

@@ -1,7 +1,7 @@
 """Verdicts that let small groups off, or that rest on each group's comparison with a reference."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress
 
@@ -12,7 +12,7 @@ from app.core.stats.verdicts import Bounds, Check, letting_off, lowest_of_ratios
 from app.core.text import name_groups
 from app.core.types import Bools, Floats, Ints
 from app.features.audits.shared.adjustment import Adjustment
-from app.features.rates.questions import describe_check, judge
+from app.features.rates.questions import describe_check, doubt_named_reference, judge
 from app.features.rates.schemas import AuditLimits, Condition, ValueLimits, Verdict
 from app.schemas.common import Group
 
@@ -104,7 +104,25 @@ class Gate:
             found = measure(confidence=confidence)
             return found.difference.intervals, found.ratio
 
-        return self.on_comparisons(compare, adjustment.found.share < _LEAST_COMPARED)
+        partly = adjustment.found.share < _LEAST_COMPARED
+        verdict = self.on_comparisons(compare, partly)
+        if not self.named:
+            return verdict
+        unnamed = replace(self, named=False)
+        return doubt_named_reference(verdict, lambda: unnamed.on_comparisons(compare, partly))
+
+    def heed_adjusted(self, verdict: Verdict, adjustment: Adjustment) -> None:
+        """Like a stratum, an adjusted figure that is proven beyond a limit stops a raw pass."""
+        limits = self.limits
+        if isinstance(limits, AuditLimits):
+            parity = {k: v for k, v in limits.max_gap.items() if k == "demographic_parity"}
+            limits = limits.model_copy(update={"max_gap": parity})
+        if verdict.adjusted or verdict.status == "fail" or not limits.by_name():
+            return
+        among_alike = replace(self, limits=limits).on_adjusted(adjustment)
+        for check in (each for each in among_alike.checks if each.status == "fail"):
+            check.adjusted, verdict.status, verdict.rows_needed = True, among_alike.status, None
+            verdict.checks.insert(len(self.limits.by_name()), check)
 
     def fail_in(
         self, verdict: Verdict, name: str, bounds: Bounds, stratum: list[Condition]

@@ -24,4 +24,6 @@ def judge_amounts(
     ((name, bound),) = gate.limits.by_name().items()
     if strata and (worst := strata.widest_beyond(bound)):
         gate.fail_in(verdict, name, worst[1], strata.conditions(worst[0]))
+    if adjustment:
+        gate.heed_adjusted(verdict, adjustment)
     return verdict

@@ -45,7 +45,7 @@ def verdict_table(verdict: Verdict, confidence: float) -> Table:
 
     def note(check: LimitCheck) -> str:
         where = check.stratum and f"Where {estimates.conditions(check.stratum)}"
-        return where or check.reason or ""
+        return where or "Among people who are alike" * check.adjusted or check.reason or ""
 
     return tabulate(
         "Limits among people who are alike" if verdict.adjusted else "Limits",

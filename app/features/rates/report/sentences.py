@@ -163,7 +163,9 @@ def verdict_headline(verdict: Verdict) -> str:
     check, opening, ending = _decisive(verdict), "fail", ", by more than chance explains"
     if verdict.status == "inconclusive":
         opening, ending = "inconclusive, which is not a pass", ""
-        if verdict.small_groups:
+        if check.status == "fail":
+            opening = "inconclusive, as only the named reference gives a pass"
+        elif verdict.small_groups:
             opening += f", with {words.counted(len(verdict.small_groups), 'group')} let off"
     return words.headline(
         *(
@@ -235,11 +237,11 @@ def verdict_notes(verdict: Verdict) -> list[str]:
 
 
 def _decisive(verdict: Verdict) -> LimitCheck:
-    return next(check for check in verdict.checks if check.status == verdict.status)
+    return min(verdict.checks, key=lambda check: (check.status != "fail", check.status == "pass"))
 
 
 def _figure(verdict: Verdict, check: LimitCheck, *, named: bool) -> str:
-    adjusted = "adjusted " * (verdict.adjusted and not check.stratum)
+    adjusted = "adjusted " * ((verdict.adjusted or check.adjusted) and not check.stratum)
     show: Callable[[float | None], str]
     if check.limit == "min_impact_ratio":
         what, limit = f"the lowest {adjusted}impact ratio", words.exact(check.bound)
