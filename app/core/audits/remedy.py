@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.core.audits.alike import ROUNDING, Alike, Pair
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 
 _BISECTIONS = 60
 
@@ -26,12 +26,13 @@ def close_gaps(
     alike: Alike,
     gaps: Floats,
     best: int,
+    behind: Bools,
     *,
     sign: float,
     cost: Callable[[Floats], float],
     budget: float | None,
 ) -> Raises:
-    """Bring every group up to the group `best`, whose people are the measure of what is expected.
+    """Bring the groups that are `behind` up to the group `best`, which sets what is expected.
 
     `gaps` has each group's adjusted difference from the reference, which has 0, and `sign` is −1
     where less is better. Those furthest below what is expected are raised first, all to one
@@ -58,9 +59,8 @@ def close_gaps(
     if best != reference:
         lift(pairs[best], -1, gaps[best])
     left = gaps + moves(amounts)
-    for g in np.flatnonzero(left < 0):
-        if g != best:
-            lift(pairs[g], 1, -left[g])
+    for g in np.flatnonzero(behind & (left < 0)):
+        lift(pairs[g], 1, -left[g])
 
     def down_to(floor: float) -> Floats:
         return np.asarray(np.minimum(amounts, (shortfall - floor).clip(0)))

@@ -50,6 +50,24 @@ def test_auditing_the_adjusted_amounts_again_shows_the_gap_closed(run, scale, fa
     assert abs(after["value"]) < 0.03 * abs(before["value"]) and after["low"] < 0 < after["high"]
 
 
+def graded(*, women_get=0.93, women_ahead=0):
+    """800 people's genders, salaries and controls, where pay goes by grade."""
+    rng = np.random.default_rng(1)
+    gender = rng.choice(["F", "M"], 800)
+    grade = rng.integers(1, 6, 800) + women_ahead * (gender == "F")
+    pay = 30_000 * 1.25**grade * rng.lognormal(0, 0.05, 800) * np.where(gender == "F", women_get, 1)
+    return gender, pay.round(), [grade, 0 * grade]
+
+
+@pytest.mark.parametrize("reference", "FM")
+def test_a_gap_that_is_not_shown_is_not_paid_for(run, reference):
+    result = run("value_audit", staff(*graded(women_get=1), reference_group={"g": reference}))
+    (gap,) = gaps(result)
+    assert gap["low"] < 0 < gap["high"] and result["remedy"]["remaining"] == gap
+    assert result["remedy"]["total"] == 0
+    assert "nobody, because no group is shown to be behind" in result["finding"]["notes"][0]
+
+
 def test_a_budget_goes_to_those_furthest_behind(run):
     second, pay, controls = worlds.staff(np.random.default_rng(0), 600)
     asked = staff(second, pay - 3000 * second, controls, carry_columns=["level"])
@@ -64,12 +82,12 @@ def test_a_budget_goes_to_those_furthest_behind(run):
 
 
 def test_the_table_for_payroll_has_those_whose_pay_changes(run):
-    asked = staff([*"FFFMMM"] * 2, [40, 48, 50, 50, 50, 50] * 2, [[1] * 12, [2] * 12])
+    asked = staff([*"FFFMMM"] * 2, [40, 48, 48, 52, 52, 52] * 2, [[1] * 12, [2] * 12])
     result = run("value_audit", asked | {"carry_columns": ["g"], "remedy": {"budget": 16}})
-    assert result["remedy"]["remaining"]["value"] == pytest.approx(-4 + 16 / 6)
+    assert result["remedy"]["remaining"]["value"] == pytest.approx(-40 / 6 + 16 / 6)
     header, *rows = job_table(run.context(), run.job_id, of="adjustments").decode().splitlines()
     assert header == "id,carried.g,value,expected,adjustment,new_value"
-    assert rows == ["E0,F,40.0,50.0,8.0,48.0", "E6,F,40.0,50.0,8.0,48.0"]
+    assert rows == ["E0,F,40.0,52.0,8.0,48.0", "E6,F,40.0,52.0,8.0,48.0"]
 
 
 def test_a_reference_that_is_surely_behind_is_raised_and_so_are_the_groups_behind_it(run):

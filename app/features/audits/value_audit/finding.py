@@ -102,7 +102,10 @@ def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
     if (remedy := result.remedy) is None:
         return []
     if not remedy.adjusted_people:
-        return ["The remedy adjusts nobody."]
+        why = "no group is shown to be behind overall, by more than chance explains"
+        if request.remedy and request.remedy.budget == 0:
+            why = "its budget is 0"
+        return [f"The remedy adjusts nobody, because {why}."]
     unit = unit_of(request)
     return [
         f"Adjustments for {words.counted(remedy.adjusted_people, 'person', 'people')} cost "

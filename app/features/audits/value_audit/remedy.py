@@ -26,10 +26,16 @@ def find_remedy(
     sign, gaps = 1.0 if request.favorable == "high" else -1.0, tested.intervals.value.copy()
     if np.isnan(gaps).all():
         raise InvalidInput(f"There is no gap to close, because {TOO_FEW}.", pointer="/remedy")
-    # A group that does better than the reference only by chance is no measure for the others.
-    sure = tested.p_value * np.count_nonzero(~np.isnan(gaps)) <= 1 - request.confidence
+    # A gap that may be chance, by the finding's own test, neither sets the measure nor is paid for.
+    count = np.count_nonzero(~np.isnan(gaps))
+    comparisons = count * (count + 1) // 2 if request.reference_group is None else count
+    sure = tested.p_value * comparisons <= 1 - request.confidence
     ahead = np.where(sure & large_enough(alike.cases.sizes), sign * gaps, 0)
     best, gaps[alike.reference] = int(ahead.argmax()) if ahead.max() > 0 else alike.reference, 0
+    behind = sure & (sign * gaps < 0)
+    if best != alike.reference:
+        margins = tested.intervals.high - tested.intervals.value
+        behind |= sign * (gaps[best] - gaps) > np.hypot(margins, margins[best])
 
     def changes(gains: Floats) -> Floats:
         moves = sign * gains[places]
@@ -39,13 +45,14 @@ def find_remedy(
         alike,
         gaps,
         best,
+        behind,
         sign=sign,
         cost=lambda gains: float(np.abs(changes(gains)).sum()),
         budget=request.remedy.budget,
     )
     adjustments, after = changes(raises.amounts) + 0.0, gaps + sign * raises.moves
-    behind = np.where(np.arange(len(gaps)) == alike.reference, np.nan, sign * after)
-    worst = best if best != alike.reference else int(np.nanargmin(behind))
+    left = np.where(np.arange(len(gaps)) == alike.reference, np.nan, sign * after)
+    worst = best if best != alike.reference else int(np.nanargmin(left))
     ends = {
         name: end[worst] + sign * raises.moves[worst]
         for name, end in vars(tested.intervals).items()

@@ -27,8 +27,8 @@ _BY_PROXY = (
 _LOGS = "Percentages compare geometric means, since the differences are those of logarithms."
 _REMEDY = (
     "The remedy first adjusts those who are furthest from what is expected for them, all to the "
-    "same shortfall, until their group's gap is closed. It closes a gap on average, and does not "
-    "show that any one person's amount is fair."
+    "same shortfall, until their group's gap is closed. It leaves a gap that may be chance. It "
+    "closes a gap on average, and does not show that any one person's amount is fair."
 )
 
 

@@ -41,7 +41,7 @@ class ValueAuditRequest(Controls, WithOutcomes, WithGroups):
     limits: ValueLimits | None = None
     """A limit for a `verdict`, such as a release gate needs."""
     remedy: RemedySpec | None = None
-    """Asks for the adjustments that close the adjusted gaps. Give {} for no limit on their cost."""
+    """Asks for the adjustments that close the gaps that are shown. Give {} for no budget."""
     id_column: str | None = None
     """With `remedy`: the column that names each person."""
     carry_columns: CarryColumns = Field(default=[])
