@@ -14,12 +14,14 @@ _BISECTIONS = 60
 class Raises(NamedTuple):
     """Each case's `shortfall` from what is expected and its raise, and how each difference `moves`.
 
-    All are on the scale of the outcome, and positive where the person or group gains.
+    All are on the scale of the outcome, and positive where the person or group gains. A case is
+    `compared` if its group is being raised, and a raise of its own would count toward the gap.
     """
 
     shortfall: Floats
     amounts: Floats
     moves: Floats
+    compared: Bools
 
 
 def close_gaps(
@@ -45,7 +47,7 @@ def close_gaps(
     # The groups' levels are the adjusted differences, so that what is expected agrees with them.
     level = np.average((beyond - gaps[cases.codes])[known], weights=cases.mass[known])
     shortfall = level + gaps[best] - beyond
-    amounts = np.zeros(len(shortfall))
+    amounts, compared = np.zeros(len(shortfall)), np.zeros(len(shortfall), np.bool_)
 
     def moves(raises: Floats) -> Floats:
         return np.array([(cases.counts * raises)[p.rows] @ p.contrast for p in pairs])
@@ -54,7 +56,7 @@ def close_gaps(
         rows, pull = _who_counts(pair, side)
         weights, short = cases.counts[rows] * pull, shortfall[rows]
         floor = _least(lambda floor: weights @ (short - floor).clip(0) <= gap, short.max(initial=0))
-        amounts[rows] = (short - floor).clip(0)
+        amounts[rows], compared[rows] = (short - floor).clip(0), True
 
     if best != reference:
         lift(pairs[best], -1, gaps[best])
@@ -68,7 +70,7 @@ def close_gaps(
     if budget is not None and cost(amounts) > budget:
         amounts = down_to(_least(lambda floor: cost(down_to(floor)) <= budget, shortfall.max()))
     amounts[amounts < ROUNDING * cases.unit] = 0
-    return Raises(shortfall, amounts, moves(amounts))
+    return Raises(shortfall, amounts, moves(amounts), compared)
 
 
 def _who_counts(pair: Pair, side: float) -> tuple[Ints, Floats]:

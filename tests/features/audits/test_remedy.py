@@ -68,6 +68,16 @@ def test_a_gap_that_is_not_shown_is_not_paid_for(run, reference):
     assert "nobody, because no group is shown to be behind" in result["finding"]["notes"][0]
 
 
+def test_the_finding_names_who_is_raised_and_counts_those_who_cannot_be_compared(run):
+    gender, pay, controls = graded(women_ahead=1)
+    result = run("value_audit", staff(gender, pay, controls, scale="log"))
+    *_, adjustment = columns(result)
+    assert result["reference_group"] == {"g": "F"} and set(gender[adjustment > 0]) == {"F"}
+    cost, alone, *_ = result["finding"]["notes"]
+    assert f"for {np.count_nonzero(adjustment)} people in g “F” cost" in cost
+    assert f"nothing to {(controls[0] == 6).sum()} people in g “F” who could not be" in alone
+
+
 def test_a_budget_goes_to_those_furthest_behind(run):
     second, pay, controls = worlds.staff(np.random.default_rng(0), 600)
     asked = staff(second, pay - 3000 * second, controls, carry_columns=["level"])

@@ -106,12 +106,24 @@ def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
         if request.remedy and request.remedy.budget == 0:
             why = "its budget is 0"
         return [f"The remedy adjusts nobody, because {why}."]
-    unit = unit_of(request)
-    return [
-        f"Adjustments for {words.counted(remedy.adjusted_people, 'person', 'people')} cost "
-        f"{words.number(remedy.total)} in all. They leave {words.group_phrase(remedy.group)} with "
-        f"a gap of {unit.signed(remedy.remaining.value)} ({unit.span(remedy.remaining)})."
+    unit, people = unit_of(request), words.counted(remedy.adjusted_people, "person", "people")
+    raised = words.listing((words.group_phrase(each.group) for each in remedy.raised), 4)
+    own, theirs = words.group_phrases(remedy.group, result.reference_group)
+    notes = [
+        f"Adjustments for {people} in {raised} cost {words.number(remedy.total)} in all. After "
+        f"them, the gap between {own} and {theirs} is {unit.signed(remedy.remaining.value)} "
+        f"({unit.span(remedy.remaining)})."
     ]
+    if alone := [
+        f"{words.counted(each.not_compared, 'person', 'people')} in {words.group_phrase(each.group)}"
+        for each in remedy.raised
+        if each.not_compared
+    ]:
+        notes.append(
+            f"The remedy gives nothing to {words.listing(alone, 4)} who could not be compared with "
+            "anybody. They may be just as far behind, so review their amounts separately."
+        )
+    return notes
 
 
 def _bias(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:

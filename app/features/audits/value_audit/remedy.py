@@ -10,7 +10,7 @@ from app.core.errors import InvalidInput
 from app.core.stats.disparities import large_enough
 from app.core.types import Floats
 from app.features.audits.shared.adjustment import TOO_FEW, Adjustment
-from app.features.audits.value_audit.schemas import Person, Remedy, ValueAuditRequest
+from app.features.audits.value_audit.schemas import Person, RaisedGroup, Remedy, ValueAuditRequest
 from app.inputs.schemas import Estimate
 from app.schemas.records import Records
 
@@ -57,6 +57,9 @@ def find_remedy(
         name: end[worst] + sign * raises.moves[worst]
         for name, end in vars(tested.intervals).items()
     }
+    codes, groups = alike.cases.codes, adjustment.subject.groups
+    alone = np.bincount(codes, alike.cases.counts * ~raises.compared)
+    raised = np.unique(codes[raises.amounts > 0])
     return {
         "people": Records(
             Person,
@@ -69,7 +72,8 @@ def find_remedy(
         "remedy": Remedy(
             total=np.abs(adjustments).sum(),
             adjusted_people=np.count_nonzero(adjustments),
-            group=adjustment.subject.groups[worst],
+            raised=[RaisedGroup(group=groups[g], not_compared=int(alone[g])) for g in raised],
+            group=groups[worst],
             remaining=Estimate(
                 **{n: 0.0 if abs(e) < 1e-9 * alike.cases.unit else e for n, e in ends.items()}
             ),

@@ -129,11 +129,20 @@ class Person(Schema):
     """What to add to their amount. It is negative where a low amount is favorable."""
 
 
+class RaisedGroup(Schema):
+    group: Group
+    """The group."""
+    not_compared: int
+    """How many of its people get nothing because nobody is like enough to compare them with."""
+
+
 class Remedy(Schema):
     total: float
     """What the adjustments cost in all."""
     adjusted_people: int
     """How many people have one."""
+    raised: list[RaisedGroup] = Field(default=[])
+    """The groups of those people."""
     group: Group
     """The group that is left with the widest gap."""
     remaining: Estimate
