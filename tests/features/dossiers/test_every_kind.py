@@ -109,8 +109,8 @@ def test_a_later_round_keeps_no_copy_of_the_rows_that_it_inherits(run, tmp_path)
 
 
 def test_a_pay_remedy_keeps_its_total_and_lists_nobody(run, tmp_path):
-    file = ROOT / "app/examples/applicants.csv"
-    request = {"value_column": "math", "group_columns": ["gender"], "control_columns": ["science"]}
+    file = ROOT / "app/examples/staff.csv"
+    request = {"value_column": "salary", "group_columns": ["gender"], "control_columns": ["grade"]}
     result = run(
         "value_audit", request | {"data": run.upload(file), "id_column": "id", "remedy": {}}
     )
