@@ -6,7 +6,12 @@ import numpy as np
 
 from app.core.stats.disparities import large_enough
 from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
-from app.features.audits.value_audit.schemas import GroupValues, ValueAuditRequest, ValueAuditResult
+from app.features.audits.value_audit.schemas import (
+    GroupValues,
+    Outliers,
+    ValueAuditRequest,
+    ValueAuditResult,
+)
 from app.features.rates.report import estimates, sentences
 from app.inputs.schemas import Estimate
 from app.reports import words
@@ -21,6 +26,9 @@ def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
         headline = sentences.verdict_headline(result.verdict)
+    if outliers := result.outliers:
+        notes = [_usual(request, outliers), f"With the amounts as given: {headline}", *notes]
+        headline = _hangs_on(outliers)
     notes += _bias(request, result)
     notes += [result.assumption] if result.assumption else []
     amount = words.quoted(request.value_column)
@@ -98,6 +106,25 @@ def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
     return Finding(headline=headline, notes=[note])
 
 
+def _hangs_on(outliers: Outliers) -> str:
+    which, them = ("namely", "it") if outliers.count == 1 else ("such as", "them")
+    return (
+        f"The conclusion hangs on {words.counted(outliers.count, 'amount')} wildly far from what "
+        f"is expected, {which} {words.number(outliers.value)} in row {outliers.row}, so check "
+        f"{them} before relying on this audit."
+    )
+
+
+def _usual(request: ValueAuditRequest, outliers: Outliers) -> str:
+    unit, difference = unit_of(request), outliers.difference
+    own = words.group_phrase(outliers.group)
+    return (
+        f"With what is expected in place of each wild amount, the difference of {own} from the "
+        f"reference would be {unit.signed(difference.value)} ({unit.span(difference)}). "
+        "Correct any amount that is wrong, or leave its row out with “where”."
+    )
+
+
 def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
     if (remedy := result.remedy) is None:
         return []
@@ -115,9 +142,9 @@ def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
         f"({unit.span(remedy.remaining)})."
     ]
     if alone := [
-        f"{words.counted(each.not_compared, 'person', 'people')} in {words.group_phrase(each.group)}"
-        for each in remedy.raised
-        if each.not_compared
+        f"{words.counted(e.not_compared, 'person', 'people')} in {words.group_phrase(e.group)}"
+        for e in remedy.raised
+        if e.not_compared
     ]:
         notes.append(
             f"The remedy gives nothing to {words.listing(alone, 4)} who could not be compared with "

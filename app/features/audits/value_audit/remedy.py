@@ -10,17 +10,19 @@ from app.core.errors import InvalidInput
 from app.core.stats.disparities import large_enough
 from app.core.types import Floats
 from app.features.audits.shared.adjustment import TOO_FEW, Adjustment
+from app.features.audits.value_audit.outliers import Screen
 from app.features.audits.value_audit.schemas import Person, RaisedGroup, Remedy, ValueAuditRequest
 from app.inputs.schemas import Estimate
 from app.schemas.records import Records
 
 
 def find_remedy(
-    request: ValueAuditRequest, adjustment: Adjustment, values: Floats
+    request: ValueAuditRequest, adjustment: Adjustment, screen: Screen
 ) -> dict[str, Any]:
     """A result's `people` and `remedy`."""
     alike, table = adjustment.alike, adjustment.subject.people.table
     assert isinstance(alike, Alike) and request.remedy and request.id_column
+    values = screen.values
     ids = table.ids(request.id_column, "/id_column")
     tested, places = adjustment.found.difference, alike.cases.places
     sign, gaps = 1.0 if request.favorable == "high" else -1.0, tested.intervals.value.copy()
@@ -51,6 +53,8 @@ def find_remedy(
         budget=request.remedy.budget,
     )
     adjustments, after = changes(raises.amounts) + 0.0, gaps + sign * raises.moves
+    if (mistaken := screen.wild & (adjustments != 0)).any():
+        screen.refuse_remedy(mistaken)
     left = np.where(np.arange(len(gaps)) == alike.reference, np.nan, sign * after)
     worst = best if best != alike.reference else int(np.nanargmin(left))
     ends = {

@@ -17,6 +17,7 @@ from app.features.audits.shared.probabilities import ASSUMPTION, probability_col
 from app.features.audits.shared.reference import describe_p_values
 from app.features.audits.shared.schemas import ComparedStratum, GroupInStratum
 from app.features.audits.shared.strata import Strata
+from app.features.audits.value_audit.outliers import Screen
 from app.features.audits.value_audit.remedy import find_remedy
 from app.features.audits.value_audit.schemas import (
     GroupValues,
@@ -40,7 +41,7 @@ from app.services.context import Context
 
 class _Raw(NamedTuple):
     """The groups before any control. `members` is as in a `Subject`, and `differences` takes a
-    `confidence`."""
+    `confidence`. `compare` gives the differences in other amounts."""
 
     groups: list[Group]
     members: Ints | Floats
@@ -50,6 +51,7 @@ class _Raw(NamedTuple):
     medians: Floats
     differences: Callable[..., Tested]
     standardized: list[Estimate]
+    compare: Callable[[Floats], Tested]
 
 
 def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
@@ -94,7 +96,10 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
             "coefficients": found.coefficients,
             "strata": strata and _strata(found, strata),
         }
-        more |= find_remedy(request, found, values) if request.remedy else {}
+    screen = Screen(request, people, values, found)
+    more["outliers"] = screen.decisive(raw.groups, raw.compare)
+    if found and request.remedy:
+        more |= find_remedy(request, found, screen)
     if request.limits:
         named = request.reference_group is not None
         gate = Gate(request.limits, raw.groups, raw.sizes, raw.reference, named, request.confidence)
@@ -132,6 +137,9 @@ def _by_group(request: ValueAuditRequest, people: People, values: Floats, compar
         np.array(medians(people.codes, values, people.weights)),
         partial(moments.differences, reference),
         describe_estimates(standardized, "the amount does not vary within the two groups"),
+        lambda other: _moments(people, other, people.frequencies).differences(
+            reference, confidence=confidence
+        ),
     )
 
 
@@ -153,6 +161,9 @@ def _by_proxy(request: ValueAuditRequest, people: People, values: Floats, compar
         proxies.fit.medians(values),
         partial(means.differences, reference),
         [Estimate(reason="It needs groups that are known.")] * len(proxies.names),
+        lambda other: proxies.fit.means(other).differences(
+            reference, confidence=request.confidence
+        ),
     )
 
 

@@ -149,6 +149,19 @@ class Remedy(Schema):
     """Its adjusted difference from the reference after the adjustments."""
 
 
+class Outliers(Schema):
+    count: int
+    """How many rows have an amount wildly far from what is expected."""
+    row: int
+    """The row of the furthest."""
+    value: float
+    """Its amount."""
+    group: Group
+    """A group whose difference from the reference hangs on them."""
+    difference: Estimate
+    """That difference with the expected amounts in their place, adjusted if there are controls."""
+
+
 class ValueAuditResult(Controlled, RowsResult):
     favorable: Literal["high", "low"]
     """Which was taken to be good for the person."""
@@ -160,6 +173,8 @@ class ValueAuditResult(Controlled, RowsResult):
     """With `group_probabilities`: what must be true for the estimates to be right."""
     strata: list[ComparedStratum] | None = None
     """With `control_columns`: the strata. Of many, those that stand out and then the largest."""
+    outliers: Outliers | None = None
+    """Set where the conclusion hangs on a handful of wild amounts. All other figures use them."""
     people: Records[Person] = Field(default_factory=lambda: Records.from_rows(Person, []))
     """With `remedy`: everyone, in the order of the rows."""
     remedy: Remedy | None = None

@@ -1,0 +1,61 @@
+"""Amounts that lie wildly far from what is expected, and whether a conclusion hangs on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.stats import median_abs_deviation
+
+from app.core.stats.intervals import Intervals
+from app.core.types import Bools, Floats
+
+_FACTOR = 4
+_DEVIATIONS = 6
+_REFITS = 10
+
+
+def is_handful(which: Bools, counts: Floats) -> bool:
+    """At most 2% of the people, or 10 of them if that is no more than a quarter."""
+    people = counts.sum()
+    return bool(counts @ which <= max(0.02 * people, min(10, people / 4)))
+
+
+def far_amounts(
+    values: Floats, counts: Floats, residuals: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """How far out each wild amount is, with 0 for the rest, and the amounts with the expected
+    ones in place of the wild. `residuals` takes from numbers what a linear fit expects of them.
+
+    An amount is wild beyond both a factor of 4 and 6 robust deviations of the logarithms, in which
+    honest skew is ordinary. Amounts of 0 or less are wild if they are a handful. Otherwise no
+    amount is too small.
+    """
+    positive = values > 0
+    if not positive.any():
+        return np.zeros(len(values)), values
+    logs = np.log(np.where(positive, values, np.median(values[positive])))
+    left = residuals(logs)
+    left = left - np.median(left[positive])
+    limit = max(np.log(_FACTOR), _DEVIATIONS * median_abs_deviation(left[positive], scale="normal"))
+    if is_handful(~positive, counts):
+        wild = ~positive | (abs(left) > limit)
+    else:
+        wild = positive & (left > limit)
+    # Of two people who are only like each other, the one further from everyone else is the odder.
+    distance = wild * (limit + abs(left) + abs(logs - np.median(logs)))
+    # The wild amounts pull the fit toward themselves, and less so each time that they are replaced.
+    for _ in range(_REFITS * bool(wild.any())):
+        logs = logs - wild * residuals(logs)
+    return distance, np.where(wild, np.exp(logs), values)
+
+
+def hangs(given: Intervals, usual: Intervals) -> Bools:
+    """Which differences tell another story with the amounts as `given` than with `usual` ones.
+
+    Either a gap is shown by one alone, and not merely because it was on the edge, or both show it
+    and the given figure is outside the usual interval.
+    """
+    ours, theirs = (1 * (each.low > 0) - (each.high < 0) for each in (given, usual))
+    margin = usual.high - usual.value
+    moved = np.maximum(abs(given.low - usual.low), abs(given.high - usual.high)) > margin / 2
+    outside = (ours != 0) & (abs(given.value - usual.value) > margin)
+    return np.asarray(((ours != theirs) & moved) | outside)

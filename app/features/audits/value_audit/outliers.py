@@ -1,0 +1,89 @@
+"""The few wild amounts on which an audit's conclusion hangs, such as a salary typed in cents."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from app.core.audits.amounts import Tested
+from app.core.audits.cases import Cases, one_row_of_each
+from app.core.audits.outliers import far_amounts, hangs, is_handful
+from app.core.stats.rates import share
+from app.core.types import Bools, Floats
+from app.features.audits.shared.adjustment import TOO_FEW, Adjustment
+from app.features.audits.value_audit.schemas import Outliers, ValueAuditRequest
+from app.features.rates.measures import describe_estimates
+from app.inputs.people import People
+from app.schemas.common import Group
+
+
+@dataclass
+class Screen:
+    """Finds the `wild` amounts. They are measured against people who are alike where there is an
+    `adjustment`, and otherwise against their own group."""
+
+    request: ValueAuditRequest
+    people: People
+    values: Floats
+    adjustment: Adjustment | None
+
+    def __post_init__(self) -> None:
+        counts = self.people.frequencies
+        self._distance, self._usual = far_amounts(self.values, counts, self._residuals)
+        self.wild = self._distance > 0
+
+    def _residuals(self, numbers: Floats) -> Floats:
+        if self.adjustment is None:
+            codes, counts = self.people.codes, self.people.frequencies
+            totals, sizes = (
+                np.bincount(codes, e).astype(float) for e in (counts * numbers, counts)
+            )
+            return np.asarray(numbers - share(totals, sizes)[codes])
+        alike = self.adjustment.alike
+        places = alike.cases.places
+        return np.asarray(alike.expected.fit.residuals(numbers[one_row_of_each(places)])[places])
+
+    def decisive(self, groups: list[Group], raw: Callable[[Floats], Tested]) -> Outliers | None:
+        """`raw` gives the groups' differences in some amounts, before any control. A remedy that
+        would rest on such a conclusion is refused."""
+        if not (self.wild.any() and is_handful(self.wild, self.people.frequencies)):
+            return None
+        given, usual = self.values, self._usual
+        if self.request.scale == "log":
+            given, usual = np.log(given), np.log(usual)
+        if found := self.adjustment:
+            before, after = found.found.difference, self._adjusted(found, usual)
+        else:
+            before, after = raw(given), raw(usual)
+        changed = hangs(before.intervals, after.intervals)
+        if not changed.any():
+            return None
+        if self.request.remedy:
+            self.refuse_remedy(self.wild)
+        g, row = int(changed.argmax()), int(self._distance.argmax())
+        return Outliers(
+            count=int(self.wild.sum()),
+            row=self.people.table.row_number(row),
+            value=self.values[row],
+            group=groups[g],
+            difference=describe_estimates(after.intervals, TOO_FEW)[g],
+        )
+
+    def _adjusted(self, found: Adjustment, amounts: Floats) -> Tested:
+        cases = Cases.of(
+            [column.control for column in found.controls],
+            found.subject.members,
+            amounts,
+            self.people.as_given().weights,
+            sampled=self.people.weights_are == "sampling",
+        )
+        alike = type(found.alike)(cases, found.subject.reference)
+        return alike.amounts(confidence=self.request.confidence).difference
+
+    def refuse_remedy(self, rows: Bools) -> NoReturn:
+        reason = (
+            "is wildly far from what people who are alike get, and the remedy would hang on it. "
+            "Correct such amounts, or leave their rows out with `where`"
+        )
+        self.people.table.refuse(self.request.value_column, rows, reason, "/value_column")

@@ -1,0 +1,63 @@
+"""A few wild amounts must not decide a headline unnoticed, or a remedy at all."""
+
+import numpy as np
+import pytest
+
+from app.core.errors import InvalidInput
+from tests.features.audits.test_remedy import gaps, graded, staff
+
+AUDIT = {"remedy": None, "id_column": None}
+
+
+@pytest.mark.parametrize(
+    ("who", "count", "factor", "scale"), [("F", 1, 100, "linear"), ("M", 8, 1 / 2080, "log")]
+)
+def test_amounts_in_another_unit_are_named_and_get_no_remedy(run, who, count, factor, scale):
+    gender, pay, controls = graded()
+    fields = {"scale": scale, "reference_group": {"g": "M"}}
+    (truth,) = gaps(run("value_audit", staff(gender, pay, controls, **fields)))
+    rows = np.flatnonzero(gender == who)[:count]
+    pay[rows] = (pay[rows] * factor).round()
+    asked = staff(gender, pay, controls, **fields)
+    result = run("value_audit", asked | AUDIT)
+    found, headline = result["outliers"], result["finding"]["headline"]
+    assert found["count"] == count and found["row"] - 1 in rows
+    assert "hangs on" in headline
+    assert f"{pay[found['row'] - 1]:,.0f} in row {found['row']}," in headline
+    assert found["difference"]["value"] == pytest.approx(truth["value"], rel=0.03)
+    with pytest.raises(InvalidInput, match=f'row {rows[0] + 1}: "{pay[rows[0]]:.0f}.*`where`'):
+        run("value_audit", asked)
+
+
+def test_a_salary_in_cents_is_named_without_controls_too(run):
+    gender, pay, controls = graded(women_get=0.8)
+    pay[row := (gender == "F").argmax()] *= 100
+    result = run("value_audit", staff(gender, pay, controls, control_columns=[]) | AUDIT)
+    assert result["outliers"]["row"] == row + 1
+
+
+@pytest.mark.parametrize("amount", [0, 25])
+def test_no_raise_is_worked_out_from_a_wild_amount_even_if_the_gap_stands(run, amount):
+    gender, pay, controls = graded()
+    pay[row := (gender == "F").argmax()] = amount
+    asked = staff(gender, pay, controls)
+    assert run("value_audit", asked | AUDIT)["outliers"] is None
+    with pytest.raises(InvalidInput, match=f"row {row + 1}: .* wildly far"):
+        run("value_audit", asked)
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_chief_executive_with_a_level_of_their_own_changes_nothing(run, scale):
+    gender, pay, controls = graded()
+    pay[0], controls[0][0] = 5_000_000, 6
+    result = run("value_audit", staff(gender, pay, controls, scale=scale))
+    assert result["outliers"] is None
+    assert [each["group"] for each in result["remedy"]["raised"]] == [{"g": "F"}]
+
+
+@pytest.mark.parametrize("claiming", [1, 0.3])
+def test_skewed_claims_are_not_wild(run, claiming):
+    gender, _, controls = graded()
+    rng = np.random.default_rng(0)
+    claims = rng.lognormal(7 + (gender == "F"), 1.5) * (rng.random(800) < claiming)
+    assert run("value_audit", staff(gender, claims, controls) | AUDIT)["outliers"] is None
