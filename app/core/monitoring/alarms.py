@@ -26,6 +26,8 @@ CELLS = 6
 
 _KEPT_PER_DOUBLING = 4
 _STEPS_AT_ONCE = 20
+_TWO_STANDARD_ERRORS = np.array(4.0)
+"""With this evidence, `plausible` is Wilson's interval for z = 2."""
 
 
 def as_counts(cells: Ints) -> Counts:
@@ -152,6 +154,38 @@ class Watch:
             if positions.max() >= start:
                 self.revisions[j] = self.revisions.get(j, 0) + 1
 
+    def apart(self) -> Bools:
+        """Which pairs of groups came too far apart to be compared, with the shape (G, G).
+
+        No stretch can compare such a pair now, and they were not mixed when the first of them left.
+        Their rates prove nothing: a fair rule that changed in between would give the same events.
+        """
+        if not self.seen:
+            return np.zeros((0, 0), dtype=np.bool_)
+        before = np.array(list(self.before.values())).sum(axis=2)
+        starts, sizes = before.sum(axis=1), self.cells.sum(axis=1)
+        usable = self._present(starts, np.array([self.seen]), self.last[None])[0] & (sizes > before)
+        came = np.diff(before, axis=0, append=sizes[None]) > 0
+        # Thinning joins stretches, so groups that share one may never have overlapped.
+        beside = came[np.searchsorted(starts, self.last, side="right") - 1]
+        beside &= (self.first <= self.last[:, None]) & (self.last >= self.last[:, None])
+        together = (usable.T @ usable) | beside | beside.T
+        return np.asarray(~together & np.outer(sizes > 0, sizes > 0))
+
+    def hides(self, limit: Limit) -> bool:
+        """Whether the counts of two groups that came apart are clearly beyond the limit."""
+        hits, people = limit.tally(self.cells)
+        low, high = plausible(hits, people, _TWO_STANDARD_ERRORS)
+        return bool((self.apart() & (limit.excess(high[:, None], low) > 0)).any())
+
+    def _present(self, starts: Ints, ends: Ints, last: Ints) -> Bools:
+        """A change that affects everyone must not count against a group that came late or has left.
+
+        The shape is (looks, stretches, groups).
+        """
+        stayed = last >= ends[:, None] - NEARBY
+        return np.asarray((self.first <= starts[:, None] + NEARBY) & stayed[:, None])
+
     def _make_room(self, groups: int) -> None:
         if (more := groups - len(self.first)) > 0:
             self.cells = np.pad(self.cells, ((0, more), (0, 0)))
@@ -197,9 +231,7 @@ class Watch:
         later = np.arange(len(self.first)).clip(min=1)
         needed = evidence_needed(risks[:, None] * pair_share(later))
         kept = _is_kept(restarts, restarts[np.searchsorted(starts, ends) - 1, None])
-        # A change that affects everyone must not count against a group that came late or has left.
-        present = (self.first <= starts[:, None] + NEARBY) & kept[..., None]
-        present &= (last >= ends[:, None] - NEARBY)[:, None]
+        present = self._present(starts, ends, last) & kept[..., None]
         for limit in limits:
             tallies = limit.tally(totals)[:, :, None] - limit.tally(before)[:, None]
             hits, people = tallies * present

@@ -2,32 +2,59 @@
 
 import numpy as np
 
+from app.core.monitoring.alarms import NEARBY
 from app.core.monitoring.labels import is_distorted
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA
-from app.core.stats.rates import RATES
+from app.core.stats.rates import RATES, SELECTION_RATE
 from app.core.stats.verdicts import Bounds, lowest_ratio
 from app.features.monitors.schemas import Alarm, Monitor
-from app.features.monitors.state import limits_of
+from app.features.monitors.state import State, limits_of
 from app.features.rates.report import estimates, sentences
 from app.inputs.groups import doubtful_groups
 from app.reports import words
 from app.schemas.common import Finding
 
+_APART = "arrived too far apart to be compared: send them together, or give time_column"
+_WHY_APART = (
+    f"Groups are compared only within {NEARBY:,} events of each other, in the order of the calls, "
+    "because a change for everyone in between would look like a gap. Events that are sent again do "
+    "not count again, so to test these, send them to a new monitor with all groups in each call."
+)
 
-def find(monitor: Monitor, counts: Counts) -> Finding:
+
+def find(monitor: Monitor, counts: Counts, state: State) -> Finding:
     """`counts` are those of `monitor.groups`, over all events."""
     open_ = [alarm for alarm in monitor.alarms if alarm.acknowledged_at is None]
-    untested = _untested(monitor, counts)
+    untested, beyond = _untested(monitor, counts), _beyond_limits(monitor)
+    hidden = [
+        f"The counts put the {_figure(name)} beyond its limit, but it raised no alarm, because the "
+        f"groups {_APART}."
+        for name in _hidden(monitor, counts, state)
+    ]
+    if isolated := not (open_ or hidden) and _has_isolated_group(state):
+        untested.append(f"some groups {_APART}")
     notes = [_evidence(alarm) for alarm in open_]
-    notes += [f"So far, {each}." for each in (untested if open_ else untested[1:])]
+    notes += hidden if open_ else hidden[1:]
+    notes += [f"So far, {each}." for each in (untested if open_ or hidden else untested[1:])]
     if open_:
         headline = _alarm(open_[0], more=len(open_) - 1)
+    elif hidden:
+        headline = hidden[0]
+        notes += [f"There are {monitor.events:,} events, and {each}." for each in beyond]
     else:
-        doubts = [*untested, *_beyond_limits(monitor)]
+        doubts = [*untested, *beyond]
         ending = f"but {doubts[0]}" if doubts else "which does not show that the limits are met"
         headline = f"{_no_alarm(monitor)}, {ending}."
-        notes.append("A small excess, or one in a small group, takes many events to prove.")
+        if beyond:
+            notes.append(
+                "An alarm needs more evidence than one audit does, because it allows for looking "
+                f"again and again, and compares groups only within {NEARBY:,} events of each other."
+            )
+        elif not untested:
+            notes.append("A small excess, or one in a small group, takes many events to prove.")
+    if hidden or isolated:
+        notes.append(_WHY_APART)
     notes += [sentences.good_outcome(monitor), *_readings(monitor)]
     return Finding(headline=headline, notes=notes)
 
@@ -106,6 +133,27 @@ def _untested(monitor: Monitor, counts: Counts) -> list[str]:
         for name, reason in reasons.items()
         if name not in raised
     ]
+
+
+def _hidden(monitor: Monitor, counts: Counts, state: State) -> list[str]:
+    """The limits without an alarm that are broken by the counts of groups that came apart."""
+    raised = {alarm.limit for alarm in state.open_alarms}
+    decisions, labels = state.decisions.watch(), state.labels.watch()
+    names = (
+        limit.name
+        for limit in limits_of(monitor)
+        if limit.name not in raised
+        and not is_distorted(limit.rate, counts)
+        and (decisions if limit.rate is SELECTION_RATE else labels).hides(limit)
+    )
+    return list(dict.fromkeys(names))
+
+
+def _has_isolated_group(state: State) -> bool:
+    """Whether some group's decisions came apart from those of every other group."""
+    watch = state.decisions.watch()
+    others = np.count_nonzero(watch.cells.any(axis=1)) - 1
+    return bool(others > 0 and (watch.apart().sum(axis=1) == others).any())
 
 
 def _beyond_limits(monitor: Monitor) -> list[str]:

@@ -120,7 +120,7 @@ def read_monitor(context: Context, monitor_id: str, every: Every | None = None) 
         periods=describer.periods(parts, periods),
         stretches=_stretches(request, state),
     )
-    monitor.finding = find(monitor, overall)
+    monitor.finding = find(monitor, overall, state)
     return monitor
 
 

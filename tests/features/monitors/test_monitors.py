@@ -172,6 +172,53 @@ def test_the_ratio_is_that_of_the_good_outcome(run):
     assert Watched(run, favorable="no").send(columns).status == "watching"
 
 
+def in_calls(run, *calls, **changes):
+    """Each call is its groups, its size and everyone's chance."""
+    monitor, rng, start = Watched(run, **changes), np.random.default_rng(0), 0
+    for groups, size, chance in calls:
+        drawn = {"g": rng.choice(list(groups), size), "p": rng.random(size) < chance}
+        columns = {name: values.tolist() for name, values in drawn.items()}
+        monitor.send(columns | {"id": list(range(start, start := start + size)), "y": [1] * size})
+    return monitor.read()
+
+
+BY_GROUP = [("F", 3_000, 0.3), ("M", 3_000, 0.6)]
+
+
+@pytest.mark.parametrize("calls", [BY_GROUP, BY_GROUP * 2, [("FM", 100, 0.5), *BY_GROUP]])
+@pytest.mark.parametrize(
+    "limits", [{"min_impact_ratio": 0.8}, {"max_gap": {"equal_opportunity": 0.05}}]
+)
+def test_a_breach_sent_as_a_call_for_each_group_is_in_the_headline(run, calls, limits):
+    read = in_calls(run, *calls, limits=limits)
+    # A fair rule that went from 30% to 60% between the calls would have sent the same events.
+    assert read.status == "watching"
+    headline = read.finding.headline
+    assert re.search("beyond its limit.*too far apart.*together, or give time_column", headline)
+    assert len(headline.split()) <= 35
+    assert "small excess" not in " ".join(read.finding.notes)
+
+
+def test_equal_groups_that_came_apart_are_untested_and_not_beyond_the_limit(run):
+    headline = in_calls(run, ("F", 3_000, 0.5), ("M", 3_000, 0.5)).finding.headline
+    assert "too far apart" in headline
+    assert "beyond" not in headline
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("F", 500, 0.5), ("M", 500, 0.5)],
+        [("FM", 3_000, 0.3), ("M", 3_000, 0.6)],
+        [("F", 3_000, 0.3), ("FM", 3_000, 0.6)],
+    ],
+)
+def test_groups_that_were_compared_are_not_said_to_be_apart(run, calls):
+    read = in_calls(run, *calls)
+    assert read.status == "watching"
+    assert "apart" not in read.finding.headline
+
+
 def test_it_warns_where_silence_would_mislead(run):
     monitor, columns = Watched(run), stream(1_000, [0.5, 0.5])
     assert monitor.codes() == ["one_group"]
@@ -272,9 +319,9 @@ def test_groups_that_never_meet_are_not_passed_over_in_silence(run):
     monitor = Watched(run, limits={"min_impact_ratio": 0.8})
     for part in pl.DataFrame(stream(10_000, [0.2, 0.6])).partition_by("g"):
         monitor.send(part.to_dict(as_series=False))
-    assert re.search(
-        r"but .* impact ratio is 0\.3\d+, which is beyond", monitor.read().finding.headline
-    )
+    finding = monitor.read().finding
+    assert re.search("beyond its limit.*too far apart", finding.headline)
+    assert re.search(r"impact ratio is 0\.3\d+, which is beyond", " ".join(finding.notes))
 
 
 def test_a_label_may_stand_above_its_decision(run):
