@@ -865,6 +865,7 @@ class LimitCheck(Record):
     status: Literal["pass", "fail", "inconclusive"]
     groups: list[dict[str, str]]
     stratum: list[Values | Band] | None
+    adjusted: bool
     rows_needed: int | None
 
 
@@ -1103,6 +1104,13 @@ class OutcomeModelResult(Result):
     found_codes: list[str]
 
 
+class Outliers(Record):
+    count: int
+    row: int
+    group: dict[str, str]
+    difference: Estimate
+
+
 class Part(Record):
     column: str
     emc: float
@@ -1263,6 +1271,11 @@ class Quota(Record):
     max_flex: float | None
 
 
+class RaisedGroup(Record):
+    group: dict[str, str]
+    not_compared: int
+
+
 class Range(Record):
     min: float | None
     max: float | None
@@ -1361,6 +1374,7 @@ class Regression(Record):
 class Remedy(Record):
     total: float
     adjusted_people: int
+    raised: list[RaisedGroup]
     group: dict[str, str]
     remaining: Estimate
 
@@ -1712,6 +1726,7 @@ class ValueAuditResult(Result):
     groups: list[GroupValues]
     assumption: str | None
     strata: list[ComparedStratum] | None
+    outliers: Outliers | None
     people: list[Person]
     remedy: Remedy | None
     verdict: Verdict | None

@@ -6,6 +6,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
+# A round fills either of these.
+_OF_ONE_SET, _OF_PROGRAMS = (
+    ("probability", "waiting_place"),
+    ("program", "rank", "previous_program"),
+)
+
 
 def default_library() -> str:
     """The kind of table for data that was no frame."""
@@ -39,6 +45,9 @@ def to_table(result: dict[str, Any], field: str, library: str, *, whole_ids: boo
     for parent in {name.rpartition(".")[0] for name in names} | {"group", "carried"}:
         if parent in columns and all(value is None for value in columns[parent]):
             del columns[parent]
+    if "previous_program" in columns:
+        for name in _OF_ONE_SET if result.get("assignment") else _OF_PROGRAMS:
+            del columns[name]
     if whole_ids and "id" in columns:
         columns["id"] = list(map(int, columns["id"]))
     return to_frame(columns, library)

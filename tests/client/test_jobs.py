@@ -46,7 +46,7 @@ def assert_declared(value):
 
 def comparable(result):
     """Without what differs from one job to the next."""
-    varying = ("provenance", "dataset_name", "rule", "rule_id", "outcome_model_id")
+    varying = ("provenance", "dataset_name", "dataset_id", "rule", "rule_id", "outcome_model_id")
     return {name: value for name, value in result.items() if name not in varying}
 
 

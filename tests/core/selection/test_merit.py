@@ -60,9 +60,9 @@ def test_shapley_values_that_miss_their_sum_are_withheld():
 
 @pytest.mark.parametrize(
     ("size", "chosen", "tied"),
-    [(0, [], 0), (1, [3], 0), (2, [0, 3], 2), (3, [0, 2, 3], 0), (4, [0, 1, 2, 3], 0)],
+    [(0, [], []), (1, [3], []), (2, [0, 3], [0, 2]), (3, [0, 2, 3], []), (4, [0, 1, 2, 3], [])],
 )
-def test_ranking_breaks_ties_by_row_and_counts_them(size, chosen, tied):
-    mask, count = top_ranked(np.array([5.0, 1.0, 5.0, 9.0]), size)
+def test_without_a_lot_the_earlier_wins_a_tie_and_the_tied_are_listed(size, chosen, tied):
+    mask, found = top_ranked(np.array([5.0, 1.0, 5.0, 9.0]), size)
 
-    assert (np.flatnonzero(mask).tolist(), count) == (chosen, tied)
+    assert (np.flatnonzero(mask).tolist(), found.tolist()) == (chosen, tied)

@@ -23,7 +23,7 @@ def test_amounts_in_another_unit_are_named_and_get_no_remedy(run, who, count, fa
     found, headline = result["outliers"], result["finding"]["headline"]
     assert found["count"] == count and found["row"] - 1 in rows
     assert "hangs on" in headline
-    assert f"{pay[found['row'] - 1]:,.0f} in row {found['row']}," in headline
+    assert f"the one in row {found['row']}," in headline
     assert found["difference"]["value"] == pytest.approx(truth["value"], rel=0.03)
     with pytest.raises(InvalidInput, match=f'row {rows[0] + 1}: "{pay[rows[0]]:.0f}.*`where`'):
         run("value_audit", asked)
@@ -32,8 +32,10 @@ def test_amounts_in_another_unit_are_named_and_get_no_remedy(run, who, count, fa
 def test_a_salary_in_cents_is_named_without_controls_too(run):
     gender, pay, controls = graded(women_get=0.8)
     pay[row := (gender == "F").argmax()] *= 100
-    result = run("value_audit", staff(gender, pay, controls, control_columns=[]) | AUDIT)
+    asked = staff(gender, pay, controls, control_columns=[], limits={"max_difference": 1e9})
+    result = run("value_audit", asked | AUDIT)
     assert result["outliers"]["row"] == row + 1
+    assert result["verdict"]["status"] == "inconclusive"
 
 
 @pytest.mark.parametrize("amount", [0, 25])

@@ -25,7 +25,7 @@ def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
     headline, notes = found.headline, [*_remedy(request, result), *found.notes]
     if result.verdict:
         notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = sentences.verdict_headline(result.verdict)
+        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
     if outliers := result.outliers:
         notes = [_usual(request, outliers), f"With the amounts as given: {headline}", *notes]
         headline = _hangs_on(outliers)
@@ -110,7 +110,7 @@ def _hangs_on(outliers: Outliers) -> str:
     which, them = ("namely", "it") if outliers.count == 1 else ("such as", "them")
     return (
         f"The conclusion hangs on {words.counted(outliers.count, 'amount')} wildly far from what "
-        f"is expected, {which} {words.number(outliers.value)} in row {outliers.row}, so check "
+        f"is expected, {which} the one in row {outliers.row}, so check "
         f"{them} before relying on this audit."
     )
 

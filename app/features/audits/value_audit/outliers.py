@@ -65,7 +65,6 @@ class Screen:
         return Outliers(
             count=int(self.wild.sum()),
             row=self.people.table.row_number(row),
-            value=self.values[row],
             group=groups[g],
             difference=describe_estimates(after.intervals, TOO_FEW)[g],
         )

@@ -105,6 +105,8 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
         gate = Gate(request.limits, raw.groups, raw.sizes, raw.reference, named, request.confidence)
         more["verdict"] = verdict = judge_amounts(gate, raw.differences, found, strata)
         verdict.scale = request.scale
+        if more["outliers"] and verdict.status == "pass":
+            verdict.status, verdict.reason = "inconclusive", "it hangs on a few wild amounts"
     return ValueAuditResult(
         **people.summary(),
         **more,

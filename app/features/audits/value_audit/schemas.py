@@ -153,9 +153,7 @@ class Outliers(Schema):
     count: int
     """How many rows have an amount wildly far from what is expected."""
     row: int
-    """The row of the furthest."""
-    value: float
-    """Its amount."""
+    """The row of the furthest. Its amount is left out, because a report is handed on."""
     group: Group
     """A group whose difference from the reference hangs on them."""
     difference: Estimate
