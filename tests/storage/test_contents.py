@@ -25,16 +25,17 @@ def test_every_large_value_is_stored_in_pieces_and_read_whole(new_database, monk
         datasets.add(connection, "", id_, b"{}", [{"values": value, "empty": b""}])
         jobs.add(connection, "", id_, "audit", value)
         jobs.end(connection, id_, "succeeded", result=[value[:33], value[33:]])
-        documents.add(connection, "", documents.Document("rule", id_, b"{}", value))
+        documents.add(connection, "", documents.Document("rule", id_, b"{}", value, value))
 
         parts = [datasets.part(connection, id_, 0, name) for name in ("values", "empty", "absent")]
         assert parts == [value, b"", None]
         assert jobs.request(connection, id_) == b"".join(jobs.result(connection, id_)) == value
         assert documents.body(connection, "", "rule", id_) == value
+        assert documents.attachment(connection, "", "rule", id_) == value
         stored = [table for table in tables.metadata.tables.values() if "content" in table.c]
         # A monitor's state holds only counts for a limited number of groups, so it is never large.
         stored.remove(tables.monitor_states)
-        assert [longest(connection, table) for table in stored] == [10] * 4
+        assert [longest(connection, table) for table in stored] == [10] * 5
     database.close()
 
 

@@ -97,10 +97,10 @@ def test_weights_count_as_people(run):
 
 def test_sampling_weights_give_the_intervals_of_the_effective_sample(run):
     request = scoring([1, 0, 1, 0, 1], [*"FFMM", None], threshold=1, weight_column="n")
-    request["data"]["columns"]["n"] = [100, 300, 50, 50, 500]
+    request["data"]["columns"]["n"] = [100, 300, 50, 50, 1500]
     (table,) = run("impact_ratios", request | {"weights_are": "sampling"})["tables"]
     assert column(table, "size") == pytest.approx([400**2 / (100**2 + 300**2), 2])
-    assert column(table, "share") == pytest.approx([0.4, 0.1])
+    assert column(table, "share") == pytest.approx([0.2, 0.05])
     assert column(table, "impact_ratio") == pytest.approx([0.5, 1])
     assert table["groups"][0]["rate"]["high"] > 0.8
 
