@@ -158,10 +158,13 @@ def test_only_cautions_are_python_warnings():
 
 
 def test_categories_that_are_numbers_are_not_taken_for_amounts(connected, loans):
-    loans["branch"] = np.arange(len(loans)) % 25 / 2
+    loans["branch"] = np.arange(len(loans)) % 25
     fields = AUDIT | {"control_columns": ["branch"]}
-    assert connected.audit(loans, **fields).adjusted_by == "model"
-    assert connected.audit(loans.astype({"branch": "category"}), **fields).adjusted_by == "strata"
+    as_line, by_level = (
+        connected.audit(frame, **fields).coefficients
+        for frame in (loans, loans.astype({"branch": "category"}))
+    )
+    assert len(by_level) - len(as_line) == 23
 
 
 def test_a_table_is_the_kind_of_frame_that_was_given(connected, loans):

@@ -93,7 +93,8 @@ def test_the_client_alone_needs_nothing_of_the_service(service, tmp_path, source
 
 
 class Image:
-    """Follows the Dockerfile with /opt and /data moved into a folder, and without its user."""
+    """Follows the Dockerfile with /opt and /data moved into a folder. It adds no user and no
+    system package."""
 
     def __init__(self, root, port):
         text = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("8000", str(port))
@@ -121,7 +122,7 @@ class Image:
                 self.folder.mkdir(parents=True, exist_ok=True)
             elif instruction == "COPY" and not argument.startswith("--from"):
                 self._copy(*argument.split())
-            elif instruction == "RUN" and not argument.startswith("useradd"):
+            elif instruction == "RUN" and not argument.startswith(("useradd", "apt-get")):
                 subprocess.run(argument, shell=True, cwd=self.folder, env=self.env, check=True)
 
     def _discard_all_but_the_copy(self):

@@ -106,7 +106,7 @@ def test_from_a_file_to_a_report_a_rule_and_its_decisions(page, api, tmp_path):
     expect(page.get_by_label("Encoding")).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Encoding").fill("windows-1252")
     press(page, "Read the file")
-    expect(page.locator(".caution")).to_contain_text("“Rows to skip at the end” set to “1”")
+    expect(page.locator(".caution")).to_contain_text(re.compile("Row 2001.*“Rows to skip at"))
     page.get_by_label("Rows to skip at the end").fill("1")
     press(page, "Read it again")
     expect(page.locator(".lead")).to_contain_text("2,000 rows")
@@ -136,6 +136,7 @@ def test_from_a_file_to_a_report_a_rule_and_its_decisions(page, api, tmp_path):
 
     follow(page, "Find a rule that closes the gap")
     page.get_by_label("Yes: each group").check()
+    page.get_by_label("Yes: some people may be decided by lot").check()
     press(page, "Find the rule")
     follow(page, "Decide on a new file")
     press(page, "Use this file")

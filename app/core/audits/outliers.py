@@ -48,6 +48,16 @@ def far_amounts(
     return distance, np.where(wild, np.exp(logs), values)
 
 
+def cannot_hang(given: Intervals, reach: Floats, compared: Floats) -> bool:
+    """Whether no difference can move by the half margin that `hangs` needs.
+
+    `reach` is the mean absolute change in each group plus that in the reference. It bounds the
+    move even if all of it is in the share `compared`, in rows that weigh four times their part.
+    """
+    margin = given.high - given.value
+    return not (4 * reach > compared * margin / 2).any()
+
+
 def hangs(given: Intervals, usual: Intervals) -> Bools:
     """Which differences tell another story with the amounts as `given` than with `usual` ones.
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from app.core.audits.outliers import cannot_hang
 from app.core.errors import InvalidInput
+from app.core.stats.intervals import Intervals
 from tests.features.audits.test_remedy import gaps, graded, staff
 
 AUDIT = {"remedy": None, "id_column": None}
@@ -63,3 +65,10 @@ def test_skewed_claims_are_not_wild(run, claiming):
     rng = np.random.default_rng(0)
     claims = rng.lognormal(7 + (gender == "F"), 1.5) * (rng.random(800) < claiming)
     assert run("value_audit", staff(gender, claims, controls) | AUDIT)["outliers"] is None
+
+
+def test_a_second_fit_is_spared_only_where_no_difference_can_move_by_half_its_margin():
+    given = Intervals(*np.array([[np.nan, 5], [np.nan, 3], [np.nan, 7]]))
+    assert cannot_hang(given, np.array([9, 0.2]), np.ones(2))
+    assert not cannot_hang(given, np.array([0, 0.3]), np.ones(2))
+    assert not cannot_hang(given, np.array([0, 0.2]), np.array([1, 0.5]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.core.audits.amounts import Tested
 from app.core.audits.cases import Cases, one_row_of_each
-from app.core.audits.outliers import far_amounts, hangs, is_handful
+from app.core.audits.outliers import cannot_hang, far_amounts, hangs, is_handful
 from app.core.stats.rates import share
 from app.core.types import Bools, Floats
 from app.features.audits.shared.adjustment import TOO_FEW, Adjustment
@@ -53,6 +53,8 @@ class Screen:
         if self.request.scale == "log":
             given, usual = np.log(given), np.log(usual)
         if found := self.adjustment:
+            if self._are_too_slight(found, abs(given - usual)):
+                return None
             before, after = found.found.difference, self._adjusted(found, usual)
         else:
             before, after = raw(given), raw(usual)
@@ -68,6 +70,15 @@ class Screen:
             group=groups[g],
             difference=describe_estimates(after.intervals, TOO_FEW)[g],
         )
+
+    def _are_too_slight(self, found: Adjustment, changes: Floats) -> bool:
+        """In a large file this spares a second fit."""
+        if self.request.group_probabilities:
+            return False
+        codes, counts = self.people.codes, self.people.frequencies
+        means = share(np.bincount(codes, counts * changes), np.bincount(codes, counts) * 1.0)
+        reach = means + means[found.subject.reference]
+        return cannot_hang(found.found.difference.intervals, reach, found.found.share)
 
     def _adjusted(self, found: Adjustment, amounts: Floats) -> Tested:
         cases = Cases.of(
