@@ -129,6 +129,7 @@ def test_an_error_is_one_line_and_the_status_2(evenhand, arguments, message):
     assert line.startswith("evenhand: ") and message in line
 
 
+@pytest.mark.slow
 def test_help_loads_neither_the_service_nor_the_client():
     code = "import sys, app.cli; app.cli.cli(['audit', '--help'], standalone_mode=False)"
     printed = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])

@@ -82,6 +82,7 @@ def test_types_keep_their_meaning_however_they_are_sent(connected, monkeypatch, 
     assert connected.datasets.upload(data).preview == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["ms", "us", "ns"])
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, dict])
 def test_a_time_has_one_text_in_a_file_and_offline(run, tmp_path, make, unit):

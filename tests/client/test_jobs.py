@@ -25,6 +25,7 @@ APPLICANTS = ROOT / "app/examples/applicants.csv"
 UTILITY = {"kind": "log_linear", "outcome_columns": ["math", "science"]}
 
 
+@pytest.mark.slow
 def test_the_clients_types_are_those_of_the_service():
     stale = [path.name for path, text in generate() if path.read_text() != text]
     assert not stale, "A schema has changed. Run `make generate`."

@@ -27,6 +27,7 @@ def snapshot(release):
     return json.loads(gzip.decompress((release / "openapi.json.gz").read_bytes()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
 def test_nothing_released_is_broken(release):
     current = json.loads(json.dumps(create_app().openapi()))
@@ -39,6 +40,7 @@ def test_the_changelog_names_each_field_that_was_meant_to_break():
     assert [each for each in MEANT if re.search(r"(\w+):", each)[1] + "`" not in changelog] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("schema", "change", "breaks"),
     [

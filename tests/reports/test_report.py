@@ -30,11 +30,13 @@ def assert_sound(page):
         assert name not in ("href", "src") or value.startswith(("#", "data:"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", job_kinds())
 def test_every_kind_has_a_self_contained_report(run, kind):
     assert_sound(report(run, kind, job_kinds()[kind].example))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", job_kinds())
 def test_users_text_stays_text(run, kind):
     page = report(run, kind, hostile(kind))
@@ -84,6 +86,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_results_have_reports(run, case):
     assert_sound(report(run, *AWKWARD[case]))

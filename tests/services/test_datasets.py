@@ -43,6 +43,7 @@ def test_formulas_without_results_are_not_missing_values(run, tmp_path):
         table.missing("score")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rows", "columns"),
     [

@@ -81,6 +81,7 @@ def test_only_our_own_checkpoints_copy_a_large_log(database, file):
     until(lambda: log.stat().st_size < 20_000 and file.stat().st_size > sqlite_log.LARGE_BYTES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader_starts", ["before", "after"])
 def test_a_reader_postpones_the_erasure_and_blocks_no_writer(database, file, capsys, reader_starts):
     def is_in_files():

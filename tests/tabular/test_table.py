@@ -200,6 +200,7 @@ def test_columns_with_many_distinct_values(table):
     assert people.take(values > 4).texts("x") == [repr(x) for x in values[values > 4].tolist()]
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("0123456789+-.eE_ infa", max_size=8) | st.floats().map(repr), min_size=1))
 def test_stored_and_inline_numbers_agree(texts):
     stored = to_numbers(pl.Series(texts)).to_numpy()

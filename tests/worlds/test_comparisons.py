@@ -24,6 +24,7 @@ def test_a_tiny_or_unknown_group_does_not_hide_a_fairer_model(run, world):
     assert left_out in " ".join(result["finding"]["notes"])
 
 
+@pytest.mark.slow
 def test_a_group_of_forty_does_not_hide_what_a_model_does_for_thousands(run):
     results = [run("model_comparison", worlds.FORTY_OTHERS.request(seed)) for seed in range(6)]
     starts = FAIRER, "“new” raises the impact ratio of “Beta”"

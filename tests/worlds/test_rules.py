@@ -67,6 +67,7 @@ def test_approving_everyone_is_not_taken_to_lose_nothing(run):
     assert selected.min() >= ONLY_THE_APPROVED.truth["lowest_labelled_score"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [

@@ -35,6 +35,7 @@ def stepped(people=400, seed=0):
     return columns, groups, 3.0 * (columns > 0).all(axis=0) + groups + rng.normal(size=people)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampled", [False, True])
 def test_the_order_of_rows_changes_nothing(sampled):
     columns, groups, outcome = stepped()

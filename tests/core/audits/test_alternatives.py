@@ -36,6 +36,7 @@ def test_loss_bounds_are_the_extremes_over_every_way_to_fill_in_the_labels():
     assert agreed.value[0] == pytest.approx(np.average(given, weights=weights))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(2000, 1000), (300, 10), (40, 400)])
 def test_the_change_in_a_groups_ratio_is_covered(sizes):
     rng, cells = np.random.default_rng(0), [[0.4, 0.1, 0.15, 0.35], [0.25, 0.05, 0.2, 0.5]]

@@ -8,6 +8,7 @@ from app.core.audits.confirmation import confirm, hold_out_half
 LEVEL = {"confidence": 0.95}
 
 
+@pytest.mark.slow
 def test_p_values_are_scipys_with_the_holm_adjustment_of_statsmodels():
     rng = np.random.default_rng(0)
     kinds = rng.integers(0, 4, 900)
@@ -31,6 +32,7 @@ def test_a_subgroup_with_nobody_held_out_is_not_confirmed(sampled):
     assert np.isnan(found.p_value).all() and not found.confirmed.any()
 
 
+@pytest.mark.slow
 def test_heavy_sampling_weights_in_a_subgroup_confirm_no_more_than_chance_allows():
     rng, inside = np.random.default_rng(1), np.arange(400) < 60
     alarms = np.zeros(2)

@@ -29,6 +29,7 @@ def chance_of_ever_missing(chances, risk):
     return 1 - alive.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "chances",
     [
@@ -54,11 +55,13 @@ def test_the_shares_of_the_risk_never_add_up_to_more_than_all_of_it():
     assert 0.9 < pair_share(later).sum() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", trials.WITHIN_LIMITS)
 def test_a_stream_within_its_limits_seldom_alarms(name):
     assert trials.alarms(*trials.WITHIN_LIMITS[name], streams=20, size=12_000) <= 1
 
 
+@pytest.mark.slow
 def test_a_gap_of_ten_points_alarms_soon_after_a_long_fair_past():
     assert np.median(list(trials.delays(0.1, 100_000, streams=24, per_past=8))) <= 12_000
 

@@ -113,12 +113,14 @@ def test_ruling_out_cuts_by_a_rough_rule_loses_nothing(monkeypatch):
         check(*case(seed, 2, 14))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [1, 2, 3])
 def test_a_rule_on_a_prediction_may_follow_it_reverse_it_or_ignore_it(groups):
     for seed in range(40):
         check(*case(seed, groups, 2), yes_no=True)
 
 
+@pytest.mark.slow
 def test_a_blind_rule_has_the_best_shared_cutoff(monkeypatch):
     monkeypatch.setattr(cutoff_fit, "_MOST_CELLS", 9)
     for seed in range(80):

@@ -54,6 +54,7 @@ def test_lemma_2():
         assert reached(region, point)[0] == pytest.approx(q, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_a_point_is_reached_through_the_lightest_stretch_whose_hull_holds_it():
     rng = np.random.default_rng(2)
     for case in range(25):

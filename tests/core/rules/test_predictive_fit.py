@@ -25,6 +25,7 @@ def plain_best_in_band(region, goal, low, high):
     return linprog(goal.regret(s, t), rows, np.zeros(6), [np.ones(len(s))], [1]).fun
 
 
+@pytest.mark.slow
 def test_the_closed_form_within_a_band_equals_a_linear_program():
     rng = np.random.default_rng(0)
     reached = 0
@@ -66,6 +67,7 @@ def test_never_worse_than_a_brute_force_grid(criterion, yes_no):
     assert compared >= 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", PREDICTIVE)
 def test_the_smallest_tolerance_works_and_a_smaller_one_does_not(criterion):
     # With a margin of 0.2, precision spans 0.1 to 0.3 in one group and 0.7 to 0.9 in another.

@@ -46,6 +46,7 @@ def check(constraints, sets):
     assert found.bound == pytest.approx(found.chances[found.possible].min(), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["peeling", "columns"])
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 6))]

@@ -52,6 +52,7 @@ def test_each_best_set_is_that_of_enumeration(monkeypatch):
     assert searches > 20
 
 
+@pytest.mark.slow
 def test_the_chances_are_those_of_plain_simulation():
     rng, constraints = np.random.default_rng(1), Constraints(N, counts=(quota(range(5), 2, 3),))
     constraints, merit, error = constraints.with_size(4, 4), rng.normal(5, 1, N), rng.random(N)
@@ -73,6 +74,7 @@ def test_the_alike_have_one_chance_and_more_merit_never_has_less():
     assert found.distribution.probabilities == pytest.approx(found.chances, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_raising_one_merit_never_lowers_its_chance():
     error, constraints = np.linspace(0.2, 1, N), Constraints(N).with_size(4, 4)
     merits = [np.r_[own, np.linspace(4, 6, N - 1)] for own in (4.9, 5.3, 5.31, 5.6, 7)]
@@ -80,6 +82,7 @@ def test_raising_one_merit_never_lowers_its_chance():
     assert chances == sorted(chances) and chances[0] < 0.2 and chances[-1] > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0, 1e12])
 def test_without_errors_it_is_the_best_set_with_ties_by_lot(level):
     found = lottery(Constraints(10).with_size(4, 4), level + np.array([5, 5] + [4] * 7 + [3]), 0)

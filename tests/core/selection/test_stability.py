@@ -45,6 +45,7 @@ def every_term(utility, policy):
     return gaps.clip(0) * gains.clip(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["additive", "pairwise", "coverage", "log_linear"])
 @pytest.mark.parametrize("shape", ["set", "spread", "mostly whole", "few"])
 def test_tiles_lose_nothing(kind, shape):

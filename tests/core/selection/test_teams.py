@@ -78,6 +78,7 @@ def test_the_splits_are_as_many_as_combinatorics_says():
     assert [len(every_split(*case)) for case in [(6, 3), (9, 3), (7, 3)]] == [15, 280, 105]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_small_class_is_proved_best_and_the_general_bound_holds(kind, objective):

@@ -55,6 +55,7 @@ def test_fishers_test_on_billions_meets_the_normal_curve():
     assert found == pytest.approx(2 * stats.norm.sf(2**0.5), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_holms_adjustment_is_that_of_statsmodels():
     p = np.random.default_rng(1).random(9) ** 3
     assert holm(np.append(p, np.nan))[:-1] == pytest.approx(multipletests(p, method="holm")[1])

@@ -33,6 +33,7 @@ def test_a_rate_without_trials_is_undefined():
     assert np.isnan([got.value, got.low, got.high]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group_count", [2, 5, 260])
 def test_gap_bounds_match_a_loop_over_pairs(group_count):
     rng = np.random.default_rng(group_count)

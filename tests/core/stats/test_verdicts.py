@@ -5,6 +5,7 @@ from app.core.stats.reference import most_favored
 from app.core.stats.verdicts import lowest_ratio
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rates", "sizes"),
     [

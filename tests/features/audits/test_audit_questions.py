@@ -112,6 +112,7 @@ def test_periods_run_from_the_oldest_and_show_a_trend(run):
     assert_sound(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limits", [{"min_impact_ratio": 0.8}, {"max_gap": {"demographic_parity": 0.1}}]
 )

@@ -94,6 +94,7 @@ def test_a_score_without_labels_has_selection_rates_only(run):
     assert {(t["loss"], t["gaps"]["predictive_equality"]) for t in listed} == {(None, None)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-300, 1e99])
 @pytest.mark.parametrize("threshold", [-1e100, 0, 1e100])
 def test_the_scale_of_a_score_does_not_matter(run, scale, threshold):
@@ -105,6 +106,7 @@ def test_the_scale_of_a_score_does_not_matter(run, scale, threshold):
     assert [g["auc"] for g in scaled["groups"]] == [g["auc"] for g in plain["groups"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_extreme_weights_and_scores_give_ordered_intervals(run, seed):
     rng = np.random.default_rng(seed)
@@ -136,6 +138,7 @@ def test_extreme_weights_and_scores_give_ordered_intervals(run, seed):
         )
 
 
+@pytest.mark.slow
 def test_memory_per_row_leaves_room_for_ten_million(run, tmp_path):
     rows = 200_000
     groups, labels, scores = simulate(rows)

@@ -19,6 +19,7 @@ def compared(result):
     return next(group for group in result["groups"] if group["adjusted"])
 
 
+@pytest.mark.slow
 def test_a_cut_off_is_not_blamed_on_the_group_and_its_logit_is_separated(run):
     page = report(run, "audit", worlds.WORLDS[0].request(1))
     group = compared(page.result)
@@ -82,6 +83,7 @@ def test_opposite_gaps_in_two_requisitions_are_both_flagged(run):
     assert_sound(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("favorable", ["yes", "no"])
 @pytest.mark.parametrize(
     "limits", [{"min_impact_ratio": 0.8}, {"max_gap": {"demographic_parity": 0.1}}]
@@ -107,6 +109,7 @@ def test_a_stratum_can_fail_a_limit_on_errors(run):
     assert checks[1]["value"] == pytest.approx(0.4)
 
 
+@pytest.mark.slow
 def test_strata_are_compared_among_people_alike_in_the_other_controls(run):
     rng = np.random.default_rng(0)
     second, job = rng.random(4000) < 0.5, rng.choice([*"abc"], 4000)
@@ -124,6 +127,7 @@ def test_strata_are_compared_among_people_alike_in_the_other_controls(run):
         assert result["finding"]["headline"].startswith("The gaps run both ways")
 
 
+@pytest.mark.slow
 def test_probabilities_are_not_taken_as_calibrated_within_a_tier(run):
     chance, approved, (tier,) = worlds.tiers(np.random.default_rng(0), 100_000)
     asked = data(chance_a=1 - chance, chance_b=chance, y=approved, tier=tier) | worlds.BY_PROXY
@@ -146,6 +150,7 @@ def test_dates_and_durations_are_days(run):
     assert others == [first, first]
 
 
+@pytest.mark.slow
 def test_boston_mortgages(run, shared_data):
     factors = "pirat hirat lvrat chist mhist phist unemp selfemp insurance condomin single hschool"
     asked = {"data": run.upload(shared_data("boston-mortgages.csv")), "group_columns": ["afam"]}

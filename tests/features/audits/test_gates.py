@@ -62,6 +62,7 @@ def test_a_group_of_46_is_let_off_and_the_headline_says_so(run, limit, favored):
     assert "“c” was let off" in result["finding"]["headline"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [RATIO, GAP, RATIO | ADJUSTED, GAP | ADJUSTED])
 @pytest.mark.parametrize("favored", [0, 5])
 def test_a_small_group_can_still_fail(run, limit, favored):
@@ -277,6 +278,7 @@ def test_a_gap_that_is_turned_round_names_who_now_falls(run, men, opening):
     assert headline.startswith(opening) and f"“men” falls to {men / 700:.3f}" in headline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["audit", "proxy_audit", "value_audit"])
 @pytest.mark.parametrize("blank", ["at random", "for rejected women", "for all women"])
 def test_a_blank_control_cannot_drop_the_rows_that_show_a_gap(run, kind, blank):
@@ -315,6 +317,7 @@ def masked(kind, **fields):
     return asked | (by_proxy if kind == "proxy_audit" else {"group_columns": ["g"]}) | fields
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["audit", "proxy_audit", "value_audit"])
 def test_equal_raw_figures_do_not_pass_a_gap_among_people_who_are_alike(run, kind):
     assert run(kind, masked(kind))["verdict"]["status"] == "pass"
@@ -324,6 +327,7 @@ def test_equal_raw_figures_do_not_pass_a_gap_among_people_who_are_alike(run, kin
     assert re.search(r"“women” against \w+ “men”", result["finding"]["headline"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "fields"),
     [
@@ -339,6 +343,7 @@ def test_naming_the_worse_off_as_the_reference_is_no_pass(run, kind, fields):
     assert re.search(r"“women” against \w+ “men”", result["finding"]["headline"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["audit", "proxy_audit"])
 def test_a_raw_pass_states_an_adjusted_gap_that_is_within_the_limit(run, kind):
     result = run(kind, masked(kind, control_columns=["x"], limits={"min_impact_ratio": 0.3}))

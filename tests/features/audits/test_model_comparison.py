@@ -20,6 +20,7 @@ def models(*others, **fields):
     return asked
 
 
+@pytest.mark.slow
 def test_each_model_has_the_figures_of_its_own_audit(run):
     rule = run("fit", request(cohort(8000), criterion="demographic_parity"))
     worse = {"name": "worse", "score_column": "score", "threshold": 0}

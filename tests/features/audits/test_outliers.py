@@ -11,6 +11,7 @@ from tests.features.audits.test_remedy import gaps, graded, staff
 AUDIT = {"remedy": None, "id_column": None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("who", "count", "factor", "scale"), [("F", 1, 100, "linear"), ("M", 8, 1 / 2080, "log")]
 )
@@ -40,6 +41,7 @@ def test_a_salary_in_cents_is_named_without_controls_too(run):
     assert result["verdict"]["status"] == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("amount", [0, 25])
 def test_no_raise_is_worked_out_from_a_wild_amount_even_if_the_gap_stands(run, amount):
     gender, pay, controls = graded()

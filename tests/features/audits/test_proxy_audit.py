@@ -19,6 +19,7 @@ def estimated(rows=4000):
     return columns | {"group_probabilities": {"A": "a", "B": "b"}, "prediction_column": "p"}
 
 
+@pytest.mark.slow
 def test_least_squares_recovers_the_disparity_that_weighting_hides(run):
     questions = {"control_columns": ["c"], "period": {"column": "day", "every": "month"}}
     limits = {"min_impact_ratio": 0.8, "max_gap": {"equalized_odds": 0.05}}

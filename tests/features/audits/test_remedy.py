@@ -29,6 +29,7 @@ def gaps(result):
     return [each["adjusted"]["difference"] for each in result["groups"] if each["adjusted"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", ["linear", "log"])
 @pytest.mark.parametrize(("favorable", "sign"), [("high", 1), ("low", -1)])
 def test_auditing_the_adjusted_amounts_again_shows_the_gap_closed(run, scale, favorable, sign):
@@ -100,6 +101,7 @@ def test_the_table_for_payroll_has_those_whose_pay_changes(run):
     assert rows == ["E0,F,40.0,52.0,8.0,48.0", "E6,F,40.0,52.0,8.0,48.0"]
 
 
+@pytest.mark.slow
 def test_a_reference_that_is_surely_behind_is_raised_and_so_are_the_groups_behind_it(run):
     group, pay, controls = worlds.several_groups(np.random.default_rng(0))
     asked = staff(group, pay + 3000 * (group == "D"), controls, reference_group={"g": "A"})
@@ -127,6 +129,7 @@ def test_what_cannot_be_answered_is_named(run, change, cause):
         run("value_audit", staff([*"FFMM"], [0, 1, 2, 3], [[1] * 4, [2] * 4]) | change)
 
 
+@pytest.mark.slow
 def test_amounts_by_proxy_have_each_groups_own_mean_and_median(run):
     rng = np.random.default_rng(0)
     chance, second = worlds.by_proxy(rng, 20_000)

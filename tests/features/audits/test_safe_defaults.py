@@ -134,6 +134,7 @@ def test_whole_weights_on_many_rows_are_refused_until_their_meaning_is_given(run
         run("audit", asked)
 
 
+@pytest.mark.slow
 def test_survey_weights_on_fair_decisions_seldom_show_a_gap(run):
     results = [run("audit", survey(seed) | {"weights_are": "sampling"}) for seed in range(20)]
     assert sum(each["gaps"]["demographic_parity"]["low"] > 0 for each in results) <= 2

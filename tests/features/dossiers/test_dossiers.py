@@ -52,6 +52,7 @@ def test_the_first_page_says_where_a_finding_is_about_some_rows_only(run):
     assert 'rows in which "age_band" is "18-29"' in page.sections["findings"]
 
 
+@pytest.mark.slow
 def test_it_belongs_to_its_key_and_outlives_retention(tmp_path):
     own = Runner(Settings(database_url=f"sqlite:///{tmp_path}/own.db"))
     job_id = job(own, "audit", AUDIT.example)

@@ -91,6 +91,7 @@ def test_the_rows_in_a_schema_that_no_kind_has_yet_are_found():
     assert Unheard.model_validate(shown).people[0].chance == 0.5
 
 
+@pytest.mark.slow
 def test_a_later_round_keeps_no_copy_of_the_rows_that_it_inherits(run, tmp_path):
     people = {"id": list("ABCD"), "score": [4, 3, 2, 1]}
     common = {"id_column": "id", "utility": {"kind": "additive", "value_column": "score"}}
@@ -108,6 +109,7 @@ def test_a_later_round_keeps_no_copy_of_the_rows_that_it_inherits(run, tmp_path)
     assert status == 0, output
 
 
+@pytest.mark.slow
 def test_a_pay_remedy_keeps_its_total_and_lists_nobody(run, tmp_path):
     file = ROOT / "app/examples/staff.csv"
     request = {"value_column": "salary", "group_columns": ["gender"], "control_columns": ["grade"]}

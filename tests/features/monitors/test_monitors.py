@@ -131,6 +131,7 @@ def test_counts_and_periods_are_those_of_an_audit(run):
     assert read["gaps"]["equalized_odds"]["value"] == audit["gaps"]["equalized_odds"]["value"]
 
 
+@pytest.mark.slow
 def test_an_alarm_is_the_same_however_the_rows_are_sent_and_acknowledging_starts_afresh(run):
     columns = stream(12_000, [0.3, 0.6]) | {
         "t": [f"2026-03-01T10:{k // 200:02}:00+01:00" for k in range(12_000)]
@@ -185,6 +186,7 @@ def in_calls(run, *calls, **changes):
 BY_GROUP = [("F", 3_000, 0.3), ("M", 3_000, 0.6)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("calls", [BY_GROUP, BY_GROUP * 2, [("FM", 100, 0.5), *BY_GROUP]])
 @pytest.mark.parametrize(
     "limits", [{"min_impact_ratio": 0.8}, {"max_gap": {"equal_opportunity": 0.05}}]
@@ -205,6 +207,7 @@ def test_equal_groups_that_came_apart_are_untested_and_not_beyond_the_limit(run)
     assert "beyond" not in headline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "calls",
     [
@@ -290,6 +293,7 @@ def test_a_time_of_day_counts_in_any_spelling(run):
     assert monitor.read().alarms[0].raised_at.isoformat() == "2026-03-01T21:30:00+00:00"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, {"time_column": "t"}])
 @pytest.mark.parametrize("drop", [0, 0.8])
 def test_a_month_in_any_order_leaves_a_monitor_as_if_it_were_shuffled(run, more, drop):
@@ -350,6 +354,7 @@ def test_a_large_gap_in_a_small_stream_is_seen_without_dates(run):
     assert monitor.send(decisions(500, 0.14, 0.71)).status == "alarm"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["F", "of a name that has a great many words " * 2])
 def test_the_headline_says_when_a_gap_began(run, name):
     monitor = Watched(run)
@@ -472,6 +477,7 @@ def test_a_group_that_means_not_known_is_set_aside_and_named(run, listed, unknow
     assert "placeholder_group" in monitor.codes()
 
 
+@pytest.mark.slow
 def test_a_gap_that_no_missing_label_could_close_still_alarms(run):
     days = pl.format("2026-03-{}", pl.col("id") // 200 + 1)
     rows = pl.DataFrame(stream(6_000, [0.3, 0.6])).with_columns(t=days)

@@ -129,6 +129,7 @@ def test_features_that_say_nothing_are_left_out_of_the_rule(run):
     assert warnings(result).keys() == {"features_not_used"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -238,6 +239,7 @@ def test_a_blind_rule_whose_guarantee_is_dear_is_told_of_its_few_rows(run):
     assert "too_few_rows" in warnings(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fields", [request(), blind(tolerance=0)], ids=["aware", "features"])
 def test_a_refit_with_the_same_salt_changes_no_decision(run, fields):
     first = run("fit", fields)
@@ -247,6 +249,7 @@ def test_a_refit_with_the_same_salt_changes_no_decision(run, fields):
     assert run("fit", fields)["rule"]["salt"] != first["rule"]["salt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_the_single_threshold_is_the_best_one_and_an_audit_agrees(run, direction):
     columns, sign = cohort(), 1 if direction == "higher" else -1

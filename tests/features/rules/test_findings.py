@@ -72,6 +72,7 @@ def test_a_rule_that_selects_almost_nobody_says_so(run):
     assert "Tolerance" in page.html and "Min selection rate" not in page.html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["fit", "frontier"])
 @pytest.mark.parametrize("guarantee", [None, 0.9])
 @pytest.mark.parametrize("uses_group", [True, False])

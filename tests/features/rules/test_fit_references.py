@@ -20,6 +20,7 @@ def compas(run, shared_data):
     return fit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("criterion", "yes_no", "score", "tolerant"),
     [
@@ -52,6 +53,7 @@ def test_compas_on_six_races(compas):
     assert compas()["expected_loss"] == pytest.approx(0.3685860, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_compas_has_no_test_fair_rule_for_six_races(compas):
     with pytest.raises(Infeasible) as raised:
         compas(threshold=5, criterion="test_fairness")

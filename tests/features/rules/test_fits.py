@@ -33,6 +33,7 @@ def test_the_example_succeeds(run, kind):
     assert run(kind.name, kind.example)["unconstrained_loss"] == pytest.approx(rarer_labels / 715)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threshold", [None, 0.85])
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_the_result_is_what_the_document_does_to_the_rows(run, criterion, threshold):

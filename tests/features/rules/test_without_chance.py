@@ -24,6 +24,7 @@ def decide(run, rule, columns, **fields):
     return rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [
@@ -83,6 +84,7 @@ def test_a_frontier_does_not_lead_with_a_rule_that_selects_nobody_as_if_it_were_
     assert {point["randomized_share"] for point in page.result["points"]} == {0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [

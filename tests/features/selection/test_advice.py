@@ -37,6 +37,7 @@ def changes(run, **constraints):
     return found and [(each["constraint"], each["bound"], each["to"]) for each in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("constraints", "change"),
     [

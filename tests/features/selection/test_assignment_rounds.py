@@ -50,6 +50,7 @@ def test_one_refusal_moves_others_up_in_a_chain(run, first):
     assert pl.read_csv(job_table(run.context(), run.job_id, "csv", "programs"))["cutoff"][0] == 90
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_nobody_moves_down_in_any_sequence_and_earlier_rounds_can_be_deleted(run, seed):
     request, rng, gone = random_request(seed), np.random.default_rng(seed), set()

@@ -171,6 +171,7 @@ POLICIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("utility", UTILITIES)
 def test_every_utility_under_every_policy(run, utility, policy):

@@ -42,6 +42,7 @@ def letter(run, who, policy=None, utility=SCORE, **more):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "utility",
     [

@@ -26,6 +26,7 @@ def chances_in(lottery):
     return {id_: sum(s["probability"] for s in sets if id_ in s["members"]) for id_ in ids}
 
 
+@pytest.mark.slow
 def test_a_lost_draw_is_not_put_down_to_the_score_after_a_refill(run):
     people = pool(id=list("ABCDE"), score=[20, 7.9, 9, 8, 7.8], error=[0.1, 1.5, 0.1, 0.1, 1.5])
     chance = chances_in(run("lottery", people | MERIT | {"constraints": THREE})["policy"])["D"]
@@ -120,6 +121,7 @@ def draw_from_a_copy(run, **fields):
     return PANEL | after(run.job_id) | {"declined": [man], "seed_text": "3"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_draw", [False, True])
 def test_a_panel_from_a_copied_list_is_refilled_only_under_rules_that_are_stated(run, in_draw):
     with pytest.raises(InvalidInput, match="Draw again from the lottery's job") as refusal:

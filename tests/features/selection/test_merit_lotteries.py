@@ -87,6 +87,7 @@ def test_someone_whom_a_quota_keeps_out_is_told_so(run):
     assert "too low" not in sent["B"]["letter"]
 
 
+@pytest.mark.slow
 def test_a_freed_place_is_drawn_on_merit_too(run):
     pool = POOL | {"data": {"columns": COLUMNS | {"id": list("abcdefgh")}}}
     run("lottery", pool | MERIT | {"constraints": RULES})

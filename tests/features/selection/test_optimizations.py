@@ -48,6 +48,7 @@ def test_the_slides_four_people_give_a_and_b(run, name):
     assert result["warnings"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("constraints", "bound"),
     [
@@ -174,6 +175,7 @@ def test_the_time_limit_gives_the_best_so_far_with_its_gap(run, applicants):
     assert hurried["expected_utility"] <= best["expected_utility"] <= hurried["upper_bound"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES[:3])
 def test_offset_zero_works_where_the_answer_is_finite(run, applicants, name):
     utility = {**applicants["utility"], "offset": 0}

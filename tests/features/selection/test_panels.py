@@ -135,6 +135,7 @@ def test_a_household_is_a_combination_of_which_a_part_may_be_empty(run):
         run("lottery", {"data": {"columns": columns}} | rules)
 
 
+@pytest.mark.slow
 def test_hardly_any_two_of_200_can_never_meet_on_a_panel_of_20(run):
     result = run("lottery", {"candidates": list(range(200))} | exactly(20))
     assert set(chances(result)) == {0.1}

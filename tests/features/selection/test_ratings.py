@@ -29,6 +29,7 @@ def test_the_example_file_is_what_its_generator_writes():
     assert pl.read_csv(EXAMPLE).equals(reviews())
 
 
+@pytest.mark.slow
 def test_the_swiss_panel_has_its_reference_values(run, shared_data):
     data = run.upload(shared_data("snsf.csv")) | {"where": {"section": ["one"]}}
     columns = {"id_column": "proposal", "reviewer_column": "assessor", "score_column": "num_grade"}
@@ -48,6 +49,7 @@ def test_the_swiss_panel_has_its_reference_values(run, shared_data):
     assert stored.rows == 87
 
 
+@pytest.mark.slow
 def test_neither_the_layout_nor_the_order_of_rows_changes_a_merit(run):
     wide = SHEET.pivot("reviewer", index="proposal", values="score")
     layout = {"reviewer_column": None, "score_column": None, "score_columns": wide.columns[1:]}
@@ -104,6 +106,7 @@ def test_a_sheet_that_cannot_be_rated_is_refused_with_the_reason(run, frame, fie
         rate(run, frame, **fields)
 
 
+@pytest.mark.slow
 def test_an_empty_score_is_a_review_that_was_not_given(run):
     result = rate(run, with_score(0, None))
     assert merits(result) == merits(rate(run, SHEET[1:]))
@@ -135,6 +138,7 @@ def test_a_column_that_is_already_called_merit_is_kept_apart(run):
     assert [c.name for c in stored.columns][1:] == ["merit", "merit_error", "Merit (original)"]
 
 
+@pytest.mark.slow
 def test_the_next_step_s_form_selects_the_highest_merits_as_it_stands(run):
     rated = run("ratings", {"data": run.upload(EXAMPLE), "places": 12} | LONG)
     form, _ = fill(run.context(), forms()["optimization"], {"job": run.job_id}, {})

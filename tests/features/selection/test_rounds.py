@@ -128,6 +128,7 @@ def first_offers(run, kind, people):
     return select(run, people | (law if kind == "assignment" else three), kind)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["optimization", "draw", "assignment"])
 def test_a_deleted_round_s_advice_keeps_every_offer_and_refusal(run, uploaded, kind):
     people = uploaded | ({"utility": SCORE} if kind == "optimization" else {})
@@ -170,6 +171,7 @@ def test_deleting_a_ranking_s_only_round_does_not_revive_it_until_retention(run,
     assert run("waiting_list", ranking)["selected"] == list("ABC")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["optimization", "draw", "assignment"])
 def test_a_repeat_of_the_first_job_does_not_undo_its_rounds(run, uploaded, kind):
     people = uploaded | ({"utility": SCORE} if kind == "optimization" else {})
@@ -246,6 +248,7 @@ def test_a_ranking_is_refilled_whatever_the_next_is_worth_and_an_optimization_is
     assert "1 place is empty" in decline(run, first, "A", request=people)[1]["finding"]["headline"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "selected"),
     [
@@ -261,6 +264,7 @@ def test_only_a_size_gives_a_ranking_more_places(run, rules, selected):
     assert len(decline(run, run.job_id, "B")[1]["selected"]) == len(selected)
 
 
+@pytest.mark.slow
 def test_the_lot_and_not_the_order_of_rows_decides_a_refill(run):
     ids, added = [f"p{k}" for k in range(8)], set()
     for seed in range(6):
@@ -365,6 +369,7 @@ def test_a_panel_s_redraw_cannot_be_foreseen_without_a_seed(run):
     assert again[0]["provenance"]["seed"] != again[1]["provenance"]["seed"]
 
 
+@pytest.mark.slow
 def test_rounds_that_release_0_2_0_stored_are_linked_and_go_on(new_database):
     run = Runner(Settings(database_url=new_database()))
     first = select(run, SIX | {"constraints": {"size": {"max": 2}, "exclude": ["D"]}})

@@ -112,6 +112,7 @@ def test_the_list_to_post_has_names_and_no_marks_or_groups_even_if_they_are_carr
     assert dict(posted["id", "team"].iter_rows()) == team_of(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fields", "conflict", "words"),
     [

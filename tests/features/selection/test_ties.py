@@ -27,6 +27,7 @@ def chosen(result):
     return {row["id"] for row in result["candidates"] if row["probability"] > 0.5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("utility", [SCORE, BALANCE], ids=["additive", "log_linear"])
 @pytest.mark.parametrize(
     "more",
@@ -42,6 +43,7 @@ def test_equal_people_win_in_the_order_of_the_published_lot(run, utility, more):
         assert result["tied"] == [row["id"] for row in rows]
 
 
+@pytest.mark.slow
 def test_a_ranking_gives_each_of_100_equal_people_one_chance_in_five(run):
     wins = Counter()
     for seed in range(60):
@@ -53,6 +55,7 @@ def test_a_ranking_gives_each_of_100_equal_people_one_chance_in_five(run):
     assert min(wins.values()) >= 3 and max(wins.values()) <= 24 and len(wins) == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["set", "linear", "softmax", "threshold"])
 def test_the_order_of_rows_and_the_names_of_groups_change_nobody_s_chance(run, family):
     rng = np.random.default_rng(0)
@@ -96,6 +99,7 @@ def test_equal_people_whom_a_quota_keeps_apart_are_not_tied(run):
     assert result["selected"] == [f"p{k}" for k in range(12)] and result["tied"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_the_tied_are_those_whom_the_best_sets_treat_differently(run, seed):
     rng = np.random.default_rng(seed)
@@ -122,6 +126,7 @@ def test_a_table_of_all_values_keeps_its_order_under_the_lot(run):
         assert result["selected"] == [c for k, c in enumerate("ABCDE") if values.argmax() >> k & 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zeros", [1, 2, 30])
 def test_no_lot_is_held_for_a_place_that_stays_empty(run, zeros):
     people = rounds.pool(id=[f"p{k}" for k in range(3 + zeros)], score=[5, 4, 3, *[0] * zeros])

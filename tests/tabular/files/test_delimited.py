@@ -204,6 +204,7 @@ def test_an_unclosed_quote_does_not_hide_the_separator(refusal):
     assert "Line 2 has a quote" in refusal('id;name\n1;"Ann\n' + "2;Bo\n" * 9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "options"),
     [

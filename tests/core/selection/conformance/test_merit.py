@@ -22,6 +22,7 @@ def stability_of(utility, policy, **options):
     return assess_stability(utility, policy, merit, rng=np.random.default_rng(0), **options)
 
 
+@pytest.mark.slow
 @every_kind
 @every_mixture
 @pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 12), marks=pytest.mark.slow)])

@@ -60,6 +60,7 @@ def case(kind, seed, size=7):
     return utility, table, cases.feasible_constraints(size, rng), brute.all_sets(size)
 
 
+@pytest.mark.slow
 @every_kind
 @seeds(6)
 def test_the_best_set_is_the_best_of_all_sets(kind, seed, route):
@@ -146,6 +147,7 @@ def test_a_threshold_rule_is_feasible_valued_rightly_and_below_the_bound(kind):
     assert found.value >= brute.set_probabilities(np.full(7, 2 / 7)) @ table
 
 
+@pytest.mark.slow
 @every_kind
 @seeds(3)
 def test_an_unconstrained_best_set_is_swap_stable_and_locally_stable(kind, seed, route):

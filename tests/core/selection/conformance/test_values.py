@@ -64,6 +64,7 @@ def test_values_of_all_sets(kind):
         assert utility.value(sets[-1]) == pytest.approx(table[-1], abs=1e-11)
 
 
+@pytest.mark.slow
 @every_kind
 @pytest.mark.parametrize("whole_people", [False, True])
 @pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 30), marks=pytest.mark.slow)])
@@ -97,6 +98,7 @@ def test_parts_sum_to_the_utility_before_its_cost(kind):
         assert_allclose(total - utility.cost * sets.sum(axis=1), table, rtol=0, atol=1e-11)
 
 
+@pytest.mark.slow
 @kinds_that(lambda utility: utility.majorant())
 def test_a_majorant_is_concave_and_at_least_every_value(kind):
     for utility, table, rng in cases(kind):

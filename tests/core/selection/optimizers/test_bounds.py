@@ -27,6 +27,7 @@ def distances(n, rng, *, unit=1.0, cost=0.0):
     return Pairwise(np.zeros(n), np.c_[np.triu_indices(n, 1)], values, cost=unit * cost)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(45))
 def test_the_eigenvalue_bound_and_its_reduced_gains_hold_for_every_set(seed):
     rng = np.random.default_rng(seed)
@@ -59,6 +60,7 @@ def test_a_core_cut_by_the_eigenvalue_bound_loses_no_better_set(seed, monkeypatc
     assert (found.value, found.bound) == pytest.approx((best, best), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_most_varied_team_is_bounded_within_a_percent():
     constraints = Constraints(70, counts=(cases.size(70, high=21),))
     found = Optimizer(Problem(distances(70, np.random.default_rng(0)), constraints)).optimize("set")

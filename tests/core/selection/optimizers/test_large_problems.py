@@ -167,6 +167,7 @@ def test_a_full_intake_among_many_is_seen_to_have_converged():
     assert (found.p == best).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [*range(4), *(pytest.param(k, marks=pytest.mark.slow) for k in range(4, 20))]
 )
