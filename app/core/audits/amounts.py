@@ -122,6 +122,15 @@ class Moments:
         return error, share(np.ones_like(error), inverse)
 
 
+def people_for_skew(residuals: Floats, weights: Floats) -> float:
+    """How many people a mean needs before its interval can be trusted: 25 × skewness², by
+    Cochran's rule. `residuals` have the mean 0, and where all are 0, so is the answer."""
+    if not (unit := np.abs(residuals).max()):
+        return 0.0
+    second, third = (np.average((residuals / unit) ** k, weights=weights) for k in (2, 3))
+    return float(25 * third**2 / second**3)
+
+
 def medians(groups: Ints, values: Floats, weights: Floats | None) -> list[float]:
     """Each group's median. Every group has a row."""
     order = np.argsort(groups, kind="stable")

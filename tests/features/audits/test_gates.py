@@ -349,3 +349,13 @@ def test_a_raw_pass_states_an_adjusted_gap_that_is_within_the_limit(run, kind):
     result = run(kind, masked(kind, control_columns=["x"], limits={"min_impact_ratio": 0.3}))
     assert result["verdict"]["status"] == "pass"
     assert re.search("pass on raw.*“men” gets .* more often", result["finding"]["headline"])
+
+
+@pytest.mark.parametrize(("scale", "status"), [("linear", "inconclusive"), ("log", "pass")])
+def test_a_small_group_cannot_pass_on_skewed_amounts(run, scale, status):
+    asked = amounts(("a", "x", 0, 2000), ("b", "x", 0, 40), scale=scale)
+    asked["data"]["columns"]["pay"] = np.exp(
+        0.8 * np.array(asked["data"]["columns"]["pay"])
+    ).tolist()
+    verdict = run("value_audit", asked | {"limits": {"max_difference": 0.6}})["verdict"]
+    assert verdict["checks"][0]["status"] == "pass" and verdict["status"] == status

@@ -42,7 +42,7 @@ class Gate:
     confidence: float
 
     def verdict(self, figure: FigureAmong) -> Verdict:
-        limits, held = self.limits.by_name(), self._held
+        limits, held = self.limits.by_name(), self.held
 
         @cache
         def now(name: str, risk: float) -> Bounds | None:
@@ -91,7 +91,7 @@ class Gate:
             return bounds and bounds._replace(complete=not lacking[among].any())
 
         verdict = self.verdict(figure)
-        if missing := list(compress(self.groups, lacking & self._held)):
+        if missing := list(compress(self.groups, lacking & self.held)):
             why = "can be compared with the reference, so it cannot pass"
             _explain(verdict, f"Too few in {name_groups(missing)} {why}.")
         return verdict
@@ -134,7 +134,7 @@ class Gate:
         verdict.checks.append(check)
 
     @property
-    def _held(self) -> Bools:
+    def held(self) -> Bools:
         """The groups that must be proven within the limits."""
         held = self.sizes >= (self.limits.min_group_size or 0)
         held[self.reference] = True

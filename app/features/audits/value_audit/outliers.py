@@ -33,13 +33,14 @@ class Screen:
         self._distance, self._usual = far_amounts(self.values, counts, self._residuals)
         self.wild = self._distance > 0
 
+    def _group_means(self, numbers: Floats) -> Floats:
+        codes, counts = self.people.codes, self.people.frequencies
+        totals, sizes = (np.bincount(codes, e).astype(float) for e in (counts * numbers, counts))
+        return share(totals, sizes)
+
     def _residuals(self, numbers: Floats) -> Floats:
         if self.adjustment is None:
-            codes, counts = self.people.codes, self.people.frequencies
-            totals, sizes = (
-                np.bincount(codes, e).astype(float) for e in (counts * numbers, counts)
-            )
-            return np.asarray(numbers - share(totals, sizes)[codes])
+            return np.asarray(numbers - self._group_means(numbers)[self.people.codes])
         alike = self.adjustment.alike
         places = alike.cases.places
         return np.asarray(alike.expected.fit.residuals(numbers[one_row_of_each(places)])[places])
@@ -75,8 +76,7 @@ class Screen:
         """In a large file this spares a second fit."""
         if self.request.group_probabilities:
             return False
-        codes, counts = self.people.codes, self.people.frequencies
-        means = share(np.bincount(codes, counts * changes), np.bincount(codes, counts) * 1.0)
+        means = self._group_means(changes)
         reach = means + means[found.subject.reference]
         return cannot_hang(found.found.difference.intervals, reach, found.found.share)
 

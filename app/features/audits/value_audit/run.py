@@ -25,7 +25,7 @@ from app.features.audits.value_audit.schemas import (
     ValueAuditRequest,
     ValueAuditResult,
 )
-from app.features.audits.value_audit.verdict import judge_amounts
+from app.features.audits.value_audit.verdict import doubt_skewed_amounts, judge_amounts
 from app.features.rates.measures import (
     describe_estimates,
     number_or_none,
@@ -107,6 +107,12 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
         verdict.scale = request.scale
         if more["outliers"] and verdict.status == "pass":
             verdict.status, verdict.reason = "inconclusive", "it hangs on a few wild amounts"
+        if found and request.limits.adjusted:
+            left = found.alike.expected.residuals, found.alike.cases.mass
+        else:
+            means = _moments(people, compared, people.frequencies).mean
+            left = compared - means[people.codes], people.frequencies
+        doubt_skewed_amounts(verdict, gate, *left)
     return ValueAuditResult(
         **people.summary(),
         **more,

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.core.audits.amounts import Tested
+from app.core.audits.amounts import Tested, people_for_skew
+from app.core.types import Floats
 from app.features.audits.shared.adjustment import Adjustment
 from app.features.audits.shared.gates import Gate
 from app.features.audits.shared.strata import Strata
@@ -27,3 +28,12 @@ def judge_amounts(
     if adjustment:
         gate.heed_adjusted(verdict, adjustment)
     return verdict
+
+
+def doubt_skewed_amounts(verdict: Verdict, gate: Gate, residuals: Floats, weights: Floats) -> None:
+    """A small group seldom has its share of the rare large amounts, so it would pass too easily."""
+    needed = people_for_skew(residuals, weights)
+    if verdict.status == "pass" and gate.sizes[gate.held].min() < needed:
+        verdict.status = "inconclusive"
+        verdict.reason = f"amounts this skewed need about {needed:,.0f} people in each group"
+        verdict.reason += ", or the log scale" * (verdict.scale == "linear")
