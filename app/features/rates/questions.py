@@ -133,16 +133,22 @@ def refuse_idle_output(request: WithOutput, sample: Sample, warnings: Sequence[N
         )
 
 
+def doubt(verdict: Verdict, reason: str) -> None:
+    """Makes a pass inconclusive. A failure stands, and so does the first reason."""
+    if verdict.status == "pass":
+        verdict.status, verdict.reason = "inconclusive", reason
+
+
 def doubt_uniform_decisions(verdict: Verdict, sample: Sample) -> None:
     """One decision for all but a handful can fail a limit, but a broken model must not pass."""
     cells = sample.cells()
     people = sample.frequencies if sample.weights_are == "counts" else np.ones(len(sample.codes))
     yes, no = float(people @ cells.all_selected), float(people @ cells.all_rejected)
-    if verdict.status == "pass" and min(yes, no) < min(_HANDFUL, _HANDFUL_SHARE * (yes + no)):
-        verdict.status = "inconclusive"
-        verdict.reason = (
+    if min(yes, no) < min(_HANDFUL, _HANDFUL_SHARE * (yes + no)):
+        doubt(
+            verdict,
             f"{yes:,.0f} of {yes + no:,.0f} people are selected, and so uniform a decision meets "
-            "limits even if the model is broken"
+            "limits even if the model is broken",
         )
 
 

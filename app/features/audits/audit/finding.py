@@ -3,7 +3,7 @@
 from app.features.audits.audit import finding_scores
 from app.features.audits.audit.disparities import Disparities
 from app.features.audits.audit.schemas import AuditRequest, AuditResult
-from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
+from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit, led_by_verdict
 from app.features.rates.report import sentences
 from app.reports import words
 from app.schemas.common import Finding
@@ -20,8 +20,7 @@ def find(request: AuditRequest, result: AuditResult) -> Finding:
         adjusted = alike.finding(headline)
         headline, notes = adjusted.headline, adjusted.notes + notes
     if result.verdict:
-        notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
+        headline, notes = led_by_verdict(result.verdict, alike, headline, notes)
     return Finding(headline=headline, notes=notes + _trends(request, result) + reading)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.stats.disparities import large_enough
 from app.features.audits.proxy_audit.schemas import ProxyAuditRequest, ProxyAuditResult
-from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
+from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit, led_by_verdict
 from app.features.audits.shared.probabilities import as_group
 from app.features.rates.report import estimates, sentences
 from app.reports import words
@@ -19,8 +19,7 @@ def find(request: ProxyAuditRequest, result: ProxyAuditResult) -> Finding:
         found = alike.finding(found.headline)
     headline, notes = found.headline, found.notes
     if result.verdict:
-        notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
+        headline, notes = led_by_verdict(result.verdict, alike, headline, notes)
     if request.period and result.periods:
         notes += sentences.trend_findings(
             [(f"the group {words.quoted(each.name)}", each.trend) for each in result.groups],

@@ -281,3 +281,11 @@ class AmongAlike:
             f"({self.unit.span(theirs)}). It draws straight lines and adds them up, so it can "
             "blame the group for a cut-off, a grid or a curve in the controls."
         ]
+
+
+def led_by_verdict(
+    verdict: Verdict, alike: AmongAlike | None, headline: str, notes: list[str]
+) -> tuple[str, list[str]]:
+    """The verdict's headline, and the notes with the `headline` that it replaces among them."""
+    leading = alike.beside(verdict) if alike else sentences.verdict_headline(verdict)
+    return leading, [*sentences.verdict_notes(verdict), headline, *notes]

@@ -5,7 +5,7 @@ from itertools import compress
 import numpy as np
 
 from app.core.stats.disparities import large_enough
-from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit
+from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit, led_by_verdict
 from app.features.audits.value_audit.schemas import (
     GroupValues,
     Outliers,
@@ -24,8 +24,7 @@ def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
         found = alike.finding(found.headline)
     headline, notes = found.headline, [*_remedy(request, result), *found.notes]
     if result.verdict:
-        notes = [*sentences.verdict_notes(result.verdict), headline, *notes]
-        headline = (alike.beside if alike else sentences.verdict_headline)(result.verdict)
+        headline, notes = led_by_verdict(result.verdict, alike, headline, notes)
     if outliers := result.outliers:
         notes = [_usual(request, outliers), f"With the amounts as given: {headline}", *notes]
         headline = _hangs_on(outliers)

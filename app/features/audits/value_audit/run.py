@@ -32,6 +32,7 @@ from app.features.rates.measures import (
     warn_of_one_group,
     warn_of_small_groups,
 )
+from app.features.rates.questions import doubt
 from app.inputs.people import People, choose_reference, read_people
 from app.inputs.rows import listed, required
 from app.inputs.schemas import Estimate
@@ -105,8 +106,8 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
         gate = Gate(request.limits, raw.groups, raw.sizes, raw.reference, named, request.confidence)
         more["verdict"] = verdict = judge_amounts(gate, raw.differences, found, strata)
         verdict.scale = request.scale
-        if more["outliers"] and verdict.status == "pass":
-            verdict.status, verdict.reason = "inconclusive", "it hangs on a few wild amounts"
+        if more["outliers"]:
+            doubt(verdict, "it hangs on a few wild amounts")
         if found and request.limits.adjusted:
             left = found.alike.expected.residuals, found.alike.cases.mass
         else:

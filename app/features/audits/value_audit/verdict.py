@@ -9,6 +9,7 @@ from app.core.types import Floats
 from app.features.audits.shared.adjustment import Adjustment
 from app.features.audits.shared.gates import Gate
 from app.features.audits.shared.strata import Strata
+from app.features.rates.questions import doubt
 from app.features.rates.schemas import Verdict
 
 
@@ -33,7 +34,6 @@ def judge_amounts(
 def doubt_skewed_amounts(verdict: Verdict, gate: Gate, residuals: Floats, weights: Floats) -> None:
     """A small group seldom has its share of the rare large amounts, so it would pass too easily."""
     needed = people_for_skew(residuals, weights)
-    if verdict.status == "pass" and gate.sizes[gate.held].min() < needed:
-        verdict.status = "inconclusive"
-        verdict.reason = f"amounts this skewed need about {needed:,.0f} people in each group"
-        verdict.reason += ", or the log scale" * (verdict.scale == "linear")
+    if gate.sizes[gate.held].min() < needed:
+        reason = f"amounts this skewed need about {needed:,.0f} people in each group"
+        doubt(verdict, reason + ", or the log scale" * (verdict.scale == "linear"))
