@@ -124,8 +124,9 @@ class Moments:
 
 def people_for_skew(residuals: Floats, weights: Floats) -> float:
     """How many people a mean needs before its interval can be trusted: 25 × skewness², by
-    Cochran's rule. `residuals` have the mean 0, and where all are 0, so is the answer."""
-    if not (unit := np.abs(residuals).max()):
+    Cochran's rule. `residuals` have the mean 0, and are in units in which the amounts are about 1.
+    Where all are mere rounding, the answer is 0."""
+    if (unit := np.abs(residuals).max()) < 1e-7:
         return 0.0
     second, third = (np.average((residuals / unit) ** k, weights=weights) for k in (2, 3))
     return float(25 * third**2 / second**3)

@@ -359,3 +359,13 @@ def test_a_small_group_cannot_pass_on_skewed_amounts(run, scale, status):
     ).tolist()
     verdict = run("value_audit", asked | {"limits": {"max_difference": 0.6}})["verdict"]
     assert verdict["checks"][0]["status"] == "pass" and verdict["status"] == status
+
+
+@pytest.mark.parametrize("seed", [0, 1, 5])
+def test_rounding_is_not_taken_for_skew_where_the_job_sets_the_pay(run, seed):
+    job = np.random.default_rng(seed).choice(4, 60, p=[0.6, 0.2, 0.1, 0.1])
+    pay = (30000.1 * 1.27**job).tolist()
+    columns = {"g": ["a", "b"] * 30, "job": [f"j{k}" for k in job], "pay": pay}
+    asked = {"data": {"columns": columns}, "group_columns": ["g"], "value_column": "pay"}
+    asked |= {"control_columns": ["job"], "limits": {"max_difference": 500} | ADJUSTED}
+    assert run("value_audit", asked)["verdict"]["status"] == "pass"

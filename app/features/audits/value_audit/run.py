@@ -112,7 +112,8 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
             left = found.alike.expected.residuals, found.alike.cases.mass
         else:
             means = _moments(people, compared, people.frequencies).mean
-            left = compared - means[people.codes], people.frequencies
+            unit = np.abs(compared).max() or 1.0
+            left = (compared - means[people.codes]) / unit, people.frequencies
         doubt_skewed_amounts(verdict, gate, *left)
     return ValueAuditResult(
         **people.summary(),
