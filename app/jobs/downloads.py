@@ -13,6 +13,7 @@ from app.reports import words
 from app.reports.html import report_page
 from app.reports.parts import Report
 from app.reports.table import WRITERS
+from app.reports.wording import scopes_of
 from app.schemas.common import Data, Finding, JobRequest, Result
 from app.schemas.jobs import ReportSummary, SummaryCell, SummaryTable
 from app.schemas.records import Records
@@ -36,6 +37,7 @@ def job_report(context: Context, job_id: str) -> bytes:
         source=_source(context, getattr(request, "data", None), kept_name),
         settings=list(settings_of(request)),
         provenance=provenance_of(job.id, job.finished_at, result),
+        scopes=scopes_of(type(request)),
     )
 
 

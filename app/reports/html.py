@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from app import __version__
 from app.reports import words
 from app.reports.parts import Report
+from app.reports.wording import reworded
 from app.schemas.common import MAX_NAME, Finding, Notice
 
 _MOST_BESIDE = 3
@@ -69,8 +70,10 @@ def report_page(
     source: str,
     settings: Sequence[tuple[str, str]],
     provenance: Sequence[tuple[str, str]],
+    scopes: Sequence[str] = (),
 ) -> bytes:
     """A page that needs nothing else."""
+    report, finding, warnings = reworded((report, finding, warnings), scopes)
     beside, below = place_warnings(warnings)
     return render(
         "report.html",

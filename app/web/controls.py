@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from app.core.text import as_number, as_text, quote, quote_all, value_key, yes_no_key
+from app.reports.wording import Wording
 from app.reports.words import visible
 from app.web.choices import Choices, Options
 from app.web.fields import ABSENT, Field, Widget
-from app.web.wording import Wording
 
 Posted = Mapping[str, list[str]]
 """A form as it was sent. Beside each control, `name~` says that the person saw it."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from app.reports.wording import Wording, in_form_words, mentioned
 from app.web.choices import Options
-from app.web.wording import Wording, in_form_words, mentioned
 
 ABSENT: Any = object()
 """The value of a field that the request leaves out. None is JSON's null."""

@@ -17,6 +17,7 @@ from app.api.datasets import receive_upload
 from app.api.resources import remove
 from app.core.errors import EvenhandError, InvalidInput, NotFound
 from app.kinds import address
+from app.reports.wording import in_form_words, wording
 from app.schemas.common import MAX_NAME
 from app.schemas.datasets import DatasetDetail, UploadParameters
 from app.schemas.parsing import parse
@@ -30,7 +31,6 @@ from app.web.pages import redirect, show
 from app.web.sections import forms, topics
 from app.web.starts import Starting
 from app.web.stored import FILES
-from app.web.wording import in_form_words, wording
 
 router = APIRouter(include_in_schema=False)
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from app.core.text import quote
+from app.reports.wording import Wording, wording
 from app.web.choices import Choices
 from app.web.controls import Posted, Slot, alternatives, control
 from app.web.fields import ABSENT, Field
-from app.web.wording import Wording, wording
 
 EARLIER_ROWS = "earlier"
 """In place of a dataset's id: the data that the starting request has inline."""

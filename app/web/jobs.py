@@ -16,6 +16,7 @@ from app.core.errors import Conflict, NotFound
 from app.core.text import first_few
 from app.kinds import AGAIN, Step, ask
 from app.reports.table import Listing
+from app.reports.wording import in_form_words
 from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.services.results import Finished
@@ -24,7 +25,6 @@ from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
 from app.web.pages import as_code, embed, redirect, saved, show
 from app.web.sections import forms, sections
 from app.web.stored import JOB_LIST, Item
-from app.web.wording import in_form_words
 
 router = APIRouter(include_in_schema=False)
 
@@ -37,7 +37,7 @@ async def show_job(caller: Calling, id: str) -> Response:
     kind, form, problem = job_kinds()[job.kind], forms()[job.kind], orjson.loads(job.error or b"{}")
     report = None
     if job.status == "succeeded" or kind.describe_failure(problem):
-        report = embed(await caller.report(id), form)
+        report = embed(await caller.report(id))
     body, steps = (None, []) if job.status in jobs.OPEN else await caller.in_thread(_ended, job)
     history = await caller.in_thread(_history, job) if job.series else None
     return show(

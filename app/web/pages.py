@@ -1,7 +1,5 @@
 """What the workbench's routes share: its templates, redirects and posted forms."""
 
-import html
-import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, quote
@@ -17,12 +15,11 @@ from app.api.resources import to_datetime
 from app.kinds import address
 from app.reports import html as reports
 from app.reports import words
+from app.reports.wording import in_form_words
 from app.web.controls import Posted
 from app.web.sections import Form, collections
-from app.web.wording import in_form_words
 
 _LONGEST_SHOWN_REQUEST = 20_000
-_WARNING = re.compile(r'(?<=<p class="caution">)[^<]*')
 
 assert reports.templates.loader is not None
 _own = FileSystemLoader([Path(__file__).with_name("templates"), Path(__file__).parents[1]])
@@ -73,12 +70,6 @@ def as_code(form: Form, body: bytes, **ids: str | None) -> dict[str, str]:
     }
 
 
-def embed(report: bytes, form: Form | None = None) -> tuple[str, str]:
-    """A report's finding and the rest, with warnings that name fields as the form does."""
-
-    def reword(found: re.Match[str]) -> str:
-        scopes = form.scopes if form else ()
-        return html.escape(in_form_words(html.unescape(found[0]), scopes))
-
-    finding, rest = (_WARNING.sub(reword, part) for part in reports.sections(report))
-    return finding, rest
+def embed(report: bytes) -> tuple[str, str]:
+    """A report's finding and the rest."""
+    return reports.sections(report)

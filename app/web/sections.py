@@ -10,6 +10,7 @@ from fastapi import APIRouter, Response
 from app.api.caller import Caller
 from app.catalog import FOLDERS, declared
 from app.kinds import JobKind, Question, Step, Topic
+from app.reports.wording import scopes_of
 from app.schemas.common import Data, Notice, Schema
 from app.web.stored import FILES, JOB_LIST, Collection
 
@@ -61,7 +62,7 @@ class Form:
 
     @property
     def scopes(self) -> list[str]:
-        return [each.__name__ for each in self.request.__mro__]
+        return scopes_of(self.request)
 
 
 class Section(NamedTuple):

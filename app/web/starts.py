@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from app.catalog import job_kinds
+from app.reports.wording import wording
 from app.services.context import Context
 from app.services.results import Finished
 from app.web.choices import Choices
 from app.web.sections import Form, Start, collections
-from app.web.wording import wording
 
 
 async def _start(request: Request) -> Start:

@@ -9,8 +9,8 @@ import pytest
 
 from app.catalog import job_kinds
 from app.features.rules.shared.rules import EXAMPLE as RULE
+from app.reports.wording import entries, wording
 from app.web.sections import forms
-from app.web.wording import ENTRIES, in_form_words, wording
 from tests.reports.cases import hostile
 from tests.service import ROOT
 from tests.web.forms import visit
@@ -68,7 +68,7 @@ def test_every_kind_is_a_question_and_every_field_has_words():
                 for form in field.get("anyOf", [field]):
                     values = form.get("enum") or form.get("discriminator", {}).get("mapping", ())
                     assert set(values) <= words.choices.keys(), (scopes[0], name)
-    assert not [key for key, entry in ENTRIES.items() if "_" in entry.get("help", "")]
+    assert not [key for key, entry in entries().items() if "_" in entry.get("help", "")]
 
 
 @pytest.mark.parametrize(
@@ -291,11 +291,3 @@ def test_a_monitor_watches_a_rule(client, files, run_python):
     monitor = client.get(f"/v1/classifier{decided.links['See the monitor'].path}").json()
     assert (monitor["name"], monitor["events"]) == (rule, 2000)
     assert f"yes to {run_python(decided.text)['decision'].sum():,} of 2,000" in decided.text
-
-
-def test_messages_name_fields_as_the_form_does_and_leave_users_text_alone():
-    message = 'column "label_column" needs label_column, `skip_footer=2` or models/1'
-    assert in_form_words(message) == (
-        'Column "label_column" needs “Outcome column”, “Rows to skip at the end” set to “2” '
-        "or model 2"
-    )

@@ -1,7 +1,7 @@
 """The question on pay, as the workbench asks it."""
 
+from app.reports.wording import wording
 from app.web.sections import forms
-from app.web.wording import wording
 from tests.service import ROOT
 from tests.web.forms import visit
 from tests.web.test_forms import request_of

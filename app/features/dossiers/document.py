@@ -14,6 +14,7 @@ from app.jobs.inputs import data_in
 from app.reports import words
 from app.reports.html import place_warnings, render
 from app.reports.parts import Report
+from app.reports.wording import reworded, scopes_of
 from app.schemas.common import MAX_NAME, Finding, Notice, in_words
 from app.schemas.inputs import DataUsed
 from app.schemas.parsing import parse
@@ -76,17 +77,18 @@ def _chapter(bundle: Bundle, job: CopiedJob) -> _Chapter:
     kind, stored = job_kinds()[job.kind], bundle.json(result_file(job.id))
     request = parse(kind.request, bundle.files[request_file(job.id)])
     result = typed_result(kind.result, with_salt(stored))
-    report = kind.describe(request, result)
+    shown = kind.describe(request, result), result.finding or kind.find(request, result)
+    report, finding, warnings = reworded((*shown, result.warnings), scopes_of(kind.request))
     report.tables = [table for table in report.tables if table.rows]
     where = getattr(data_in(request).get("/data"), "where", None) or {}
     return _Chapter(
         words.name(job.name or "", MAX_NAME),
         job.superseded,
         words.visible(" and ".join(in_words(*each) for each in where.items())),
-        result.finding or kind.find(request, result),
+        finding,
         stored["verdict"]["status"] if stored.get("verdict") else "",
         report,
-        *place_warnings(result.warnings),
+        *place_warnings(warnings),
         list(settings_of(request)),
         provenance_of(job.id, job.finished_at, result),
     )

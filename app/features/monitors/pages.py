@@ -65,7 +65,7 @@ async def show_monitor(caller: Calling, id: str) -> Response:
         collection=MONITORS,
         item=MONITORS.item(await caller.query(MONITORS.repository.get, id)),
         monitor=monitor,
-        report=embed(await caller.in_process(monitor_report, id), MONITOR),
+        report=embed(await caller.in_process(monitor_report, id)),
         steps=[
             ask("events", "Record decisions or outcomes", monitor=id),
             ask("audit", "Audit a file in depth", monitor=id),

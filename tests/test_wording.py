@@ -1,0 +1,43 @@
+import pytest
+
+from app.reports import words
+from app.reports.parts import Cell, Report, tabulate
+from app.reports.wording import reworded
+
+
+@pytest.mark.parametrize(
+    ("message", "read"),
+    [
+        ("Give `label_column`.", "Give “Outcome column”."),
+        ("Use `skip_footer=2`.", "Use “Rows to skip at the end” set to “2”."),
+        ("Use `score_direction=lower`.", "Use “Which scores lead to a yes?” set to “Low scores”."),
+        ("Use `ragged_rows=true`.", "Use “Accept rows of different lengths” ticked."),
+        ("See `models/1`.", "See model 2."),
+        ("See `models/1/threshold`.", "See “Cut-off score” of model 2."),
+        ("See `limits.min_impact_ratio`.", "See “Lowest impact ratio”."),
+        (
+            '"5" disk" needs `threshold`, as "a" does',
+            '"5" disk" needs “Cut-off score”, as "a" does',
+        ),
+    ],
+)
+def test_a_field_is_called_by_its_label(message, read):
+    assert reworded(message) == read
+
+
+def test_a_label_is_that_of_the_jobs_own_form():
+    assert reworded("`label_column`", ["ValueAuditRequest"]) == "“True amount column”"
+
+
+@pytest.mark.parametrize("own", ["label_column", "small_group", "`x`", "`missing`", "quotas/1"])
+def test_a_users_text_is_never_changed(own):
+    for written in (f'"{own}"', words.quoted(own), words.name(own)):
+        assert reworded(f"{written} needs `threshold`") == f"{written} needs “Cut-off score”"
+
+
+def test_every_part_of_a_report_is_reworded():
+    def report(field):
+        table = tabulate(field, [1], {field: lambda _: Cell("1", field, flagged=True)}, field)
+        return Report(title="A", tables=[table], method=[field])
+
+    assert reworded(report("`threshold`")) == report("“Cut-off score”")
