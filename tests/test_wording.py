@@ -16,8 +16,8 @@ from app.reports.wording import reworded
         ("See `models/1/threshold`.", "See “Cut-off score” of model 2."),
         ("See `limits.min_impact_ratio`.", "See “Lowest impact ratio”."),
         (
-            '"5" disk" needs `threshold`, as "a" does',
-            '"5" disk" needs “Cut-off score”, as "a" does',
+            '"5" disk" needs `threshold`, as "a"',
+            '"5" disk" needs “Cut-off score”, as "a"',
         ),
     ],
 )

@@ -32,11 +32,9 @@ def name(text: str, most: int = 80) -> str:
     """A user's text, safe to put in a sentence. A long one loses its middle."""
     text = _shorten(visible(text), most)
     # Unless it is isolated, right-to-left text reorders the numbers and names beside it.
-    leftwards = not text.isascii() and any(
-        unicodedata.bidirectional(c) in ("R", "AL") for c in text
-    )
+    leftward = not text.isascii() and any(unicodedata.bidirectional(c) in ("R", "AL") for c in text)
     # And a word in backticks would be taken for a field.
-    if leftwards or "`" in text:
+    if leftward or "`" in text:
         return f"\u2068{text}\u2069"
     return text
 
