@@ -121,6 +121,7 @@ class JobKind(Generic[Request, Answer]):
         result: Answer = self.module("run").run(request, context)
         result.finding = self.find(request, result)
         result.finding.notes[:0] = context.scope
+        result.finding.cautions += len(context.scope)
         return result
 
     def find(self, request: Request, result: Answer) -> Finding:

@@ -7,6 +7,7 @@ Every comparison of ids, groups and yes/no values goes through `id_key`, `value_
 import math
 import re
 import unicodedata
+import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 
@@ -18,6 +19,9 @@ WHOLE_WITH_DECIMALS = r"(-?(?:0|[1-9][0-9]*))\.0+"
 ERROR_CELL = r"^#(?:N/A|NV|(?:DIV/0|VALUE|WERT|REF|NUM|NULL|SPILL|CALC)!|NAME\?|#+)$"
 """What a spreadsheet writes where a formula has failed."""
 YES_NO = {"yes": True, "true": True, "no": False, "false": False}
+
+LONGEST_NAME = 200
+"""Up to this many characters a name is shown whole, since any cut could drop a "Not"."""
 
 _match_number = re.compile(NUMBER).fullmatch
 _match_whole = re.compile(WHOLE_WITH_DECIMALS).fullmatch
@@ -68,9 +72,16 @@ def points(share: float) -> str:
     return f"{100 * share:.4g} points"
 
 
+def shorten(text: str, most: int = LONGEST_NAME) -> str:
+    """The whole text, or its start and a checksum, which tells it from others that start alike."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most * 2 // 5]}… [{zlib.crc32(text.encode(errors='replace')):08x}]"
+
+
 def quote(text: str) -> str:
-    """A user's text in quotes, cut short where it is long."""
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}…"'
+    """A user's text in quotes."""
+    return f'"{shorten(text)}"'
 
 
 def first_few(parts: Iterable[str], most: int, separator: str = ", ", *, of: int) -> str:

@@ -14,7 +14,7 @@ from app import __version__
 from app.reports import words
 from app.reports.parts import Report
 from app.reports.wording import reworded
-from app.schemas.common import MAX_NAME, Finding, Notice
+from app.schemas.common import Finding, Notice
 
 _MOST_BESIDE = 3
 """How many warnings of one code stand beside the finding."""
@@ -79,7 +79,7 @@ def report_page(
         "report.html",
         report=report,
         finding=finding,
-        name=name and words.name(name, MAX_NAME),
+        name=name and words.name(name),
         date=words.day(date),
         source=source,
         warnings_beside=beside,
@@ -95,7 +95,7 @@ def with_links(report: bytes, links: dict[str, str]) -> bytes:
 
 
 def sections(report: bytes) -> tuple[str, str]:
-    """A report's finding and the sections after it, for a page that shows more around them."""
+    """A report's first screen and the sections after it, for a page that shows more around them."""
     content = report.decode().partition("<main>")[2].rpartition("</main>")[0]
     finding, end, rest = content.partition("</section>")
     return finding + end, rest

@@ -48,7 +48,11 @@ class Table(NamedTuple):
 
 @dataclass(kw_only=True)
 class Report:
-    """What stands behind a finding. A terminal shows the first `leading_tables` of its tables."""
+    """What stands behind a finding.
+
+    The first screen has the `figures` and the first of the `charts`, so both show what the headline
+    says. A terminal shows the first `leading_tables` of the tables.
+    """
 
     title: str
     facts: list[tuple[str, str]] = field(default_factory=list)

@@ -3,23 +3,24 @@
 import re
 import textwrap
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
-from app.core.text import first_few
+from app.core.text import LONGEST_NAME, first_few, shorten
 from app.schemas.common import MOST_HEADLINE_WORDS, Carried, Group
 
 ABSENT = "–"
 ROUNDING = 1e-9
 """A share that is nearer than this to 0 or 1 differs from it by rounding alone."""
+_NOISE = 1e-12
+"""What arithmetic on figures of ordinary size leaves of a zero is smaller than this."""
 
 # Control characters, those that reverse the text after them, and those that XML cannot hold.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_LONGEST_LABEL = 100
+_LONGEST_LINE = 100
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -28,9 +29,9 @@ def visible(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def name(text: str, most: int = 80) -> str:
-    """A user's text, safe to put in a sentence. A long one loses its middle."""
-    text = _shorten(visible(text), most)
+def name(text: str, most: int = LONGEST_NAME) -> str:
+    """A user's text, safe to put in a sentence. Only one of over `most` characters is cut."""
+    text = visible(shorten(text, most))
     # Unless it is isolated, right-to-left text reorders the numbers and names beside it.
     leftward = not text.isascii() and any(unicodedata.bidirectional(c) in ("R", "AL") for c in text)
     # And a word in backticks would be taken for a field.
@@ -39,13 +40,9 @@ def name(text: str, most: int = 80) -> str:
     return text
 
 
-def _shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
-
-
 def person(id_: str, carried: Carried | None) -> str:
     """An id, and beside it what was carried, such as a name."""
-    cells = [name(cell, 40) for cell in (carried or {}).values() if cell]
+    cells = [name(cell) for cell in (carried or {}).values() if cell]
     return f"{name(id_)} ({', '.join(cells)})" if cells else name(id_)
 
 
@@ -78,31 +75,26 @@ def group_phrases(*groups: Group) -> list[str]:
     values = [value for group in groups for value in group.values()]
     if all(_WORD.search(v) and v.lower() not in ("true", "false") for v in values):
         return [" × ".join(map(quoted, group.values())) for group in groups]
-    return [" × ".join(f"{name(c, 40)} {quoted(v)}" for c, v in group.items()) for group in groups]
+    return [" × ".join(f"{name(c)} {quoted(v)}" for c, v in group.items()) for group in groups]
 
 
 def columns(names: Iterable[str]) -> str:
-    return " × ".join(name(column, 40) for column in names)
+    return " × ".join(name(column) for column in names)
 
 
 def group_header(group: Group) -> str:
     return f"Group: {columns(group)}"
 
 
-def labels(texts: Sequence[str], width: int = _LONGEST_LABEL) -> list[str]:
-    """Names for a chart, broken into lines of `width`, since a cut can drop a word such as "Not".
-
-    Only very long names are cut, and those that this makes equal get their position.
-    """
-    broken = [_in_lines(text, width) for text in texts]
-    counts = Counter(broken)
-    return [text if counts[text] == 1 else f"{text} ({n})" for n, text in enumerate(broken, 1)]
+def labels(texts: Sequence[str], width: int = _LONGEST_LINE) -> list[str]:
+    """Names for a chart, broken into lines of `width`, since a cut can drop a word like "Not"."""
+    return [_in_lines(text, width) for text in texts]
 
 
 def _in_lines(text: str, width: int) -> str:
-    share = 2 if _is_wide(text) else 1
-    whole = _shorten(visible(text), _LONGEST_LABEL // share)
-    return "\n".join(name(line, width) for line in textwrap.wrap(whole, max(width // share, 1)))
+    whole = " × ".join(visible(shorten(value)) for value in text.split(" × "))
+    lines = textwrap.wrap(whole, max(width // (2 if _is_wide(text) else 1), 1))
+    return "\n".join(map(name, lines))
 
 
 def line_count(labels: Iterable[str]) -> int:
@@ -123,11 +115,13 @@ def listing(items: Iterable[str], most: int = 6) -> str:
 
 
 def number(value: float | None, digits: int = 4) -> str:
-    """Significant digits, but whole numbers below 10¹² in full."""
+    """Significant digits, but whole numbers below 10¹² in full. Rounding error reads as 0."""
     if value is None:
         return ABSENT
+    if abs(value) < _NOISE:
+        return "0"
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
-    return "0" if value == 0 else re.sub("^-", "−", text)
+    return re.sub("^-", "−", text)
 
 
 def exact(value: float) -> str:

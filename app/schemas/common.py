@@ -182,6 +182,10 @@ class Notice(Schema):
 MOST_HEADLINE_WORDS = 35
 
 
+class Caution(str):
+    """A note without which a reader could take the headline wrongly."""
+
+
 class Finding(Schema):
     """What a result says, in the words that its report, the terminal and a dossier show."""
 
@@ -189,6 +193,15 @@ class Finding(Schema):
     """One sentence."""
     notes: list[str]
     """What supports and qualifies it."""
+    cautions: int = 0
+    """How many of the first notes must be read with the headline."""
+
+    @classmethod
+    def of(cls, headline: str, notes: list[str]) -> Self:
+        """With the notes that are a `Caution` first."""
+        cautions: list[str] = [note for note in notes if isinstance(note, Caution)]
+        others = [note for note in notes if not isinstance(note, Caution)]
+        return cls(headline=headline, notes=cautions + others, cautions=len(cautions))
 
 
 class Provenance(Schema):

@@ -527,6 +527,7 @@ class FieldError(Record):
 class Finding(Record):
     headline: str
     notes: list[str]
+    cautions: int
 
 
 class FitResult(Result):

@@ -23,13 +23,16 @@ NAMES = [
 
 
 class Page(HTMLParser):
-    """A report's text by section, the text in its charts, and its tags and attributes."""
+    """A report's text by section, the text in its charts, and its tags and attributes.
+
+    The section "finding" takes in the notes, and `first_screen` is what stands before them.
+    """
 
     def __init__(self, html):
         super().__init__()
         self.html, self.sections, self.labels, self.rows = html, {}, [], []
         self.tags, self.attributes, self.titles = set(), [], []
-        self.lead = self._section = self._inside = ""
+        self.lead = self.first_screen = self._section = self._inside = ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -46,14 +49,17 @@ class Page(HTMLParser):
         self._inside = ""
 
     def handle_data(self, text):
-        self.sections[self._section] = self.sections.get(self._section, "") + text
+        section = "finding" if self._section == "notes" else self._section
+        self.sections[section] = self.sections.get(section, "") + text
+        if self._section == "finding":
+            self.first_screen += text
         if self._inside == "lead":
             self.lead += text
         if self._inside == "text":
             self.labels.append(text)
         if self._inside == "td":
             self.rows[-1].append(text.strip())
-        if self._inside == "h3" and self._section == "charts":
+        if self._inside == "h3" and self._section in ("finding", "charts"):
             self.titles.append(text)
 
 

@@ -17,12 +17,13 @@ SECTIONS = ["finding", "charts", "tables", "warnings", "method", "provenance"]
 
 
 def assert_sound(page):
-    assert [name for name in page.sections if name] == SECTIONS
+    assert [name for name in page.sections if name] == [s for s in SECTIONS if s in page.sections]
+    assert {"finding", "tables", "method"} <= page.sections.keys()
     assert page.lead.endswith(".")
     assert page.result["provenance"]["data_sha256"] in page.sections["provenance"]
-    for warning in page.result["warnings"]:
-        assert warning["code"] in page.sections["warnings"]
-    text = " ".join([*(page.sections[name] for name in SECTIONS), *page.labels])
+    shown = [value for name, value in page.attributes if (name, value) == ("class", "caution")]
+    assert len(shown) == len(page.result["warnings"]) + page.result["finding"]["cautions"]
+    text = " ".join([*page.sections.values(), *page.labels])
     assert not re.search(r"\b(None|nan|inf|[Cc]omplian\w*)\b", text)
     assert not page.tags & {"script", "img", "iframe", "object"}
     for name, value in page.attributes:
@@ -109,7 +110,7 @@ def test_fifty_groups_are_all_drawn_and_more_are_all_listed(run):
     page = report(run, "audit", request)
     assert len(page.html) < 100_000
     assert set(names) - set(page.labels) == {"Group 7"}
-    assert "50 largest of 51 groups" in page.sections["charts"]
+    assert "50 largest of 51 groups" in page.first_screen
     assert set(names) <= {row[0] for row in page.rows if row}
 
 

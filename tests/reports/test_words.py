@@ -20,7 +20,13 @@ def test_only_nothing_and_everything_read_as_such(share, text):
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(-0.0, "0"), (-0.123456, "−0.1235"), (1234567.8, "1,234,568"), (1e100, "1e+100")],
+    [
+        (-0.0, "0"),
+        (4.441e-16, "0"),
+        (-0.123456, "−0.1235"),
+        (1234567.8, "1,234,568"),
+        (1e100, "1e+100"),
+    ],
 )
 def test_numbers(value, text):
     assert words.number(value) == text
@@ -44,7 +50,7 @@ def test_right_to_left_names_are_isolated():
 
 
 def test_labels_that_differ_only_in_what_is_cut_stay_distinct():
-    labels = words.labels(["x" * 99 + middle + "x" * 99 for middle in "ab"], 20)
+    labels = words.labels(["x" * 150 + middle + "x" * 150 for middle in "ab"], 20)
     assert len(set(labels)) == 2
     assert max(len(line) for label in labels for line in label.splitlines()) < 25
 
