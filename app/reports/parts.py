@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -44,6 +45,8 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     caption: str
     text_columns: int
+    whole: "Callable[[], Table] | None" = None
+    """The same with every row, for a workbook. None where it has the job's own list instead."""
 
 
 @dataclass(kw_only=True)
@@ -70,13 +73,23 @@ def tabulate(
     caption: str = "",
     *,
     text_columns: int = 1,
+    most: int = MOST_ROWS,
+    excerpt: bool = False,
 ) -> Table:
-    """One row per item, up to MOST_ROWS, and one column per header."""
-    cells = [[show(item) for show in columns.values()] for item in items[:MOST_ROWS]]
+    """One row per item, up to `most`, and one column per header.
+
+    An `excerpt` shows some of what is in one of the job's downloads, such as its list of people.
+    """
+    whole = partial(
+        tabulate, title, items, columns, caption, text_columns=text_columns, most=len(items)
+    )
+    cells = [[show(item) for show in columns.values()] for item in items[:most]]
     rows = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in cells]
-    if len(items) > MOST_ROWS:
-        caption += f" These are the first {MOST_ROWS} of {len(items):,} rows; the job has them all."
-    return Table(title, list(columns), rows, caption.strip(), text_columns)
+    if len(items) > most:
+        caption += f" These are the first {most} of {len(items):,} rows; the job has them all."
+    return Table(
+        title, list(columns), rows, caption.strip(), text_columns, None if excerpt else whole
+    )
 
 
 def largest(groups: Sequence[Item], size: Callable[[Item], float]) -> tuple[list[Item], str]:

@@ -71,7 +71,7 @@ def table_by_part(noun: str, parts: Sequence[Part], result: AuditResult, remark:
     for header, each in zip(headers, shown, strict=True):
         # The space keeps a group that is named like one of the first columns apart from it.
         columns[f"{header} "] = partial(cell, each)
-    return tabulate(f"By {noun.lower()}", parts, columns, caption + remark)
+    return tabulate(f"By {noun.lower()}", parts, columns, caption + remark, excerpt=True)
 
 
 def versus_tables(request: AuditRequest, result: AuditResult) -> list[Table]:

@@ -86,6 +86,7 @@ def _table(table: ImpactTable, request: ImpactRatioRequest, result: ImpactRatioR
         },
         f"People of unknown category, who are in no row: {words.count(table.unknown)}. Beneath "
         f"each rate is its {words.level(result.confidence)} interval.",
+        excerpt=True,
     )
 
 

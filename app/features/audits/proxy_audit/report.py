@@ -102,5 +102,6 @@ def _tables(result: ProxyAuditResult) -> list[Table]:
             "Impact ratio": lambda row: estimates.cell(row[1].impact_ratio, estimates.ratio),
         },
         text_columns=2,
+        excerpt=True,
     )
     return tables + [by_period] * bool(rows)

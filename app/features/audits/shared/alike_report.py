@@ -155,9 +155,8 @@ def _strata_table(alike: AmongAlike) -> Table:
     if alike.unit.amount is None:
         columns["Shortfall"] = lambda row: words.count(round(dict(row[1])["shortfall"], 1))
         caption += " The shortfall is how many more would be favored at the two groups' joint rate."
-    caption += f" Only the first {_MOST_STRATA} are shown." * (len(rows) > _MOST_STRATA)
     return tabulate(
-        "The gap in each stratum", rows[:_MOST_STRATA], columns, caption, text_columns=2
+        "The gap in each stratum", rows, columns, caption, text_columns=2, most=_MOST_STRATA
     )
 
 

@@ -83,6 +83,7 @@ def _adjustments(result: ValueAuditResult) -> list[Table]:
             "Adjustment": lambda row: words.number(row["adjustment"]),
         },
         f"The job's table of adjustments has all {len(people):,}.",
+        excerpt=True,
     )
     return [table]
 

@@ -104,4 +104,5 @@ def _candidate_table(people: pl.DataFrame) -> Table:
             "Drawn": lambda row: words.yes_no(row["selected"]),
         },
         f"Likeliest first.{candidates.first_of(people)}",
+        excerpt=True,
     )

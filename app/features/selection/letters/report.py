@@ -29,6 +29,7 @@ def describe(request: LettersRequest, result: LettersResult) -> Report:
         },
         "Each can be sent to its candidate. This report cannot.",
         text_columns=2,
+        excerpt=True,
     )
     return Report(
         title="Letters to every candidate",

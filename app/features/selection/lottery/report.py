@@ -101,4 +101,5 @@ def _candidate_table(people: pl.DataFrame) -> Table:
         | {"Chance of selection": lambda row: chance(row["probability"])},
         f"Lowest chance first.{candidates.first_of(people)}",
         text_columns=1 + len(groups.column(rows)),
+        excerpt=True,
     )

@@ -127,6 +127,7 @@ def _merit_table(people: pl.DataFrame, line: float | None) -> Table:
         start | _REVIEWS | _MEAN | {"Merit": _estimate},
         f"Highest merit first.{first_of(people)}",
         text_columns=len(start),
+        excerpt=True,
     )
 
 
@@ -172,4 +173,4 @@ def _reviewer_table(reviewers: list[Row]) -> Table:
     if any(row["panel"] > 1 for row in reviewers):
         columns["Panel"] = lambda row: words.count(row["panel"])
     columns |= _REVIEWS | _MEAN | {"Added to each score": _estimate}
-    return tabulate("Reviewers", reviewers, columns, "Harshest first.")
+    return tabulate("Reviewers", reviewers, columns, "Harshest first.", excerpt=True)

@@ -141,5 +141,10 @@ def _members_table(rows: list[Row]) -> Table:
     adds: Columns[Row] = {"Adds": lambda row: words.number(row["contribution"])}
     caption = "Their team's worth, less its worth without them."
     return tabulate(
-        "What each member adds", rows, columns | adds, caption, text_columns=len(columns)
+        "What each member adds",
+        rows,
+        columns | adds,
+        caption,
+        text_columns=len(columns),
+        excerpt=True,
     )

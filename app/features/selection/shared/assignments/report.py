@@ -160,5 +160,7 @@ def people_table(title: str, people: pl.DataFrame, other: dict[str, str]) -> lis
         "Program": partial(program, name="program"),
         "Their choice": lambda row: words.count(rows[row]["rank"]),
     }
-    table = tabulate(title, range(people.height), columns, text_columns=len(columns) - 1)
+    table = tabulate(
+        title, range(people.height), columns, text_columns=len(columns) - 1, excerpt=True
+    )
     return [table] if rows else []

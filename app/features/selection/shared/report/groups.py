@@ -75,5 +75,6 @@ def roll(
         },
         caption,
         text_columns=2,
+        excerpt=True,
     )
     return [listed]

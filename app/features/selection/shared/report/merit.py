@@ -139,4 +139,6 @@ def _candidate_table(people: pl.DataFrame) -> Table:
     if not people["shapley"].has_nulls():
         columns["Shapley value"] = lambda row: words.number(row["shapley"])
     caption = f"Highest contribution first.{candidates.first_of(people)}"
-    return tabulate("Candidates", people.head(MOST_LISTED).to_dicts(), columns, caption)
+    return tabulate(
+        "Candidates", people.head(MOST_LISTED).to_dicts(), columns, caption, excerpt=True
+    )
