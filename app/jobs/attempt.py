@@ -1,4 +1,4 @@
-"""One attempt at a job, as the worker sees it: start the computation, watch it, record its end."""
+"""A worker's attempt at a job: start the computation, again if its process dies, and end it."""
 
 import time
 from contextlib import suppress
@@ -8,7 +8,7 @@ import orjson
 from app import logs
 from app.core.errors import Crashed, EvenhandError
 from app.jobs.compute import compute
-from app.jobs.pool import Pool
+from app.jobs.pool import Died, Pool
 from app.storage import jobs
 from app.storage.database import Database
 from app.storage.errors import DatabaseRefused, DatabaseUnavailable
@@ -49,16 +49,30 @@ class Attempt:
         return outcome != "overtaken"
 
     def _compute(self) -> bool:
-        job = self._job
-        if job.tries > MAX_TRIES:
+        if self._job.tries > MAX_TRIES:
             raise Crashed(f"The worker died each of the {MAX_TRIES} times that this job was tried.")
-        arguments = (job.id, job.attempt, job.owner, job.kind)
+        while True:
+            try:
+                return self._database.retry(self._try_once)
+            except Died as death:
+                if self._job.tries == MAX_TRIES:
+                    raise
+                self._database.retry(self._start_again)
+                logs.event("job_restarted", level="WARNING", **self._tags, cause=death.detail)
 
-        def try_once() -> bool:
-            self._watch(None)
-            return self._pool.run(compute, *arguments, tags=self._tags, watch=self._watch)
+    def _try_once(self) -> bool:
+        self._watch(None)
+        arguments = (self._job.id, self._job.attempt, self._job.owner, self._job.kind)
+        return self._pool.run(compute, *arguments, tags=self._tags, watch=self._watch)
 
-        return self._database.retry(try_once)
+    def _start_again(self) -> None:
+        job = self._job
+        with self._database.transaction() as connection:
+            held = jobs.is_held(connection, job.id, job.attempt)
+            started = jobs.start(connection, job.id, job.entry) if held else None
+        if started is None:
+            raise Overtaken
+        self._job, self._shown = started, 0.0
 
     def _watch(self, share: float | None) -> None:
         if time.monotonic() < self._next_check:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from app.core.errors import Crashed, EvenhandError, OutOfMemory, OutOfTime
+from app.core.errors import Crashed, OutOfMemory, OutOfTime
 from app.jobs import child
 from app.settings import GIB, MIB, Settings
 
@@ -28,6 +28,14 @@ TICK = 0.1
 RETIRE_ABOVE = GIB
 # Starting a process takes seconds, so extra ones are kept for as long as a burst of work may last.
 RETIRE_AFTER = 30.0
+
+
+class Died(Crashed):
+    """A process ended by itself or from outside, and not because it was stopped at a limit."""
+
+
+class Killed(Died):
+    code = OutOfMemory.code
 
 
 class Process:
@@ -94,14 +102,14 @@ class Process:
             raise self._cause_of_death() from None
         return kind, value
 
-    def _cause_of_death(self) -> EvenhandError:
+    def _cause_of_death(self) -> Died:
         self._process.join(1)
         if self._process.exitcode == -signal.SIGKILL:
-            return OutOfMemory(
+            return Killed(
                 "The computing process was killed, most likely by the operating system "
                 "because the machine ran out of memory."
             )
-        return Crashed(f"The computing process died with exit code {self._process.exitcode}.")
+        return Died(f"The computing process died with exit code {self._process.exitcode}.")
 
     def _check_limits(self, seconds: float) -> None:
         limits = self._settings

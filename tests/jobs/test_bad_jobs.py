@@ -7,16 +7,23 @@ from tests.props.jobs import PATH, Prop
 
 
 def test_running_out_of_memory_or_being_killed_harms_no_neighbor(start, tmp_path):
-    client = (
-        start("sqlite:///memory.db", workers=2, max_job_memory_bytes=500 * 2**20).ready().client()
-    )
+    service = start("sqlite:///memory.db", workers=2, max_job_memory_bytes=500 * 2**20)
+    client = service.ready().client()
     neighbor = Prop(tmp_path).submit(client).started()
-    response = client.post(PATH, json=Prop(tmp_path, "hoard").body)
+    hoarder = Prop(tmp_path, "hoard")
+    response = client.post(PATH, json=hoarder.body)
     assert (response.status_code, response.json()["type"]) == (422, "/problems/memory-limit")
     assert "500 MiB" in response.json()["detail"]
-    victim = Prop(tmp_path).submit(client).started()
-    os.kill(victim.starts()[0], signal.SIGKILL)
+    assert len(hoarder.starts()) == 1
+
+    survivor = Prop(tmp_path).submit(client).started()
+    os.kill(survivor.starts()[0], signal.SIGKILL)
+    assert survivor.started(2, 30).release().ended(client)["result"]["pid"] == survivor.starts()[1]
+    victim = Prop(tmp_path).submit(client)
+    for tries in (1, 2, 3):
+        os.kill(victim.started(tries).starts()[-1], signal.SIGKILL)
     assert "operating system" in victim.ended(client)["error"]["detail"]
+    assert (len(victim.starts()), len(service.events("job_restarted"))) == (3, 3)
     assert neighbor.release().ended(client)["status"] == "succeeded"
     assert len(neighbor.starts()) == 1
 
