@@ -100,11 +100,11 @@ def migrate() -> None:
 
 
 @cli.command(hidden=True)
-def private(folder: Path, descriptor: int) -> None:
+def private(folder: Path, descriptor: int, client: int) -> None:
     """Serve one client, on the listening socket that it passes."""
     from app import private
 
-    private.begin(folder)
+    private.begin(folder, client)
     try:
         with startup.importing():
             settings = _settings()
@@ -166,9 +166,12 @@ def _run_and_exit(service: Callable[[], None]) -> NoReturn:
 
     Jobs have been handed back by then, and computing processes exit with their parent.
     """
+    from app import temporary
+
     status = 1
     try:
-        service()
+        with temporary.own_folder():
+            service()
         status = 0
     except Exception as error:
         logs.event("service_crashed", level="ERROR", **logs.describe(error))

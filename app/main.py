@@ -12,7 +12,7 @@ import uvicorn
 from anyio import to_thread
 from fastapi import FastAPI
 
-from app import __version__, logs
+from app import __version__, logs, temporary
 from app.api import datasets, documents, health, jobs, openapi, pages, problems, submissions
 from app.api.access import AccessControl
 from app.api.caller import Runtime
@@ -102,13 +102,14 @@ async def _open_runtime(app: FastAPI) -> AsyncIterator[None]:
     logs.configure(settings.log_level)
     database = Database(settings)
     await to_thread.run_sync(migrate, database)
-    app.state.runtime = runtime = _build_runtime(settings, database)
-    try:
-        yield
-    finally:
-        app.state.runtime = None
-        runtime.request_pool.pool.close()
-        database.close()
+    with temporary.own_folder():
+        app.state.runtime = runtime = _build_runtime(settings, database)
+        try:
+            yield
+        finally:
+            app.state.runtime = None
+            runtime.request_pool.pool.close()
+            database.close()
 
 
 class _Server(uvicorn.Server):

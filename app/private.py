@@ -4,6 +4,7 @@ The client gives it a folder for all that it stores, and a process group of its 
 """
 
 import os
+import select
 import shutil
 import signal
 import sys
@@ -12,17 +13,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app import temporary
+
 if TYPE_CHECKING:
     from app.jobs.pool import Pool
     from app.settings import Settings
 
 
-def begin(folder: Path) -> None:
-    """Use the folder, and end once standard input is closed, as it is when the client dies."""
+def begin(folder: Path, client: int) -> None:
+    """Use the folder, and end with the process `client`."""
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        end(folder)
+        with temporary.holding(folder):
+            temporary.remove_abandoned(folder.parent)
+            # The client's death closes standard input, unless a fork of the client holds it open.
+            while os.getppid() == client and not select.select([sys.stdin], [], [], 0.5)[0]:
+                pass
+            end(folder)
 
     threading.Thread(target=watch, daemon=True).start()
     # Limits apply as they are set, but a shared service's database and keys must not.

@@ -29,13 +29,14 @@ def verify(
     ] = None,
 ) -> None:
     """Run a dossier's jobs again and compare. It needs no service."""
+    from app import temporary
     from app.commands.running import ERROR, plain_messages
     from app.core.errors import EvenhandError
     from app.features.dossiers import differences, verify
     from app.features.dossiers.bundle import unpack
 
     counts: Counter[str] = Counter()
-    with plain_messages():
+    with plain_messages(), temporary.own_folder():
         try:
             with bundle.open("rb") as file:
                 dossier = unpack(file)

@@ -1,6 +1,5 @@
 """A service for one client: a process of its own, behind a socket in a folder that only its user
-can open. The service ends, and removes the folder, as soon as its standard input is closed, so it
-does not outlive a client that was killed.
+can open. The service watches its client, and ends and removes the folder if that one is killed.
 """
 
 import os
@@ -43,8 +42,9 @@ class PrivateService:
             # It listens already, so the first request waits for the service, or fails if it dies.
             listener.bind(address)
             listener.listen()
+            arguments = map(str, [self.folder, listener.fileno(), self._owner])
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "app.cli", "private", self.folder, str(listener.fileno())],
+                [sys.executable, "-m", "app.cli", "private", *arguments],
                 pass_fds=[listener.fileno()],
                 cwd=self.folder,
                 env=environment,

@@ -17,7 +17,7 @@ from tests.service import ROOT, environment, until
 pytestmark = pytest.mark.slow
 
 NOTEBOOK = """
-import sys, time, warnings, evenhand
+import multiprocessing, sys, time, warnings, evenhand
 client = evenhand.connect()
 try:
     print("ready", flush=True)
@@ -27,6 +27,9 @@ except KeyboardInterrupt:
     with warnings.catch_warnings(record=True) as caught:
         limits = {"min_impact_ratio": 0.8}
         client.monitors.create(name="m", group_columns=["g"], prediction_column="p", limits=limits)
+    # Its processes inherit every open pipe, and this one is still busy when the notebook is killed.
+    pool = multiprocessing.get_context("fork").Pool(2)
+    pool.apply_async(time.sleep, [600])
     print(audit.rows, "<svg" in audit.report(), caught[0].message.code, flush=True)
     time.sleep(600)
 """
@@ -57,12 +60,15 @@ def test_it_is_closed_to_others_survives_ctrl_c_and_ends_with_a_killed_client(ho
             assert notebook.stdout.readline() == "ready\n"
             os.killpg(notebook.pid, signal.SIGINT)
             assert notebook.stdout.readline() == "2000 True private_monitor\n"
-            started = psutil.Process(notebook.pid).children(recursive=True)
+            children = psutil.Process(notebook.pid).children(recursive=True)
+            started = [child for child in children if os.getpgid(child.pid) != notebook.pid]
             assert started and not any(process.net_connections("inet") for process in started)
             assert [path.stat().st_mode & 0o777 for path in home.iterdir()] == [0o700]
-        finally:
             notebook.kill()
-    until(lambda: all(is_gone(process.pid) for process in started))
+            until(lambda: all(is_gone(process.pid) for process in started), 20)
+            assert not all(is_gone(child.pid) for child in children)
+        finally:
+            os.killpg(notebook.pid, signal.SIGKILL)
     assert not list(home.iterdir())
 
 
