@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.storage.owned import JOBS
+from app.storage.tables import offers
 
 SCORE = {"kind": "additive", "value_column": "score"}
 
@@ -18,6 +19,12 @@ def after(job_id):
 def delete(run, job_id):
     with run.database.transaction() as connection:
         JOBS.delete(connection, "", job_id)
+
+
+def forget_offers(run):
+    """Tests use the same few rows, and one story's rounds must not be taken for another's."""
+    with run.database.transaction() as connection:
+        connection.execute(offers.delete())
 
 
 def links(run, job_id):

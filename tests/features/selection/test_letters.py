@@ -134,15 +134,20 @@ def test_a_letter_from_a_lottery_gives_the_chance_and_the_rule_that_lowers_it(ru
     assert "too many of those who count as you do toward a limit on the number selected" in text
 
 
-def test_there_is_no_letter_where_the_rules_can_no_longer_be_read(run, tmp_path):
+@pytest.mark.parametrize("kind", ["draw", "explanation", "letters"])
+def test_nothing_goes_ahead_where_the_rules_can_no_longer_be_read(run, tmp_path, kind):
     (path := tmp_path / "people.csv").write_text("id,club,score\nx,a,3\ny,a,2\nz,b,1\n")
     data, request = run.upload(path), {"id_column": "id", "utility": SCORE}
     run("optimization", request | {"data": data, "constraints": RULES})
-    request |= {"policy": {"kind": "optimized", "job_id": run.job_id}, "candidate": "z"}
+    request |= {"policy": {"kind": "optimized", "job_id": run.job_id}}
+    request |= {"candidate": "z"} if kind == "explanation" else {}
     with run.database.transaction() as connection:
         DATASETS.delete(connection, "", data["dataset_id"])
     request["data"] = {"columns": {"id": ["x", "y", "z"], "score": [3, 2, 1]}}
-    assert run("explanation", request)["letter"] is None
+    with pytest.raises(InvalidInput, match=r'no column "club".*Give data that has those columns'):
+        run(kind, request)
+    request["data"]["columns"]["club"] = ["a", "a", "b"]
+    assert not run(kind, request)["warnings"]
 
 
 @pytest.mark.parametrize(("who", "deciding"), [("Eve", [False, True]), ("Ida", [True, True])])
@@ -231,6 +236,7 @@ def test_letters_agree_with_every_set_and_with_the_whole_sequence_of_events(run,
 
     def replay(columns, declines, *, until=None):
         """The last round's result. Someone may decline who, in this replay, has no offer."""
+        rounds.forget_offers(run)
         people = rounds.pool(utility, **columns)
         result = run("optimization", people | {"constraints": constraints})
         for declined in declines:

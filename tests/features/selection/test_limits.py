@@ -7,6 +7,7 @@ import pytest
 
 from app.core.errors import Infeasible, InvalidInput
 from app.features.selection.shared.schemas.constraints import Constraints
+from tests.features.selection.rounds import after
 
 PROJECTS = {
     "data": {
@@ -96,11 +97,13 @@ def test_a_draw_keeps_the_limits_of_its_optimization_and_names_those_it_is_judge
         ({"each": "gaps", "max": 1}, "each", 'Column "gaps", row 2'),
         ({"each": "them", "max": 1}, "each", '"them"'),
         ({"where": {"theme": ["zoo"]}, "min": 1}, "where", 'No row has "zoo"'),
+        ({"where": {"theme": ["zoo"]}, "max": 0}, "where", "Correct the limit"),
+        ({"where": {"theme": ["zoo", "schools"]}, "max": 0}, "where", 'No row has "zoo" in'),
         ({"where": {"theme": ["parks"], "votes": [3]}, "min": 1}, "where", "No row meets"),
     ],
 )
 def test_bad_input_names_the_limit_column_and_row(run, limit, field, words):
-    with pytest.raises(InvalidInput, match=f"limits/1: .*{words}") as caught:
+    with pytest.raises(InvalidInput, match=f"In limit 2: .*{words}") as caught:
         run("optimization", PROJECTS | {"constraints": {"limits": [PARKS, limit]}})
     assert caught.value.pointer == f"/constraints/limits/1/{field}"
 
@@ -108,8 +111,7 @@ def test_bad_input_names_the_limit_column_and_row(run, limit, field, words):
 @pytest.mark.parametrize(
     ("limit", "code", "selected"),
     [
-        ({"where": {"theme": ["zoo"]}, "max": 0}, "absent_value", "1234"),
-        ({"where": {"theme": ["zoo", "schools"]}, "max": 0}, "absent_value", "123"),
+        ({"where": {"theme": ["parks"], "votes": [3]}, "max": 0}, "absent_value", "1234"),
         ({"sum": "gaps", "where": {"gaps": [1, 2]}, "max": 1}, "missing_value", "123"),
         ({"each": "votes", "where": {"theme": ["parks"]}, "min": 1}, "absent_value", "1234"),
     ],
@@ -117,6 +119,50 @@ def test_bad_input_names_the_limit_column_and_row(run, limit, field, words):
 def test_a_limit_that_may_not_mean_what_was_intended_warns(run, limit, code, selected):
     result = run("optimization", PROJECTS | {"constraints": {"limits": [limit]}})
     assert (codes(result), "".join(result["selected"])) == ([code], selected)
+
+
+def themes(**bounds):
+    quotas = [{"column": "theme", "value": value} | ends for value, ends in bounds.items()]
+    return {"constraints": {"quotas": quotas}}
+
+
+@pytest.mark.parametrize("others", [{}, {"parks": {"min": 1}, "schools": {"min": 1, "max": 1}}])
+def test_a_maximum_on_a_mistyped_value_is_refused(run, others):
+    with pytest.raises(InvalidInput, match=r'No row has "praks".*Correct the quota') as caught:
+        run("optimization", PROJECTS | themes(praks={"max": 1}, **others))
+    assert caught.value.pointer == "/constraints/quotas/0/value"
+
+
+def test_a_mistyped_value_in_a_quota_table_is_refused_with_its_row(run):
+    table = {"feature": ["theme"] * 2, "value": ["schools", "praks"], "min": [0, 0], "max": [1, 1]}
+    with pytest.raises(InvalidInput, match=r'row 2 of .*No row has "praks"'):
+        run("optimization", PROJECTS | {"constraints": {"quota_table": {"columns": table}}})
+
+
+def test_a_value_that_nobody_has_is_taken_where_it_cannot_be_mistyped(run):
+    one = {"max": 1}
+    complete = run("optimization", PROJECTS | themes(parks=one, schools=one, zoo=one))
+    assert (complete["selected"], codes(complete)) == (["1", "4"], [])
+    only_parks = {"data": PROJECTS["data"] | {"where": {"theme": ["parks"]}}}
+    assert run("optimization", PROJECTS | only_parks | themes(schools=one))["selected"] == [*"123"]
+    span = {"constraints": {"quotas": [{"column": "votes", "value": "60+", "max": 0}]}}
+    assert run("optimization", PROJECTS | span)["selected"] == [*"1234"]
+
+
+def test_a_later_round_keeps_a_quota_whose_value_its_rows_lack(run):
+    columns = PROJECTS["data"]["columns"] | {"id": [*"abcd"]}
+    people = PROJECTS | {"data": {"columns": columns}, "id_column": "id"}
+    run("optimization", people | themes(parks={"max": 1}))
+    later = people | after(run.job_id) | {"declined": ["a"], "constraints": {"size": {"max": 3}}}
+    later["data"] = {"columns": columns | {"theme": [*"PPPS"]}}
+    assert run("waiting_list", later)["selected"] == ["b", "d"]
+
+
+def test_a_formula_is_drawn_for_other_people_of_whom_none_counts_toward_its_quota(run):
+    formula = {"family": "threshold", "feature_columns": ["votes"]}
+    run("optimization", PROJECTS | formula | themes(schools={"max": 0.5}))
+    others = {"data": {"columns": {"votes": [9, 2], "theme": ["parks"] * 2}}}
+    assert "absent_value" in codes(run("draw", others | after(run.job_id)))
 
 
 def relaxed(run, kind, request):
@@ -221,6 +267,6 @@ def test_a_fault_in_a_part_points_into_it(run):
     with pytest.raises(InvalidInput, match="row 2") as caught:
         run("optimization", PROJECTS | {"utility": balanced(target(1, 1) | {"column": "gaps"})})
     assert caught.value.pointer == "/utility/parts/1/utility/targets/0/column"
-    assert codes(run("optimization", PROJECTS | {"utility": balanced(target("zoo", 1))})) == [
-        "absent_value"
-    ]
+    with pytest.raises(InvalidInput, match="Correct the target") as caught:
+        run("optimization", PROJECTS | {"utility": balanced(target("zoo", 1))})
+    assert caught.value.pointer == "/utility/parts/1/utility/targets/0/value"

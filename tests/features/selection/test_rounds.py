@@ -18,7 +18,15 @@ from app.storage.migrate import alembic_config, upgrade
 from app.storage.owned import JOBS
 from app.storage.tables import job_results, offers
 from tests.conftest import Runner
-from tests.features.selection.rounds import SCORE, after, delete, links, pool, random_selection
+from tests.features.selection.rounds import (
+    SCORE,
+    after,
+    delete,
+    forget_offers,
+    links,
+    pool,
+    random_selection,
+)
 
 SIX = pool(id=list("ABCDEF"), score=[90, 80, 70, 60, 50, 40], fee=[1, 1, 1, 2, 2, 2])
 TWO = {"constraints": {"size": {"max": 2}}}
@@ -104,6 +112,15 @@ def test_offers_repeated_by_hand_must_keep_what_was_settled_since(run, tmp_path)
     assert run("waiting_list", request | {"declined": ["A", "B"]})["selected"] == ["C", "D"]
     assert links(run, first) == (None, run.job_id)
     assert run("waiting_list", request | {"start_over": True})["selected"] == ["A", "B"]
+
+
+def test_rows_in_a_request_are_recognized_and_other_rows_with_the_same_ids_are_not(run):
+    ranking = {"policy": {"kind": "ranking", "column": "score", "size": 2}}
+    first = select(run, SIX | ranking | {"declined": ["A"]}, "waiting_list")
+    assert refused(run, SIX | ranking | {"declined": ["B"]}) == first
+    assert refused(run, SIX | after(select(run)) | {"declined": ["B"]}) == first
+    next_year = pool(id=list("ABCDEF"), score=[6, 5, 4, 3, 2, 1])
+    assert run("waiting_list", next_year | ranking | {"declined": ["B"]})["selected"] == ["A", "C"]
 
 
 @pytest.fixture
@@ -244,6 +261,7 @@ def test_a_ranking_is_refilled_whatever_the_next_is_worth_and_an_optimization_is
     people = pool(id=list("ABCDE"), score=[1.2, 0.6, 0.1, -0.3, -0.5])
     ranking = {"policy": {"kind": "ranking", "column": "score", "size": 3}, "declined": ["A"]}
     assert run("waiting_list", people | ranking)["added"] == ["D"]
+    forget_offers(run)
     first = select(run, people | {"constraints": {"size": {"max": 3}}})
     assert "1 place is empty" in decline(run, first, "A", request=people)[1]["finding"]["headline"]
 
@@ -268,6 +286,7 @@ def test_only_a_size_gives_a_ranking_more_places(run, rules, selected):
 def test_the_lot_and_not_the_order_of_rows_decides_a_refill(run):
     ids, added = [f"p{k}" for k in range(8)], set()
     for seed in range(6):
+        forget_offers(run)
         start = {
             "policy": {"kind": "set", "members": ["p0", "p1"]},
             "declined": ["p0"],

@@ -1,6 +1,5 @@
 """What a draw's result says."""
 
-from app.core.warnings import Code
 from app.features.selection.draw.schemas import DrawRequest, DrawResult
 from app.features.selection.shared.findings import GOOD_OUTCOME, leaves_to_chance
 from app.reports import words
@@ -10,10 +9,9 @@ from app.schemas.common import Finding
 def find(request: DrawRequest, result: DrawResult) -> Finding:
     candidates = words.counted(len(result.candidates), "candidate")
     headline = f"The draw selected {result.size:,} of {candidates}"
-    unchecked = any(each.code == Code.CONSTRAINTS_NOT_INHERITED for each in result.warnings)
     if result.violations:
         headline += f", and misses {words.counted(len(result.violations), 'constraint')}"
-    elif result.constraints_met and not unchecked:
+    elif result.constraints_met:
         headline += ", and meets the constraints"
     notes = [GOOD_OUTCOME, *_how_decided(request, result)]
     if result.selected_utility is not None and result.expected_utility is not None:

@@ -51,7 +51,7 @@ def run(request: ExplanationRequest, context: Context) -> ExplanationResult:
         constraints = own_rules(request.constraints, population, context).constraints
     constraints = keeping(constraints, selection.settled, selection.declined)
     _warn_if_broken(constraints, p, context)
-    decision = None if selection.lacking else Decisions(selection).of(who)
+    decision = Decisions(selection).of(who)
 
     merit = measure(utility, policy, stage(context.progress, 0, 0.4))
     emc, contribution = float(merit.emc[who]), float(merit.contribution[who])
@@ -73,7 +73,7 @@ def run(request: ExplanationRequest, context: Context) -> ExplanationResult:
         id=population.ids[who],
         summary="",
         carried=None if carried is None else carried[who],
-        letter=write_letter(decision, selection) if decision else None,
+        letter=write_letter(decision, selection),
         decision=decision,
         later_round=selection.later_round,
         valued=valued,

@@ -82,7 +82,7 @@ class ExplanationResult(Result, CandidateMerit):
     letter: str | None = None
     """Text that can be sent to this person. Unlike the other fields, it names nobody else."""
     decision: Decision | None = None
-    """What the letter says, as data. Both are null where a job's constraints cannot be read."""
+    """What the letter says, as data. Older results may lack both."""
     later_round: str | None = None
     """The job that was explained in place of `policy`, since it has changed the offers."""
     valued: bool = True

@@ -31,8 +31,6 @@ def run(request: LettersRequest, context: Context) -> LettersResult:
     selection = read_selection(
         request.policy, request.utility, request.constraints, population, context
     )
-    if selection.lacking:
-        raise InvalidInput(selection.lacking, pointer="/policy/job_id")
     # Together the searches end well before the job would be stopped.
     seconds = context.limits.max_job_seconds / (2 * _SEARCHES_A_LETTER * count)
     decisions, found = Decisions(selection, min(seconds, SEARCH_SECONDS)), []

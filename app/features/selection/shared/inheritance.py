@@ -11,7 +11,6 @@ from pydantic import TypeAdapter
 
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
-from app.core.warnings import Code
 from app.features.selection.shared.constraints import build_constraints
 from app.features.selection.shared.lotteries import read_merits
 from app.features.selection.shared.policies import OFFERING, earlier_job
@@ -126,21 +125,15 @@ def read_rules(
             faults.append(error.detail)
     raise InvalidInput(
         "The earlier job's groups and constraints cannot be kept, because their columns cannot be "
-        f"read from this request's data or from its own. {faults[0]}",
+        f"read from this job's data or from its own. {faults[0]} Give data that has those columns "
+        "for the same candidates.",
         pointer=_POINTER,
     )
 
 
 def inherit(policy: PolicySpec, population: Population, context: Context) -> Rules:
-    """The earlier job's groups and constraints. Where they cannot be read, that is a warning."""
-    spec, terms = handed_on(policy, context)
-    try:
-        return read_rules(spec, terms, population, context)
-    except InvalidInput as error:
-        unchecked = "So its parity, budget, quotas and limits were not applied or checked."
-        context.warn(Code.CONSTRAINTS_NOT_INHERITED, f"{error.detail} {unchecked}")
-    spec = ConstraintsSpec(size=spec.size, include=spec.include, exclude=spec.exclude)
-    return Rules(build_constraints(spec, population), spec, replace(population, groups=None))
+    """The earlier job's groups and constraints."""
+    return read_rules(*handed_on(policy, context), population, context)
 
 
 def own_rules(spec: ConstraintsSpec | None, population: Population, context: Context) -> Rules:
@@ -150,15 +143,22 @@ def own_rules(spec: ConstraintsSpec | None, population: Population, context: Con
 
 
 def _with_columns(population: Population, terms: Terms, context: Context) -> Iterator[Population]:
-    """These candidates with this request's columns, and then with the earlier job's."""
+    """These candidates with this request's columns, and then with the earlier job's.
+
+    The earlier job has checked the values that its constraints name, so nobody need have them now.
+    But columns that still have them come first, as the others may only spell them differently.
+    """
+    sources = [population]
     yield population
     with suppress(InvalidInput):
-        if terms.data is None:
-            return
-        data = Data.model_validate(terms.data)
-        table = context.table(data, _POINTER)
-        theirs = population_of(table, terms.id_column)
-        # Row numbers do not say who someone is, unless the two requests have as many rows.
-        if not theirs.numbered or theirs.size == population.size:
-            rows = np.array([theirs.position(id_, _POINTER) for id_ in population.ids])
-            yield replace(population, data=table.pick(rows), source=data)
+        if terms.data is not None:
+            data = Data.model_validate(terms.data)
+            table = context.table(data, _POINTER)
+            theirs = population_of(table, terms.id_column)
+            # Row numbers do not say who someone is, unless the two requests have as many rows.
+            if not theirs.numbered or theirs.size == population.size:
+                rows = np.array([theirs.position(id_, _POINTER) for id_ in population.ids])
+                sources.append(replace(population, data=table.pick(rows), source=data))
+                yield sources[-1]
+    for source in sources:
+        yield replace(source, is_known=lambda column, value: True)

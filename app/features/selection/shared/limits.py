@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 
@@ -37,12 +39,24 @@ def build_limits(
         budget = schemas.Limit(sum=spec.budget.column, max=spec.budget.max, fixed=spec.budget.fixed)
         sums.append(reader.limit(budget, "budget", sum_field="column"))
     for k, limit in enumerate(spec.limits):
-        try:
+        with _about(f"In limit {k + 1}"):
             (counts if limit.sum is None else sums).append(reader.limit(limit, f"limits/{k}"))
-        except InvalidInput as error:
-            detail = f"limits/{k}: {error.detail}"
-            raise InvalidInput(detail, pointer=error.pointer, **error.members) from None
     return tuple(counts), tuple(sums)
+
+
+@contextmanager
+def _about(place: str, pointer: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        detail = f"{place}: {error.detail}"
+        raise InvalidInput(detail, pointer=pointer or error.pointer, **error.members) from None
+
+
+def _in_its_row(quota: schemas.Quota) -> AbstractContextManager[None]:
+    if isinstance(quota, TableQuota):
+        return _about(f"For row {quota.row} of `quota_table`", POINTER)
+    return nullcontext()
 
 
 class _Reader:
@@ -61,18 +75,13 @@ class _Reader:
             limits.append(limit := self._quota(quota, f"quotas/{k}"))
             by_column[self._lookup.table.column(quota.column).name].append((quota, limit))
         for column, own in by_column.items():
-            self._warn_of_typing_errors(column, own)
+            self._check_values(column, own)
         return limits
 
     def _quota(self, quota: schemas.Quota, name: str) -> Limit:
-        self._pointer = POINTER if isinstance(quota, TableQuota) else f"/constraints/{name}"
-        try:
+        self._pointer = f"/constraints/{name}"
+        with _in_its_row(quota):
             rows = self._counted(quota)
-        except InvalidInput as error:
-            if not isinstance(quota, TableQuota):
-                raise
-            detail = f"For row {quota.row} of `quota_table`: {error.detail}"
-            raise InvalidInput(detail, pointer=POINTER, **error.members) from None
         subject = f"the number selected of the {len(rows):,} {_whose(quota.column, [quota.value])}"
         flexible = _ends(quota.min_flex, quota.max_flex)
         ends = _ends(quota.min, quota.max)
@@ -86,8 +95,7 @@ class _Reader:
         if len(self._lookup.rows(column, [None], pointer)[0]):
             table.complete(column, pointer)
         rows = self._lookup.rows(column, [quota.value], pointer)[0]
-        span = None if len(rows) else _RANGE.fullmatch(quota.value)
-        if span and not np.isnan(table.column(column).parse()).all():
+        if not len(rows) and (span := self._span(quota)):
             high = as_number(span[2]) if span[2] else None
             rows = np.flatnonzero(table.between(column, as_number(span[1]), high, pointer))
         if not len(rows) and (quota.min or 0) > 0:
@@ -95,19 +103,31 @@ class _Reader:
             raise InvalidInput(detail, pointer=f"{self._pointer}/value")
         return rows
 
-    def _warn_of_typing_errors(self, column: str, own: list[tuple[schemas.Quota, Limit]]) -> None:
-        """Where everyone counts toward a quota on the column, no value can have been mistyped."""
+    def _span(self, quota: schemas.Quota) -> re.Match[str] | None:
+        span = _RANGE.fullmatch(quota.value)
+        has_numbers = span and not np.isnan(self._lookup.table.column(quota.column).parse()).all()
+        return span if has_numbers else None
+
+    def _check_values(self, column: str, own: list[tuple[schemas.Quota, Limit]]) -> None:
+        """Where everyone is under a maximum on the column, no other can be meant for them."""
         table = self._lookup.table
-        unlisted = np.ones(table.rows, dtype=np.bool_)
-        for _, limit in own:
+        unlisted, uncapped = np.ones((2, table.rows), dtype=np.bool_)
+        for quota, limit in own:
             unlisted[limit.members] = False
-        if not unlisted.any():
+            uncapped[limit.members] &= quota.max is None
+        if not uncapped.any():
             return
         for quota, limit in own:
-            if not len(limit.weights) and self._may_warn(Code.ABSENT_VALUE):
-                effect = f"So {limit.name} is always met, and limits nobody."
+            if len(limit.weights):
+                continue
+            if quota.max is not None and not self._span(quota):
+                pointer = f"/constraints/{limit.name}/value"
+                with _in_its_row(quota):
+                    self._population.require_known(column, [quota.value], "the quota", pointer)
+            if self._may_warn(Code.ABSENT_VALUE):
+                effect = "So the quota for it limits nobody."
                 table.warn(Code.ABSENT_VALUE, f"{table.no_row_has(column, [quota.value])} {effect}")
-        if sum(isinstance(quota, TableQuota) for quota, _ in own) > 1:
+        if unlisted.any() and sum(isinstance(quota, TableQuota) for quota, _ in own) > 1:
             others = table.take(unlisted)
             table.warn(
                 Code.UNLISTED_VALUE,
@@ -118,7 +138,7 @@ class _Reader:
 
     def limit(self, spec: schemas.Limit, name: str, *, sum_field: str = "sum") -> Limit:
         self._pointer = pointer = f"/constraints/{name}"
-        rows = self._where(spec, name) if spec.where else np.arange(self._population.size)
+        rows = self._where(spec) if spec.where else np.arange(self._population.size)
         whose = " and ".join(_whose(*condition) for condition in (spec.where or {}).items())
         if spec.sum is None:
             weights, subject = np.ones(len(rows)), "the number selected"
@@ -131,7 +151,7 @@ class _Reader:
         if spec.fixed:
             limit = replace(limit, widest=ends)
         if spec.each is not None:
-            each, labels = self._each(spec, rows, name)
+            each, labels = self._each(spec, rows)
             limit = replace(limit, each=each, labels=labels, each_columns=spec.each_columns())
         if spec.sum and (vast := np.abs(weights) > WIDEST_COSTS * limit.unit).any():
             reason = (
@@ -141,26 +161,26 @@ class _Reader:
             self._lookup.table.pick(rows).refuse(spec.sum, vast, reason, f"{pointer}/{sum_field}")
         return limit
 
-    def _where(self, spec: schemas.Limit, name: str) -> Ints:
+    def _where(self, spec: schemas.Limit) -> Ints:
         pointer, table, found = f"{self._pointer}/where", self._lookup.table, []
         for column, wanted in (spec.where or {}).items():
-            found.append(self._holders(column, wanted, spec.min, name, pointer))
+            found.append(self._holders(column, wanted, spec, pointer))
             blank = self._lookup.rows(column, [None], pointer)[0]
             listed = isinstance(wanted, list) and None in wanted
             if len(blank) and not listed and self._may_warn(f"blank {column}", most=1):
                 table.warn(
                     Code.MISSING_VALUE,
                     f"Column {quote(column)} is empty in {len(blank):,} of the rows, first in row "
-                    f"{table.row_number(blank[0])}. Those candidates do not count toward {name}, "
-                    "or any other limit on that column that does not list null.",
+                    f"{table.row_number(blank[0])}. Those candidates count toward no limit on "
+                    "that column, unless it lists empty cells.",
                 )
         rows = found[0]
         for more in found[1:]:
             rows = np.intersect1d(rows, more, assume_unique=True)
         if not len(rows) and _needs_someone(spec):
-            raise InvalidInput("No row meets all the conditions of `where`.", pointer=pointer)
+            raise InvalidInput("No row meets all of its conditions.", pointer=pointer)
         if not len(rows) and all(map(len, found)) and self._may_warn(Code.ABSENT_VALUE):
-            message = f"No row meets all the conditions of `where`, so {name} limits nobody."
+            message = f"No row meets all the conditions of {_called(spec)}, so it limits nobody."
             table.warn(Code.ABSENT_VALUE, message)
         return rows
 
@@ -168,8 +188,7 @@ class _Reader:
         self,
         column: str,
         wanted: list[str | None] | NumberRange,
-        least: float | None,
-        name: str,
+        spec: schemas.Limit,
         pointer: str,
     ) -> Ints:
         table = self._lookup.table
@@ -179,14 +198,16 @@ class _Reader:
         else:
             rows, absent = self._lookup.rows(column, wanted, pointer)
             lack = table.no_row_has(column, absent) if absent else ""
-        if lack and not len(rows) and (least or 0) > 0:
+            if len(rows) or (spec.min or 0) <= 0:
+                self._population.require_known(column, absent, "the limit", pointer)
+        if lack and not len(rows) and (spec.min or 0) > 0:
             raise InvalidInput(lack, pointer=pointer)
         if lack and self._may_warn(Code.ABSENT_VALUE):
-            effect = "counts only the others" if len(rows) else "is always met, and limits nobody"
-            table.warn(Code.ABSENT_VALUE, f"{lack} So {name} {effect}.")
+            effect = "counts only the others" if len(rows) else "limits nobody"
+            table.warn(Code.ABSENT_VALUE, f"{lack} So {_called(spec)} {effect}.")
         return rows
 
-    def _each(self, spec: schemas.Limit, rows: Ints, name: str) -> tuple[Ints, list[str]]:
+    def _each(self, spec: schemas.Limit, rows: Ints) -> tuple[Ints, list[str]]:
         """Each row's combination of values, and those combinations in words."""
         table, pointer = self._lookup.table, f"{self._pointer}/each"
         names = [table.column(each, pointer).name for each in spec.each_columns()]
@@ -207,8 +228,8 @@ class _Reader:
                     lacking = table.take(others).column(each).listing()
                     table.warn(
                         Code.ABSENT_VALUE,
-                        f"No row that meets `where` has {lacking} in column {quote(each)}, so "
-                        f"{name} asks for no minimum there.",
+                        f"Nobody who counts toward {_called(spec)} has {lacking} in column "
+                        f"{quote(each)}, so it asks for no minimum there.",
                     )
         codes = parts[0].codes
         for part in parts[1:]:
@@ -224,6 +245,11 @@ class _Reader:
             message = f"More constraints than these {most} name values that nobody has."
             self._lookup.table.warn(Code.ABSENT_VALUE, message)
         return self._warned[topic] <= most
+
+
+def _called(spec: schemas.Limit) -> str:
+    whose = " and ".join(_whose(*condition) for condition in (spec.where or {}).items())
+    return f"the limit {quote(spec.name)}" if spec.name else f"the limit for those {whose}"
 
 
 def _needs_someone(spec: schemas.Limit) -> bool:

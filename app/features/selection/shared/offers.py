@@ -2,12 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
 
-from app.core.errors import InvalidInput
 from app.features.selection.shared.policies import policy_job
 from app.schemas.common import Data
 from app.services.context import Context
@@ -25,11 +23,14 @@ class Offers(NamedTuple):
     def of(cls, candidates: int, held: Iterable[str], declined: Iterable[str] = ()) -> "Offers":
         return cls(candidates, dict.fromkeys(held), frozenset(declined))
 
-    def sha256(self, file: str | None) -> str | None:
-        """A hash of these offers in an uploaded file. Rows in a request belong to no other."""
-        if not file or not self.held:
+    def sha256(self, data: str | None) -> str | None:
+        """A hash of these offers in the data with that hash.
+
+        Ids alone do not tell selections apart: next year's may also give places to numbers 1 to 5.
+        """
+        if not data or not self.held:
             return None
-        facts = [file, self.candidates, sorted(self.held.items())]
+        facts = [data, self.candidates, sorted(self.held.items())]
         return hashlib.sha256(orjson.dumps(facts)).hexdigest()
 
     def keeps(self, earlier: "Offers") -> bool:
@@ -47,14 +48,11 @@ def offers_of(job_id: str, context: Context) -> Offers:
     return Offers(len(rows), held or dict.fromkeys(result.get("selected") or ()), declined)
 
 
-def file_of(job_id: str | None, data: Data | None, context: Context) -> str | None:
-    """The hash of the job's uploaded file, or else of the one in `data`."""
-    theirs = job_id and orjson.loads(policy_job(job_id, context).request).get("data")
-    for source in filter(None, [theirs, data]):
-        with suppress(InvalidInput):  # The job's file may have been deleted.
-            if (source := Data.model_validate(source)).dataset_id:
-                return context.source(source).sha256
-    return None
+def data_of(job_id: str | None, data: Data | None, context: Context) -> str | None:
+    """The hash of that job's file or rows, or else of the running job's, which are `data`."""
+    if job_id and orjson.loads((job := policy_job(job_id, context)).request).get("data"):
+        return str(job.result["provenance"]["data_sha256"])
+    return context.data_sha256 if data else None
 
 
 def gone_on_from(sha256: str | None, job_id: str | None, context: Context) -> rounds.Latest | None:
@@ -76,12 +74,12 @@ def link_round(
 
     Where other rounds have gone on from the same offers, it must keep what their latest settled.
     """
-    file, changes, follows = file_of(job_id, data, context), before != after, None
-    if latest := gone_on_from(before.sha256(file), job_id, context):
+    origin, changes, follows = data_of(job_id, data, context), before != after, None
+    if latest := gone_on_from(before.sha256(origin), job_id, context):
         settled = None if latest.deleted else offers_of(latest.id, context)
         if not start_over and not (settled and after.keeps(settled)):
             raise latest.refuse_start()
         changes = after != settled or (changes and job_id is not None)
         follows = latest.id if settled else None
-    hashes = before.sha256(file), after.sha256(file)
+    hashes = before.sha256(origin), after.sha256(origin)
     context.link = rounds.Link(job_id, True, changes, start_over, *hashes, follows)

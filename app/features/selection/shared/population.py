@@ -1,8 +1,8 @@
 """A request's candidates: their ids, columns and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from app.core.warnings import Code
 from app.features.selection.shared.schemas.population import PopulationRequest
 from app.schemas.common import Data
 from app.services.context import Context
+from app.services.data import Source, to_table
 from app.tabular.column import Column
 from app.tabular.groups import Groups
 from app.tabular.table import Table
@@ -43,6 +44,8 @@ class Population:
     carry_columns: Sequence[str] = ()
     rows: Ints | None = None
     """Each one's place in the request, where they stand in another order."""
+    is_known: Callable[[str, str], bool] = lambda column, value: False
+    """Whether a value that no candidate has in a column is known to be no typing error."""
 
     @property
     def numbered(self) -> bool:
@@ -60,6 +63,15 @@ class Population:
                 pointer=pointer,
             )
         return self.data
+
+    def require_known(self, column: str, absent: Sequence[str], what: str, pointer: str) -> None:
+        """Refuse values that nobody has, as a mistyped one would leave `what` unapplied."""
+        if unknown := [value for value in absent if not self.is_known(column, value)]:
+            raise InvalidInput(
+                f"{self.table(pointer).no_row_has(column, unknown)} Correct {what}, or take it out "
+                "if it is right that nobody has this value.",
+                pointer=pointer,
+            )
 
     def numbers(self, column: str, pointer: str) -> Floats:
         return self.table(pointer).numbers(column, pointer)
@@ -187,9 +199,17 @@ def read_population(request: PopulationRequest, context: Context) -> Population:
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
     population = population_of(table, request.id_column)
+    if request.data.where:
+        whole = context.source(request.data)
+        population = replace(population, is_known=partial(_is_in_any_row, whole, context))
     return replace(
         population, groups=groups, source=request.data, carry_columns=request.carry_columns
     )
+
+
+def _is_in_any_row(source: Source, context: Context, column: str, value: str) -> bool:
+    table = to_table(source, context.limits, context.warn, "/data")
+    return not table.matches(column, [value], "/data")[1]
 
 
 def population_of(table: Table, id_column: str | None) -> Population:

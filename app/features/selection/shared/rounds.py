@@ -7,7 +7,7 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
 from app.core.types import Bools
-from app.features.selection.shared.offers import file_of, gone_on_from, offers_of
+from app.features.selection.shared.offers import data_of, gone_on_from, offers_of
 from app.features.selection.shared.policies import by_candidate, earlier_job
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.schemas.policies import OptimizedPolicy, PolicySpec
@@ -26,7 +26,7 @@ def declined_before(policy: PolicySpec, population: Population, context: Context
 
 def follow_latest(job_id: str, context: Context) -> str:
     """The round whose offers hold now, also where the job repeats one that others went on from."""
-    sha256 = offers_of(job_id, context).sha256(file_of(job_id, None, context))
+    sha256 = offers_of(job_id, context).sha256(data_of(job_id, None, context))
     other = gone_on_from(sha256, job_id, context)
     return follow(other or context.latest_round(job_id, "/policy/job_id"), context)
 

@@ -9,7 +9,6 @@ from app.core.selection.constraints import Constraints
 from app.core.selection.policies import Policy
 from app.core.selection.utilities import Additive, Utility
 from app.core.types import Bools, Floats
-from app.core.warnings import Code
 from app.features.selection.shared.inheritance import (
     Rules,
     handed_on,
@@ -17,7 +16,7 @@ from app.features.selection.shared.inheritance import (
     own_rules,
     policy_of,
 )
-from app.features.selection.shared.offers import Offers, file_of, gone_on_from, offers_of
+from app.features.selection.shared.offers import Offers, data_of, gone_on_from, offers_of
 from app.features.selection.shared.policies import build_policy, by_candidate, earlier_job, rank
 from app.features.selection.shared.population import Population
 from app.features.selection.shared.rounds import (
@@ -63,8 +62,6 @@ class Selection:
     terms: Terms
     declined: Bools
     chances: Floats | None
-    lacking: str | None
-    """Why a job's constraints cannot be read. A letter could then say wrongly what decided."""
     is_round: bool
     is_decided: bool
 
@@ -135,7 +132,6 @@ def read_selection(
         terms.tied = rank(spec, population, context, "/policy")[1]
     if criteria is None and (p is None or not terms.by_lot):
         criteria = utility_for(terms)
-    lacking = (w.message for w in context.warnings if w.code == Code.CONSTRAINTS_NOT_INHERITED)
     nothing = Additive(np.zeros(population.size))
     return Selection(
         population=replace(population, groups=population.groups or rules.groups),
@@ -148,7 +144,6 @@ def read_selection(
         terms=terms,
         declined=declined_before(spec, population, context),
         chances=chances,
-        lacking=next(lacking, None),
         is_round=kind == "waiting_list",
         is_decided=is_decided,
     )
@@ -161,7 +156,7 @@ def _latest(spec: PolicySpec, population: Population, context: Context) -> Polic
     if isinstance(spec, SetPolicy | RankingPolicy):
         offered = np.asarray(build_policy(spec, population, context).probabilities == 1)
         given = Offers.of(population.size, population.ids_of(offered))
-        sha256 = given.sha256(file_of(None, population.source, context))
+        sha256 = given.sha256(data_of(None, population.source, context))
         latest = gone_on_from(sha256, None, context)
         if latest and offers_of(follow(latest, context), context) != given:
             return OptimizedPolicy(kind="optimized", job_id=latest.id)

@@ -201,8 +201,9 @@ def _targets(spec: TargetsUtility, population: Population) -> Targets:
             table.complete(target.column, f"{pointer}/column")
         rows, absent = lookup.rows(target.column, [target.value], f"{pointer}/value")
         if absent:
+            population.require_known(target.column, absent, "the target", f"{pointer}/value")
             nobody = table.no_row_has(target.column, absent)
-            table.warn(Code.ABSENT_VALUE, f"{nobody} So targets/{t} adds nothing to any set.")
+            table.warn(Code.ABSENT_VALUE, f"{nobody} So the target for it adds nothing.")
         holders[t, rows] = True
         names.append(f"{t + 1}. {target.column}: {target.value}")
     counts = np.array([target.count for target in spec.targets], dtype=np.intp)
