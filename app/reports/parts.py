@@ -17,12 +17,17 @@ class KeyFigure(NamedTuple):
     note: str = ""
 
 
-class Chart(NamedTuple):
-    """`images` are SVG documents; there are several where one would not fit on a page."""
+class Drawing(NamedTuple):
+    """SVG images for a desk or paper, and for a phone. Several where one would not fit a page."""
 
+    wide: list[str]
+    narrow: list[str]
+
+
+class Chart(NamedTuple):
     title: str
     caption: str
-    images: list[str]
+    images: Drawing
 
 
 class Cell(NamedTuple):

@@ -88,18 +88,17 @@ def group_header(group: Group) -> str:
 
 def labels(texts: Sequence[str], width: int = _LONGEST_LINE) -> list[str]:
     """Names for a chart, broken into lines of `width`, since a cut can drop a word like "Not"."""
-    return [_in_lines(text, width) for text in texts]
+    return [_label(text, width) for text in texts]
 
 
-def _in_lines(text: str, width: int) -> str:
+def _label(text: str, width: int) -> str:
     whole = " × ".join(visible(shorten(value)) for value in text.split(" × "))
-    lines = textwrap.wrap(whole, max(width // (2 if _is_wide(text) else 1), 1))
-    return "\n".join(map(name, lines))
+    return "\n".join(map(name, in_lines(whole, width)))
 
 
-def line_count(labels: Iterable[str]) -> int:
-    """The most lines that any of the labels has."""
-    return 1 + max((label.count("\n") for label in labels), default=0)
+def in_lines(text: str, width: int) -> list[str]:
+    """Lines of up to `width` letters, of which an East Asian one counts as two."""
+    return textwrap.wrap(text, max(width // (2 if _is_wide(text) else 1), 1))
 
 
 def _is_wide(text: str) -> bool:

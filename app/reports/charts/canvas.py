@@ -3,8 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
 
@@ -15,18 +16,24 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from app.reports import words
+from app.reports.parts import Drawing
+
 INCH = 72
 """All lengths are in points, of which an inch has this many."""
-WIDTH = 7.4 * INCH
-"""The width of the text, on screen and on paper."""
+WIDE, NARROW = 7.4 * INCH, 3.6 * INCH
+"""The width of the text on a desk or on paper, and a width that a phone shows at 11 pixels."""
 PAD, LINE = 3.0, 12.5
 """The margin around a chart, and the height of a line of text."""
-LEGEND_PAD = 8.0
 LEADING = 10.0
 """The distance between the lines of one label."""
 INK, GRAY, EDGE, RULE = "#1d2329", "#6b747d", "#aab2b9", "#e1e5e8"
 
 _FONT_SIZE = 8.5
+_LEGEND_PAD = 8.0
+_PLACE = ("x", "y", "href", "transform")
+_LETTER = 5.0
+"""The mean width of a character, generously."""
 
 
 class Look(NamedTuple):
@@ -69,15 +76,15 @@ _STYLE: dict[str, Any] = {
 
 
 class Canvas:
-    """One image, in points from its lower left corner. Use it within `drawing`.
+    """One image, in points from its lower left corner. Use it within `draw`.
 
     Shapes and the legend are matplotlib's artists on `figure`. Other text goes straight into the
     SVG, because the browser aligns it, and matplotlib would measure every label for nothing.
     """
 
-    def __init__(self, height: float) -> None:
-        self.height = height
-        self.figure = Figure((WIDTH / INCH, height / INCH), dpi=INCH, frameon=False)
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width / INCH, height / INCH), dpi=INCH, frameon=False)
         self._texts: list[ElementTree.Element] = []
 
     def text(
@@ -94,7 +101,8 @@ class Canvas:
         """Write text whose last baseline passes through (x, y). Empty text writes nothing."""
         above, _, text = text.rpartition("\n")
         if above:
-            self.text(x, y + LEADING, above, anchor=anchor, color=color, bold=bold)
+            at = (x - LEADING, y) if upward else (x, y + LEADING)
+            self.text(*at, above, anchor=anchor, color=color, bold=bold, upward=upward)
         if not text:
             return
         place = {"x": f"{x:.2f}", "y": f"{self.height - y:.2f}"}
@@ -107,9 +115,9 @@ class Canvas:
 
     def add_legend(self, entries: dict[str, Artist]) -> None:
         """List the named entries along the bottom, in the room that `legend_height` gives."""
-        if names := [name for name in entries if name]:
-            handles = [entries[name] for name in names]
-            self.figure.legend(handles, names, loc="lower center", ncols=_legend_columns(names))
+        if named := {name: artist for name, artist in entries.items() if name}:
+            labels, columns = _legend(named, self.width)
+            self.figure.legend(named.values(), labels, loc="lower center", ncols=columns)
 
     def to_svg(self) -> str:
         """An <svg> element without style attributes, which a strict security policy refuses."""
@@ -117,7 +125,7 @@ class Canvas:
         FigureCanvasSVG(self.figure).print_figure(buffer, format="svg")
         root = ElementTree.fromstring(buffer.getvalue())
         _simplify(root)
-        root.extend(self._texts)
+        root.extend(_grouped(self._texts))
         root.attrib = {
             "viewBox": root.attrib["viewBox"],
             "stroke-linejoin": "round",
@@ -126,29 +134,66 @@ class Canvas:
         return ElementTree.tostring(root, encoding="unicode")
 
 
-@contextmanager
-def drawing() -> Iterator[None]:
-    """Measure and draw within this, to get the house style whatever matplotlibrc says."""
+def draw(images: Callable[[float], list[str]]) -> Drawing:
+    """The `images` at each width, in the house style whatever matplotlibrc says."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # matplotlib's font only measures the text, and its warning would log a user's characters.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+        return Drawing(images(WIDE), images(NARROW))
 
 
+@lru_cache(maxsize=1024)
 def text_width(text: str) -> float:
     """The width in DejaVu Sans, which is wider than the fonts that browsers usually choose."""
     measure = text_to_path.get_text_width_height_descent
     return max(measure(line, FontProperties(), ismath=False)[0] for line in text.split("\n"))
 
 
-def legend_height(names: Iterable[str]) -> float:
-    """The height of a legend's rows, without `LEGEND_PAD`. Empty and repeated names take none."""
-    shown = list(filter(None, dict.fromkeys(names)))
-    return 0.19 * INCH * -(-len(shown) // _legend_columns(shown))
+def wrap(texts: Iterable[str], width: float) -> list[str]:
+    """Texts in lines that fit the width. Users' words in them have been through `words.name`."""
+    return ["\n".join(words.in_lines(text, letters(width))) for text in texts]
 
 
-def _legend_columns(names: Sequence[str]) -> int:
-    return max(1, min(len(names), 105 // (9 + max(map(len, names), default=0))))
+def letters(width: float) -> int:
+    return int(width / _LETTER)
+
+
+def more_lines(texts: Iterable[str]) -> float:
+    """How much more room than one line the highest of the texts takes."""
+    return LEADING * max((text.count("\n") for text in texts), default=0)
+
+
+def legend_height(names: Iterable[str], width: float) -> float:
+    """The room that a legend takes. Empty and repeated names take none."""
+    labels, columns = _legend(filter(None, dict.fromkeys(names)), width)
+    breaks = sum(label.count("\n") for label in labels)
+    return 0.19 * INCH * -(-len(labels) // columns) + LEADING * breaks + _LEGEND_PAD * bool(labels)
+
+
+def _legend(names: Iterable[str], width: float) -> tuple[list[str], int]:
+    """The labels, and how many stand side by side."""
+    key = 9 * _LETTER
+    labels = wrap(names, width - key)
+    widest = key + _LETTER * max(map(len, labels), default=0)
+    return labels, max(1, min(len(labels), int(width // widest)))
+
+
+def _grouped(elements: Iterable[ElementTree.Element]) -> Iterator[ElementTree.Element]:
+    """Texts and markers that differ only in their place share the rest, which keeps pages small."""
+
+    def look_of(element: ElementTree.Element) -> dict[str, str]:
+        shares = element.tag in ("text", "use")
+        return {k: v for k, v in element.items() if shares and k not in _PLACE}
+
+    for shared, run in groupby(elements, look_of):
+        if not shared:
+            yield from run
+            continue
+        group = ElementTree.Element("g", shared)
+        for element in run:
+            element.attrib = {key: value for key, value in element.items() if key in _PLACE}
+            group.append(element)
+        yield group
 
 
 def _simplify(element: ElementTree.Element) -> None:
@@ -164,6 +209,8 @@ def _simplify(element: ElementTree.Element) -> None:
         del attributes["transform"]
     for key in attributes.keys() & {"d", "x", "y"}:
         attributes[key] = " ".join(re.sub(r"(\.\d\d)\d+", r"\1", attributes[key]).split())
+    if "d" in attributes:
+        attributes["d"] = re.sub(" ?([MLCz]) ?", r"\1", attributes["d"])
     element.attrib = attributes
     element.tail = None
     if element.tag != "text":
@@ -173,4 +220,4 @@ def _simplify(element: ElementTree.Element) -> None:
         _simplify(child)
         if child.tag not in ("metadata", "style"):
             children += list(child) if child.tag == "g" and not child.attrib else [child]
-    element[:] = children
+    element[:] = _grouped(children)

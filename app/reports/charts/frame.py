@@ -17,7 +17,17 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import Bbox, BboxTransform, IdentityTransform
 from numpy.typing import ArrayLike
 
-from app.reports.charts.canvas import EDGE, INK, LEADING, LINE, PAD, RULE, WIDTH, Canvas, text_width
+from app.reports.charts.canvas import (
+    EDGE,
+    INK,
+    LEADING,
+    LINE,
+    NARROW,
+    PAD,
+    RULE,
+    Canvas,
+    text_width,
+)
 
 Unit = Literal["number", "whole", "percent", "share"]
 
@@ -71,12 +81,34 @@ def numeric_axis(low: float, high: float, unit: Unit, bins: int) -> Axis:
     return Axis(low, high, ticks, labels, formatter.get_offset())
 
 
-def side_by_side(
-    axes: Sequence[Axis], margins: list[float], bottom: float, top: float
+def arrange(
+    axes: Sequence[Axis],
+    margins: list[float],
+    *,
+    width: float,
+    height: float,
+    above: float,
+    below: float,
+    legend: float,
+) -> tuple[Canvas, list[Bbox]]:
+    """A canvas with a box of this `height` for each horizontal axis, which a narrow one stacks.
+
+    Each box has its margin free on its left, and room `above` and `below` it.
+    """
+    rows = [slice(k, k + 1) for k in range(len(axes))] if width == NARROW else [slice(None)]
+    step = above + height + below + LINE
+    image, boxes = Canvas(width, step * len(rows) - LINE + legend), []
+    for k, row in enumerate(rows):
+        top = image.height - k * step - above
+        boxes += _side_by_side(axes[row], margins[row], width, top - height, top)
+    return image, boxes
+
+
+def _side_by_side(
+    axes: Sequence[Axis], margins: list[float], whole: float, bottom: float, top: float
 ) -> list[Bbox]:
-    """A box of equal width for each horizontal axis, with its margin kept free on its left."""
-    gap = max(0.06 * WIDTH / len(axes), 2 * PAD)
-    room = WIDTH - 2 * PAD - gap * (len(axes) - 1)
+    gap = max(0.06 * whole / len(axes), 2 * PAD)
+    room = whole - 2 * PAD - gap * (len(axes) - 1)
     overhangs = [axis.overhang((room - sum(margins)) / len(axes)) for axis in axes]
     lefts = [max(margin, before) for margin, (before, _) in zip(margins, overhangs, strict=True)]
     width = (room - sum(lefts) - sum(after for _, after in overhangs)) / len(axes)
@@ -90,13 +122,12 @@ def side_by_side(
 class Frame:
     """Draws values on the axes `x` and `y` into a `box` of the canvas.
 
-    It starts with a title, a vertical grid, and the horizontal axis with its labels.
+    It starts with a vertical grid, and the horizontal axis with its labels.
     """
 
-    def __init__(self, canvas: Canvas, box: Bbox, x: Axis, y: Axis, title: str) -> None:
+    def __init__(self, canvas: Canvas, box: Bbox, x: Axis, y: Axis) -> None:
         self.canvas, self.box, self.x, self.y = canvas, box, x, y
         self._transform = BboxTransform(Bbox.from_extents(x.low, y.low, x.high, y.high), box)
-        canvas.text(box.x0, box.y1 + 6, title, bold=True)
         self.segments(x.ticks, y.low, x.ticks, y.high, color=RULE, linewidth=0.8, zorder=0.5)
         self._edge([box.x0, box.x1], [box.y0, box.y0])
         baseline = box.y0 - 10
@@ -104,6 +135,10 @@ class Frame:
             across = box.x0 + box.width * x.share(tick)
             canvas.text(across, baseline, label, anchor="middle", color=_TICK_COLOR)
         canvas.text(box.x1, baseline - LINE, x.exponent, anchor="end", color=_TICK_COLOR)
+
+    def title(self, text: str, left: float | None = None) -> None:
+        """Above the box, from its left edge unless another is given."""
+        self.canvas.text(self.box.x0 if left is None else left, self.box.y1 + 6, text, bold=True)
 
     def draw_y_axis(self) -> None:
         """The left edge and a horizontal grid."""

@@ -10,22 +10,24 @@ from matplotlib.transforms import Bbox
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.canvas import INCH, LEGEND_PAD, LINE, PAD, WIDTH, Canvas, Look
+from app.reports.charts.canvas import INCH, LINE, NARROW, PAD, Canvas, Look
 from app.reports.charts.frame import (
     TICKS_HEIGHT,
     TITLE_HEIGHT,
     Axis,
     Frame,
     Unit,
+    arrange,
     numeric_axis,
-    side_by_side,
 )
 from app.reports.charts.rows import Values
+from app.reports.parts import Drawing
 
 Shape = Literal["line", "points", "path", "band", "steps", "area", "level"]
 
 _ACROSS = 4
 _PER_IMAGE = 16
+_LEFT = 45.0
 
 
 class Mark(NamedTuple):
@@ -57,68 +59,89 @@ class Plot(NamedTuple):
     title: str = ""
 
 
-def plot_chart(*plots: Plot, height: float = 2.9) -> list[str]:
+def plot_chart(*plots: Plot, height: float = 2.9) -> Drawing:
     """The plots side by side. `height` is in inches, without the legend."""
-    legend = canvas.legend_height(mark.name for plot in plots for mark in plot.marks)
-    with canvas.drawing():
-        image = Canvas(height * INCH + legend)
-        xs, ys = zip(*(_axes(plot, bins=8 // len(plots)) for plot in plots), strict=True)
-        captioned = any(plot.x.label or x.exponent for plot, x in zip(plots, xs, strict=True))
-        bottom = TICKS_HEIGHT + LINE * captioned + legend + LEGEND_PAD * (legend > 0)
-        titled = any(plot.title or y.exponent for plot, y in zip(plots, ys, strict=True))
-        top = image.height - (TITLE_HEIGHT if titled else 2 * PAD)
-        margins = [
-            y.labels_width() + LINE * bool(p.y.label) for p, y in zip(plots, ys, strict=True)
-        ]
-        boxes = side_by_side(xs, margins, bottom, top)
-        entries: dict[str, Artist] = {}
-        for plot, x, y, box, margin in zip(plots, xs, ys, boxes, margins, strict=True):
-            frame = Frame(image, box, x, y, plot.title)
-            frame.label_y_axis()
-            entries |= _draw(frame, plot, size=5)
-            image.text(box.x0 + box.width / 2, bottom - 10 - LINE, plot.x.label, anchor="middle")
-            left, middle = box.x0 - margin + 6.5, (bottom + top) / 2
-            image.text(left, middle, plot.y.label, anchor="middle", upward=True)
-        image.add_legend(entries)
-        return [image.to_svg()]
+    return canvas.draw(lambda width: [_image(plots, width, height)])
 
 
-def small_multiples(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: Scale) -> list[str]:
+def _image(plots: Sequence[Plot], width: float, height: float) -> str:
+    narrow = width == NARROW
+    xs, ys = zip(*(_axes(plot, 4 if narrow else 8 // len(plots)) for plot in plots), strict=True)
+    room = (width if narrow else width / len(plots)) - 5 * LINE
+    box_height = (min(height, 2.4) if narrow else height) * INCH - 3 * LINE
+    titles = canvas.wrap((plot.title for plot in plots), room)
+    across = canvas.wrap((plot.x.label for plot in plots), room)
+    upward = canvas.wrap((plot.y.label for plot in plots), box_height + LINE)
+    margins = [
+        y.labels_width() + LINE * bool(label) + canvas.more_lines([label])
+        for label, y in zip(upward, ys, strict=True)
+    ]
+    titled = any(titles) or any(y.exponent for y in ys)
+    captioned = any(across) or any(x.exponent for x in xs)
+    image, boxes = arrange(
+        xs,
+        margins,
+        width=width,
+        height=box_height,
+        above=TITLE_HEIGHT + canvas.more_lines(titles) if titled else 2 * PAD,
+        below=TICKS_HEIGHT + LINE * captioned + canvas.more_lines(across),
+        legend=canvas.legend_height((mark.name for plot in plots for mark in plot.marks), width),
+    )
+    entries: dict[str, Artist] = {}
+    for k, (plot, box) in enumerate(zip(plots, boxes, strict=True)):
+        frame = Frame(image, box, xs[k], ys[k])
+        frame.title(titles[k])
+        frame.label_y_axis()
+        entries |= _draw(frame, plot, size=5)
+        baseline = box.y0 - 10 - LINE - canvas.more_lines([across[k]])
+        image.text(box.x0 + box.width / 2, baseline, across[k], anchor="middle")
+        left = box.x0 - margins[k] + 6.5 + canvas.more_lines([upward[k]])
+        image.text(left, box.y0 + box.height / 2, upward[k], anchor="middle", upward=True)
+    image.add_legend(entries)
+    return image.to_svg()
+
+
+def small_multiples(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: Scale) -> Drawing:
     """One panel per name, all on the same x range, in images that each fit on a page."""
-    across = min(max(len(names), 2), _ACROSS)
-    titles = words.labels(names, 92 // across)
-    plots = [Plot(own, x, y, title) for own, title in zip(marks, titles, strict=True)]
     xs = [value for own in marks for mark in own for value in mark.x if value is not None]
     span = (min(xs, default=0), max(xs, default=1))
-    starts = range(0, len(plots), _PER_IMAGE)
-    return [_sheet(plots[start : start + _PER_IMAGE], across, span) for start in starts]
+
+    def images(width: float) -> list[str]:
+        across = min(len(names), 2) if width == NARROW else min(max(len(names), 2), _ACROSS)
+        titles = words.labels(names, canvas.letters((width - _LEFT) / across - PAD))
+        plots = [Plot(own, x, y, title) for own, title in zip(marks, titles, strict=True)]
+        starts = range(0, len(plots), _PER_IMAGE)
+        return [_sheet(plots[k : k + _PER_IMAGE], across, span, width) for k in starts]
+
+    return canvas.draw(images)
 
 
-def _sheet(plots: list[Plot], across: int, span: tuple[float, float]) -> str:
+def _sheet(plots: list[Plot], across: int, span: tuple[float, float], whole: float) -> str:
     """A grid of plots, `across` to a row, which share the labels of their axes."""
     down = -(-len(plots) // across)
-    side, between = min(5.2 / across, 2.3) * INCH, 0.5 * INCH
-    top, bottom, left = 0.28 * INCH, 0.72 * INCH, 0.085 * WIDTH
-    more_lines = canvas.LEADING * (words.line_count(plot.title for plot in plots) - 1)
-    top, between = top + more_lines, between + more_lines
     # The gap between two columns is a fifth of a column's width.
-    width = (0.98 * WIDTH - left) / (1.2 * across - 0.2)
-    with canvas.drawing():
-        image = Canvas(top + down * side + (down - 1) * between + bottom)
-        entries: dict[str, Artist] = {}
-        for position, plot in enumerate(plots):
-            row, column = divmod(position, across)
-            lift = (down - 1 - row) * (side + between)
-            box = Bbox.from_bounds(left + 1.2 * width * column, bottom + lift, width, side)
-            frame = Frame(image, box, *_axes(plot, 2 if across > 2 else 4, span), plot.title)
-            if column == 0:
-                frame.label_y_axis()
-            entries |= _draw(frame, plot, size=6 if across < 4 else 5)
-        middle = (image.height - top + bottom) / 2
-        image.text(0.53 * WIDTH, bottom - 24, plots[0].x.label, anchor="middle")
-        image.text(8, middle, plots[0].y.label, anchor="middle", upward=True)
-        image.add_legend(entries)
-        return image.to_svg()
+    width = (whole - _LEFT - 3 * PAD) / (1.2 * across - 0.2)
+    side, more = min(0.9 * width, 2.3 * INCH), canvas.more_lines(plot.title for plot in plots)
+    top, between = 0.28 * INCH + more, 0.5 * INCH + more
+    (label,) = canvas.wrap([plots[0].x.label], whole - _LEFT)
+    legend = canvas.legend_height((mark.name for plot in plots for mark in plot.marks), whole)
+    bottom = TICKS_HEIGHT + 1.5 * LINE + canvas.more_lines([label]) + legend
+    image = Canvas(whole, top + down * side + (down - 1) * between + bottom)
+    entries: dict[str, Artist] = {}
+    for position, plot in enumerate(plots):
+        row, column = divmod(position, across)
+        lift = (down - 1 - row) * (side + between)
+        box = Bbox.from_bounds(_LEFT + 1.2 * width * column, bottom + lift, width, side)
+        frame = Frame(image, box, *_axes(plot, 4 if width > 2 * INCH else 2, span))
+        frame.title(plot.title)
+        if column == 0:
+            frame.label_y_axis()
+        entries |= _draw(frame, plot, size=6 if across < 4 else 5)
+    middle = (image.height - top + bottom) / 2
+    image.text((whole + _LEFT) / 2, legend + 8, label, anchor="middle")
+    image.text(8, middle, plots[0].y.label, anchor="middle", upward=True)
+    image.add_legend(entries)
+    return image.to_svg()
 
 
 def _axes(plot: Plot, bins: int, span: Values = ()) -> tuple[Axis, Axis]:

@@ -9,15 +9,16 @@ from matplotlib.artist import Artist
 
 from app.reports import words
 from app.reports.charts import canvas
-from app.reports.charts.canvas import INCH, LEGEND_PAD, LINE, Canvas, Look
+from app.reports.charts.canvas import INCH, LINE, NARROW, PAD, Look
 from app.reports.charts.frame import (
     TICKS_HEIGHT,
     TITLE_HEIGHT,
     Axis,
     Frame,
+    arrange,
     numeric_axis,
-    side_by_side,
 )
+from app.reports.parts import Drawing
 
 Values = Sequence[float | None]
 
@@ -49,47 +50,59 @@ class Panel(NamedTuple):
     line: float | None = None
 
 
-def row_chart(names: Sequence[str], panels: list[Panel]) -> list[str]:
+def row_chart(names: Sequence[str], panels: list[Panel]) -> Drawing:
     """`names` are users' text as it is. Every axis includes zero, and percents share one."""
-    labels = words.labels(names, 40 if len(panels) < 3 else 28)
-    lines = words.line_count(labels)
-    least_height = (lines * canvas.LEADING + 5) / INCH * (lines > 1)
-    count = math.ceil(len(labels) * least_height / _PAGE_HEIGHT) or 1
-    parts = np.array_split(np.arange(len(labels)), count)
-    return [_image(labels, panels, rows.tolist(), least_height) for rows in parts]
+
+    def images(width: float) -> list[str]:
+        labels = words.labels(names, 22 if width == NARROW else 40 if len(panels) < 3 else 28)
+        more = canvas.more_lines(labels)
+        least_height = (more + canvas.LEADING + 5) / INCH * (more > 0)
+        count = math.ceil(len(labels) * least_height / _PAGE_HEIGHT) or 1
+        parts = np.array_split(np.arange(len(labels)), count)
+        return [_image(labels, panels, rows.tolist(), least_height, width) for rows in parts]
+
+    return canvas.draw(images)
 
 
-def _image(names: list[str], panels: list[Panel], rows: list[int], least_height: float) -> str:
+def _image(
+    names: list[str], panels: list[Panel], rows: list[int], least_height: float, width: float
+) -> str:
     """Some of the rows, each at least `least_height` inches high, on the axes of them all."""
+    narrow = width == NARROW
     every = [series for panel in panels for series in panel.series]
     drawn = [s for s in every if not s.bars or any(value is not None for value in s.values)]
-    legend = canvas.legend_height(series.name for series in drawn)
     dots = max(sum(not series.bars for series in panel.series) for panel in panels)
     rows_height = min(max(0.17 + 0.07 * max(dots, 1), least_height) * len(rows), _PAGE_HEIGHT)
     y = Axis(rows[-1] + 0.5, rows[0] - 0.5, rows, [names[row] for row in rows])
     stripes = rows[1::2] if len(names) > 4 or dots > 1 else ()
     percents = [panel for panel in panels if panel.percent]
-    more_title = canvas.LEADING * (words.line_count(panel.title for panel in panels) - 1)
-    with canvas.drawing():
-        image = Canvas((0.75 + rows_height) * INCH + legend + more_title)
-        xs = [_axis(percents if p.percent else [p], 11 // len(panels) + p.percent) for p in panels]
-        bottom = (
-            TICKS_HEIGHT + LINE * any(x.exponent for x in xs) + legend + LEGEND_PAD * (legend > 0)
-        )
-        # Some glyphs are several letters wide, and names made of them must leave room for the data.
-        margins = [min(y.labels_width(), 0.7 * canvas.WIDTH)] + [0.0] * (len(panels) - 1)
-        boxes = side_by_side(xs, margins, bottom, image.height - TITLE_HEIGHT - more_title)
-        entries: dict[str, Artist] = {}
-        for panel, x, box in zip(panels, xs, boxes, strict=True):
-            frame = Frame(image, box, x, y, panel.title)
-            if box is boxes[0]:
-                frame.label_y_axis(names=True)
-            if stripes:
-                bands = [_rectangle(x.low, x.high, row, 1) for row in stripes]
-                frame.polygons(bands, facecolor="#f4f6f7", linewidth=0, zorder=0)
-            entries |= _draw(frame, panel)
-        image.add_legend(entries)
-        return image.to_svg()
+    bins = 3 if narrow else 11 // len(panels)
+    xs = [_axis(percents if panel.percent else [panel], bins + panel.percent) for panel in panels]
+    # Some glyphs are several letters wide, and names made of them must leave room for the data.
+    margin = min(y.labels_width(), 0.7 * width)
+    room = width if narrow else (width - margin) / len(panels)
+    titles = canvas.wrap((panel.title for panel in panels), room - LINE)
+    image, boxes = arrange(
+        xs,
+        [margin] + [margin * narrow] * (len(panels) - 1),
+        width=width,
+        height=rows_height * INCH + LINE,
+        above=TITLE_HEIGHT + canvas.more_lines(titles),
+        below=TICKS_HEIGHT + LINE * any(x.exponent for x in xs),
+        legend=canvas.legend_height((series.name for series in drawn), width),
+    )
+    entries: dict[str, Artist] = {}
+    for panel, title, x, box in zip(panels, titles, xs, boxes, strict=True):
+        frame = Frame(image, box, x, y)
+        frame.title(title, PAD if narrow else None)
+        if narrow or box is boxes[0]:
+            frame.label_y_axis(names=True)
+        if stripes:
+            band = {"linewidth": box.height / len(rows), "solid_capstyle": "butt", "zorder": 0}
+            frame.segments(x.low, stripes, x.high, stripes, color="#f4f6f7", **band)
+        entries |= _draw(frame, panel)
+    image.add_legend(entries)
+    return image.to_svg()
 
 
 def _draw(frame: Frame, panel: Panel) -> dict[str, Artist]:
