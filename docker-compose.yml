@@ -14,6 +14,8 @@ x-settings: &settings
   PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
   # Each of these takes its value from the environment or .env, and otherwise keeps its default.
   EVENHAND_ALLOW_ANONYMOUS:
+  EVENHAND_OPERATORS:
+  EVENHAND_SESSION_HOURS:
   EVENHAND_LOG_LEVEL:
   EVENHAND_RETENTION_DAYS:
   EVENHAND_MAX_FILE_BYTES:

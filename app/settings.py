@@ -18,6 +18,8 @@ class Settings(BaseSettings):
 
     database_url: SecretStr = SecretStr("sqlite:///evenhand.db")
     api_keys: SecretStr = SecretStr("")
+    operators: str = ""
+    session_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 12
     allow_anonymous: bool = False
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     retention_days: PositiveFloat | None = None
@@ -47,6 +49,14 @@ class Settings(BaseSettings):
         entries = [entry.partition(":") for entry in text.split(",")] if text else []
         return [(name.strip(), key.strip()) for name, _, key in entries]
 
+    @cached_property
+    def names(self) -> set[str]:
+        return {name for name, _ in self.keys}
+
+    @cached_property
+    def operator_names(self) -> set[str]:
+        return {name.strip() for name in self.operators.split(",")} - {""}
+
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         for position, (name, key) in enumerate(self.keys, start=1):
@@ -57,4 +67,7 @@ class Settings(BaseSettings):
                 )
         if len({key for _, key in self.keys}) < len(self.keys):
             raise ValueError("EVENHAND_API_KEYS lists one key twice")
+        # A mistyped name would hide every alarm from Prometheus. Workers are given no keys.
+        if self.keys and not self.operator_names <= self.names:
+            raise ValueError("EVENHAND_OPERATORS may list only names from EVENHAND_API_KEYS")
         return self

@@ -30,5 +30,6 @@ async def ready(caller: Calling) -> Health:
     responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
 )
 def metrics(caller: Calling) -> Response:
-    """Requests, queue depth and job durations."""
-    return Response(caller.runtime.metrics.render(), media_type=CONTENT_TYPE_LATEST)
+    """Your monitors. An operator gets everyone's, with requests, queue depth and job durations."""
+    content = caller.runtime.metrics.render(caller.owner, caller.runtime.settings)
+    return Response(content, media_type=CONTENT_TYPE_LATEST)

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Histogram, generate_latest
+import sqlalchemy as sa
+from prometheus_client import Histogram, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -13,6 +15,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from app.settings import Settings
 from app.storage import jobs, monitors, workers
 from app.storage.database import Database
 from app.storage.errors import DatabaseRefused, DatabaseUnavailable
@@ -22,7 +25,15 @@ _REQUEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30)
 _METHODS = ("GET", "HEAD", "POST", "DELETE")
 
 
-class Metrics(Collector):
+@dataclass
+class _Scrape(Collector):
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+class Metrics:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._requests = Histogram(
@@ -33,16 +44,27 @@ class Metrics(Collector):
             registry=None,
         )
         self._series = cache(self._requests.labels)
-        self._registry = CollectorRegistry()
-        self._registry.register(self)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         self._series(method if method in _METHODS else "other", route, status).observe(seconds)
 
-    def render(self) -> bytes:
-        return generate_latest(self._registry)
+    def render(self, caller: str, settings: Settings) -> bytes:
+        """What `caller` may see. Counts of requests and jobs tell what other callers are doing."""
+        is_operator = caller in settings.operator_names
+        sees_activity = is_operator or len(settings.names) <= 1
+        try:
+            with self._database.transaction() as connection:
+                stored = [
+                    _workers(connection),
+                    *_monitors(connection, None if is_operator else caller),
+                    *(_jobs(connection) if sees_activity else ()),
+                ]
+        except (DatabaseUnavailable, DatabaseRefused):
+            stored = []
+        up = GaugeMetricFamily("evenhand_database_up", "Whether it answered.", bool(stored))
+        return generate_latest(_Scrape([*(self._answered() if sees_activity else ()), up, *stored]))
 
-    def collect(self) -> Iterator[Metric]:
+    def _answered(self) -> Iterator[Metric]:
         (durations,) = self._requests.collect()
         yield durations
         total = CounterMetricFamily(
@@ -52,47 +74,41 @@ class Metrics(Collector):
             if sample.name.endswith("_count"):
                 total.add_metric(list(sample.labels.values()), sample.value)
         yield total
-        try:
-            queue = [*self._queue(), *self._monitors()]
-        except (DatabaseUnavailable, DatabaseRefused):
-            queue = []
-        yield GaugeMetricFamily("evenhand_database_up", "Whether it answered.", bool(queue))
-        yield from queue
 
-    def _monitors(self) -> Iterator[Metric]:
-        with self._database.transaction() as connection:
-            rows = monitors.statuses(connection)
-        for family, name, column, meaning in (
-            (GaugeMetricFamily, "alarm", "in_alarm", "1 while a monitor has an open alarm."),
-            (CounterMetricFamily, "events", "events", "Decisions that a monitor has recorded."),
-            (CounterMetricFamily, "labels", "labelled", "Labels that a monitor has recorded."),
-        ):
-            metric = family(f"evenhand_monitor_{name}", meaning, labels=["monitor"])
-            for row in rows:
-                metric.add_metric([row.id], float(getattr(row, column)))
-            yield metric
 
-    def _queue(self) -> Iterator[Metric]:
-        with self._database.transaction() as connection:
-            counts = jobs.depth(connection)
-            processes = sum(workers.living(connection).values())
-            rows = jobs.durations(connection)
-        depth = GaugeMetricFamily("evenhand_queue_depth", "Unfinished jobs.", labels=["status"])
-        for status, count in counts.items():
-            depth.add_metric([status], count)
-        yield depth
-        yield GaugeMetricFamily("evenhand_workers", "Living computing processes.", processes)
-        series: dict[tuple[str, str], list[Row]] = defaultdict(list)
+def _workers(connection: sa.Connection) -> Metric:
+    processes = sum(workers.living(connection).values())
+    return GaugeMetricFamily("evenhand_workers", "Living computing processes.", processes)
+
+
+def _monitors(connection: sa.Connection, owner: str | None) -> Iterator[Metric]:
+    rows = monitors.statuses(connection, owner)
+    for family, name, column, meaning in (
+        (GaugeMetricFamily, "alarm", "in_alarm", "1 while a monitor has an open alarm."),
+        (GaugeMetricFamily, "untested", "untested", "1 while a monitor cannot test a limit."),
+        (CounterMetricFamily, "events", "events", "Decisions that a monitor has recorded."),
+        (CounterMetricFamily, "labels", "labelled", "Labels that a monitor has recorded."),
+    ):
+        metric = family(f"evenhand_monitor_{name}", meaning, labels=["monitor"])
         for row in rows:
-            series[row.kind, row.status].append(row)
-        durations = HistogramMetricFamily(
-            "evenhand_job_duration_seconds",
-            "From a job's start to its end.",
-            labels=["kind", "status"],
-        )
-        for labels, buckets in series.items():
-            durations.add_metric(labels, _cumulate(buckets), sum(row.seconds for row in buckets))
-        yield durations
+            metric.add_metric([row.id], float(getattr(row, column)))
+        yield metric
+
+
+def _jobs(connection: sa.Connection) -> Iterator[Metric]:
+    depth = GaugeMetricFamily("evenhand_queue_depth", "Unfinished jobs.", labels=["status"])
+    for status, count in jobs.depth(connection).items():
+        depth.add_metric([status], count)
+    yield depth
+    series: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in jobs.durations(connection):
+        series[row.kind, row.status].append(row)
+    durations = HistogramMetricFamily(
+        "evenhand_job_duration_seconds", "From a job's start to its end.", labels=["kind", "status"]
+    )
+    for labels, buckets in series.items():
+        durations.add_metric(labels, _cumulate(buckets), sum(row.seconds for row in buckets))
+    yield durations
 
 
 def _cumulate(rows: list[Row]) -> list[tuple[str, float]]:

@@ -12,7 +12,7 @@ from app.api.caller import Caller, Calling
 from app.api.openapi import json_body, problems
 from app.schemas.jobs import Renaming
 from app.schemas.parsing import parse
-from app.storage.owned import ID_PATTERN, Repository, Row, containing
+from app.storage.owned import ID_PATTERN, Repository, Row
 
 StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
 
@@ -30,7 +30,7 @@ class Paging:
     ) -> None:
         self.cursor = cursor
         self.limit = limit
-        self.keep = containing(name, "name") if name else None
+        self.name = name
 
 
 Paged = Annotated[Paging, Depends()]
@@ -54,7 +54,7 @@ async def list_page(
     **equal: str | None,
 ) -> Response:
     rows, cursor = await caller.query(
-        repository.page, cursor=paging.cursor, limit=paging.limit, equal=equal, keep=paging.keep
+        repository.page, cursor=paging.cursor, limit=paging.limit, equal=equal, name=paging.name
     )
     return json_response({"items": [show(row) for row in rows], "next_cursor": cursor})
 

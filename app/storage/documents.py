@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.storage import contents
+from app.storage import contents, jobs
 from app.storage.owned import Repository
 from app.storage.tables import document_attachments, document_bodies, documents
 
@@ -25,6 +25,7 @@ def repository(kind: str) -> Repository:
 
 
 def add(connection: sa.Connection, owner: str, document: Document) -> None:
+    jobs.lock_owner(connection, owner)  # Two fits that end together must not get one number.
     repository(document.kind).add(connection, owner, document.id, summary=document.summary)
     contents.write(connection, document_bodies, [document.body], id=document.id)
     if document.attachment is not None:

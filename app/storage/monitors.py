@@ -181,10 +181,11 @@ def read_with_counts(connection: sa.Connection, owner: str, id_: str) -> tuple[R
     return lock(connection, owner, id_), daily_counts(connection, id_)
 
 
-def statuses(connection: sa.Connection) -> Sequence[Row]:
-    """Every caller's monitors, without their text."""
-    query = sa.select(*monitors.c["id", "events", "labelled", "in_alarm"])
-    return connection.execute(query.where(monitors.c.owner != _DELETED)).all()
+def statuses(connection: sa.Connection, owner: str | None) -> Sequence[Row]:
+    """The monitors of `owner`, or with None those of every caller, without their text."""
+    query = sa.select(*monitors.c["id", "events", "labelled", "in_alarm", "untested"])
+    whose = monitors.c.owner != _DELETED if owner is None else monitors.c.owner == owner
+    return connection.execute(query.where(whose)).all()
 
 
 def disown(connection: sa.Connection, owner: str, id_: str) -> None:

@@ -17,8 +17,8 @@ import orjson
 import sqlalchemy as sa
 
 from app.core.errors import NotFound
-from app.core.text import as_text, fold, quote
-from app.storage import contents, tables
+from app.core.text import quote
+from app.storage import contents, search, tables
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 Row = sa.Row[*tuple[Any, ...]]
@@ -32,17 +32,6 @@ def new_id() -> str:
 def summary_of(row: Row) -> dict[str, Any]:
     """What lists show of a stored thing, such as its `name`. Jobs of release 0.1.0 have none."""
     return dict(orjson.loads(row.summary or b"{}"))
-
-
-def containing(part: str, *fields: str) -> Callable[[Row], bool]:
-    """A test of whether one of a summary's `fields` has `part` in it, ignoring case."""
-    wanted = fold(as_text(part))
-
-    def test(row: Row) -> bool:
-        summary = summary_of(row)
-        return any(wanted in fold(as_text(summary.get(field))) for field in fields)
-
-    return test
 
 
 @dataclass(frozen=True)
@@ -62,6 +51,15 @@ class Repository:
     def _one(self) -> sa.Executable:
         return self._all.where(self.table.c.id == sa.bindparam("id"))
 
+    @cached_property
+    def _insert(self) -> sa.Executable:
+        insert, columns = sa.insert(self.table), self.table.c
+        if "ordinal" not in columns:
+            return insert
+        alike = columns.owner == sa.bindparam("whose"), columns.kind == sa.bindparam("of_kind")
+        highest = sa.select(sa.func.coalesce(sa.func.max(columns.ordinal), 0)).where(*alike)
+        return insert.values(ordinal=highest.scalar_subquery() + 1)
+
     def not_found(self, id_: str) -> NotFound:
         return NotFound(f"There is no {self.noun} with the id {quote(id_)}.")
 
@@ -80,12 +78,14 @@ class Repository:
         cursor: str | None,
         limit: int,
         equal: Mapping[str, str | bool | None] | None = None,
+        name: str | None = None,
+        where: search.Condition | None = None,
         keep: Callable[[Row], bool] | None = None,
     ) -> tuple[Sequence[Row], str | None]:
         """The newest rows older than `cursor`, and the cursor of the next page.
 
-        Rows must have the values that `equal` gives, and pass `keep`. That test runs here and not
-        in SQL, because names are kept inside JSON and the databases differ on case.
+        Rows must have the values that `equal` gives, have `name` in their name, meet `where` and
+        pass `keep`. Only that last test reads rows that are not returned.
         """
         query = self._all.order_by(self.table.c.id.desc())
         if cursor is not None:
@@ -93,6 +93,10 @@ class Repository:
         for column, value in (equal or {}).items():
             if value is not None:
                 query = query.where(self.table.c[column] == value)
+        if name:
+            query = query.where(search.contains(connection, self.table.c.search_name, name))
+        if where is not None:
+            query = query.where(where)
         query = query.execution_options(yield_per=500) if keep else query.limit(limit + 1)
         with connection.execute(query, {"owner": owner}) as found:
             rows = list(islice(filter(keep, found), limit + 1))
@@ -101,13 +105,13 @@ class Repository:
     def add(self, connection: sa.Connection, owner: str, id_: str, **values: Any) -> None:
         kind = {} if self.kind is None else {"kind": self.kind}
         row = {"id": id_, "owner": owner, "created_at": time.time(), **kind, **values}
-        connection.execute(sa.insert(self.table), row)
+        row |= search.columns_for(orjson.loads(row.get("summary") or b"{}"), row["created_at"])
+        connection.execute(self._insert, row | {"whose": owner, "of_kind": row.get("kind")})
 
     def rename(self, connection: sa.Connection, owner: str, id_: str, name: str) -> None:
         summary = orjson.dumps(summary_of(self.get(connection, owner, id_)) | {"name": name})
-        connection.execute(
-            sa.update(self.table).where(self.table.c.id == id_), {"summary": summary}
-        )
+        change = {"summary": summary, "search_name": search.folded(name)}
+        connection.execute(sa.update(self.table).where(self.table.c.id == id_), change)
 
     def delete(self, connection: sa.Connection, owner: str, id_: str) -> None:
         self.get(connection, owner, id_)

@@ -24,9 +24,16 @@ def _owned(name: str, *more: sa.schema.SchemaItem) -> sa.Table:
         sa.Column("id", sa.String(32), primary_key=True),
         sa.Column("owner", sa.String(100), nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("search_name", sa.LargeBinary),
+        sa.Column("search_text", sa.LargeBinary),
         *more,
         sa.Index(None, "owner", "id"),
     )
+
+
+def _numbered() -> tuple[sa.schema.SchemaItem, ...]:
+    """A caller's things of one kind count up from 1, which tells the unnamed ones apart."""
+    return sa.Column("ordinal", sa.Integer), sa.Index(None, "owner", "kind", "ordinal")
 
 
 def _content(name: str, parent: sa.Table, *keys: sa.schema.SchemaItem) -> sa.Table:
@@ -71,6 +78,7 @@ jobs = _owned(
     sa.Column("continued_by", sa.String(32)),
     sa.Column("series", sa.String(32), index=True),
     sa.Column("inputs", sa.LargeBinary),
+    *_numbered(),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner"),
     sa.Index(None, "finished_at"),
@@ -92,6 +100,7 @@ documents = _owned(
     "documents",
     sa.Column("kind", sa.String(50), nullable=False),
     sa.Column("summary", sa.LargeBinary, nullable=False),
+    *_numbered(),
 )
 document_bodies = _content("document_bodies", documents, _piece())
 document_attachments = _content("document_attachments", documents, _piece())
@@ -102,6 +111,7 @@ monitors = _owned(
     sa.Column("events", sa.BigInteger, nullable=False),
     sa.Column("labelled", sa.BigInteger, nullable=False),
     sa.Column("in_alarm", sa.Boolean, nullable=False),
+    sa.Column("untested", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 monitor_states = _content("monitor_states", monitors)
 monitor_events = sa.Table(
@@ -139,6 +149,15 @@ job_durations = sa.Table(
     sa.Column("seconds", sa.Double, nullable=False),
 )
 """A histogram of ended jobs, in the database so that every replica reports the same one."""
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("caller", sa.String(100), nullable=False),
+    sa.Column("salt", sa.String(64), nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
 
 workers = sa.Table(
     "workers",

@@ -21,7 +21,7 @@ from app.services.context import Context
 from app.services.datasets import store_dataset
 from app.services.results import Finished
 from app.storage import jobs, rounds
-from app.storage.owned import DATASETS, JOBS, Row, containing, summary_of
+from app.storage.owned import DATASETS, JOBS, Row, summary_of
 from app.web.pages import as_code, embed, redirect, saved, show
 from app.web.sections import forms, sections
 from app.web.stored import JOB_LIST, Item
@@ -131,9 +131,7 @@ async def run_example(caller: Calling, name: str) -> Response:
     path = example_path(kind.showcase.file)
     called = f"{path.name} (synthetic example)"
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-    same, _ = await caller.query(
-        DATASETS.page, cursor=None, limit=1, keep=containing(called, "name")
-    )
+    same, _ = await caller.query(DATASETS.page, cursor=None, limit=1, name=called)
     if same and summary_of(same[0])["sha256"] == sha256:
         dataset_id = same[0].id
     else:

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from app.api.caller import Calling
-from app.catalog import job_kinds
 from app.core.errors import InvalidInput
 from app.schemas.common import MAX_NAME
-from app.storage.owned import ID_PATTERN, JOBS, containing
+from app.storage.owned import ID_PATTERN, JOBS
 from app.web.pages import read_posted, redirect, show
-from app.web.stored import Collection
+from app.web.stored import JOB_NOUNS, Collection
 
 PAGE = 25
+_LONGEST_SEARCH = 2 * MAX_NAME
 
 
 def router_for(collection: Collection) -> APIRouter:
@@ -22,20 +22,20 @@ def router_for(collection: Collection) -> APIRouter:
     @router.get("")
     async def list_items(
         caller: Calling,
-        search: str = "",
+        search: Annotated[str, Query(max_length=_LONGEST_SEARCH)] = "",
         kind: Annotated[str, Query(pattern="^[a-z_]*$")] = "",
         cursor: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
     ) -> Response:
         rows, older = await caller.query(
-            repository.page,
+            collection.search,
+            search.strip(),
             cursor=cursor,
             limit=PAGE,
             equal={"kind": kind or None} if repository is JOBS else None,
-            keep=containing(search, "name", "description") if search.strip() else None,
         )
         items = [collection.item(row) for row in rows]
         values: dict[str, Any] = {"search": search, "kind": kind, "cursor": cursor, "older": older}
-        values["kinds"] = {name: each.question.noun for name, each in job_kinds().items()}
+        values["kinds"] = JOB_NOUNS
         return show(caller, collection.template, collection=collection, items=items, **values)
 
     @router.post("/{id}/rename")

@@ -42,7 +42,8 @@ def test_a_monitor_is_its_owners_and_its_metrics_hold_no_text(keyed_service):
     assert [item["status"] for item in own.get(PATH).json()["items"]] == ["alarm"]
     assert "Zq81" in own.get(f"{url}/report").text
 
-    metrics = other.get("/metrics").text
+    assert id_ not in other.get("/metrics").text
+    metrics = own.get("/metrics").text
     assert f'evenhand_monitor_alarm{{monitor="{id_}"}} 1.0' in metrics
     assert f'evenhand_monitor_events_total{{monitor="{id_}"}} 30000.0' in metrics
     assert "Zq81" not in metrics
