@@ -79,6 +79,10 @@ class Counts:
         tp, fp, tn, fn, yes, no = (change(np.broadcast_to(cell, self.tp.shape)) for cell in cells)
         return Counts(tp, fp, tn, fn, yes, no, self.selective_labels)
 
+    def as_one_part(self) -> "Counts":
+        """Counts of shape (G,) with the shape (G, 1)."""
+        return self.map(lambda cell: cell[:, None])
+
     def pooled(self) -> "Counts":
         """Everyone as a single group: the first axis has length 1."""
         return self.map(lambda cell: cell.sum(axis=0, keepdims=True))

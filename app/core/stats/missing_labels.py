@@ -44,6 +44,8 @@ def sway(rate: Rate, counts: Counts) -> tuple[Floats, Floats]:
 
 def hidden(rate: Rate, counts: Counts) -> Bools:
     """Where the labels cannot show the rate. It has the shape of the counts."""
+    if not counts.selective_labels:
+        return np.zeros(counts.tp.shape, dtype=np.bool_)
     lowest, highest = sway(rate, counts)
     return np.asarray(highest - lowest > MOST_SWAY)
 

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.core.stats.comparisons import ratio_interval
+from app.core.stats.dominance import contenders
 from app.core.stats.intervals import Intervals, clopper_pearson
 from app.core.stats.reference import most_favored, possible_references
 from app.core.types import Bools, Floats, Ints
 
 Status = Literal["pass", "fail", "inconclusive"]
 
-_PAIRS_PER_BLOCK = 1 << 16
 _MOST_GROWTH = 2.0**14
 
 
@@ -183,20 +183,21 @@ def _lowest_against_each(
     They hold at once for that many `divisors`. Two groups make one comparison, which has the
     interval of `ratio_interval`.
     """
-    count, low, inverse = len(people), [], []
+    count = len(people)
     if count == 2:
         ratios = ratio_interval(favored[::-1], people[::-1], favored, people, confidence=1 - risk)
         # Against a rate of 0 the ratio is undefined, but its inverse still has an upper bound.
         least = np.where(favored > 0, ratios.low, 1 / ratios.high[::-1])
         return least, np.where(favored > 0, ratios.high, np.inf)
     rates = clopper_pearson(favored, people, tail=risk / (divisors * (count - 1)))
-    own = Intervals(*(each[:, None] for each in vars(rates).values()))
-    for block in np.array_split(np.arange(count), 1 + count * count // _PAIRS_PER_BLOCK):
-        others = np.arange(count)[:, None] != block
-        theirs = Intervals(*(each[block] for each in vars(rates).values()))
-        low.append(ratio_at_least(own, theirs).min(axis=0, initial=np.inf, where=others))
-        inverse.append(ratio_at_least(theirs, own).max(axis=0, initial=0, where=others))
-    return np.concatenate(low), 1 / np.maximum(np.concatenate(inverse), 1e-100)
+    low, inverse = np.full(count, np.inf), np.zeros(count)
+    # The bound on a / b is the r at which a − r b = √((a − a.low)² + r² (b.high − b)²).
+    for g in contenders(-rates.value, rates.value - rates.low):
+        np.minimum(low, ratio_at_least(rates.of(g), rates), out=low, where=np.arange(count) != g)
+    for g in contenders(-rates.value, rates.value - rates.high):
+        bounds = ratio_at_least(rates, rates.of(g))
+        np.maximum(inverse, bounds, out=inverse, where=np.arange(count) != g)
+    return low, 1 / np.maximum(inverse, 1e-100)
 
 
 def ratio_at_least(a: Intervals, b: Intervals) -> Floats:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import compress
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from app.core.stats.counts import Counts
 from app.core.stats.criteria import FAIRNESS_CRITERIA, Criterion
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.impact import Impact, impact_ratios
-from app.core.stats.intervals import Intervals, gap_interval, rate_intervals, wilson
+from app.core.stats.intervals import GapInterval, Intervals, gap_intervals, rate_intervals, wilson
 from app.core.stats.missing_labels import hidden, shown, sway
 from app.core.stats.rates import RATES, SELECTION_RATE, Rate
 from app.core.text import name_group, name_groups
@@ -34,22 +34,21 @@ def number_or_none(value: float) -> float | None:
 
 
 def describe_estimates(intervals: Intervals, undefined_when: str) -> list[Estimate]:
-    reason = f"It is undefined, because {undefined_when}."
-    estimates = []
-    for value, low, high in zip(
-        *(a.ravel().tolist() for a in vars(intervals).values()), strict=True
-    ):
-        if math.isnan(value):
-            estimates.append(Estimate(reason=reason))
-        elif math.isfinite(low + high):
-            estimates.append(Estimate(value=value, low=low, high=high))
-        else:
-            estimates.append(Estimate(value=value, reason="Too few people give it an interval."))
-    return estimates
+    """Equal estimates are one object, since a long history by day has the same few many times."""
+    undefined = Estimate(reason=f"It is undefined, because {undefined_when}.")
+
+    @cache
+    def describe(value: float, low: float, high: float) -> Estimate:
+        if math.isfinite(low + high):
+            return Estimate(value=value, low=low, high=high)
+        return Estimate(value=value, reason="Too few people give it an interval.")
+
+    rows = zip(*(a.ravel().tolist() for a in vars(intervals).values()), strict=True)
+    return [undefined if math.isnan(row[0]) else describe(*row) for row in rows]
 
 
 def describe_counts(counts: Counts) -> list[ConfusionCounts]:
-    cells = zip(counts.tp, counts.fp, counts.tn, counts.fn, strict=True)
+    cells = np.column_stack([counts.tp, counts.fp, counts.tn, counts.fn]).tolist()
     return [ConfusionCounts(tp=tp, fp=fp, tn=tn, fn=fn) for tp, fp, tn, fn in cells]
 
 
@@ -57,11 +56,11 @@ def describe_rate(rate: Rate, counts: Counts, *, confidence: float) -> list[Esti
     """One rate of each group."""
     intervals = rate_intervals(rate, counts, confidence=confidence)
     estimates = describe_estimates(intervals, rate.undefined_when)
-    lowest, highest = sway(rate, counts)
-    for g in np.flatnonzero(hidden(rate, counts)):
-        estimates[
-            g
-        ].reason = f"{UNEVEN_LABELS}: it may be from {lowest[g]:.1%} to {highest[g]:.1%}."
+    if (unseen := hidden(rate, counts)).any():
+        lowest, highest = sway(rate, counts)
+        for g in np.flatnonzero(unseen):
+            span = f"from {lowest[g]:.1%} to {highest[g]:.1%}"
+            estimates[g] = Estimate(reason=f"{UNEVEN_LABELS}: it may be {span}.")
     return estimates
 
 
@@ -126,22 +125,16 @@ class PartDescriber:
             tallies[part].append(GroupTally(group=self.groups[g], **own))
         return tallies
 
-    def gaps(self, counts: Counts) -> Gaps:
-        """Of one part, with counts of shape (G,). It is one of many, so its bounds are exact."""
-        return describe_gaps(
-            counts, self.groups, confidence=self.confidence, labelled=self.labelled, exact=True
-        )
+    def gaps(self, counts: Counts) -> list[Gaps]:
+        """Each part is one of many, so its bounds are exact."""
+        return _gaps_by_part(counts, self.groups, self.confidence, self.labelled, exact=True)
 
     def periods(self, counts: Counts, periods: Periods) -> list[Period]:
+        sizes = counts.everyone.sum(axis=0).tolist()
+        columns = periods.labels, periods.times, sizes, self.parts(counts), self.gaps(counts)
         return [
-            Period(
-                period=periods.labels[k],
-                elapsed=int(periods.times[k]),
-                size=counts.everyone[:, k].sum(),
-                groups=groups,
-                gaps=self.gaps(counts.map(itemgetter((slice(None), k)))),
-            )
-            for k, groups in enumerate(self.parts(counts))
+            Period(period=label, elapsed=int(time), size=size, groups=groups, gaps=gaps)
+            for label, time, size, groups, gaps in zip(*columns, strict=True)
         ]
 
 
@@ -150,38 +143,45 @@ def needs_labels(criterion: Criterion) -> bool:
 
 
 def describe_gaps(
-    counts: Counts,
-    groups: Sequence[Group],
-    *,
-    confidence: float,
-    labelled: bool = True,
-    exact: bool = False,
+    counts: Counts, groups: Sequence[Group], *, confidence: float, labelled: bool = True
 ) -> Gaps:
     """Every criterion's gap."""
-    return Gaps(
-        **{
-            criterion.name: describe_gap(
-                criterion, counts, groups, confidence=confidence, exact=exact
-            )
-            if labelled or not needs_labels(criterion)
-            else Gap(reason=NO_LABELS)
-            for criterion in FAIRNESS_CRITERIA
-        }
-    )
+    return _gaps_by_part(counts.as_one_part(), groups, confidence, labelled, exact=False)[0]
 
 
 def describe_gap(
-    criterion: Criterion,
-    counts: Counts,
-    groups: Sequence[Group],
-    *,
-    confidence: float,
-    exact: bool = False,
+    criterion: Criterion, counts: Counts, groups: Sequence[Group], *, confidence: float
 ) -> Gap:
     """The gap of a criterion other than `none`."""
+    return _gap_by_part(criterion, counts.as_one_part(), groups, confidence, exact=False)[0]
+
+
+def _gaps_by_part(
+    counts: Counts, groups: Sequence[Group], confidence: float, labelled: bool, *, exact: bool
+) -> list[Gaps]:
+    parts = counts.tp.shape[1]
+    columns = {
+        criterion.name: _gap_by_part(criterion, counts, groups, confidence, exact=exact)
+        if labelled or not needs_labels(criterion)
+        else [Gap(reason=NO_LABELS)] * parts
+        for criterion in FAIRNESS_CRITERIA
+    }
+    return [Gaps(**{name: gaps[k] for name, gaps in columns.items()}) for k in range(parts)]
+
+
+def _gap_by_part(
+    criterion: Criterion, counts: Counts, groups: Sequence[Group], confidence: float, *, exact: bool
+) -> list[Gap]:
     undefined = np.array([shown(rate, counts)[1] <= 0 for rate in criterion.rates])
-    left_out = list(compress(groups, undefined.sum(axis=0)))
-    gap = gap_interval(criterion, counts, confidence=confidence, exact=exact)
+    gaps = gap_intervals(criterion, counts, confidence=confidence, exact=exact)
+    return [_gap(criterion, gap, groups, undefined[..., k]) for k, gap in enumerate(gaps)]
+
+
+def _gap(
+    criterion: Criterion, gap: GapInterval | None, groups: Sequence[Group], undefined: Bools
+) -> Gap:
+    """`undefined` has the shape (the criterion's rates, G)."""
+    left_out = list(compress(groups, undefined.any(axis=0).tolist()))
     if gap is not None and math.isnan(gap.value):
         return Gap(reason=f"{UNEVEN_LABELS}.", left_out=left_out)
     if gap is not None:

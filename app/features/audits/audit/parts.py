@@ -1,13 +1,12 @@
 """An audit among people who are alike: adjusted figures, strata, and limits within strata."""
 
 from collections.abc import Iterator
-from operator import itemgetter
 
 import numpy as np
 
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA
-from app.core.stats.intervals import Intervals, gap_interval
+from app.core.stats.intervals import Intervals, gap_intervals
 from app.core.stats.rates import share
 from app.core.stats.verdicts import Bounds
 from app.core.types import Progress
@@ -138,8 +137,7 @@ def _broken(
     for name, bound in limits.max_gap.items():
         if needs_labels(CRITERIA[name]):
             together = 1 - (1 - request.confidence) / len(strata.sizes)
-            parts = (counts.map(itemgetter((slice(None), k))) for k in range(len(strata.listed)))
-            gaps = (gap_interval(CRITERIA[name], part, confidence=together) for part in parts)
+            gaps = gap_intervals(CRITERIA[name], counts, confidence=together)
             if beyond := [
                 (e, s) for e, s in zip(gaps, strata.listed, strict=True) if e and e.low > bound
             ]:

@@ -1,7 +1,7 @@
 """The parts of an audit that only a score has: curves, calibration and shared thresholds."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations, compress
+from itertools import combinations
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from app.features.rates.measures import (
     number_or_none,
 )
 from app.inputs.sample import Sample
+from app.inputs.schemas import Estimate
 from app.services.context import Context
 
 LISTED_THRESHOLDS = 100
@@ -145,8 +146,8 @@ def _add_curves(
     auc, positives, negatives = np.array(summaries).T
     intervals = auc_intervals(auc, positives, negatives, confidence=confidence)
     estimates = describe_estimates(intervals, "the group does not have both labels")
-    for estimate in compress(estimates, hidden):
-        estimate.reason = f"{UNEVEN_LABELS}."
+    for g in np.flatnonzero(hidden):
+        estimates[g] = Estimate(reason=f"{UNEVEN_LABELS}.")
     for group, curve, estimate in zip(groups, curves, estimates, strict=True):
         group.auc, group.auc_interval = estimate.value, estimate
         group.roc = None if curve is None else _describe_roc(curve)
