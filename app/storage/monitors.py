@@ -1,12 +1,16 @@
 """Monitors, their events and their counts by day.
 
-Whatever changes a monitor first takes its `lock`, and changes events, counts and state in that one
-transaction. So concurrent senders take turns, and a call is stored whole or not at all.
+Events, counts and state change in one transaction, which `changing` begins. So concurrent senders
+take turns, and a call is stored whole or not at all.
 """
 
+import fcntl
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
+from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -22,6 +26,8 @@ from app.storage.tables import monitors
 
 MONITORS = Repository(monitors, "monitor")
 SECONDS_PER_DAY = 86_400
+ROWS_PER_PART = 5_000
+"""The database hears from a long call this often, so it does not take the transaction for idle."""
 
 # No key's name has brackets, so a monitor with this owner is nobody's.
 _DELETED = "(deleted)"
@@ -51,13 +57,18 @@ class Event(NamedTuple):
 _is_own = (monitors.c.id == sa.bindparam("monitor")) & (monitors.c.owner == sa.bindparam("caller"))
 _LOCK = sa.update(monitors).where(_is_own).values(events=monitors.c.events)
 _READ = sa.select(monitors, states.c.content).join(states).where(_is_own)
+_SAVE_TOTALS = sa.update(monitors).where(
+    monitors.c.id == sa.bindparam("monitor"), monitors.c.owner != _DELETED
+)
+_SAVE_STATE = sa.update(states).where(states.c.id == sa.bindparam("monitor"))
 _EVENTS = sa.select(*events.c[Event._fields]).where(events.c.id == sa.bindparam("id"))
 
 _Values = list[tuple[Any, ...]]
+_Item = TypeVar("_Item")
 _Insert = TypeVar("_Insert", postgresql.Insert, sqlite.Insert)
 
 
-def _upserting(insert: _Insert) -> _Insert:
+def _merging(insert: _Insert) -> _Insert:
     """A known event takes its new label, and a known count is added to."""
     table, new = insert.table, insert.excluded
     if table is events:
@@ -72,16 +83,17 @@ class _SQLite:
 
     def __init__(self) -> None:
         self._find = _EVENTS.where(events.c.key.in_(sa.bindparam("keys", expanding=True)))
-        self._upserts = {
-            table: str(_upserting(sqlite.insert(table)).compile(dialect=sqlite.dialect()))
-            for table in (events, days)
-        }
+        self._writes = {}
+        for table in (events, days):
+            insert = sqlite.insert(table)
+            for merge, statement in ((False, insert), (True, _merging(insert))):
+                self._writes[table, merge] = str(statement.compile(dialect=sqlite.dialect()))
 
     def find(self, connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> Iterable[Row]:
         return connection.execute(self._find, {"id": id_, "keys": keys})
 
-    def upsert(self, connection: sa.Connection, table: sa.Table, rows: _Values) -> None:
-        connection.exec_driver_sql(self._upserts[table], rows)
+    def write(self, connection: sa.Connection, table: sa.Table, rows: _Values, merge: bool) -> None:
+        connection.exec_driver_sql(self._writes[table, merge], rows)
 
 
 class _PostgreSQL:
@@ -95,22 +107,22 @@ class _PostgreSQL:
         is_wanted = events.c.key == sa.cast(wanted.c.key, sa.LargeBinary)
         found = _EVENTS.where(is_wanted).limit(1).lateral()
         self._find = sa.select(found).select_from(wanted.join(found, sa.true()))
-        self._upserts = {}
+        self._writes = {}
         for table in (events, days):
             # One statement: see `contents.write` for why a batch will not do.
             columns = (sa.column(column.name, column.type) for column in table.c)
             rows = sa.func.json_to_recordset(json).table_valued(*columns)
             source = sa.select(rows.render_derived(with_types=True))
             insert = postgresql.insert(table).from_select(table.c.keys(), source)
-            self._upserts[table] = _upserting(insert)
+            self._writes[table, False], self._writes[table, True] = insert, _merging(insert)
 
     def find(self, connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> Iterable[Row]:
         return connection.execute(self._find, {"id": id_, "json": self._json(keys)})
 
-    def upsert(self, connection: sa.Connection, table: sa.Table, rows: _Values) -> None:
+    def write(self, connection: sa.Connection, table: sa.Table, rows: _Values, merge: bool) -> None:
         names = list(map(str, table.c.keys()))
         records = [dict(zip(names, row, strict=True)) for row in rows]
-        connection.execute(self._upserts[table], {"json": self._json(records)})
+        connection.execute(self._writes[table, merge], {"json": self._json(records)})
 
     @staticmethod
     def _json(values: Sequence[Any]) -> str:
@@ -144,26 +156,65 @@ def lock(connection: sa.Connection, owner: str, id_: str) -> Row:
     return read(connection, owner, id_)
 
 
+@contextmanager
+def changing(database: Database, owner: str, id_: str) -> Iterator[tuple[sa.Connection, Row]]:
+    """A transaction, and the monitor as `read` gives it, which no other sender changes meanwhile.
+
+    A lock in SQLite would stop every writer, heartbeats too, for as long as a call takes to work
+    out. So senders lock one of sixteen files, and others wait only from the first write on.
+    """
+    if not database.is_sqlite:
+        with database.transaction() as connection:
+            yield connection, lock(connection, owner, id_)
+        return
+    if not re.fullmatch(ID_PATTERN, id_):
+        raise MONITORS.not_found(id_)
+    path = Path(f"{Path(str(database.url.database)).resolve()}-lock-{id_[-1]}")
+    path.touch(0o600)
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with database.transaction() as connection:
+            yield connection, read(connection, owner, id_)
+
+
+def keep_open(connection: sa.Connection) -> None:
+    """PostgreSQL ends a transaction that it has not heard from for long."""
+    connection.execute(sa.select(1))
+
+
 def save(connection: sa.Connection, id_: str, state: bytes, **totals: int) -> None:
-    connection.execute(sa.update(monitors).where(monitors.c.id == id_), totals)
-    connection.execute(sa.update(states).where(states.c.id == id_), {"content": state})
+    """This must be the first write, because on SQLite the monitor may have been deleted."""
+    if not connection.execute(_SAVE_TOTALS, {"monitor": id_, **totals}).rowcount:
+        raise MONITORS.not_found(id_)
+    connection.execute(_SAVE_STATE, {"monitor": id_, "content": state})
 
 
 def known_events(connection: sa.Connection, id_: str, keys: Sequence[bytes]) -> dict[bytes, Event]:
-    rows = _in_bulk(connection.dialect.name).find(connection, id_, keys)
-    return {row[0]: Event(*row) for row in rows}
+    find = _in_bulk(connection.dialect.name).find
+    parts = (find(connection, id_, part) for part in _in_parts(sorted(keys)))
+    return {row[0]: Event(*row) for rows in parts for row in rows}
 
 
-def write_events(connection: sa.Connection, id_: str, changed: Sequence[Event]) -> None:
-    """Add new events, and give known ones their labels."""
-    if rows := [(id_, *event) for event in changed]:
-        _in_bulk(connection.dialect.name).upsert(connection, events, rows)
+def write_events(
+    connection: sa.Connection, id_: str, changed: Iterable[Event], *, new_from: int
+) -> None:
+    """Add the events numbered `new_from` and later, and give earlier ones their labels."""
+    # In the order of the index, so that each of its pages is fetched and written once.
+    ordered = sorted(changed, key=itemgetter(0))
+    for merge in (False, True):
+        rows = [(id_, *event) for event in ordered if (event.number < new_from) == merge]
+        for part in _in_parts(rows):
+            _in_bulk(connection.dialect.name).write(connection, events, part, merge)
 
 
 def count(connection: sa.Connection, id_: str, more: Mapping[tuple[int, int, int], int]) -> None:
     """Add to the count of each day, group and cell."""
-    if rows := [(id_, *place, change) for place, change in more.items() if change]:
-        _in_bulk(connection.dialect.name).upsert(connection, days, rows)
+    for part in _in_parts([(id_, *place, change) for place, change in more.items() if change]):
+        _in_bulk(connection.dialect.name).write(connection, days, part, merge=True)
+
+
+def _in_parts(items: list[_Item]) -> Iterator[list[_Item]]:
+    return (items[start : start + ROWS_PER_PART] for start in range(0, len(items), ROWS_PER_PART))
 
 
 def daily_counts(connection: sa.Connection, id_: str) -> Sequence[Row]:

@@ -1,5 +1,6 @@
 """Testing the limits on what a call has brought, and describing each breach as an alarm."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,7 +21,6 @@ from app.storage import monitors
 from app.storage.monitors import Event
 
 _EVENTS_PER_PART = 20_000
-"""The database hears from a long call this often, so it does not take the transaction for idle."""
 
 Entry = tuple[int, int, int, int, int, int]
 """An event's group, cell, day and row, and the numbers of events and watched decisions by then."""
@@ -31,6 +31,7 @@ class Counted:
     """What a call adds to the watched events, in the order of each row's entry in `times`.
 
     `corrections` has events as they were, each with its new cell. `events` is the monitor's total.
+    `by_day` has the changes by day, group and cell, of all events whether watched or not.
     """
 
     now: float
@@ -39,6 +40,7 @@ class Counted:
     decisions: list[Entry] = field(default_factory=list)
     labels: list[Entry] = field(default_factory=list)
     corrections: list[tuple[Event, int]] = field(default_factory=list)
+    by_day: Counter[tuple[int, int, int]] = field(default_factory=Counter)
 
 
 def raise_alarms(
@@ -49,7 +51,7 @@ def raise_alarms(
     rows: EventRows,
     counted: Counted,
 ) -> None:
-    """Bring the state up to date. The call's counts by day must be stored already."""
+    """Bring the state up to date. The call's counts by day must not be stored yet."""
     limits, raised = limits_of(monitor), {alarm.limit for alarm in state.open_alarms}
     unbroken = [limit for limit in limits if limit.name not in raised]
     risk = (1 - monitor.confidence) / len({limit.rate for limit in limits})
@@ -74,7 +76,8 @@ def raise_alarms(
             since = first_days[breach.restart] if breach.start < seen else days[breach.start - seen]
             # Labels and late batches may be of earlier days than those that came before them.
             last_day = so_far[:, 2].max(initial=max([since, *first_days.values()]))
-            daily = monitors.daily_counts(connection, monitor_id)
+            new = [(*place, change) for place, change in counted.by_day.items() if change]
+            daily = [*monitors.daily_counts(connection, monitor_id), *new]
             events, position = so_far[-1, 4:] if added else (counted.events, state.decisions.seen)
             is_ratio = breach.limit.name == "min_impact_ratio"
             state.alarms.append(
@@ -108,7 +111,7 @@ def _watch(
     cuts = np.searchsorted(times, times[_EVENTS_PER_PART::_EVENTS_PER_PART])
     for start, end in pairwise([*np.union1d([0], cuts), len(times)]):
         if start:
-            connection.execute(sa.select(1))
+            monitors.keep_open(connection)
         broken = {breach.limit.name for breach in breaches}
         unbroken = [limit for limit in limits if limit.name not in broken]
         groups, cells = entries[start:end, :2].T
@@ -163,7 +166,7 @@ def _began(
     day, group, cell, events = np.array(own, dtype=np.intp).reshape(-1, 4).T
     days, places = np.unique(day, return_inverse=True)
     cells = np.zeros((len(days), 2, CELLS), dtype=np.intp)
-    cells[places, (group == breach.groups[1]).astype(np.intp), cell] = events
+    np.add.at(cells, (places, (group == breach.groups[1]).astype(np.intp), cell), events)
     found = change_point(cells, breach.limit, breach.rates, confidence)
     value, low, high = (first, first, last) if found is None else days[list(found)]
     return Began(value=to_date(int(value)), low=to_date(int(low)), high=to_date(int(high)))

@@ -1,7 +1,6 @@
 """Recording a call's rows in a monitor: each event once, and all of the call or none."""
 
 import time
-from collections import Counter
 from typing import NoReturn
 
 import numpy as np
@@ -28,13 +27,11 @@ from app.schemas.common import Group
 from app.schemas.parsing import parse
 from app.services.context import Context, referred_to
 from app.storage import monitors
-from app.storage.monitors import MONITORS, SECONDS_PER_DAY, Event
+from app.storage.monitors import MONITORS, ROWS_PER_PART, SECONDS_PER_DAY, Event
 from app.tabular.names import candidates
 from app.tabular.table import Table
 from app.tabular.yes_no import MOST_VALUES
 
-_ROWS_PER_PART = 5_000
-"""The database hears from a long call this often, so it does not take the transaction for idle."""
 _COLUMNS_LOOKED_AT, _COLUMNS_REMEMBERED = 100, 1_000
 
 
@@ -86,16 +83,17 @@ def _record(
             pointer="/data",
         )
     rows = read_rows(monitor, request, table, decisions)
-    with context.database.transaction() as connection:
-        stored = monitors.lock(connection, context.owner, monitor_id)
+    with monitors.changing(context.database, context.owner, monitor_id) as (connection, stored):
         state = State.model_validate_json(stored.content)
         call = _Call(monitor, state, rows, stored.events, stored.labelled)
-        call.store(connection, monitor_id)
+        call.apply(connection, monitor_id)
         call.check_columns()
         raise_alarms(connection, monitor_id, monitor, state, rows, call.counted)
         totals = {"events": call.events, "labelled": call.labelled}
         content = state.model_dump_json().encode()
         monitors.save(connection, monitor_id, content, **totals, in_alarm=bool(state.open_alarms))
+        monitors.write_events(connection, monitor_id, call.changed.values(), new_from=stored.events)
+        monitors.count(connection, monitor_id, call.counted.by_day)
     if dropped := call.outcomes["dropped"]:
         message = f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}."
         context.warn(
@@ -121,6 +119,7 @@ class _Call:
         self.outcomes = dict.fromkeys(("added", "labelled", "corrected", "repeated", "dropped"), 0)
         self._monitor, self._state, self._rows, self._now = monitor, state, rows, time.time()
         self.counted = Counted(self._now, np.zeros(rows.table.rows))
+        self.changed: dict[bytes, Event] = {}
         self._labels_sent: dict[bytes, int] = {}
         blank_is_unknown = None in (monitor.unknown_values or ())
         grouped = (rows.codes != ABSENT) | blank_is_unknown
@@ -147,18 +146,16 @@ class _Call:
             if values := [v for v in dict.fromkeys(met) if value_key(v) not in listed]:
                 state.set_aside[name] = values[:MOST_VALUES]
 
-    def store(self, connection: sa.Connection, monitor_id: str) -> None:
-        keys, known = self._rows.keys, dict[bytes, Event]()
-        for start in range(0, len(keys), _ROWS_PER_PART):
-            part = keys[start : start + _ROWS_PER_PART]
-            known |= monitors.known_events(connection, monitor_id, part)
+    def apply(self, connection: sa.Connection, monitor_id: str) -> None:
+        """Work out what the call changes. Nothing is written yet."""
+        known = monitors.known_events(connection, monitor_id, self._rows.keys)
         self.counted.times = self._decision_times(known)
         # Groups are numbered as they come, and that must not depend on the file's order either.
         order = np.lexsort((self._rows.codes, self.counted.times))
-        for start in range(0, len(keys), _ROWS_PER_PART):
-            changed, counts = self._apply(order[start : start + _ROWS_PER_PART], known)
-            monitors.write_events(connection, monitor_id, changed)
-            monitors.count(connection, monitor_id, counts)
+        for start in range(0, len(order), ROWS_PER_PART):
+            if start:
+                monitors.keep_open(connection)
+            self._apply(order[start : start + ROWS_PER_PART], known)
         self.counted.events = self.events
 
     def _decision_times(self, known: dict[bytes, Event]) -> Floats:
@@ -171,13 +168,9 @@ class _Call:
                 times[row] = event.counted_day * SECONDS_PER_DAY
         return times
 
-    def _apply(
-        self, order: Ints, known: dict[bytes, Event]
-    ) -> tuple[list[Event], Counter[tuple[int, int, int]]]:
-        """The events that some rows change, and the changes by day, group and cell."""
+    def _apply(self, order: Ints, known: dict[bytes, Event]) -> None:
         rows, state, counted = self._rows, self._state, self.counted
-        changed: dict[bytes, Event] = {}
-        counts: Counter[tuple[int, int, int]] = Counter()
+        changed, counts = self.changed, counted.by_day
         decisions_before, labels_before = state.decisions.seen, state.labels.seen
         days = np.where(rows.dated[order], rows.times.days[order], None).tolist()  # type: ignore[call-overload]
         columns = (rows.codes, rows.predictions, rows.labels, self._complete)
@@ -220,7 +213,6 @@ class _Call:
                 counted.labels.append(entry)
             elif old is not None:
                 counted.corrections.append((old, cell))
-        return list(changed.values()), counts
 
     @property
     def only_repeats(self) -> bool:

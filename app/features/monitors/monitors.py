@@ -52,13 +52,12 @@ def create_monitor(context: Context, body: bytes) -> Monitor:
     return read_monitor(context, id_)
 
 
-def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> Monitor:
+def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> None:
     """Without an open alarm nothing changes, so that a repeated call loses no evidence.
 
     `seen` is how many alarms, open or not, the person was shown.
     """
-    with context.database.transaction() as connection:
-        row = monitors.lock(connection, context.owner, monitor_id)
+    with monitors.changing(context.database, context.owner, monitor_id) as (connection, row):
         state = State.model_validate_json(row.content)
         if seen not in (None, len(state.alarms)):
             raise Conflict("Another alarm has been raised meanwhile. Reload the page to see it.")
@@ -68,7 +67,6 @@ def acknowledge(context: Context, monitor_id: str, seen: int | None = None) -> M
             state.decisions, state.labels = Stream(), LabelStream()
             state.watched_from = row.events
             monitors.save(connection, monitor_id, state.model_dump_json().encode(), in_alarm=False)
-    return read_monitor(context, monitor_id)
 
 
 def delete_monitor(context: Context, monitor_id: str) -> None:
@@ -114,14 +112,25 @@ def read_monitor(context: Context, monitor_id: str, every: Every | None = None) 
         unknown_events=row.events - int(events.sum()),
         negative_predictions=state.negative_predictions,
         negative_labels=state.negative_labels,
-        groups=describer.parts(overall.map(lambda cell: cell[:, None]))[0],
-        gaps=describer.gaps(overall) if state.groups else None,
+        groups=describer.parts(overall.as_one_part())[0],
+        gaps=describer.gaps(overall.as_one_part())[0] if state.groups else None,
         every=every,
         periods=describer.periods(parts, periods),
         stretches=_stretches(request, state),
     )
     monitor.finding = find(monitor, overall, state)
     return monitor
+
+
+def monitor_json(context: Context, monitor_id: str, every: Every | None = None) -> bytes:
+    """Written by pydantic itself, since `to_json` would first copy a long history into dicts."""
+    return read_monitor(context, monitor_id, every).model_dump_json().encode()
+
+
+def read_state(context: Context, monitor_id: str) -> State:
+    with context.database.transaction() as connection:
+        row = monitors.read(connection, context.owner, monitor_id)
+    return State.model_validate_json(row.content)
 
 
 def _cut(days: Ints, every: Every | None, groups: int) -> tuple[Every, Periods]:

@@ -58,7 +58,7 @@ MONITORS = Collection(
 @router.get("/monitors/{id}")
 async def show_monitor(caller: Calling, id: str) -> Response:
     # Read before the report, so that no alarm can be acknowledged which the report lacks.
-    monitor = await caller.in_thread(monitors.read_monitor, id)
+    monitor = await caller.in_thread(monitors.read_state, id)
     return show(
         caller,
         "features/monitors/monitor.html",

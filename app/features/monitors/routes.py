@@ -87,7 +87,7 @@ async def read_monitor(
         Every | None, Query(description="The periods' length. By default there are at most 60.")
     ] = None,
 ) -> Response:
-    return json_response(to_json(await caller.in_thread(monitors.read_monitor, id, every)))
+    return json_response(await caller.in_process(monitors.monitor_json, id, every))
 
 
 @router.post(
@@ -99,7 +99,8 @@ async def read_monitor(
 async def acknowledge_monitor(caller: Calling, id: StoredId) -> Response:
     """The alarms stay in the history, and watching starts afresh with the next decision. Without
     an open alarm, nothing changes."""
-    return json_response(to_json(await caller.in_thread(monitors.acknowledge, id)))
+    await caller.in_thread(monitors.acknowledge, id)
+    return json_response(await caller.in_process(monitors.monitor_json, id))
 
 
 @router.delete(

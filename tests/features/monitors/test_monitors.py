@@ -148,7 +148,8 @@ def test_an_alarm_is_the_same_however_the_rows_are_sent_and_acknowledging_starts
     assert 0.5 < alarm.bound < 0.8
     assert "Alarm: the impact ratio broke its limit" in whole.page()
 
-    after = monitors.acknowledge(run.context(), whole.id)
+    monitors.acknowledge(run.context(), whole.id)
+    after = whole.read()
     assert (after.status, len(after.alarms), after.events) == ("watching", 1, 12_000)
     assert whole.send(stream(3_000, [0.5, 0.5], 20_000)).status == "watching"
     assert "since the last was acknowledged" in whole.page()
