@@ -4,7 +4,9 @@ Imports are made inside the commands, because every computing process imports th
 and must not load the web server with it.
 """
 
+import io
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -13,6 +15,7 @@ import typer
 
 from app import logs, startup
 from app.commands import jobs, verify
+from app.commands.cores import usable_cores
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -23,16 +26,12 @@ cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 _DEFAULT_WORKERS = "one for each available core"
 
 
-def _usable_cores() -> int:
-    """The machine's cores, or fewer where a container's CPU quota or the affinity allows fewer."""
-    from loky import cpu_count
-
-    return int(cpu_count())
-
-
 @cli.callback()
 def main() -> None:
     """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
+    # A letter that the output's encoding lacks is escaped, as it already is on standard error.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 cli.command(epilog=jobs.EXIT_STATUS)(jobs.audit)
@@ -49,7 +48,7 @@ def serve(
         int,
         typer.Option(
             min=0,
-            default_factory=_usable_cores,
+            default_factory=usable_cores,
             show_default=_DEFAULT_WORKERS,
             help="Computing processes; 0 is API only.",
         ),
@@ -68,7 +67,7 @@ def serve(
     with startup.importing():
         from app import main
 
-    database = _migrated(settings)
+    database = _migrated(settings, wait=True)
     _run_and_exit(lambda: main.serve(settings, database, host=host, port=port, processes=workers))
 
 
@@ -78,7 +77,7 @@ def worker(
         int,
         typer.Option(
             min=1,
-            default_factory=_usable_cores,
+            default_factory=usable_cores,
             show_default=_DEFAULT_WORKERS,
             help="Computing processes.",
         ),
@@ -89,7 +88,7 @@ def worker(
         from app.jobs.worker import work
 
     settings = _settings()
-    _migrated(settings).close()
+    _migrated(settings, wait=True).close()
     _run_and_exit(lambda: work(settings, workers))
 
 
@@ -97,6 +96,25 @@ def worker(
 def migrate() -> None:
     """Bring the schema up to date and exit."""
     _migrated(_settings()).close()
+
+
+@cli.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.")],
+    *,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the file if it exists.")
+    ] = False,
+) -> None:
+    """Copy the database as it is at one moment. The service may keep running."""
+    from app.commands.running import plain_messages
+    from app.storage.address import database_url
+    from app.storage.backup import back_up
+
+    settings = _settings()
+    with plain_messages():
+        back_up(database_url(settings), file, overwrite=overwrite)
+        typer.echo(f"Wrote {file} ({file.stat().st_size:,} bytes).")
 
 
 @cli.command(hidden=True)
@@ -137,7 +155,7 @@ def _settings() -> "Settings":
     return settings
 
 
-def _migrated(settings: "Settings") -> "Database":
+def _migrated(settings: "Settings", *, wait: bool = False) -> "Database":
     import sqlalchemy as sa
 
     from app.jobs import queue
@@ -147,6 +165,8 @@ def _migrated(settings: "Settings") -> "Database":
 
     try:
         database = Database(settings)
+        if wait:
+            database.wait_until_up()
         queue.migrate(database)
     except (ValueError, NewerDatabase) as error:
         _fail(str(error))

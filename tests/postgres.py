@@ -50,10 +50,10 @@ class Cluster:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate", check=False)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name, server = f"test_{uuid.uuid4().hex}", f"postgresql://evenhand@127.0.0.1:{self._port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
     @contextmanager

@@ -1,6 +1,6 @@
 """Probes and metrics."""
 
-import sqlalchemy as sa
+from anyio import to_thread
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -19,7 +19,7 @@ async def live() -> Health:
 @router.get("/health/ready", summary="Whether the database answers", responses=problems(503))
 async def ready(caller: Calling) -> Health:
     """This does not check for workers, as jobs are accepted and decisions served without them."""
-    await caller.query(lambda connection, _: connection.execute(sa.select(1)).all())
+    await to_thread.run_sync(caller.runtime.database.check_ready)
     return Health(status="ok")
 
 

@@ -14,11 +14,12 @@ from starlette.types import Scope
 from app.api import browsers
 from app.core.errors import EvenhandError, InvalidInput
 from app.reports.html import REPORT_POLICY, render
+from app.storage.errors import disk_full
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER = {"Retry-After": "2"}
 _HEADERS = {408: {"Connection": "close"}, 429: _RETRY_AFTER, 503: _RETRY_AFTER}
-HANDLED = (EvenhandError, RequestValidationError, HTTPException)
+HANDLED = (EvenhandError, RequestValidationError, HTTPException, OSError)
 
 TYPES = {
     "unauthorized": (401, "A valid API key is needed"),
@@ -36,6 +37,7 @@ TYPES = {
     "internal-error": (500, "The service failed"),
     "verification-failed": (500, "The answer failed its own check"),
     "database-refused": (503, "The database refused the work"),
+    "disk-full": (503, "The service has no room for temporary files"),
     "unavailable": (503, "The database is unavailable"),
 }
 
@@ -67,9 +69,11 @@ def respond(
 def to_response(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _parameter_error(error)
+    error = disk_full(error) or error
     if isinstance(error, EvenhandError):
         return respond(problem(**error.record()), scope=request.scope)
-    assert isinstance(error, HTTPException)
+    if not isinstance(error, HTTPException):
+        raise error
     status = HTTPStatus(error.status_code)
     detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
     body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}

@@ -15,6 +15,7 @@ from app.core.errors import Crashed, EvenhandError, OutOfMemory
 from app.core.types import Progress
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.errors import disk_full
 
 PROGRESS_INTERVAL = 0.1
 
@@ -55,11 +56,11 @@ def _perform(
 ) -> tuple[str, Any]:
     try:
         return "returned", task(workspace, *arguments)
-    except EvenhandError as error:
-        return "raised", error.with_traceback(None)
     except MemoryError:
         return "raised", OutOfMemory("The computation needs more memory than the machine has.")
     except BaseException as error:  # A panic in a Rust library is not an Exception.
+        if known := disk_full(error) or (error if isinstance(error, EvenhandError) else None):
+            return "raised", known.with_traceback(None)
         logs.event("task_crashed", level="ERROR", **tags, **logs.describe(error))
         return "raised", Crashed("The computation hit a fault in the service. It has been logged.")
 

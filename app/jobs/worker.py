@@ -63,9 +63,10 @@ class Worker:
                 # DBOS can no longer record a return, and `stop` deals with the entry.
                 threading.Event().wait()
 
-        self._maintenance.beat()
+        # The database may have gone down while the processes started, or be read-only.
+        self._database.retry(self._maintenance.beat)
         DBOS.launch()
-        self._set_queue_limit(starting=True)
+        self._database.retry(lambda: self._set_queue_limit(starting=True))
         self._maintenance.start(self._set_queue_limit)
         logs.event("worker_started", worker_id=self._id, processes=self._processes)
 

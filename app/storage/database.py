@@ -11,9 +11,11 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from app import logs
-from app.settings import Settings
+from app.settings import MIB, Settings
 from app.storage import sqlite_log
-from app.storage.errors import READ_ONLY, DatabaseUnavailable, translate
+from app.storage.address import database_url, libpq_options
+from app.storage.errors import READ_ONLY, DatabaseRefused, DatabaseUnavailable, translate
+from app.storage.sqlite_space import Space
 
 Value = TypeVar("Value")
 
@@ -29,23 +31,13 @@ _POSTGRESQL_TIMEOUTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
+_MOST_PAGES = 2**30
 _SQLITE_PRAGMAS = (
     "page_size = 16384",  # Large pages make columns faster to read. Only new files get them.
     "foreign_keys = ON",
     "secure_delete = ON",  # Deleted rows are overwritten, not only unlinked.
     *sqlite_log.PRAGMAS,
 )
-
-
-def database_url(settings: Settings) -> sa.URL:
-    url = sa.make_url(settings.database_url.get_secret_value())
-    if url.drivername in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() not in ("postgresql", "sqlite"):
-        raise ValueError("EVENHAND_DATABASE_URL must name SQLite or PostgreSQL")
-    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
-        raise ValueError("EVENHAND_DATABASE_URL must name a file, which processes can share")
-    return url
 
 
 class Database:
@@ -71,6 +63,7 @@ class Database:
                 self._file.touch(0o600, exist_ok=False)
             self._log = sqlite_log.WriteAheadLog(self._file)
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "checkout", self._keep_room)
         else:
             sa.event.listen(self.engine, "connect", _configure_postgresql)
             sa.event.listen(self.engine, "handle_error", _leave_standby)
@@ -101,6 +94,47 @@ class Database:
                     raise
                 time.sleep(RETRY_INTERVAL)
 
+    def wait_until_up(self) -> None:
+        """Wait out an outage, but not for a server that is up and turns us away."""
+        logged = False
+
+        def connect() -> None:
+            nonlocal logged
+            was_up = not self.is_sqlite and _is_only_server_up(self.url)
+            try:
+                with self.transaction():
+                    return
+            except DatabaseUnavailable as error:
+                if was_up and _is_only_server_up(self.url):
+                    raise DatabaseRefused(error.detail) from error.__cause__
+                if not logged:
+                    cause = str(getattr(error.__cause__, "orig", ""))
+                    logs.event("waiting_for_database", level="WARNING", cause=cause)
+                    logged = True
+                raise
+
+        self.retry(connect)
+
+    def check_ready(self) -> None:
+        """Raise unless the database answers and, where it is SQLite, has room to delete."""
+        with self.transaction() as connection:
+            connection.execute(sa.select(1)).all()
+        if self._log and (self._log.fault or Space.of(self._file).largest_log < MIB):
+            raise DatabaseRefused(
+                "The database cannot write, not even to delete. Free some space on its disk, or "
+                "raise the limit on a file's size."
+            )
+
+    def _keep_room(self, connection: Any, record: Any, _proxy: object) -> None:
+        """Stop SQLite's growth before the disk is full, and empty its log when space is short."""
+        space = Space.of(self._file)
+        if self._log and space.log > space.largest_log / 10:
+            self._log.empty(wait=False)
+            space = Space.of(self._file)
+        # SQLite takes 0 for no change, and never goes below the pages that it has.
+        pages = min(max(int(space.largest_file / record.info["page_size"]), 1), _MOST_PAGES)
+        connection.execute(f"PRAGMA max_page_count = {pages}").close()
+
     def start_checkpoints(self) -> None:
         """Keep SQLite's log small. Every process that serves or works calls this once."""
         if self._log:
@@ -123,9 +157,20 @@ class Database:
         self.engine.dispose()
 
 
-def _configure_sqlite(connection: Any, _record: object) -> None:
+def _configure_sqlite(connection: Any, record: Any) -> None:
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    (record.info["page_size"],) = connection.execute("PRAGMA page_size").fetchone()
+
+
+def _is_only_server_up(url: sa.URL) -> bool:
+    """Of several hosts, one that is up may be a standby that is about to take over."""
+    from psycopg import pq
+    from psycopg.conninfo import make_conninfo
+
+    options = {"connect_timeout": "5"} | libpq_options(url)
+    address = make_conninfo(**options).encode()
+    return "target_session_attrs" not in options and pq.PGconn.ping(address) == pq.Ping.OK
 
 
 def _configure_postgresql(connection: Any, _record: object) -> None:

@@ -1,5 +1,7 @@
-"""What the database's errors mean, by PostgreSQL's SQLSTATE or SQLite's result code."""
+"""What errors of the database and the disk mean, by SQLSTATE, SQLite's result code or errno."""
 
+import errno
+import re
 import sqlite3
 
 import sqlalchemy as sa
@@ -19,11 +21,18 @@ class DatabaseRefused(EvenhandError):
     code = "database-refused"
 
 
+class DiskFull(EvenhandError):
+    """A temporary file could not be written."""
+
+    code = "disk-full"
+
+
 READ_ONLY = "25006"
 
 # A SQLSTATE has five characters, of which the first two are its class. The full code counts first.
 _POSTGRESQL: dict[str, type[EvenhandError]] = {
     "08": DatabaseUnavailable,  # The connection failed.
+    "22P05": DatabaseRefused,  # The database's encoding lacks a letter, as of a caller's name.
     READ_ONLY: DatabaseUnavailable,  # The server is a standby, as after a failover.
     "25P03": DatabaseUnavailable,  # The server ended a transaction that was left idle.
     "28": DatabaseRefused,  # The role may not log in.
@@ -53,6 +62,8 @@ _SQLITE: dict[int, type[EvenhandError]] = {
     sqlite3.SQLITE_TOOBIG: TooLarge,
 }
 _UNREACHABLE = "The database cannot be reached. Try again shortly."
+_NO_ROOM = " It has no room to grow. Delete datasets or jobs, or ask the operator for more room."
+_NO_ROOM_FOR_FILE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def translate(error: sa.exc.DBAPIError | sa.exc.TimeoutError) -> EvenhandError | None:
@@ -77,4 +88,23 @@ def translate(error: sa.exc.DBAPIError | sa.exc.TimeoutError) -> EvenhandError |
         return None
     if meaning is DatabaseUnavailable:
         return DatabaseUnavailable(_UNREACHABLE)
-    return meaning(f"The database refused the work ({name}).") if meaning else None
+    advice = _NO_ROOM if name == "SQLITE_FULL" else ""
+    return meaning(f"The database refused the work ({name}).{advice}") if meaning else None
+
+
+def disk_full(error: BaseException | None) -> DiskFull | None:
+    """The error to raise in place of one that a lack of room for a file has led to."""
+    while error and not isinstance(error, DiskFull):
+        if isinstance(error, OSError) and _error_number(error) in _NO_ROOM_FOR_FILE:
+            return DiskFull(
+                "The service has no room for its temporary files. Try again later, or ask its "
+                "operator for more room under TMPDIR."
+            )
+        error = error.__cause__ or error.__context__
+    return error
+
+
+def _error_number(error: OSError) -> int | None:
+    """Polars gives the number only in its message."""
+    named = re.search(r"\(os error (\d+)\)", str(error))
+    return error.errno or (int(named[1]) if named else None)

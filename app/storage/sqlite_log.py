@@ -10,10 +10,12 @@ without the lock where it cannot get it, and it blocks all writers while it wait
 import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from app import logs
+from app.storage.sqlite_space import Space
 
 BUSY_SECONDS = 60
 PRAGMAS = (
@@ -30,6 +32,8 @@ class WriteAheadLog:
         self._database_file = database_file
         self._holds_deleted_data = threading.Event()
         self._stopped = threading.Event()
+        self.fault: str | None = None
+        """Why the log cannot be emptied, in SQLite's name for it."""
 
     def start(self) -> None:
         """Keep the log small from now on, in a thread."""
@@ -43,7 +47,7 @@ class WriteAheadLog:
     def erase(self) -> None:
         """Empty the log now or, where a long read such as a backup prevents it, once that ends."""
         deadline = time.monotonic() + INTERVAL
-        while not self._empty():
+        while not self.empty():
             if time.monotonic() > deadline:
                 self._holds_deleted_data.set()
                 logs.event("erasure_postponed", level="WARNING")
@@ -54,20 +58,17 @@ class WriteAheadLog:
         while not self._stopped.wait(INTERVAL):
             if self._holds_deleted_data.is_set():
                 self._holds_deleted_data.clear()
-                if not self._empty():
+                if not self.empty():
                     self._holds_deleted_data.set()
-            elif self._size() > LARGE_BYTES:
-                self._empty()
+            elif self.fault or Space.of(self._database_file).log > LARGE_BYTES:
+                self.empty()
 
-    def _size(self) -> int:
-        with suppress(OSError):
-            return Path(f"{self._database_file}-wal").stat().st_size
-        return 0
-
-    def _empty(self) -> bool:
-        """Returns whether all that the log held is gone from it. It never waits for a reader."""
+    def empty(self, *, wait: bool = True) -> bool:
+        """Returns whether all that the log held is gone from it. It may `wait` for a writer, and
+        never for a reader."""
+        open_ = partial(connect, self._database_file, BUSY_SECONDS if wait else 0)
         try:
-            with closing(self._connect()) as writer, closing(self._connect()) as copier:
+            with closing(open_()) as writer, closing(open_()) as copier:
                 before, copied = _checkpoint(writer, copier)
                 if not 0 <= copied == before:
                     return False
@@ -76,16 +77,22 @@ class WriteAheadLog:
                 writer.execute(f"PRAGMA user_version = {version}")
                 after, _ = _checkpoint(writer, copier)
         except sqlite3.DatabaseError as error:
-            logs.event("checkpoint_failed", level="WARNING", error=error.sqlite_errorname)
+            name = error.sqlite_errorname
+            if not name.startswith("SQLITE_BUSY") and name != self.fault:
+                self.fault = name
+                logs.event("checkpoint_failed", level="WARNING", error=name)
             return False
+        self.fault = None
         return 0 <= after <= max(before, 1)
 
-    def _connect(self) -> sqlite3.Connection:
-        address = f"{self._database_file.as_uri()}?mode=rw"
-        connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)
-        for pragma in PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-        return connection
+
+def connect(file: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
+    """A connection to an existing file, which never starts a checkpoint by itself."""
+    address = f"{file.as_uri()}?mode=rw"
+    connection = sqlite3.connect(address, timeout, isolation_level=None, uri=True)
+    for pragma in PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+    return connection
 
 
 def _checkpoint(writer: sqlite3.Connection, copier: sqlite3.Connection) -> tuple[int, int]:

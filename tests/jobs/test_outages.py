@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from tests.props.jobs import ASYNC, PATH, Prop
-from tests.service import until
+from tests.service import free_port, until
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +58,12 @@ def test_a_read_only_server_gives_503_and_loses_nothing(service, client, postgre
     assert (prop.ended(client)["status"], len(prop.starts())) == ("succeeded", 1)
 
 
-def test_a_restart_gives_503_and_loses_nothing(service, client, postgres, tmp_path):
+def test_a_restart_gives_503_and_loses_nothing(service, client, postgres, start, tmp_path):
     ends_meanwhile, goes_on = (Prop(tmp_path).submit(client).started() for _ in range(2))
     logged = len(service.events("dbos"))
     postgres.stop()
     try:
+        early = start(service.database_url, "worker")
         ends_meanwhile.release()
         for response in (
             client.get("/health/ready"),
@@ -74,11 +75,31 @@ def test_a_restart_gives_503_and_loses_nothing(service, client, postgres, tmp_pa
         assert client.get("/health/live").status_code == 200
         assert "evenhand_database_up 0.0" in client.get("/metrics").text
         until(lambda: len(service.events("dbos")) > logged)
+        until(lambda: early.events("waiting_for_database") or early.process.poll() is not None)
     finally:
         postgres.start()
+    assert "refused" in early.ready().events("waiting_for_database")[0]["cause"]
+    assert early.stop() == 0
     assert client.get("/health/ready").status_code == 200
     for prop in (ends_meanwhile, goes_on.release()):
         assert (prop.ended(client)["status"], len(prop.starts())) == ("succeeded", 1)
     assert client.post(PATH, json=Prop(tmp_path).release().body).status_code == 200
     for text_of_an_exception in ("connection failed", "closed the connection", "SELECT"):
         assert text_of_an_exception not in service.log.read_text()
+
+
+def test_a_worker_does_not_wait_for_a_server_that_turns_it_away(service, start):
+    worker = start(f"{service.database_url}_mistyped", "worker")
+    assert worker.process.wait(60) == 2
+    assert '_mistyped" does not exist' in worker.log.read_text()
+
+
+def test_several_hosts_and_a_database_without_an_encoding_work(postgres, start, tmp_path):
+    url = postgres.new_database("ENCODING SQL_ASCII TEMPLATE template0")
+    url = url.replace("@", f"@127.0.0.1:{free_port()},")
+    with start(url, api_keys="Māori:key").ready().client("key") as client:
+        job = client.post(PATH, json=Prop(tmp_path).release().body | {"name": "Tāne"}).json()
+        assert (job["status"], client.get(job["links"]["self"]).json()["name"]) == (
+            "succeeded",
+            "Tāne",
+        )

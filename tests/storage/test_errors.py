@@ -52,9 +52,9 @@ def test_a_read_only_connection_is_replaced(on_postgresql):
 
 def test_a_full_sqlite_file_is_refused_and_a_bug_is_not_hidden(tmp_path):
     database = Database(Settings(database_url=f"sqlite:///{tmp_path}/full.db"))
-    execute(database, "CREATE TABLE t (x)", "PRAGMA max_page_count = 3")
+    execute(database, "CREATE TABLE t (x)")
     with pytest.raises(DatabaseRefused, match="SQLITE_FULL"):
-        execute(database, "INSERT INTO t VALUES (zeroblob(100000))")
+        execute(database, "PRAGMA max_page_count = 3", "INSERT INTO t VALUES (zeroblob(100000))")
     with pytest.raises(sa.exc.OperationalError, match="no such table"):
         execute(database, "SELECT * FROM absent")
 
