@@ -66,7 +66,7 @@ async def upload_dataset(
         file_name, fields = await receive_upload(caller, path)
         parameters = _with_fields(parameters, fields)
         name = (parameters.name or file_name or "upload")[:MAX_NAME]
-        dataset = await caller.in_process(store_dataset, path, name, parameters)
+        dataset = await caller.in_process(store_dataset, path, name, parameters, parameters.columns)
     return json_response(to_json(dataset), 201, f"/v1/datasets/{dataset.id}")
 
 
@@ -90,8 +90,8 @@ async def receive_upload(
         with path.open("wb") as copy:
             await anyio.to_thread.run_sync(shutil.copyfileobj, upload.file, copy)
         fields: dict[str, Any] = {name: form[name] for name in form if name != "file"}
-        if "missing_values" in fields:
-            fields["missing_values"] = form.getlist("missing_values")
+        for name in fields.keys() & {"missing_values", "columns"}:
+            fields[name] = form.getlist(name)
         return upload.filename, fields
     finally:
         await form.close()

@@ -18,7 +18,7 @@ from app.features.audits.audit.schemas import AuditRequest
 from app.features.audits.value_audit.schemas import ValueAuditRequest
 from evenhand.records import Origin, table_suffix
 from evenhand.results import ReportSummary
-from evenhand.uploads import read_file
+from evenhand.uploads import File, read_file
 
 STATUS_OF_VERDICT = {"pass": 0, "fail": 1, "inconclusive": 3}
 ERROR, INTERRUPTED = 2, 130
@@ -100,9 +100,9 @@ def run_job(
         raise ValueError("--read needs --data.")
     with evenhand.connect(url) as client:
         if file:
-            dataset, earlier = client.datasets.upload(file, **reading), request.get("data")
+            earlier = request.get("data")
             where = earlier.get("where") if isinstance(earlier, dict) else None
-            request = request | {"data": {"dataset_id": dataset.id, "where": where}}
+            request = {"where": where} | request | {"data": File(file, reading)}
         result = client.run(route, **request)
         if output.report:
             result.save_report(output.report)

@@ -46,21 +46,21 @@ def check_references(request: JobRequest, context: Context) -> None:
         for kind in document_kinds().values()
         for name in kind.id_fields
     }
-    names = None
+    main = None
     for pointer, name, value in fields:
         if isinstance(value, Data):
             source = context.source(value, pointer)
             check_size(source, context.limits, pointer)
             for column in value.where or ():
-                resolve(column, source.names, f"{pointer}/where")
-            names = source.names if pointer == "/data" else names
+                resolve(column, source.names, f"{pointer}/where", source.left_out)
+            main = source if pointer == "/data" else main
         elif name in repositories:
             with referred_to(pointer), context.database.transaction() as connection:
                 repositories[name].get(connection, context.owner, value)
-    if names is None:
+    if main is None:
         return
     for pointer, column in _columns(fields):
-        resolve(column, names, pointer)
+        resolve(column, main.names, pointer, main.left_out)
 
 
 def _columns(fields: Iterable[tuple[str, str, Any]]) -> Iterator[tuple[str, str]]:

@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import orjson
-
 from app.catalog import document_kinds, job_kinds
 from app.core.errors import InvalidInput
 from app.jobs.checks import fields_of
 from app.schemas.common import Data, JobRequest
 from app.schemas.inputs import DataUsed
 from app.services.context import Context, referred_to
-from app.services.data import ACCOUNT
+from app.services.data import account_of
 from app.services.documents import DocumentKind
-from app.storage import datasets
 from app.storage.owned import DATASETS, summary_of
 
 
@@ -71,7 +68,7 @@ def read_data(request: JobRequest, context: Context) -> list[DataUsed]:
 def _dataset(id_: str, pointer: str, context: Context) -> DataUsed:
     with context.database.transaction() as connection:
         summary = summary_of(DATASETS.get(connection, context.owner, id_))
-        account = orjson.loads(datasets.part(connection, id_, 0, ACCOUNT) or b"{}")
+        account = account_of(connection, id_)
     return DataUsed(
         field=pointer,
         sha256=summary["sha256"],
@@ -79,7 +76,7 @@ def _dataset(id_: str, pointer: str, context: Context) -> DataUsed:
         dataset_id=id_,
         name=summary["name"],
         columns=[column["name"] for column in summary["columns"]],
-        options=account.get("options", {}),
+        options=account.settings(),
     )
 
 

@@ -49,6 +49,9 @@ class UploadParameters(ReadOptions):
 
     name: str | None = Field(default=None, max_length=MAX_NAME)
     """A name for lists. By default, the name of a multipart file."""
+    columns: list[str] | None = Field(default=None, max_length=2_000)
+    """Keep only the columns with these names, which is faster. Repeat the parameter for each. A
+    name that the file lacks is passed over."""
 
 
 class ColumnSummary(Schema):
@@ -69,8 +72,10 @@ class Dataset(Schema):
     """How many rows it has below its header, including any totals that jobs leave out."""
     columns: list[ColumnSummary]
     """Its columns, in the file's order."""
-    sha256: str
-    """SHA-256 of the file as it was sent."""
+    columns_left_out: list[str] = Field(default=[])
+    """The names of the file's other columns, where only some were asked for."""
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    """SHA-256 of the whole file."""
     created_at: datetime
     """When it was uploaded."""
 
@@ -84,3 +89,18 @@ class DatasetDetail(Dataset):
     """The options that were used, whether given or told from the file."""
     warnings: list[Notice]
     """What to check before relying on this dataset."""
+
+
+class Account(Schema):
+    """How a file was read, as it is stored."""
+
+    preview: list[dict[str, str | None]]
+    options: ReadOptions
+    warnings: list[Notice]
+    totals: tuple[list[int], list[int]] | None = None
+    """The rows that are totals, and those that may be. Earlier releases did not store them."""
+    decimal_was_told: bool = False
+
+    def settings(self) -> ReadOptions:
+        """The options that read the file in the same way again, whichever columns are wanted."""
+        return self.options.model_copy(update={"decimal": None} if self.decimal_was_told else {})

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+import sqlalchemy as sa
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.warnings import Code, Warn
 from app.schemas.common import Data, NumberRange, Wanted
+from app.schemas.datasets import Account
 from app.settings import Settings
 from app.storage import datasets
 from app.storage.database import Database
@@ -21,7 +23,7 @@ from app.tabular.table import Table
 from app.tabular.totals import Totals, find_totals
 
 ACCOUNT = "account"
-"""A part of the first column that holds what only `DatasetDetail` shows, so lists never load it."""
+"""The part of the first column that holds the `Account`, so that lists never load it."""
 
 _UNSETTLED = (Code.AMBIGUOUS_SEPARATOR, Code.HEADER_LIKE_DATA, Code.ROWS_INSIDE_CELL)
 """An upload's doubts about its file's rows and cells. No job runs until they are settled."""
@@ -34,8 +36,9 @@ class Source(NamedTuple):
     rows: int
     load: Callable[[str], Column]
     sha256: str | None = None
-    upload_warnings: Callable[[], list[dict[str, str]]] = list
+    account: Callable[[], Account | None] = lambda: None
     name: str | None = None
+    left_out: Collection[str] = ()
 
 
 def inline_source(data: Data, pointer: str) -> Source:
@@ -67,12 +70,16 @@ def stored_source(database: Database, owner: str, dataset_id: str) -> Source:
         complete = summary["columns"][positions[name]]["missing"] == 0
         return StoredColumn(name, partial(load_part, positions[name]), complete=complete)
 
-    def upload_warnings() -> list[dict[str, str]]:
-        return list(orjson.loads(load_part(0, ACCOUNT) or b"{}").get("warnings", ()))
+    def account() -> Account:
+        with database.transaction() as connection:
+            return account_of(connection, dataset_id)
 
-    return Source(
-        positions, summary["rows"], load, summary["sha256"], upload_warnings, summary["name"]
-    )
+    rows, left_out = summary["rows"], summary.get("columns_left_out", ())
+    return Source(positions, rows, load, summary["sha256"], account, summary["name"], left_out)
+
+
+def account_of(connection: sa.Connection, dataset_id: str) -> Account:
+    return Account.model_validate_json(datasets.part(connection, dataset_id, 0, ACCOUNT) or b"")
 
 
 def check_size(source: Source, limits: Settings, pointer: str) -> None:
@@ -92,9 +99,10 @@ def to_table(
     """The rows that are people. In an inline batch of decisions or events, every row is one."""
     check_size(source, limits, pointer)
     # Of several warnings with one code, the first is kept.
-    found = {each["code"]: each["message"] for each in reversed(source.upload_warnings())}
+    account = source.account()
+    found = {each.code: each.message for each in reversed(account.warnings if account else [])}
     # A file that was read as one column lacks any other that a job could name.
-    if len(source.names) == 1:
+    if len(source.names) + len(source.left_out) == 1:
         found.pop(Code.AMBIGUOUS_SEPARATOR, None)
     if doubts := [found[code] for code in _UNSETTLED if code in found]:
         raise InvalidInput(f"The upload left a doubt. {doubts[0]}", pointer=pointer)
@@ -102,7 +110,16 @@ def to_table(
     load = cache(source.load) if is_inline else source.load
     if advice := found.get(Code.UNCALCULATED_FORMULAS):
         load = partial(_load_calculated, load, advice, pointer)
-    table = Table(source.names, source.rows, load, max_groups=limits.max_groups, warn=warn)
+    table = Table(
+        source.names,
+        source.rows,
+        load,
+        max_groups=limits.max_groups,
+        warn=warn,
+        left_out=source.left_out,
+    )
+    if account and account.totals:
+        return _without(Totals(*account.totals), table, pointer)
     if found.keys() & {Code.POSSIBLE_TOTALS, Code.TOTALS_LEFT_OUT} or (is_inline and not is_batch):
         look = load if is_inline else source.load
         return _without(find_totals(source.names, source.rows, look), table, pointer)

@@ -22,10 +22,12 @@ _UNIT = f"(?:[A-Z]{{1,2}}[$]|{SIGN})"
 _DIGITS = r"[0-9.,][0-9.,\s'’]*"
 _SIGNED = rf"^[+-]?(?:{_UNIT}\s?[+-]?{_DIGITS}|{_DIGITS}{SIGN})$"
 _GAPS = " \u00a0\u202f\u2009'’"
+_MARKED = f"[.,{_GAPS}][0-9]"
 _THOUSANDS = {"point": ",", "comma": "."}
 _SAMPLE = 1_000
 _NEVER_STORED = r"\.(?:[0-9]{2}0$|[0-9]{3}[.,])"
 """As in "52.000" and "1.250,5", which show that a sheet's column of numbers holds text."""
+_NEEDS_POINT = r"^[+-]?(?:0?\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
 _CODE = "^[0-9]+(?:(?:[.][0-9]{3}){2,}|(?: [0-9]{3})+)$"
 
 
@@ -102,6 +104,14 @@ class Spelling(NamedTuple):
         return self.plain.fill_null(self.point if mark == "point" else self.comma)
 
 
+def every_reading(texts: pl.Series) -> list[pl.Series]:
+    """The numbers that texts would be under any decimal mark, with or without their unit."""
+    bare = texts.str.replace(rf"\s?{_UNIT}\s?", "")
+    spelling = Spelling.of(bare, to_numbers(bare))
+    marked = [spelling.plain.fill_null(spelling.point), spelling.comma.fill_null(spelling.plain)]
+    return [to_numbers(texts), *marked]
+
+
 class NumberReader:
     """Reads one column after another, and remembers the marks that they needed.
 
@@ -125,12 +135,12 @@ class NumberReader:
     def read(self, values: pl.Series, locate: Callable[[str], str]) -> Numbers:
         if values.dtype != pl.String:
             return Numbers(values)
-        plain, head = to_numbers(values), values.head(_SAMPLE)
+        plain = to_numbers(values)
         if len(others := (plain.is_null() & (values != "")).arg_true()):
             if values.gather(others.head(_SAMPLE)).str.contains(SIGN).any():
                 return self._read_signed(values, plain, locate)
         # This spares a large column of ordinary numbers every other pass.
-        elif self._format == "csv" and "point" in Spelling.of(head, plain.head(_SAMPLE)).needed():
+        elif self._format == "csv" and values.head(_SAMPLE).str.contains(_NEEDS_POINT).any():
             self._seen.add("point")
             return Numbers(plain)
         if (spelling := self._spell(values, plain)) is None:
@@ -140,7 +150,7 @@ class NumberReader:
     def _spell(self, values: pl.Series, plain: pl.Series) -> Spelling | None:
         """None for a column that has no marks to read, or that holds words or codes."""
         typed_by_hand = self._format in ("csv", "xlsx")
-        if not (typed_by_hand or self._given) or not values.str.contains(f"[.,{_GAPS}]").any():
+        if not (typed_by_hand or self._given) or not values.str.contains(_MARKED).any():
             return None
         # Outside CSV a plain number was stored as a number, and says nothing of how people type.
         all_typed = self._format == "csv" or values.str.contains(_NEVER_STORED).any()

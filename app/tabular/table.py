@@ -38,8 +38,11 @@ class Table:
         max_groups: int,
         warn: Warn,
         origin: Ints | None = None,
+        left_out: Collection[str] = (),
     ) -> None:
         self.names = names
+        self.left_out = left_out
+        """The names of the file's columns that its upload did not keep."""
         self.rows = rows
         self._load = load
         self.max_groups = max_groups
@@ -49,7 +52,7 @@ class Table:
 
     def column(self, name: str, pointer: str | None = None) -> Column:
         """The column that `name` means. Its own `name` is spelled as in the data."""
-        name = resolve(name, self.names, pointer)
+        name = resolve(name, self.names, pointer, self.left_out)
         if name not in self._columns:
             self._columns[name] = self._load(name)
         return self._columns[name]
@@ -73,6 +76,7 @@ class Table:
             max_groups=self.max_groups,
             warn=self.warn,
             origin=rows if self._origin is None else self._origin[rows],
+            left_out=self.left_out,
         )
 
     def refuse(self, name: str, wrong: Bools, reason: str, pointer: str | None = None) -> NoReturn:

@@ -25,6 +25,10 @@ _TOTAL = r"(?:(?:sub|grand)[ -]?)?(?:totals?|summe|gesamt\w*)"
 _END = r"(?: \(.*\))?:?$"
 SUM_LABEL = rf"(?i)^(?:{_TOTAL}\b|(?:sum|all|overall){_END})|\b{_TOTAL}:?$"
 _MEAN_LABEL = rf"(?i)^(?:average|mean){_END}"
+LABEL_IN_TEXT = (
+    r"(?i-u)totals?\b|summe\b|gesamt|\b(?:sum|all|overall|average|mean)\b(?u:[^ a-z]| [^a-z])"
+)
+"""It is found in any lines that have a cell with one of those labels."""
 _is_total = re.compile(rf"(?i){_TOTAL}{_END}").match
 _is_never_a_name = re.compile(rf"(?i)(?=sub|grand){_TOTAL}\b").match
 

@@ -4,6 +4,7 @@ The service keeps a file's columns and not the file. The page therefore stays in
 upload, with the file still chosen, and a correction sends it again.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -23,6 +24,7 @@ from app.schemas.datasets import DatasetDetail, UploadParameters
 from app.schemas.parsing import parse
 from app.services.datasets import describe_dataset, store_dataset
 from app.storage.owned import DATASETS, JOBS, summary_of
+from app.tabular.files.encodings import USUAL
 from app.web.choices import Choices
 from app.web.controls import Posted
 from app.web.fields import Field
@@ -36,6 +38,7 @@ router = APIRouter(include_in_schema=False)
 
 NEW = "new"
 _SCHEMA = UploadParameters.model_json_schema()
+del _SCHEMA["properties"]["columns"]  # The workbench keeps them all, for questions yet to come.
 _SCOPES = [UploadParameters.__name__]
 
 
@@ -77,13 +80,25 @@ async def send_file(caller: Calling, upload: Uploading) -> Response:
             name = (parameters.name or file_name)[:MAX_NAME]
             dataset = await caller.in_process(store_dataset, path, name, parameters)
         except EvenhandError as error:
-            form.place_problem(error.record(), _SCOPES)
+            if previews := error.members.get("encodings"):
+                _offer_encodings(form, previews)
+            else:
+                form.place_problem(error.record(), _SCOPES)
             return await _show(caller, upload, form, 422)
     if upload.id != NEW and await caller.query(_is_replaced, upload.id, dataset):
         await remove(caller, DATASETS, upload.id)
     ask = upload.asking.name if upload.asking else None
     given = options.decode() if form.value else None
     return redirect(caller, address(f"files/{dataset.id}", ask=ask, options=given, **upload.ids))
+
+
+def _offer_encodings(form: Field, previews: dict[str, str]) -> None:
+    field = next(each for each in form.children if each.pointer == "/encoding")
+    field.widget, field.words = "radios", replace(field.words, help="")
+    field.options = {name: f"{text} ({USUAL[name]})" for name, text in previews.items()}
+    field.error = (
+        "The file does not say how its letters were saved. Choose the one that reads right."
+    )
 
 
 def _is_replaced(connection: sa.Connection, owner: str, id_: str, dataset: DatasetDetail) -> bool:

@@ -20,7 +20,7 @@ from evenhand.results import EvaluationResult, LotteryResult, OptimizationResult
 from evenhand.set_functions import tabulate
 from evenhand.tables import default_library
 from evenhand.transport import Transport
-from evenhand.uploads import Json, Source, Uploads, listing_all_columns, to_source
+from evenhand.uploads import File, Json, Source, Uploads, listing_all_columns, to_source
 from evenhand.values import as_float32_shows
 
 Found = TypeVar("Found", bound=Result)
@@ -167,8 +167,10 @@ class Client(JobMethods):
             _mark_categories(request, main)
         if isinstance(main, Frame):
             _narrow_bounds(request, main)
-        framed = any(isinstance(source, Frame) for source in sources.values())
-        names = set(self.uploads.names_in(request)) if framed else set()
+        to_send = any(not isinstance(source, dict) for source in sources.values())
+        names = set(self.uploads.names_in(request)) if to_send else set()
+        if result is RatingsResult and isinstance(main, File):
+            names = {EVERY_COLUMN}  # Its table of merits keeps what else is known of a candidate.
         for name, source in sources.items():
             request[name] = self._data(source, names, seen)
         if main is not None and (where := request.pop("where", None)) is not None:

@@ -21,10 +21,20 @@ from evenhand.errors import EvenhandError
 _LONGEST_PARENT = 70
 
 
+def service_environment() -> dict[str, str] | None:
+    """For a process that runs the service's code. None where the client was installed alone."""
+    if (installed := next(iter(distributions(name="evenhand")), None)) is None:
+        return None
+    environment = dict(os.environ)
+    if path := environment.get("PYTHONPATH"):
+        # The service's package is named `app`, as the caller's own may be.
+        environment["PYTHONPATH"] = f"{installed.locate_file('')}{os.pathsep}{path}"
+    return environment
+
+
 class PrivateService:
     def __init__(self) -> None:
-        installed = next(iter(distributions(name="evenhand")), None)
-        if installed is None or sys.platform == "win32":
+        if (environment := service_environment()) is None or sys.platform == "win32":
             raise EvenhandError.of(
                 "unreachable",
                 "Give the address of a service as `url` or EVENHAND_URL. A private service needs "
@@ -34,10 +44,7 @@ class PrivateService:
         self.folder = Path(tempfile.mkdtemp(prefix="evenhand-", dir=None if fits else "/tmp"))
         self._owner = os.getpid()
         address = str(self.folder / "socket")
-        environment = os.environ | {"TMPDIR": str(self.folder)}
-        if path := environment.get("PYTHONPATH"):
-            # The service's package is named `app`, as the caller's own may be.
-            environment["PYTHONPATH"] = f"{installed.locate_file('')}{os.pathsep}{path}"
+        environment["TMPDIR"] = str(self.folder)
         with socket.socket(socket.AF_UNIX) as listener, (self.folder / "log").open("w") as log:
             # It listens already, so the first request waits for the service, or fails if it dies.
             listener.bind(address)

@@ -309,6 +309,7 @@ class UploadParameters(TypedDict, total=False):
     multiline_cells: bool
     keep_totals: bool
     name: str | None
+    columns: Sequence[str] | None
 
 
 class ValueLimits(TypedDict, total=False):

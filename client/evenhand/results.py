@@ -315,6 +315,7 @@ class Dataset(Record):
     name: str
     rows: int
     columns: list[ColumnSummary]
+    columns_left_out: list[str]
     sha256: str
     created_at: datetime
 
@@ -324,6 +325,7 @@ class DatasetDetail(Record):
     name: str
     rows: int
     columns: list[ColumnSummary]
+    columns_left_out: list[str]
     sha256: str
     created_at: datetime
     preview: list[dict[str, str | None]]

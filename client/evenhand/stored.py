@@ -80,7 +80,7 @@ class Datasets(Collection[results.DatasetDetail, results.Dataset]):
     def upload(
         self, data: Data, **options: Unpack[requests.UploadParameters]
     ) -> results.DatasetDetail:
-        """Store a file or a frame with all its columns. Any job takes the answer as its data."""
+        """Store a file or a frame, or some `columns` of it. Any job takes the answer as data."""
         if isinstance(source := to_source(data), dict):
             raise invalid("Upload a data frame, a dict of arrays, a list of dicts or a path.")
         given = {name: value for name, value in options.items() if value is not None}

@@ -1,4 +1,4 @@
-"""A request's `data`: which columns of a frame to send, and sending them once."""
+"""A request's `data`: which columns of a frame or a file to send, and sending them once."""
 
 import difflib
 import hashlib
@@ -8,10 +8,11 @@ import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from evenhand.errors import EvenhandError, invalid
+from evenhand.extracts import reader
 from evenhand.frames import EVERY_COLUMN, Frame, name_key, require_one_index
 from evenhand.records import Record
 from evenhand.requests import CHOICE_FIELDS, MAP_FIELDS
@@ -19,9 +20,19 @@ from evenhand.transport import Transport
 
 DATASETS = "/v1/datasets"
 MOST_INLINE_ROWS = 10_000
+_LONGEST_QUERY = 4_000
 
 Json = dict[str, Any]
-Source = Frame | Path | Json
+
+
+class File(NamedTuple):
+    """A file, with the options that say how to read it."""
+
+    path: Path
+    options: Json
+
+
+Source = Frame | File | Json
 
 # What these fields refer to may name further columns.
 _REFERENCES = {
@@ -37,7 +48,9 @@ _NO_SUCH_COLUMN = re.compile(r'There is no column "(.*?)"\.(?: Did you mean .*?)
 def to_source(data: Any) -> Source:
     """A frame, a file, or `data` in the form that the service takes."""
     if isinstance(data, str | os.PathLike):
-        return Path(data).expanduser()
+        return File(Path(data).expanduser(), {})
+    if isinstance(data, File):
+        return data
     if isinstance(data, Record):
         return {"dataset_id": data["id"]}
     if isinstance(data, Mapping) and data.keys() <= {"dataset_id", "columns", "rows", "where"}:
@@ -59,14 +72,18 @@ class Uploads:
         self._sent: dict[tuple[str, ...], dict[tuple[bytes, str], str]] = {}
         """Datasets' ids by their columns, and then by their content and a file's name."""
 
-    def dataset(self, source: Frame | Path, names: Collection[str]) -> Json:
-        """A dataset with the file, or with at least those columns of the frame that `names` mean.
+    def dataset(self, source: Frame | File, names: Collection[str]) -> Json:
+        """A dataset with at least those columns of the frame or the file that `names` mean.
 
         An earlier one is known by its content, so a frame that was changed is sent again.
         """
-        if isinstance(source, Path):
-            content = read_file(source)
-            return self._earlier((), content, source.name) or self.upload(source, {}, content)
+        if isinstance(source, File):
+            (content, options), name = self._of_file(source, names), source.path.name
+            key = (urlencode(options, True),) if options else ()
+            if dataset := self._earlier(key, content, name):
+                return dataset
+            dataset = self._post(content, {"name": name[:200]} | options)
+            return self._remember(key, content, name, dataset)
         own = source.with_totals_label(source.find(names))
         content = source.file(own)
         if dataset := self._earlier(own, content):
@@ -77,17 +94,20 @@ class Uploads:
                 return dataset
         return self._remember(own, content, "", self._post(content, {"name": _title(source, own)}))
 
-    def upload(self, source: Frame | Path, options: Json, content: bytes = b"") -> Json:
-        """A new dataset with every column."""
-        if isinstance(source, Path):
-            columns, name, content = tuple[str, ...](), source.name, content or read_file(source)
+    def upload(self, source: Frame | File, options: Json) -> Json:
+        """A new dataset with every column, unless the `options` name some."""
+        options = dict(options)
+        names, title = options.pop("columns", [EVERY_COLUMN]), options.pop("name", None)
+        if isinstance(names, str) or not all(isinstance(each, str) for each in names):
+            raise invalid("`columns` must be a list of names.")
+        if isinstance(source, File):
+            content, options = self._of_file(File(source.path, options), names)
+            columns, name, own_title = tuple[str, ...](), source.path.name, source.path.name[:200]
         else:
-            columns, name = source.with_totals_label(list(source.columns)), ""
-            content = source.file(columns)
-        title = _title(source, columns) if isinstance(source, Frame) else name[:200]
-        dataset = self._post(content, {"name": title} | options)
-        plain = options.keys() <= {"name"}
-        return self._remember(columns, content, name, dataset) if plain else dataset
+            columns, name = source.with_totals_label(source.find(names)), ""
+            content, own_title = source.file(columns), _title(source, columns)
+        dataset = self._post(content, {"name": own_title if title is None else title} | options)
+        return dataset if options else self._remember(columns, content, name, dataset)
 
     @contextmanager
     def passing(self, source: Source, names: Collection[str]) -> Iterator[Json]:
@@ -98,21 +118,35 @@ class Uploads:
         if isinstance(source, dict):
             yield source
             return
-        if isinstance(source, Path):
-            content = read_file(source)
+        if isinstance(source, File):
+            content, options = self._of_file(source, names)
         else:
             columns = source.find(names)
             if source.rows <= MOST_INLINE_ROWS and not any(map(source.is_time, columns)):
                 yield {"columns": source.inline(columns)}
                 return
-            content = source.file(columns)
-        # Each row of a frame gets its answer, as it does inline.
-        dataset_id = self._post(content, {"keep_totals": isinstance(source, Frame)})["id"]
+            # Each row of a frame gets its answer, as it does inline.
+            content, options = source.file(columns), {"keep_totals": True}
+        dataset_id = self._post(content, options)["id"]
         try:
             yield {"dataset_id": dataset_id}
         finally:
             with suppress(EvenhandError):
                 self._transport.send("DELETE", f"{DATASETS}/{dataset_id}")
+
+    def _of_file(self, file: File, names: Collection[str]) -> tuple[bytes, Json]:
+        """What to send of a file, and the options to send it with.
+
+        A private service is on this machine already. A client that was installed alone cannot read
+        the file, and can only tell the service which columns to keep.
+        """
+        if EVERY_COLUMN in names:
+            return read_file(file.path), file.options
+        if not self._transport.private and (local := reader()):
+            return local.extract(*file, names), {}
+        kept = {"columns": sorted(names)}
+        fits = len(urlencode(kept, True)) < _LONGEST_QUERY
+        return read_file(file.path), file.options | kept if fits else file.options
 
     def names_in(self, value: Any, field: str = "") -> Iterator[str]:
         """Every text in a request, or in what it refers to, that could be the name of a column.

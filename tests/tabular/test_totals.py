@@ -8,7 +8,7 @@ import pytest
 
 from app.core.errors import InvalidInput
 from app.schemas.common import Data
-from app.schemas.datasets import ReadOptions
+from app.schemas.datasets import Account, ReadOptions
 from app.services.data import inline_source, to_table
 from app.services.datasets import store_dataset
 
@@ -117,7 +117,8 @@ def test_the_upload_says_which_it_is(run, tmp_path, last, options, rows):
 def test_a_dataset_that_an_earlier_release_only_warned_of(run):
     source = inline_source(Data(columns={"id": ["A", "B", "Total"], "n": [3, 4, 7]}), "/data")
     warning = {"code": "possible_totals", "message": "It was kept as data."}
-    stored, context = source._replace(sha256="0", upload_warnings=lambda: [warning]), run.context()
+    account = Account(preview=[], options=ReadOptions(), warnings=[warning])
+    stored, context = source._replace(sha256="0", account=lambda: account), run.context()
     assert to_table(stored, context.limits, context.warn, "/data").texts("id") == ["A", "B"]
 
 

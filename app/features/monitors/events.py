@@ -230,6 +230,7 @@ class _Call:
         # A rule's call has the rule's own columns, and is never meant to bring labels.
         names = list(rows.table.names)[:_COLUMNS_LOOKED_AT] if rows.output else []
         new = [name for name in names if name not in met and filled(rows.table, name).any()]
+        new += [name for name in rows.table.left_out if rows.output and name not in met]
         if self.outcomes["added"]:
             state.columns = [*met, *new][-_COLUMNS_REMEMBERED:]
         elif state.columns is not None and self.only_repeats:

@@ -26,6 +26,8 @@ class FileColumn(NamedTuple):
     cells: RawColumn
     numbers: pl.Series
     number_warning: str | None
+    follows_others: bool
+    """Whether the file's other columns settled its decimal mark, or might have."""
 
 
 def finish_columns(cells: Cells, reading: Reading) -> Iterator[FileColumn]:
@@ -39,8 +41,9 @@ def finish_columns(cells: Cells, reading: Reading) -> Iterator[FileColumn]:
             queue.append((position, False))
             continue
         cells.release(position)
-        _check(column, read, reading)
-        yield FileColumn(position, _type(column, read.numbers), column, read.numbers, read.warning)
+        if reading.wants(column.name):
+            _check(column, read, reading)
+        yield FileColumn(position, _type(column, read.numbers), column, *read)
         del column, read  # or they would stay in memory while the next ones are made
     options.decimal = reader.mark
 

@@ -8,20 +8,20 @@ is so regular that the two must agree.
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.warnings import Code
-from app.tabular.files.pieces import WHITESPACE, to_arrow
 from app.tabular.files.reading import HEAD_ROWS, SEPARATORS, Reading, Row, Run
 from app.tabular.files.text import BLOCK, LONGEST_LINE, blocks, split_lines
 
@@ -94,10 +94,14 @@ def _parse(texts: Iterator[str], separator: str, reading: Reading) -> Iterator[R
     # A run is safe from `skip_rows` and from the search for a header, which take single rows.
     singly = 1 + HEAD_ROWS + options.skip_rows
     for text in texts:
-        if singly <= 0 and (run := _regular(text, line + 1, width, separator)):
-            line += run.cells.num_rows
-            if len((run := _without_blanks(run)).lines):
-                yield run
+        read = partial(_regular, text, line + 1, width, separator)
+        if singly <= 0 and (run := read(reading.unread or ())):
+            line += len(run.lines)
+            # A row that is blank in the columns that were read may have a cell in another.
+            if (filled := run.without_blanks()) is not run and reading.unread:
+                filled = cast(Run, read(())).without_blanks()
+            if len(filled.lines):
+                yield filled
             continue
         for first, last, cells in _rows(text, texts, line, separator, reading):
             line = last
@@ -106,7 +110,9 @@ def _parse(texts: Iterator[str], separator: str, reading: Reading) -> Iterator[R
                 yield first, cells
 
 
-def _regular(text: str, line: int, width: int, separator: str) -> Run | None:
+def _regular(
+    text: str, line: int, width: int, separator: str, unread: Container[int]
+) -> Run | None:
     """None unless each line is empty or a row of `width` cells, with quotes only around cells."""
     if separator == " " or text.startswith("\ufeff"):
         return None
@@ -114,28 +120,24 @@ def _regular(text: str, line: int, width: int, separator: str) -> Run | None:
     if '"' in text and not pl.Series([text]).str.contains(f"^(?:{cell}[{separator}\n])*$")[0]:
         return None
     content, names = text.encode(), list(map(str, range(width)))
+    # A column that is asked for under a name that it lacks is not converted, and comes as nulls.
+    asked = [f"no {name}" if k in unread else name for k, name in enumerate(names)]
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(content),
             arrow_csv.ReadOptions(column_names=names, block_size=len(content), use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.large_string()),
+                include_columns=asked,
+                include_missing_columns=True,
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
     (cells,) = table.combine_chunks().to_batches()
     return Run(pl.int_range(line, line + cells.num_rows, eager=True), cells)
-
-
-def _without_blanks(run: Run) -> Run:
-    blank = pl.repeat(True, len(run.lines), eager=True)
-    for column in run.cells.columns:
-        blank &= pl.Series(pc.binary_length(pc.utf8_ltrim(column, WHITESPACE))) == 0
-        if not blank.any():
-            return run
-    return Run(run.lines.filter(~blank), run.cells.filter(to_arrow(~blank)))
 
 
 def _rows(

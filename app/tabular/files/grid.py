@@ -30,11 +30,16 @@ def read_grid(rows: Rows, reading: Reading) -> Cells:
     body = islice(chain((row for row in head if row[0] > line), rows), options.skip_rows, None)
     named = max(position for position, name in enumerate(names) if name) + 1
     reading.check_shape(0, named)
+    if reading.unread is not None:
+        # The last column, and any without a name, tell whether cells have shifted.
+        reading.unread.update(
+            k for k in range(named - 1) if names[k] and not reading.wants(names[k])
+        )
     cells, first_of_width = Cells(reading), dict[int, Row]()
     if options.format == "csv":
         body = _within(body, names, named, first_of_width, reading)
     for lines, columns in _batches(body, 1 + BATCH_CELLS // len(names), reading):
-        cells.add(len(lines), dict(enumerate(columns)), lines)
+        cells.add(len(lines), columns, lines)
         last_line = lines[-1]
     cells.names = {position: "" for position, filled in cells.filled.items() if filled}
     cells.names |= {position: name for position, name in enumerate(names) if name}
@@ -48,19 +53,25 @@ def read_grid(rows: Rows, reading: Reading) -> Cells:
     return cells
 
 
-def _batches(rows: Rows, size: int, reading: Reading) -> Iterator[tuple[pl.Series, list[Piece]]]:
+def _batches(
+    rows: Rows, size: int, reading: Reading
+) -> Iterator[tuple[pl.Series, dict[int, Piece]]]:
     """The line numbers and columns of each run, and of up to `size` single rows at a time."""
+
+    def to_read(width: int) -> list[int]:
+        return [k for k in range(width) if k not in (reading.unread or ())]
+
     for kind, items in groupby(rows, type):
         if kind is Run:
             for run in cast(Iterator[Run], items):
-                yield run.lines, list(map(pack, run.cells.columns))
+                yield run.lines, {k: pack(run.cells[k]) for k in to_read(run.cells.num_columns)}
             continue
         singly = cast(Iterator[Row], items)
         # Rows are held joined by NUL, which no file that is read contains.
         while batch := {line: "\0".join(row) for line, row in islice(singly, size)}:
             texts = pl.Series(list(batch.values()), dtype=pl.String).str.split("\0").list
             reading.check_shape(len(batch), width := cast(int, texts.len().max()))
-            columns = [pack(texts.get(position, null_on_oob=True)) for position in range(width)]
+            columns = {k: pack(texts.get(k, null_on_oob=True)) for k in to_read(width)}
             yield pl.Series(list(batch)), columns
 
 

@@ -41,7 +41,8 @@ def read_cells(path: Path, reading: Reading) -> Cells:
                 columns[position] = pack(pl.Series(list(map(as_text, values)), dtype=pl.String))
         cells.add(len(batch), columns, pl.Series(list(batch)))
     for key in sorted(nested):
-        reading.warn(Code.NESTED_COLUMN, f"Column {quote(key)} is nested, and was left out.")
+        message = f"Column {quote(key)} is nested, and was left out."
+        reading.warn_of_column(key, Code.NESTED_COLUMN, message)
     cells.names = {place: as_text(key) for key, place in positions.items() if key not in nested}
     return cells
 

@@ -43,7 +43,7 @@ def read_cells(path: Path, reading: Reading) -> Cells:
         for position, field in enumerate(schema):
             if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):
                 message = f"Column {quote(field.name)} is nested, and was left out."
-                reading.warn(Code.NESTED_COLUMN, message)
+                reading.warn_of_column(field.name, Code.NESTED_COLUMN, message)
             else:
                 cells.names[position] = as_text(field.name)
         for batch in file.iter_batches(max(1, 4 * BATCH_CELLS // max(1, footer.num_columns))):
@@ -53,7 +53,8 @@ def read_cells(path: Path, reading: Reading) -> Cells:
                     columns[position] = _piece(batch.column(position))
                 except (pa.ArrowException, pl.exceptions.PolarsError):
                     del cells.names[position]
-                    reading.warn(
+                    reading.warn_of_column(
+                        name,
                         Code.UNREADABLE_COLUMN,
                         f"Column {quote(name)} holds {str(schema.field(position).type)[:60]} "
                         "that cannot be read as text, and was left out. If a job needs it, save "

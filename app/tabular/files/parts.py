@@ -3,6 +3,7 @@
 They wait in a file, so that they are not in memory at the same time as their column.
 """
 
+import os
 from typing import IO
 
 import numpy as np
@@ -17,6 +18,7 @@ Places = dict[str, tuple[int, int]]
 
 # Values are copied on their way out, so they go in batches. A job reads one batch without a copy.
 _BATCH_TEXTS, _BATCH_NUMBERS = 2**16, 2**20
+_TYPES = {"values": pl.String, "numbers": pl.Float64}
 
 
 def write_parts(column: FileColumn, file: IO[bytes]) -> Places:
@@ -39,6 +41,25 @@ def read_parts(places: Places, file: IO[bytes]) -> dict[str, bytes]:
         file.seek(start)
         parts[name] = file.read(end - start)
     return parts
+
+
+def check_parts(places: Places, rows: int, file: IO[bytes]) -> int:
+    """Their unpacked size. Raises ValueError, or what Polars does, unless they are a column."""
+    stored = file.seek(0, os.SEEK_END)
+    if not all(0 <= start <= end <= stored for start, end in places.values()):
+        raise ValueError("A part is not in the file.")
+    parts = read_parts(places, file)
+    size = len(parts.pop("number_warning", b"").decode())
+    series = {name: pl.read_ipc_stream(content).to_series() for name, content in parts.items()}
+    size += sum(int(each.estimated_size()) for each in series.values())
+    codes = series.pop("codes", None)
+    (length,) = set(map(len, series.values()))
+    fits = all(s.dtype == _TYPES[name] and not s.has_nulls() for name, s in series.items())
+    if codes is not None:
+        fits &= codes.dtype.is_unsigned_integer() and codes.to_numpy().max() < length
+    if not fits or rows != (length if codes is None else codes.count()):
+        raise ValueError("These parts are no column.")
+    return size
 
 
 def _write(series: pl.Series, compression: str, file: IO[bytes]) -> tuple[int, int]:

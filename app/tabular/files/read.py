@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -17,6 +19,7 @@ from app.tabular.files import delimited, json_lines
 from app.tabular.files.archives import ZIP, unpack
 from app.tabular.files.cells import Cells
 from app.tabular.files.columns import FileColumn, finish_columns
+from app.tabular.files.glance import Glance
 from app.tabular.files.grid import read_grid
 from app.tabular.files.reading import Format, Reading
 from app.tabular.files.text import blocks
@@ -32,25 +35,64 @@ _UNREAD = {
 
 
 def read_file(path: Path, reading: Reading) -> Iterator[FileColumn]:
-    """Each column, in no fixed order. After the last, `reading.options` holds what was used."""
+    """Each wanted column, and any that may bear on those, in no fixed order.
+
+    After the last, `reading.options` holds what was used.
+    """
     options = reading.options
     if path.stat().st_size > (limit := reading.limits.max_file_bytes):
         raise TooLarge(f"The file is larger than {limit:,} bytes (EVENHAND_MAX_FILE_BYTES).")
     with NamedTemporaryFile(prefix="evenhand-") as spare:
-        with _refusing_damage("an archive"):
+        with refusing_damage("an archive"):
             path = unpack(path, Path(spare.name), reading)
         encoding = options.encoding or "utf-8"
         options.format = options.format or _detect_format(path, encoding)
         options.check_apply()
         if options.format in ("csv", "jsonl"):
             options.encoding = encoding
-        cells = _read_cells(path, reading)
+        if reading.wanted is not None and (columns := _wanted_alone(path, reading)):
+            yield from columns
+            return
+        cells = _named_cells(path, reading)
+    yield from finish_columns(cells, reading)
+
+
+def _wanted_alone(path: Path, reading: Reading) -> list[FileColumn]:
+    """A CSV file's wanted columns, or none where the others could change how they are read.
+
+    The others matter if they settle a decimal mark, or show a row to be totals.
+    """
+    given = reading.options
+    if given.format != "csv" or given.skip_rows or given.skip_footer or given.separator == "space":
+        return []
+    held: list[tuple[Code, str]] = []
+    trial = replace(
+        reading, options=replace(given), warn=lambda *warning: held.append(warning), unread=set()
+    )
+    with ThreadPoolExecutor(1) as aside:
+        glance = aside.submit(Glance, path, given.encoding or "utf-8")
+        cells = _named_cells(path, trial)
+        cells.names = {k: name for k, name in cells.names.items() if reading.wants(name)}
+        columns = list(finish_columns(cells, trial))
+    if not columns or any(each.follows_others for each in columns):
+        return []
+    if not given.keep_totals and glance.result().may_show_totals(trial.options):
+        return []
+    vars(given).update(vars(trial.options))
+    for warning in held:
+        reading.warn(*warning)
+    return columns
+
+
+def _named_cells(path: Path, reading: Reading) -> Cells:
+    cells = _read_cells(path, reading)
     if cells.rows == 0 or not cells.names:
         raise InvalidInput("The file has no rows of data.")
     _name_columns(cells, reading)
+    reading.left_out[:] = [name for name in cells.names.values() if not reading.wants(name)]
     # Polars cannot use the memory that PyArrow has freed but still holds.
     pa.default_memory_pool().release_unused()
-    yield from finish_columns(cells, reading)
+    return cells
 
 
 def _detect_format(path: Path, encoding: str) -> Format:
@@ -77,12 +119,12 @@ def _read_cells(path: Path, reading: Reading) -> Cells:
         case "xlsx":
             from app.tabular.files import workbook
 
-            with _refusing_damage("an XLSX workbook"):
+            with refusing_damage("an XLSX workbook"):
                 return read_grid(workbook.read_rows(path, reading), reading)
         case "parquet":
             from app.tabular.files import parquet
 
-            with _refusing_damage("Parquet"):
+            with refusing_damage("Parquet"):
                 return parquet.read_cells(path, reading)
         case "jsonl":
             return json_lines.read_cells(path, reading)
@@ -91,7 +133,7 @@ def _read_cells(path: Path, reading: Reading) -> Cells:
 
 
 @contextmanager
-def _refusing_damage(what: str) -> Iterator[None]:
+def refusing_damage(what: str) -> Iterator[None]:
     """A damaged file makes its library raise nearly anything, and Polars may panic."""
     try:
         yield
@@ -115,10 +157,11 @@ def _name_columns(cells: Cells, reading: Reading) -> None:
         cells.names[position] = name
         if not written[position]:
             message = f"Column {position + 1} has no name, and was named {quote(name)}."
-            reading.warn(Code.UNNAMED_COLUMN, message)
+            reading.warn_of_column(name, Code.UNNAMED_COLUMN, message)
     for name in [name for name in uses if name and uses[name] > 1]:
         given = [cells.names[position] for position in written if written[position] == name]
-        reading.warn(
+        reading.warn_of_column(
+            name,
             Code.DUPLICATE_COLUMN,
             f"{len(given)} columns are named {quote(name)}. A job that needs one of them must say "
             f"which: {quote_all(given)}.",

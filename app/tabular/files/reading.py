@@ -1,15 +1,17 @@
 """What every step of reading a file shares: the caller's options, the limits and the warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from app.core.errors import InvalidInput, TooLarge
-from app.core.warnings import Warn
-from app.settings import Settings
+from app.core.warnings import Code, Warn
+from app.tabular.files.pieces import WHITESPACE, to_arrow
+from app.tabular.names import stem
 from app.tabular.numbers import DecimalMark
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]
@@ -18,17 +20,26 @@ Row = tuple[int, list[str]]
 
 
 class Run(NamedTuple):
-    """Many rows of one width, as columns of text, with each row's line number."""
+    """Many rows of one width, with their line numbers. A column is text, or null if unread."""
 
     lines: pl.Series
     cells: pa.RecordBatch
 
     def rows(self) -> Iterator[Row]:
-        columns = [column.to_pylist() for column in self.cells.columns]
+        columns = [[cell or "" for cell in column.to_pylist()] for column in self.cells.columns]
         return zip(self.lines, map(list, zip(*columns, strict=True)), strict=True)
 
     def head(self, rows: int) -> "Run":
         return Run(self.lines[:rows], self.cells[:rows])
+
+    def without_blanks(self) -> "Run":
+        blank = pl.repeat(True, len(self.lines), eager=True)
+        for column in self.cells.columns:
+            if column.type != pa.null():
+                blank &= pl.Series(pc.binary_length(pc.utf8_ltrim(column, WHITESPACE))) == 0
+                if not blank.any():
+                    return self
+        return Run(self.lines.filter(~blank), self.cells.filter(to_arrow(~blank)))
 
 
 HEAD_ROWS = 100
@@ -77,11 +88,31 @@ class Options:
                 )
 
 
+class Limits(Protocol):
+    max_file_bytes: int
+    max_decompressed_bytes: int
+    max_rows: int
+    max_columns: int
+
+
 @dataclass(frozen=True)
 class Reading:
     options: Options
-    limits: Settings
+    limits: Limits
     warn: Warn
+    wanted: Set[str] | None = None
+    """The `stem` of each column to keep. By default all are kept."""
+    left_out: list[str] = field(default_factory=list)
+    """The names of the others, once the file has been read."""
+    unread: set[int] | None = None
+    """Given as an empty set, it is filled with the positions of the columns that can be skipped."""
+
+    def wants(self, name: str) -> bool:
+        return self.wanted is None or stem(name) in self.wanted
+
+    def warn_of_column(self, name: str, code: Code, message: str) -> None:
+        if self.wants(name):
+            self.warn(code, message)
 
     def place(self, line: int) -> str:
         """A line of the file, in the words of the program that shows it."""

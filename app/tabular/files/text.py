@@ -7,6 +7,7 @@ from pathlib import Path
 
 from app.core.errors import InvalidInput
 from app.core.text import quote
+from app.tabular.files.encodings import previews
 
 BLOCK = 2**21
 LONGEST_LINE = 2**23
@@ -21,11 +22,15 @@ def blocks(path: Path, encoding: str) -> Iterator[str]:
                 if len(rest := file.readline(LONGEST_LINE)) == LONGEST_LINE:
                     raise InvalidInput(f"A line has more than {LONGEST_LINE:,} characters.")
                 if "\0" in (text := text + rest):
-                    raise InvalidInput(f"The file has a NUL character, and text has none. {advice}")
+                    raise InvalidInput(
+                        f"The file has a NUL character, and text has none. {advice}",
+                        encodings=previews(path),
+                    )
                 yield text.removeprefix("\ufeff").removesuffix("\n") + "\n"
     except UnicodeDecodeError as error:
         near = quote(error.object[max(error.start - 30, 0) : error.end].decode(errors="replace"))
-        raise InvalidInput(f"The file is not {encoding} text, at {near}. {advice}") from None
+        detail = f"The file is not {encoding} text, at {near}. {advice}"
+        raise InvalidInput(detail, encodings=previews(path)) from None
     except (LookupError, ValueError):
         raise InvalidInput(f"The file cannot be read as {quote(encoding)}. {advice}") from None
 

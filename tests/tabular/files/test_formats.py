@@ -279,3 +279,40 @@ def test_numbers_that_stay_typed_have_the_texts_that_they_would_inline(read, mon
     assert list(column.pick(np.array([1, 0]))) == [texts[1], texts[0]]
     assert column.blank().tolist() == [cell is None for cell in cells]
     assert (column.texts(), column.local_numbers()) == (texts, {})
+
+
+def test_a_long_sheet_is_read_as_its_first_rows_are(read):
+    cells = [1 / 3, 7, 1e17, 1.5e-12, True, " e\u0301 ", "a_x000D_", datetime(2024, 5, 1), "#N/A"]
+    rows = [[None, *cells, cell, None if k else 1] for k, cell in enumerate(cells)]
+    header = [None, *"abcdefghijk"]
+    short = read(workbook(Data=[[], header, *rows])).columns
+    long = read(workbook(Data=[[], header, *[*rows, []] * 20])).columns
+    assert long == {name: texts * 20 for name, texts in short.items()}
+    assert short["j"][:4] == [as_text(1 / 3), "7", str(10**17), "1.5e-12"]
+
+
+def test_a_sheets_far_corner_is_refused_before_the_sheet_is_loaded(read):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["id", "A"])
+        sheet.write_blank("XFD1048575", None, book.add_format({"bold": True}))
+    assert read(buffer.getvalue()).columns == {"id": ["A"]}
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["id", "A"])
+        sheet.write("XFD1048575", 1)
+    with pytest.raises(TooLarge):
+        read(buffer.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("windows-1252", "Müller"), ("windows-1250", "Łukasz"), ("cp932", "山田"), ("utf-16", "Zoë")],
+)
+def test_a_file_that_is_not_utf_8_is_shown_in_each_encoding_that_fits(read, encoding, name):
+    content = ("who,n\n" + "plain,1\n" * 2_000 * (encoding != "utf-16") + f"{name},2\n").encode(
+        encoding
+    )
+    with pytest.raises(InvalidInput) as caught:
+        read(content)
+    assert name in caught.value.members["encodings"][encoding]

@@ -223,7 +223,10 @@ def _mismatch(
 def _same_rows(
     earlier: dict[str, Any], population: Population, context: Context, pointer: str
 ) -> bool:
-    """Whether the two tables have columns in common, and agree in all of them."""
+    """Whether the two tables agree in the columns that they share, of which there must be some.
+
+    Two uploads of one file may each have kept other columns.
+    """
     if population.data is None:
         return False
     source = Data.model_validate(earlier["data"])
@@ -231,7 +234,11 @@ def _same_rows(
         return True
     ours, theirs = population.data, context.table(source, pointer)
     shared = [name for name in ours.names if name in theirs.names]
-    return bool(shared) and all(_same_cells(ours.column(n), theirs.column(n)) for n in shared)
+    if not shared:
+        files = {context.source(each).sha256 for each in (source, population.source or source)}
+        same_numbers = np.array_equal(ours.row_numbers(), theirs.row_numbers())
+        return None not in files and len(files) == 1 and same_numbers
+    return all(_same_cells(ours.column(n), theirs.column(n)) for n in shared)
 
 
 def _same_cells(ours: Column, theirs: Column) -> bool:
