@@ -1,7 +1,7 @@
 """The process in which a client makes extracts of its own files, with the service's reader.
 
-It answers each pickled (path, options, names) on its standard input with a pickled extract, or with
-the record of an error, and ends when that input does.
+It answers each pickled (path, options, names) on its standard input with a pickled extract, an OSError
+or the record of an error, and ends when that input does.
 """
 
 import pickle
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import orjson
 
-from app.core.errors import EvenhandError, InvalidInput
+from app.core.errors import EvenhandError
 from app.tabular.files.extract import write_extract
 from app.tabular.files.reading import Options
 
@@ -43,7 +43,7 @@ def _answer(path: str, options: dict[str, object], names: list[str]) -> object:
     except EvenhandError as error:
         return error.record()
     except OSError as error:
-        return InvalidInput(f"Cannot read {path}: {error.strerror}.").record()
+        return error
 
 
 if __name__ == "__main__":

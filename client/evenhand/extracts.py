@@ -39,6 +39,8 @@ class Reader:
             except BaseException:
                 self._stop()  # or its answer would be taken for the next file's
                 raise
+        if isinstance(answer, OSError):
+            raise answer
         if isinstance(answer, dict):
             raise EvenhandError.of(**answer)
         return cast(bytes, answer)

@@ -143,7 +143,8 @@ class Uploads:
         if EVERY_COLUMN in names:
             return read_file(file.path), file.options
         if not self._transport.private and (local := reader()):
-            return local.extract(*file, names), {}
+            with _reading(file.path):
+                return local.extract(*file, names), {}
         kept = {"columns": sorted(names)}
         fits = len(urlencode(kept, True)) < _LONGEST_QUERY
         return read_file(file.path), file.options | kept if fits else file.options
@@ -201,8 +202,14 @@ def _title(frame: Frame, columns: Collection[str]) -> str:
 
 
 def read_file(path: Path) -> bytes:
-    try:
+    with _reading(path):
         return path.read_bytes()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise invalid(f"Cannot read {path}: {error.strerror}.") from None
 

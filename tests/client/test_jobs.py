@@ -95,7 +95,9 @@ def test_a_job_is_renamed_found_and_saved_for_excel(connected, loans, tmp_path):
     assert [job.id for job in connected.jobs.list(name="ë's 100% &")] == [audit.job_id]
     assert connected.jobs.list(name="ë's 100% &", kind="fit") == []
     assert connected.jobs.list(name="ë's 100% &", status="failed") == []
-    assert pd.read_excel(audit.save_table(tmp_path / "a.XLSX")).selected.tolist() == [420, 627]
+    assert pd.read_excel(
+        audit.save_table(tmp_path / "a.XLSX"), engine="openpyxl"
+    ).selected.tolist() == [420, 627]
 
 
 def test_warnings_and_problems_become_pythons_own(connected, loans):
