@@ -8,16 +8,17 @@ import numpy as np
 from app.core.errors import InvalidInput
 from app.core.stats.disparities import uneven_missing
 from app.core.text import name_group, quote
-from app.core.types import Floats, Ints
+from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code, Warn
 from app.inputs.schemas import Output, WithGroups, WithOutcomes
 from app.tabular.groups import categorize, intersect
 from app.tabular.table import Table
 
 
-def find_selective_labels(request: WithOutcomes, table: Table, weights: Floats | None) -> bool:
+def find_selective_labels(
+    request: WithOutcomes, table: Table, missing: Bools, weights: Floats | None
+) -> bool:
     """Whether the rows without a label are spread unevenly, which is warned of."""
-    missing = table.missing(request.label_column or "")
     weights = np.ones(table.rows) if weights is None else weights
     findings = []
     # Whatever cannot be read here is refused, with its field, when it is read for the figures.

@@ -13,9 +13,10 @@ from app.core.text import name_group, name_groups, quote, quote_all
 from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
 from app.inputs.groups import LIST_AS_UNKNOWN, doubtful_groups, find_unknown_values
+from app.inputs.left_out import Say, decided_rows, without_outcome
 from app.inputs.missing_labels import find_selective_labels
 from app.inputs.rows import RequiredColumn, Rows, listed, read_rows, required
-from app.inputs.schemas import WeightsAre, WithGroups, WithOutcomes
+from app.inputs.schemas import WeightsAre, WithGroups, WithLabels, WithOutcomes
 from app.schemas.common import Group
 from app.services.context import Context
 from app.tabular.names import resolve
@@ -87,14 +88,17 @@ def read_people(
     also_needed: Sequence[RequiredColumn],
     *,
     groups: list[Group] | None = None,
+    say: Say | None = None,
 ) -> People:
     """With `groups`, which are those of earlier data, a row of any other group is refused."""
     grouped = request if isinstance(request, WithGroups) and request.group_columns else None
     columns: list[str] = grouped.group_columns if grouped else []
+    say = say or context.say
+    everyone = decided_rows(everyone, request.outputs(), say)
     known, unknown_values = _known_rows(grouped, everyone, is_first=not groups)
     needed = required(request, listed("/group_columns", columns)) + _label_needed(request, known)
     rows = read_rows(request, known, context, [*needed, *also_needed])
-    rows, unlabelled, selective = _find_unlabelled(request, rows)
+    rows, unlabelled, selective = _find_unlabelled(request, rows, say)
     table, weights = rows.table, rows.weights
     if groups:
         codes = _find_groups(table, groups)
@@ -174,19 +178,26 @@ def _label_needed(request: WithOutcomes, table: Table) -> list[RequiredColumn]:
     return [RequiredColumn("/label_column", name, False, advice)]
 
 
-def _find_unlabelled(request: WithOutcomes, rows: Rows) -> tuple[Rows, Bools | None, bool]:
+def _find_unlabelled(
+    request: WithOutcomes, rows: Rows, say: Say
+) -> tuple[Rows, Bools | None, bool]:
     """The rows after `missing_labels`, which of them lack a label, and whether that is uneven."""
     table, name, weights = rows.table, request.label_column, rows.weights
-    if name is None or not table.column(name).blank().any():
+    if name is None:
         return rows, None, False
-    if (unlabelled := table.missing(name)).all():
+    left_out = np.zeros(table.rows, dtype=np.bool_)
+    if isinstance(request, WithLabels):
+        left_out = without_outcome(table, name, request.positive_label, request.other_labels, say)
+    if not (left_out.any() or table.column(name).blank().any()):
+        return rows, None, False
+    if (unlabelled := (blank := table.missing(name)) | left_out).all():
         table.warn(Code.NO_LABELS, f"Column {quote(name)} is empty, so no error can be measured.")
         return rows, unlabelled, False
     if weights is not None and rows.weights_are == "sampling":
         weights = effective_weights(weights)
-    selective = find_selective_labels(request, table, weights)
-    if request.missing_labels == "drop" and not selective:
-        return rows.without(unlabelled), None, False
+    selective = find_selective_labels(request, table, unlabelled, weights)
+    if request.missing_labels == "drop" and not selective and blank.any():
+        return rows.without(blank), left_out[~blank] if left_out.any() else None, False
     return rows, unlabelled, selective
 
 

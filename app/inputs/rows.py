@@ -141,8 +141,9 @@ def read_output(
         output.prediction_column,
         f"{pointer}/prediction_column",
         Coding(output.positive_prediction, no),
-        advice="If these are scores, give the column as score_column. Otherwise name the value "
-        "that means yes in positive_prediction, or give a list to read every other value as no.",
+        advice="If these are scores, give the column as `score_column`. Otherwise name the values "
+        "that mean yes in `positive_prediction`. With more than two values, say in "
+        "`other_predictions` which mean no and which to leave out.",
     )
     return Outputs(None, predictions, negatives)
 

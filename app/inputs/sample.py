@@ -12,6 +12,7 @@ from app.core.stats.disparities import has_uneven_labels
 from app.core.text import quote, yes_no_key
 from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
+from app.inputs.left_out import Say
 from app.inputs.missing_labels import warn_of_selective_labels
 from app.inputs.people import People, read_people
 from app.inputs.rows import (
@@ -116,7 +117,7 @@ class Sample(People):
 def read_sample(
     request: WithLabels, context: Context, also_needed: Sequence[RequiredColumn] = ()
 ) -> Sample:
-    return _read(request, context.table(request.data), context, None, also_needed)
+    return _read(request, context.table(request.data), context, None, also_needed, context.say)
 
 
 def read_more(
@@ -130,8 +131,12 @@ def read_more(
     """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
     table = context.table(data, f"/{field}")
     table.warn = lambda code, message: context.warn(code, f"In {field}: {message}")
+
+    def say(note: str) -> None:
+        context.say(f"In `{field}`: {note}")
+
     try:
-        return _read(request, table, context, first, also_needed)
+        return _read(request, table, context, first, also_needed, say)
     except InvalidInput as error:
         detail = f"In {field}: {error.detail}"
         raise InvalidInput(detail, pointer=f"/{field}", **error.members) from None
@@ -143,10 +148,12 @@ def _read(
     context: Context,
     first: Sample | None,
     also_needed: Sequence[RequiredColumn],
+    say: Say,
 ) -> Sample:
     output = request if isinstance(request, Output) else None
     needed = [*(output_columns(request, output) if output else ()), *also_needed]
-    people = read_people(request, table, context, needed, groups=first.groups if first else None)
+    groups = first.groups if first else None
+    people = read_people(request, table, context, needed, groups=groups, say=say)
     no_labels = no_predictions = None
     if first is not None and output is not None:
         no_labels = (request.positive_label and first.negative_labels) or None
@@ -179,8 +186,8 @@ def _read_labels(
         name,
         "/label_column",
         Coding(request.positive_label, no),
-        advice="Name the value that means yes in positive_label, or give a list to read every "
-        "other value as no.",
+        advice="Name the values that mean yes in `positive_label`. With more than two values, say "
+        "in `other_labels` which mean no and which to leave out.",
     )
     return labels, negatives
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, WithJsonSchema, model_validator
 
+from app.core.text import quote, yes_no_key
 from app.schemas.common import (
     NOTHING_RANDOM,
     Data,
@@ -27,10 +28,29 @@ Count = Annotated[
 ]
 """A number of rows, or their total weight. A whole one is written without a decimal point."""
 
+OtherValues = Annotated[dict[Label, Literal["no", "leave_out"]], Field(max_length=1_000)]
+
+
+def left_out_values(others: OtherValues | None) -> list[str]:
+    return [value for value, mark in (others or {}).items() if mark == "leave_out"]
+
+
+def beside_others(yes: str | list[str] | None, others: OtherValues, noun: str) -> str | list[str]:
+    """The values for yes, as a list where several mean no. Each value may have one mark only."""
+    if yes is None:
+        raise ValueError(f"`other_{noun}s` needs `positive_{noun}`")
+    listed = [yes] if isinstance(yes, str) else yes
+    marks = dict.fromkeys(map(yes_no_key, listed), "yes")
+    for value, mark in others.items():
+        if marks.setdefault(yes_no_key(value), mark) != mark:
+            raise ValueError(f"{quote(value)} is marked in two ways, in some spelling")
+    return listed if list(marks.values()).count("no") > 1 else yes
+
 
 OUTPUT_FIELDS = (
     "prediction_column",
     "positive_prediction",
+    "other_predictions",
     "score_column",
     "score_direction",
     "threshold",
@@ -53,6 +73,10 @@ class RowsRequest(JobRequest):
     missing: Literal["error", "drop"] = "error"
     """Whether a row with a missing value is an error, or is dropped and counted. A row that lacks
     only its label still counts wherever no label is needed."""
+
+    def outputs(self) -> "dict[str, Output]":
+        """Each classifier's output, by its pointer."""
+        return {"": self} if isinstance(self, Output) else {}
 
     def without_effect(self) -> dict[str, str]:
         unused = {"seed": NOTHING_RANDOM}
@@ -84,7 +108,10 @@ class Output(Schema):
     where `score_direction` is lower."""
     positive_prediction: Labels | None = None
     """The value of `prediction_column` that means yes, where it is not 1, true, yes or Y.
-    With a list, each listed value is yes and any other is no."""
+    With a list, each listed value is yes and any other is no, unless `other_predictions` says."""
+    other_predictions: OtherValues | None = None
+    """What each other value means, as in {"Rejected": "no", "Withdrew": "leave_out"}. Rows that
+    are left out are counted, and a value that neither field names is refused."""
 
     @model_validator(mode="after")
     def _one_output(self) -> Self:
@@ -93,6 +120,8 @@ class Output(Schema):
             raise ValueError("threshold needs score_column")
         if self.positive_prediction is not None and self.prediction_column is None:
             raise ValueError("positive_prediction needs prediction_column")
+        if (others := self.other_predictions) is not None:
+            self.positive_prediction = beside_others(self.positive_prediction, others, "prediction")
         return self
 
     def require_one_output(self) -> None:
@@ -165,10 +194,16 @@ class WithOutcomes(RowsRequest):
 class WithLabels(WithOutcomes):
     positive_label: Labels | None = None
     """The value of `label_column` that means yes, where it is not 1, true, yes or Y. With a
-    list, each listed value is yes and any other is no."""
+    list, each listed value is yes and any other is no, unless `other_labels` says."""
+    other_labels: OtherValues | None = None
+    """What each other value means, as in {"Defaulted": "no", "Open": "leave_out"}. A row whose
+    label is left out still counts wherever none is needed. A value that neither field names is
+    refused."""
 
     @model_validator(mode="after")
     def _label_is_named(self) -> Self:
+        if self.other_labels is not None:
+            self.positive_label = beside_others(self.positive_label, self.other_labels, "label")
         if self.positive_label is not None and self.label_column is None:
             raise ValueError("positive_label needs label_column")
         return self

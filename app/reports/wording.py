@@ -34,7 +34,8 @@ class Wording:
     needs: str = ""
     """It appears once one of these fields beside it has a value, or the value after "="."""
     pick: str = ""
-    """What its choices are: column, value, yes, id, key, or a sort of stored thing."""
+    """What its choices are: column, date, value, id, key, a sort of stored thing, or one of a
+    section's `picks`. With yes or result, values are marked, which also fills the `other` field."""
     of: str = ""
     """The fields beside it that name the columns which its choices come from."""
     empty: bool = False
@@ -43,6 +44,12 @@ class Wording:
     """The words for each value of an enumeration, in the order to show them."""
     blank: str = ""
     """What it means to choose nothing."""
+    none: str = ""
+    """The words of a choice that sends null, where a blank might be an oversight."""
+    typed: str = ""
+    """The words of a choice that lets the answer be typed, in a box that `item` names."""
+    later: bool = False
+    """Values that the file lacks may come later."""
     item: str = ""
     """What one row of a list is called."""
     unit: str = ""

@@ -73,7 +73,7 @@ class Context:
         self.link: rounds.Link | None = None
         """How the job stands to an earlier round. It is stored with the result."""
         self.scope: list[str] = []
-        """What the finding must say of the rows that `where` left out."""
+        """What the finding must say of the rows that were left out."""
         self.data_sha256 = self.request_sha256 = ""
         """For the provenance. They are set before a job runs."""
         self.seed = seed
@@ -85,6 +85,10 @@ class Context:
         """Add a warning to the result, once however often it is raised."""
         if (notice := Notice.of(code, message)) not in self.warnings:
             self.warnings.append(notice)
+
+    def say(self, *notes: str) -> None:
+        """Add to the `scope`, once however often the rows are read."""
+        self.scope = list(dict.fromkeys([*self.scope, *notes]))
 
     def warn_of_unused_fields(self, request: JobRequest) -> None:
         for name, reason in request.without_effect().items():
@@ -117,7 +121,7 @@ class Context:
         if data.where:
             table = rows_where(whole, data.where, f"{pointer}/where")
         if pointer == "/data":
-            self.scope = _scope(data, table.rows, whole.rows)
+            self.say(*_scope(data, table.rows, whole.rows))
         return table
 
     def job(self, job_id: str, kinds: tuple[str, ...], pointer: str) -> EarlierJob:

@@ -115,6 +115,10 @@ def absent(
     return [text for text in known if text and key(text) not in present]
 
 
+def holds_words(column: Column) -> bool:
+    return bool(np.isnan(column.parse()).all()) and not column.number_warning()
+
+
 class InlineColumn(Column):
     """JSON values from a request."""
 

@@ -1,6 +1,7 @@
 """The one reader of dates, times and durations, as people save them."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta, timezone
 from typing import Literal, NamedTuple
 
@@ -31,6 +32,7 @@ _CLOCK = (
 )
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _SERIAL, _SERIAL_ZERO = re.compile("([1-6][0-9]{4})(?:[.,][0-9]+)?"), date(1899, 12, 30)
+_AMOUNT_OR_WORD = re.compile("[0-9]{1,7}(?:[.,][0-9]+)?|[^0-9]*")
 _NAME = "[a-z]{3}"
 _TWO, _FOUR = "[0-9]{1,2}", "[0-9]{4}"
 # Each spelling's pattern, its format, and the shortest period that it can tell.
@@ -177,6 +179,20 @@ def read_times(
     if (wrong := np.isnan(clock)).any():
         table.refuse(name, wrong, "has a time of day that no clock shows", pointer)
     return Times(days, clock, ahead)
+
+
+def are_dates(texts: Sequence[str]) -> bool:
+    """Whether there are texts, and each gives at least a month."""
+    if not texts or any(map(_AMOUNT_OR_WORD.fullmatch, texts)):
+        return False
+    readings = _readings(pl.Series(texts), "month", None)[2]
+    return any(not each.has_nulls() for each in readings.values())
+
+
+def possible_days(text: str) -> list[date]:
+    """Each day that a text can mean."""
+    readings = _readings(pl.Series([text]), "day", None)[2]
+    return sorted({each[0] for each in readings.values()} - {None})
 
 
 def read_days(table: Table, name: str, pointer: str) -> Floats | None:

@@ -68,8 +68,8 @@ async def send_form(caller: Calling, name: str, start: Starting) -> Response:
     form, posted = _form(name), await read_posted(caller)
     fields, _ = await caller.in_thread(fill, form, start, posted)
     pressed, token = posted.get("do", ["run"])[0], posted.get("token", [""])[0]
-    if pressed.startswith(("refresh", "add ", "remove ")):
-        fields.clear_errors()
+    if pressed.startswith(("refresh", "restore", "add ", "remove ")):
+        fields.clear_errors(keep_lost=pressed == "restore")
         return await _show(caller, form, start, fields, token)
     outcome: Response | Outcome | None = None
     try:
@@ -95,7 +95,7 @@ def fill(
 ) -> tuple[Field, dict[str, Any] | None]:
     """A question's form, and the problem of the job that it starts from."""
     initial, problem = starting_request(context, form, start)
-    choices = Choices(context, form.name)
+    choices = Choices(context, form.name, start)
     fields = build_form(form.schema, form.scopes, choices, initial, posted)
     if "data" not in form.request.model_fields:
         fields.value.pop("data", None)
@@ -110,9 +110,14 @@ async def _run_job(caller: Caller, form: Form, fields: Field, token: str) -> Res
     job = await accept(caller, form.name, body, key)
     caller.request.scope["job_id"] = job.id
     await caller.runtime.waiters.wait(job.id, _SHORT_WAIT)
-    job = await caller.query(JOBS.get, job.id)
+    try:
+        job = await caller.query(JOBS.get, job.id)
+    except NotFound:
+        # The page was reloaded, and its first request has taken the failed job away.
+        return await _run_job(caller, form, fields, token)
     if job.error and (problem := orjson.loads(job.error))["code"] in _FOR_THE_FORM:
-        await remove(caller, JOBS, job.id)
+        with suppress(NotFound):
+            await remove(caller, JOBS, job.id)
         raise InvalidInput(problem["detail"], errors=problem.get("errors"))
     return redirect(caller, f"jobs/{job.id}")
 

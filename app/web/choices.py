@@ -1,6 +1,7 @@
 """What a form's lists offer: a file's columns and values, and what the caller has stored."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,28 +15,34 @@ from app.core.text import as_number, value_key
 from app.schemas.common import Data
 from app.services.context import Context
 from app.services.data import Source
+from app.services.datasets import describe_dataset
 from app.storage.owned import JOBS, Repository, Row, summary_of
+from app.tabular.column import holds_words
+from app.tabular.dates import are_dates
 from app.tabular.names import resolve
-from app.web.sections import collections
+from app.web.sections import Start, collections, picks
 
 Options = dict[str, str]
 """Each value that can be chosen, with its words."""
 
 MOST_OPTIONS = 500
 """With more values than this, people type the ones that they mean."""
+_BIRTH = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 
 class Choices:
-    def __init__(self, context: Context, question: str = "") -> None:
-        self._context, self._question = context, question
+    def __init__(self, context: Context, question: str = "", start: Start | None = None) -> None:
+        self._context, self._question, self._start = context, question, start or {}
         self._source: Source | None = None
+        self._dataset_id: str | None = None
         self.id_column: str | None = None
 
     def with_data(self, data: dict[str, Any] | None) -> "Choices":
         """The choices among the columns of a request's `data`, if that still exists."""
-        choices = Choices(self._context, self._question)
+        choices = Choices(self._context, self._question, self._start)
         with suppress(InvalidInput, ValidationError):
-            choices._source = self._context.source(Data.model_validate(data))
+            choices._source = self._context.source(given := Data.model_validate(data))
+            choices._dataset_id = given.dataset_id
         return choices
 
     def columns(self) -> Options | None:
@@ -54,6 +61,28 @@ class Choices:
                 for value in sorted(values, key=_order):
                     found.setdefault(value_key(value), value)
         return {value: value or "(an empty cell)" for value in found.values()}
+
+    def holds_words(self, name: str) -> bool:
+        with suppress(InvalidInput):
+            if self._source is not None:
+                return holds_words(self._source.load(resolve(name, self._source.names)))
+        return False
+
+    def dates(self) -> list[str]:
+        """The columns that begin with dates, other than those of birth."""
+        if self._dataset_id is None:
+            return []
+        rows = describe_dataset(self._context, self._dataset_id).preview
+        return [
+            name
+            for name in self.columns() or ()
+            if name != self.id_column
+            and not _BIRTH.search(name)
+            and are_dates([text for row in rows if (text := row.get(name))])
+        ]
+
+    def from_section(self, pick: str, answers: dict[str, Any]) -> dict[Any, str] | None:
+        return picks()[pick](self._context, self._start, answers)
 
     def ids(self) -> Options | None:
         if self._source is None or self._source.rows > MOST_OPTIONS:

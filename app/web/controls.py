@@ -2,21 +2,25 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
-from app.core.text import as_number, as_text, quote, quote_all, value_key, yes_no_key
+from app.core.text import as_number, as_text, quote, quote_all, value_key
 from app.reports.wording import Wording
-from app.reports.words import visible
+from app.reports.words import day, visible
+from app.tabular.dates import possible_days
 from app.web.choices import Choices, Options
 from app.web.fields import ABSENT, Field, Widget
+from app.web.sections import picks
 
 Posted = Mapping[str, list[str]]
 """A form as it was sent. Beside each control, `name~` says that the person saw it."""
 
 _MOST_LINES = 5_000
+NONE, TYPED = " none", " typed"
+"""Choices beside a file's own, which never begin with a space."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +83,9 @@ def control(slot: Slot, posted: Posted) -> Field:
     if len(unchanged) > _MOST_LINES:
         return slot.field("kept", value=start)
     options = _options(slot, item)
+    if options is not None and slot.words.none:
+        options = options | {NONE: slot.words.none}
+    dates = slot.offered.dates() if slot.pick == "date" else []
     shown = slot.field(_widget(slot, item, options, many=bool(listed)), texts=unchanged)
     shown.numeric = item.get("type") in ("number", "integer")
     if options is None:
@@ -86,16 +93,19 @@ def control(slot: Slot, posted: Posted) -> Field:
     else:
         shown.options = _with_given(options, unchanged, slot)
         shown.texts = unchanged = [_as_offered(text, shown.options) for text in unchanged]
-    if slot.pick == "yes":
-        shown.required = not (options and all(yes_no_key(v) is False for v in options))
     if f"{slot.name}~" in posted:
         _read(shown, posted.get(slot.name, []), slot, typed=options is None)
-    elif not shown.texts:
-        shown.texts = _suggestion(slot, shown.options)
+    if dates:
+        # Without their dates, the decisions of several months would all count as today's.
+        shown.required, shown.suggested = True, dates if len(dates) == 1 else []
+        shown.texts = shown.texts or shown.suggested
     if not shown.texts:
         shown.value = [] if listed and slot.required and not listed.get("minItems") else ABSENT
         if shown.required and shown.value is ABSENT:
-            shown.error = shown.error or _NEEDED[shown.widget]
+            way_out = f" If there is none, choose “{slot.words.none}”." * bool(slot.words.none)
+            shown.error = shown.error or _NEEDED[shown.widget] + way_out
+    elif shown.texts in ([NONE], [TYPED]):
+        shown.value = None
     elif shown.texts == unchanged or (options and set(shown.texts) == set(unchanged)):
         shown.value = slot.initial
     else:
@@ -103,8 +113,40 @@ def control(slot: Slot, posted: Posted) -> Field:
             values = [_to_value(text, slot, item) for text in shown.texts]
         except ValueError as error:
             shown.error, values = str(error), [*shown.texts]
-        shown.value = _one_or_many(values, slot, shown.options, listed, len(forms))
+        is_one = listed is None or (len(forms) > 1 and len(values) == 1)
+        shown.value = values[0] if is_one else values
     return shown
+
+
+def chosen_or_typed(slot: Slot, posted: Posted) -> Field:
+    """A list whose last choice brings up a box for any other answer."""
+    item = alternatives(slot.schema)[0]
+    if (options := _options(slot, item)) is None:
+        return control(slot, posted)
+    is_own = any(
+        _as_offered(t, options) not in options for t in _to_texts(slot.initial, slot, item)
+    )
+    if is_own and f"{slot.name}~" not in posted:
+        posted = {**posted, f"{slot.name}~": [], slot.name: [TYPED]}
+    # What a section offers is there to be weighed, so no default stands in for it.
+    ask = slot.pick in picks()
+    words = replace(slot.words, choices=options | {TYPED: slot.words.typed}, ask=ask)
+    initial = ABSENT if is_own else slot.initial
+    chosen = control(replace(slot, words=words, initial=initial, required=ask), posted)
+    group = replace(slot, words=replace(slot.words, label="", help="")).field("group")
+    group.children.append(chosen)
+    if chosen.texts == [TYPED]:
+        box = replace(
+            slot,
+            name=f"{slot.name}/typed",
+            pointer=f"{slot.pointer}/typed",
+            words=Wording(label=slot.words.item, unit=slot.words.unit, ask=True),
+            initial=slot.initial if is_own else ABSENT,
+            required=True,
+        )
+        group.children.append(control(box, posted))
+    group.value = group.children[-1].value
+    return group
 
 
 _NEEDED = {
@@ -127,13 +169,16 @@ def _options(slot: Slot, item: dict[str, Any]) -> Options | None:
         return {"true": "Yes", "false": "No"}
     if pick == "key" or (pick == "column" and slot.words.of):
         return {name: name for name in slot.columns_of()}
-    if pick == "column":
+    if pick in ("column", "date"):
         return offered.columns()
     if pick == "id":
         return offered.ids()
-    if pick in ("value", "yes"):
+    if pick == "value":
         values = offered.values(slot.columns_of())
         return values and {v: words for v, words in values.items() if v or slot.words.empty}
+    if pick in picks():
+        found = offered.from_section(pick, slot.beside)
+        return found and {_to_texts(value, slot, item)[0]: words for value, words in found.items()}
     return offered.stored(pick, [slot.initial] * isinstance(slot.initial, str)) if pick else None
 
 
@@ -173,15 +218,8 @@ def _read(shown: Field, sent: list[str], slot: Slot, *, typed: bool) -> None:
         chosen = [unquote(text) for text in sent if text or shown.widget == "checkboxes"]
         shown.texts = [text for text in chosen if text in shown.options]
         if gone := [text for text in chosen if text not in shown.options]:
-            shown.texts = shown.texts or _suggestion(slot, shown.options)
+            shown.lost = True
             shown.error = f"{quote_all(gone)} can no longer be chosen, so check this answer."
-
-
-def _suggestion(slot: Slot, options: Options) -> list[str]:
-    """The values that mean yes, where a column has only the usual spellings of yes and no."""
-    if slot.pick == "yes" and all(isinstance(yes_no_key(value), bool) for value in options):
-        return [value for value in options if yes_no_key(value)]
-    return []
 
 
 def _to_texts(value: Any, slot: Slot, item: dict[str, Any]) -> list[str]:
@@ -201,6 +239,8 @@ def _shown(number: float, slot: Slot) -> str:
 def _to_value(text: str, slot: Slot, item: dict[str, Any]) -> Any:
     if item.get("type") == "boolean":
         return text == "true"
+    if item.get("format") == "date":
+        return _to_date(text)
     if item.get("type") not in ("number", "integer"):
         return text or None
     if text.lower() == "none" and {"type": "null"} in slot.schema.get("items", {}).get("anyOf", ()):
@@ -225,14 +265,12 @@ def _to_value(text: str, slot: Slot, item: dict[str, Any]) -> Any:
     return number
 
 
-def _one_or_many(
-    values: list[Any], slot: Slot, options: Options, listed: dict[str, Any] | None, forms: int
-) -> Any:
-    """A list, unless the field takes one value or one value says the same."""
-    if listed is None:
-        return values[0]
-    if slot.pick == "yes" and options:
-        if values == _suggestion(slot, options):
-            return ABSENT
-        return values[0] if len(values) == 1 and len(options) <= 2 else values
-    return values[0] if forms > 1 and len(values) == 1 and slot.pick != "yes" else values
+def _to_date(text: str) -> str:
+    if not (days := possible_days(text)):
+        raise ValueError(f"{quote(text)} is not a date. Write it like 31 March 2025.")
+    if len(days) > 1:
+        raise ValueError(
+            f"{quote(text)} could be {' or '.join(map(day, days))}. Write the one that you mean, "
+            "with the month's name and the whole year."
+        )
+    return days[0].isoformat()

@@ -12,7 +12,7 @@ ABSENT: Any = object()
 """The value of a field that the request leaves out. None is JSON's null."""
 
 Widget = Literal[
-    "group", "rows", "select", "radios", "checkboxes", "checkbox", "text", "lines", "kept"
+    "group", "rows", "select", "radios", "marks", "checkboxes", "checkbox", "text", "lines", "kept"
 ]
 
 
@@ -31,12 +31,15 @@ class Field:
     value: Any = ABSENT
     required: bool = False
     texts: list[str] = field(default_factory=list)
+    suggested: list[str] = field(default_factory=list)
     options: Options = field(default_factory=dict)
     children: list["Field"] = field(default_factory=list)
     numeric: bool = False
     can_add: bool = False
     can_remove: bool = False
     error: str = ""
+    lost: bool = False
+    """Its answer is no longer among the choices."""
 
     def walk(self) -> Iterator["Field"]:
         yield self
@@ -54,16 +57,23 @@ class Field:
     @property
     def shape(self) -> str:
         """Changes where the browser must replace the control, and cannot keep the one it shows."""
-        return hashlib.sha256(repr((self.options, self.words)).encode()).hexdigest()[:12]
+        shown = self.options, self.suggested, self.words
+        return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
 
     @property
     def in_use(self) -> bool:
         """Whether folding it away would hide an answer or an error."""
-        return self.value is not ABSENT or bool(self.errors)
+        return any(each.value is not ABSENT or each.error for each in self.walk())
 
-    def clear_errors(self) -> None:
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has nothing to tick or fill in, and need not be answered."""
+        is_empty = self.widget in ("checkboxes", "group") and not (self.options or self.children)
+        return is_empty and not self.required
+
+    def clear_errors(self, *, keep_lost: bool = False) -> None:
         for each in self.walk():
-            each.error = ""
+            each.error = each.error if keep_lost and each.lost else ""
 
     def place_problem(self, problem: dict[str, Any], scopes: Sequence[str]) -> None:
         """Put each of a problem's errors beside the field that it points at or first mentions."""

@@ -11,8 +11,9 @@ from typing import Any
 from app.core.text import quote
 from app.reports.wording import Wording, wording
 from app.web.choices import Choices
-from app.web.controls import Posted, Slot, alternatives, control
+from app.web.controls import Posted, Slot, alternatives, chosen_or_typed, control
 from app.web.fields import ABSENT, Field
+from app.web.marks import mark_values
 
 EARLIER_ROWS = "earlier"
 """In place of a dataset's id: the data that the starting request has inline."""
@@ -49,6 +50,8 @@ class _Builder:
 
     def any(self, slot: Slot) -> Field:
         schema = self._resolve(alternatives(slot.schema)[0])
+        if slot.words.typed:
+            return chosen_or_typed(slot, self._posted)
         if "discriminator" in schema:
             return self._union(slot, schema)
         if schema.get("title") == "Data":
@@ -83,7 +86,7 @@ class _Builder:
                 left_out, either = set(either.choices) - {chosen}, None
             if key in left_out or (words[key].rare and key not in given):
                 continue
-            if not _is_needed(words[key], properties, answers):
+            if words[key].pick == "other" or not _is_needed(words[key], properties, answers):
                 continue
             # What was said of a column's values does not hold for another column.
             outdated = any(
@@ -99,8 +102,16 @@ class _Builder:
                 required=key in required or words[key].ask,
                 beside=answers,
             )
-            group.children.append(child := self.any(own))
-            if child.value is not ABSENT:
+            is_marked = own.pick in ("yes", "result")
+            if is_marked:
+                child = mark_values(own, {} if outdated else given, self._posted)
+            else:
+                child = self.any(own)
+            if not child.is_idle:
+                group.children.append(child)
+            if is_marked:
+                values |= {} if child.value is ABSENT else child.value
+            elif child.value is not ABSENT:
                 values[key] = answers[key] = child.value
             elif properties[key].get("default") and not words[key].ask:
                 answers[key] = properties[key]["default"]

@@ -12,6 +12,7 @@ from app.catalog import FOLDERS, declared
 from app.kinds import JobKind, Question, Step, Topic
 from app.reports.wording import scopes_of
 from app.schemas.common import Data, Notice, Schema
+from app.services.context import Context
 from app.web.stored import FILES, JOB_LIST, Collection
 
 Start = Mapping[str, str]
@@ -65,14 +66,20 @@ class Form:
         return scopes_of(self.request)
 
 
+Pick = Callable[[Context, Start, dict[str, Any]], dict[Any, str] | None]
+"""A field's values with their words, given the answers before it. None where it is typed."""
+
+
 class Section(NamedTuple):
     """What a feature's `pages.py` adds to the workbench."""
 
-    router: APIRouter
+    router: APIRouter = APIRouter()
     forms: Sequence[Form] = ()
     collections: Sequence[Collection] = ()
     keep_job: Callable[[str], Step] | None = None
     """A way to keep a job that has succeeded, given its id. The job's page offers it."""
+    picks: Mapping[str, Pick] = {}
+    """Lists of choices that a wording's `pick` can name."""
 
 
 def _job_form(kind: JobKind[Any, Any]) -> Form:
@@ -95,6 +102,11 @@ def forms() -> dict[str, Form]:
         found += [_job_form(kinds[folder])] if folder in kinds else []
         found += sections()[folder].forms if folder in sections() else ()
     return {form.name: form for form in found}
+
+
+@cache
+def picks() -> dict[str, Pick]:
+    return {name: pick for each in sections().values() for name, pick in each.picks.items()}
 
 
 def topics() -> dict[Topic, list[Form]]:

@@ -35,6 +35,8 @@ MAP_FIELDS = (
     "columns",
     "group_probabilities",
     "max_gap",
+    "other_labels",
+    "other_predictions",
     "reference_group",
     "where",
 )
@@ -154,6 +156,7 @@ class Model(TypedDict, total=False):
     score_direction: Literal["higher", "lower"]
     threshold: float | None
     positive_prediction: Sequence[Value] | Value | None
+    other_predictions: Mapping[str, Literal["no", "leave_out"]] | None
     rule_id: str | None
     id_column: str | None
     name: Required[Value]
@@ -165,6 +168,7 @@ class MonitorRequest(TypedDict, total=False):
     score_direction: Literal["higher", "lower"]
     threshold: float | None
     positive_prediction: Sequence[Value] | Value | None
+    other_predictions: Mapping[str, Literal["no", "leave_out"]] | None
     name: Required[str]
     group_columns: Required[Sequence[str]]
     label_column: str | None
@@ -172,6 +176,7 @@ class MonitorRequest(TypedDict, total=False):
     confidence: float
     favorable: Literal["yes", "no"]
     positive_label: Sequence[Value] | Value | None
+    other_labels: Mapping[str, Literal["no", "leave_out"]] | None
     unknown_values: Sequence[Value | None] | None
     missing: Literal["error", "drop"]
     missing_labels: Literal["keep"]

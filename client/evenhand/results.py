@@ -989,6 +989,7 @@ class Monitor(Record):
     score_direction: Literal["higher", "lower"]
     threshold: float | None
     positive_prediction: list[Value] | Value | None
+    other_predictions: dict[str, Literal["no", "leave_out"]] | None
     name: str
     group_columns: list[str]
     label_column: str | None
@@ -996,6 +997,7 @@ class Monitor(Record):
     confidence: float
     favorable: Literal["yes", "no"]
     positive_label: list[Value] | Value | None
+    other_labels: dict[str, Literal["no", "leave_out"]] | None
     unknown_values: list[Value | None]
     missing: Literal["error", "drop"]
     missing_labels: Literal["keep"]
@@ -1008,6 +1010,8 @@ class Monitor(Record):
     warnings: list[Notice]
     alarms: list[Alarm]
     unknown_events: int
+    left_out_decisions: int
+    left_out_labels: int
     negative_predictions: list[str]
     negative_labels: list[str]
     groups: list[GroupTally]
@@ -1352,6 +1356,7 @@ class Recorded(Record):
     corrected: int
     repeated: int
     dropped: int
+    left_out: int
     status: Literal["watching", "alarm"]
     warnings: list[Notice]
 

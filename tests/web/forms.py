@@ -3,6 +3,8 @@
 from html.parser import HTMLParser
 from urllib.parse import quote
 
+from app.web.marks import mark_name
+
 AS_A_BROWSER = {"Accept": "text/html"}
 
 
@@ -75,6 +77,13 @@ class Page(HTMLParser):
         """The address in the API of the job that this redirect leads to."""
         assert self.response.status_code == 303, self.errors or self.text
         return f"/v1/jobs/{self.response.headers['Location'].rpartition('/')[2]}"
+
+
+def marked(field, column, **marks):
+    """The answers that mark a column's values, as in marked(..., yes=["Hired"], no=["Out"])."""
+    return {
+        mark_name(field, column, value): mark for mark, values in marks.items() for value in values
+    }
 
 
 def visit(client, address):

@@ -13,7 +13,7 @@ from app.reports.wording import entries, wording
 from app.web.sections import forms
 from tests.reports.cases import hostile
 from tests.service import ROOT
-from tests.web.forms import visit
+from tests.web.forms import marked, visit
 
 WAIT = {"Prefer": "wait=100"}
 APPROVALS = {"/group_columns": "gender", "/prediction_column": "approved", "/favorable": "yes"}
@@ -109,12 +109,12 @@ def test_an_audit_asks_what_the_data_means(client):
     page = page.choose({"/group_columns": "sex", "/prediction_column": "result"})
     assert page.options["/unknown_values"] == ["Declined", "F", "M", ""]
     assert page.send().errors == {
-        "positive_prediction": "Tick at least one.",
+        "positive_prediction": 'Mark "Hired", "Offer", "Out" as yes, no or leave out.',
         "favorable": "Choose one.",
     }
     answers = {
         "/unknown_values": ["Declined", ""],
-        "/positive_prediction": ["Hired", "Offer"],
+        **marked("/positive_prediction", "result", yes=["Hired", "Offer"], no=["Out"]),
         "/favorable": "no",
         "/limits/max_gap/demographic_parity": "7",
         "/reference_group/736578": "M",
@@ -126,6 +126,7 @@ def test_an_audit_asks_what_the_data_means(client):
         "unknown_values": ["Declined", None],
         "prediction_column": "result",
         "positive_prediction": ["Hired", "Offer"],
+        "other_predictions": {"Out": "no"},
         "favorable": "no",
         "limits": {"max_gap": {"demographic_parity": 0.07}},
         "reference_group": {"sex": "M"},

@@ -82,7 +82,8 @@ def _record(
             "takes the order of calls for the order of time.",
             pointer="/data",
         )
-    rows = read_rows(monitor, request, table, decisions)
+    file = context.source(request.data).sha256 if request.id_column is None else None
+    rows = read_rows(monitor, request, table, decisions, file or "")
     with monitors.changing(context.database, context.owner, monitor_id) as (connection, stored):
         state = State.model_validate_json(stored.content)
         call = _Call(monitor, state, rows, stored.events, stored.labelled)
@@ -121,6 +122,9 @@ class _Call:
         self.counted = Counted(self._now, np.zeros(rows.table.rows))
         self.changed: dict[bytes, Event] = {}
         self._labels_sent: dict[bytes, int] = {}
+        self.outcomes["left_out"] = rows.left_out_decisions
+        state.left_out_decisions += rows.left_out_decisions
+        state.left_out_labels += rows.left_out_labels
         blank_is_unknown = None in (monitor.unknown_values or ())
         grouped = (rows.codes != ABSENT) | blank_is_unknown
         timed = rows.dated | (rows.request.time_column is None)
@@ -217,7 +221,7 @@ class _Call:
     @property
     def only_repeats(self) -> bool:
         """Whether the call named known events, and brought no new one and no label."""
-        unlabelled = bool((self._rows.labels == ABSENT).all())
+        unlabelled = bool((self._rows.labels == ABSENT).all()) and not self._rows.left_out_labels
         return unlabelled and self.outcomes["repeated"] > 0 and not self.outcomes["added"]
 
     def check_columns(self) -> None:

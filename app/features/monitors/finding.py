@@ -12,6 +12,7 @@ from app.features.monitors.schemas import Alarm, Monitor
 from app.features.monitors.state import State, limits_of
 from app.features.rates.report import estimates, sentences
 from app.inputs.groups import doubtful_groups
+from app.inputs.left_out import condition
 from app.reports import words
 from app.schemas.common import Finding
 
@@ -179,6 +180,14 @@ def _readings(monitor: Monitor) -> list[str]:
         )
         if yes is not None and values
     ]
+    if count := monitor.left_out_decisions:
+        which = condition(monitor.prediction_column, monitor.other_predictions)
+        said.append(f"This leaves out {words.counted(count, 'row')} sent, in which {which}.")
+    if count := monitor.left_out_labels:
+        which = condition(monitor.label_column, monitor.other_labels)
+        said.append(
+            f"The outcome is left out for {words.counted(count, 'row')} sent, in which {which}."
+        )
     if monitor.unknown_events:
         events = words.counted(monitor.unknown_events, "event")
         names = [words.quoted(v) if v else "an empty cell" for v in monitor.unknown_values]

@@ -113,6 +113,7 @@ async def record(caller: Caller, start: Start, request: dict[str, Any], pressed:
         "Corrected an outcome": done.corrected,
         "Said nothing new": done.repeated,
         "Left out for an empty cell": done.dropped,
+        "Left out for a decision that is neither yes nor no": done.left_out,
     }
     return Outcome(
         finding=f"The monitor has recorded {words.counted(done.added, 'new decision')}"

@@ -12,6 +12,7 @@ from app.core.types import Bools, Ints
 from app.features.monitors.schemas import EventsRequest, MonitorRequest
 from app.features.monitors.state import UNKNOWN
 from app.inputs.groups import LIST_AS_UNKNOWN, find_unknown_values
+from app.inputs.left_out import find_left_out, undecided
 from app.inputs.rows import read_output, warn_of_idle_threshold
 from app.schemas.common import Group
 from app.tabular.dates import Times, read_times
@@ -49,12 +50,18 @@ class EventRows:
     times: Times
     negative_predictions: list[str]
     negative_labels: list[str]
+    left_out_decisions: int
+    left_out_labels: int
 
     def refuse(self, row: int, column: str, reason: str) -> NoReturn:
         self.table.refuse(column, np.arange(self.table.rows) == row, reason, "/data")
 
     def refuse_id(self, row: int, reason: str) -> NoReturn:
-        self.refuse(row, self.request.id_column, f"{reason}. No row of this call was stored")
+        reason = f"{reason}. No row of this call was stored"
+        if self.request.id_column is None:
+            detail = f"The number of row {self.table.row_number(row)} {reason}."
+            raise InvalidInput(detail, pointer="/data")
+        self.refuse(row, self.request.id_column, reason)
 
     def set_aside(self, name: str) -> list[str]:
         """Some values of a group column that plainly meant "not known"."""
@@ -95,9 +102,16 @@ def where_labels_go(monitor: MonitorRequest) -> str:
 
 
 def read_rows(
-    monitor: MonitorRequest, request: EventsRequest, table: Table, decisions: Bools | None
+    monitor: MonitorRequest,
+    request: EventsRequest,
+    table: Table,
+    decisions: Bools | None,
+    file: str,
 ) -> EventRows:
-    """A rule's `decisions` take the place of the monitor's prediction column."""
+    """A rule's `decisions` take the place of the monitor's prediction column.
+
+    Without an id column, the hash of the `file` and a row's number are its id.
+    """
     output = None if decisions is not None else monitor.prediction_column or monitor.score_column
     if output and not (has_column(table, output) or has_column(table, monitor.label_column)):
         try:
@@ -107,6 +121,9 @@ def read_rows(
             raise InvalidInput(f"{detail} {error.detail}", pointer="/data") from None
     if request.correct_labels and monitor.label_column is None:
         raise InvalidInput(where_labels_go(monitor), pointer="/correct_labels")
+    sent = table.rows
+    if has_column(table, output):
+        table = table.take(~undecided(monitor, table, "/data"))
     predictions, labels = np.full((2, table.rows), ABSENT)
     no_predictions: list[str] | None = None
     no_labels: list[str] = []
@@ -118,21 +135,26 @@ def read_rows(
         if scores is not None and is_off_scale(scores, np.array([monitor.threshold])):
             warn_of_idle_threshold(monitor, scores, table)
         predictions[given] = said
+    name, left_out = monitor.label_column or "", np.zeros(table.rows, dtype=np.bool_)
     if (given := filled(table, monitor.label_column)).any():
+        left_out = find_left_out(table, name, monitor.positive_label, monitor.other_labels, "/data")
+    if (given := given & ~left_out).any():
         labels[given], no_labels = read_yes_no(
             table.take(given),
-            monitor.label_column or "",
+            name,
             "/data",
             Coding(monitor.positive_label),
             advice="A monitor's positive_label names the value that means yes.",
         )
     groups, codes = _read_groups(monitor, table)
-    keys = _read_keys(table, request.id_column)
+    keys = _read_keys(table, request.id_column, file)
     return EventRows(
         *(request, table, keys, groups, codes, output, predictions, labels),
         *_read_times(request, table),
         negative_predictions=no_predictions or [],
         negative_labels=no_labels,
+        left_out_decisions=sent - table.rows,
+        left_out_labels=int(left_out.sum()),
     )
 
 
@@ -146,7 +168,9 @@ def _read_times(request: EventsRequest, table: Table) -> tuple[Bools, Times]:
     return dated, times
 
 
-def _read_keys(table: Table, name: str) -> list[bytes]:
+def _read_keys(table: Table, name: str | None, file: str) -> list[bytes]:
+    if name is None:
+        return [f"{file[:32]} {row}".encode() for row in table.row_numbers().tolist()]
     keys = [id_key(text) for text in table.texts(name, "/id_column")]
     if (long := np.array(list(map(len, keys))) > LONGEST_ID).any():
         table.refuse(name, long, f"is longer than {LONGEST_ID} characters", "/id_column")

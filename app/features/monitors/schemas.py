@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from app.features.rates.schemas import DateOrder, Every, GroupTally, Limits, Period
-from app.inputs.schemas import Confidence, Favorable, Gaps, Output
+from app.inputs.schemas import Confidence, Favorable, Gaps, OtherValues, Output, beside_others
 from app.schemas.common import Data, Finding, Group, Label, Labels, Notice, Schema
 
 MonitorStatus = Literal["watching", "alarm"]
@@ -28,7 +28,10 @@ class MonitorRequest(Output):
     """Which prediction is good for the person. Impact ratios compare the share who got that one."""
     positive_label: Labels | None = None
     """The value of `label_column` that means yes, where it is not 1, true or yes. With a list,
-    each listed value is yes and any other is no."""
+    each listed value is yes and any other is no, unless `other_labels` says."""
+    other_labels: OtherValues | None = None
+    """What each other value means, as in {"Defaulted": "no", "Open": "leave_out"}. One that is
+    left out is like a label that has not come, and a value that neither field names is refused."""
     unknown_values: list[Label | None] | None = Field(default=None, max_length=100)
     """Group values that mean "not known"; null stands for an empty cell. Those events join no
     comparison, and are counted in `unknown_events`. Values that can mean nothing else, such as
@@ -46,6 +49,8 @@ class MonitorRequest(Output):
             raise ValueError("score_direction needs score_column")
         if self.positive_label is not None and self.label_column is None:
             raise ValueError("positive_label needs label_column")
+        if self.other_labels is not None:
+            self.positive_label = beside_others(self.positive_label, self.other_labels, "label")
         self.limits.require_labels(labelled=self.label_column is not None)
         return self
 
@@ -53,8 +58,9 @@ class MonitorRequest(Output):
 class EventsRequest(Schema):
     data: Data
     """Decisions, or the labels of earlier ones, in any order."""
-    id_column: str
-    """Each event's id. Sending the same id again never makes a second event."""
+    id_column: str | None
+    """Each event's id. Sending the same id again never makes a second event. With null, each row
+    of an uploaded file is an event: the same file counts once, and no other can add labels."""
     time_column: str | None = None
     """Each decision's date or time, written in any usual way. Rows count in that order, and those
     of one time count together. By default all were made now."""
@@ -67,11 +73,13 @@ class EventsRequest(Schema):
     def _order_has_dates(self) -> Self:
         if self.date_order is not None and self.time_column is None:
             raise ValueError("date_order needs time_column")
+        if self.id_column is None and self.data.dataset_id is None:
+            raise ValueError("only an uploaded file can do without `id_column`")
         return self
 
 
 class Recorded(Schema):
-    """Each row of the call is counted once, in one of the first five fields."""
+    """Each row of the call is counted once, in one of the first six fields."""
 
     added: int
     """The rows that became new events, with or without a label."""
@@ -83,6 +91,8 @@ class Recorded(Schema):
     """The rows that said nothing new."""
     dropped: int
     """The rows that `missing` dropped."""
+    left_out: int = 0
+    """The rows whose decision `other_predictions` leaves out. They are not stored."""
     status: MonitorStatus
     """The monitor's status after these rows."""
     warnings: list[Notice]
@@ -169,6 +179,10 @@ class Monitor(MonitorSummary, MonitorRequest):
     else."""
     unknown_events: int
     """Of `events`, those whose group is not known."""
+    left_out_decisions: int = 0
+    """The rows that `other_predictions` has left out. One that was sent twice counts twice."""
+    left_out_labels: int = 0
+    """Likewise, the labels that `other_labels` has left out."""
     negative_predictions: list[str]
     """The values of `prediction_column` that were read as no."""
     negative_labels: list[str]

@@ -91,6 +91,8 @@ class State(BaseModel):
     set_aside: dict[str, list[str]] = {}
     negative_predictions: list[str] = []
     negative_labels: list[str] = []
+    left_out_decisions: int = 0
+    left_out_labels: int = 0
     alarms: list[Alarm] = []
     watched_from: int = 0
     decisions: Stream = Stream()

@@ -23,6 +23,7 @@ from app.features.rates.measures import (
     warn_of_one_group,
 )
 from app.inputs.groups import read_categories
+from app.inputs.left_out import decided_rows
 from app.inputs.rows import (
     Rows,
     output_columns,
@@ -35,9 +36,8 @@ from app.tabular.groups import Categories, intersect
 
 
 def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
-    rows = read_rows(
-        request, context.table(request.data), context, output_columns(request, request)
-    )
+    table = decided_rows(context.table(request.data), request.outputs(), context.say)
+    rows = read_rows(request, table, context, output_columns(request, request))
     scores, selected, negatives = read_output(request, rows.table)
     warn_of_idle_threshold(request, scores, rows.table)
     median = None

@@ -12,6 +12,7 @@ from app.inputs.schemas import (
     Estimate,
     Favorable,
     Gaps,
+    Output,
     OutputOrRule,
     WithGroups,
     WithLabels,
@@ -38,6 +39,10 @@ class ModelComparisonRequest(WithLabels, WithGroups):
     """What each kind of mistake costs."""
     same_selection_rate: bool = False
     """Set each alternative score's threshold so that it selects as many as the first model."""
+
+    def outputs(self) -> dict[str, Output]:
+        return {f"/models/{k}": model for k, model in enumerate(self.models)}
+
     confidence: Confidence = 0.95
     """The confidence level of the intervals."""
 

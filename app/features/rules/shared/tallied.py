@@ -15,6 +15,7 @@ from app.core.types import Floats
 from app.features.rules.shared import rule_features
 from app.features.rules.shared.schemas.fits import TrainingRequest
 from app.inputs.groups import find_unknown_values
+from app.inputs.left_out import decided_rows
 from app.inputs.rows import output_columns, read_output, read_rows
 from app.inputs.sample import Sample
 from app.inputs.schemas import Feature
@@ -106,6 +107,7 @@ def read_unknown(
         return None
     table = context.table(data, pointer)
     table.warn = lambda code, message: None  # Reading `known` has given this table's warnings.
+    table = decided_rows(table, request.outputs(), lambda note: None)
     needed = [*output_columns(request, request), *rule_features.needed_features(request)]
     settled = request.model_copy(update={"weights_are": known.weights_are})
     rows = read_rows(settled, table, context, needed)

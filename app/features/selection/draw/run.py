@@ -50,7 +50,7 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
             "it. For equal chances use `linear` with one probability for all.",
             pointer="/policy/kind",
         )
-    inherited = inherit(request.policy, population, context)
+    inherited = inherit(request.policy, population, context, request.drop_constraints)
     population = replace(population, groups=population.groups or inherited.groups)
     own = build_constraints(with_table_quotas(request.constraints, context), population)
     listed = as_listed(request.policy, context)
@@ -132,7 +132,7 @@ def _draw_by_id(request: DrawRequest, p: Floats, population: Population, context
         )
     order = population.order_by_id()
     pool, seed = population.pick(order), text_to_number(request.seed_text or "")
-    constraints = inherit(request.policy, pool, context).constraints
+    constraints = inherit(request.policy, pool, context, request.drop_constraints).constraints
     members = draw_members(Independent(p[order]), pool, constraints, request.method, seed)
     return members[np.argsort(order)]
 

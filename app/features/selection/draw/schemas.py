@@ -32,6 +32,9 @@ class DrawRequest(PopulationRequest):
     constraints: Constraints | None = None
     """Judges the set that is drawn, beside the constraints of an `optimized` policy's own job. A
     draw that misses one is reported, not repeated."""
+    drop_constraints: list[str] = Field(default=[])
+    """Constraints of the `optimized` policy's job that no longer hold, here or in later rounds:
+    "size", "parity", "budget", "quotas/0", "limits/0", "include/ID" or "exclude/ID"."""
 
     def without_effect(self) -> dict[str, str]:
         if self.policy.kind in ("set", "ranking"):

@@ -14,8 +14,9 @@ from app.features.selection.outcome_model.schemas import (
     YesNoOutcome,
 )
 from app.features.selection.shared.population import distinct_columns
+from app.inputs.left_out import without_outcome
 from app.services.context import Context
-from app.tabular.column import Column
+from app.tabular.column import Column, holds_words
 from app.tabular.table import Table
 from app.tabular.yes_no import MOST_VALUES, Coding, read_yes_no
 
@@ -25,27 +26,29 @@ def read_outcomes(
 ) -> tuple[dict[str, Floats], dict[str, YesNoOutcome]]:
     """Each outcome by name, with NaN where it is missing, and how those of yes or no were read."""
     names = distinct_columns(table, request.outcome_columns, "/outcome_columns")
-    worded = [name for name in names if _holds_words(table.column(name))]
+    worded = [name for name in names if holds_words(table.column(name))]
     label = request.positive_label
     positive = [label] if isinstance(label, str) else label
     outcomes, codings = {}, {}
     for j, name in enumerate(names):
         pointer, known = f"/outcome_columns/{j}", ~table.missing(name)
+        yes, empty = positive if name in (worded or names) else None, int((~known).sum())
+        if yes and not _is_plain(table.take(known).column(name)):
+            known &= ~without_outcome(table, name, yes, request.other_labels, context.say)
         if (count := int(known.sum())) < FOLDS:
             raise InvalidInput(
                 f"Column {quote(name)} has a value in {count} rows. "
                 f"Cross-validation needs at least {FOLDS}.",
                 pointer=pointer,
             )
-        if count < table.rows:
+        if empty:
             context.warn(
                 Code.DROPPED_ROWS,
-                f"Outcome {quote(name)} is missing in {table.rows - count:,} of {table.rows:,} "
+                f"Outcome {quote(name)} is missing in {empty:,} of {table.rows:,} "
                 "rows, which were dropped from its fit. The model describes those whose outcome "
                 "was observed.",
             )
         outcomes[name], given = np.full(table.rows, np.nan), table.take(known)
-        yes = positive if name in (worded or names) else None
         if yes or name in worded or np.isin(given.column(name).parse(), (0, 1)).all():
             outcomes[name][known], codings[name] = _yes_or_no(given, name, yes)
         else:
@@ -55,13 +58,12 @@ def read_outcomes(
     return outcomes, codings
 
 
-def _holds_words(column: Column) -> bool:
-    return bool(np.isnan(column.parse()).all()) and not column.number_warning()
+def _is_plain(column: Column) -> bool:
+    return all(isinstance(yes_no_key(value), bool) for value in column.distinct(MOST_VALUES))
 
 
 def _yes_or_no(table: Table, name: str, yes: list[str] | None) -> tuple[Bools, YesNoOutcome]:
-    column = table.column(name)
-    if all(isinstance(yes_no_key(value), bool) for value in column.distinct(MOST_VALUES)):
+    if _is_plain(table.column(name)):
         # The label may be meant for another outcome.
         yes = [value for value in yes or () if isinstance(yes_no_key(value), bool)] or None
     advice = "Say in `positive_label` which of its values are the good outcome."

@@ -1,12 +1,12 @@
 """Models that predict an applicant's outcomes from last year's cohort."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from app.features.selection.shared.schemas.outcome_models import Score
 from app.features.selection.shared.schemas.population import Columns
-from app.inputs.schemas import Estimate, Feature
+from app.inputs.schemas import Estimate, Feature, OtherValues, beside_others
 from app.schemas.common import (
     Carried,
     CarryColumns,
@@ -30,12 +30,21 @@ class OutcomeModelRequest(JobRequest):
     """What to predict: numbers of 0 or more, or yes and no. A row counts for each that it has."""
     positive_label: Labels | None = None
     """The values that mean yes, such as "Graduate", in the outcomes that hold text, or in all if
-    none does. Every other value means no. 1, true and yes need not be given."""
+    none does. 1, true and yes need not be given. Any other is no, unless `other_labels` says."""
+    other_labels: OtherValues | None = None
+    """What each other value means, as in {"Dropout": "no", "Enrolled": "leave_out"}. One that is
+    left out is like an empty cell, and a value that neither field names is refused."""
     categorical_columns: Annotated[list[str], Field(max_length=1000)] | None = None
     """Features whose numbers are codes for categories. Other whole numbers are read so too where
     that predicts clearly better, unless this is an empty list."""
     group_columns: list[str] = Field(default=[], max_length=20)
     """Groups to report errors by. They are not features unless `feature_columns` lists them."""
+
+    @model_validator(mode="after")
+    def _marked_once(self) -> Self:
+        if self.other_labels is not None:
+            self.positive_label = beside_others(self.positive_label, self.other_labels, "label")
+        return self
 
 
 class GroupScore(Schema):

@@ -12,7 +12,9 @@ from app.core.warnings import Code
 from app.features.selection.ratings.schemas import RatingsRequest
 from app.features.selection.shared.population import distinct_columns
 from app.inputs.features import optional_numbers
+from app.tabular.column import InlineColumn
 from app.tabular.groups import categorize
+from app.tabular.names import candidates
 from app.tabular.table import Table
 
 
@@ -32,10 +34,26 @@ class Reviews(NamedTuple):
     first_rows: Ints
 
 
+def with_row_numbers(table: Table) -> tuple[Table, str]:
+    """The table with a column of its rows' numbers, and that column's name."""
+    name, numbers = "Row", table.row_numbers()
+    while candidates(name, table.names):
+        name += " number"
+    column = InlineColumn(name, numbers.tolist())
+    return Table(
+        [name, *table.names],
+        table.rows,
+        lambda wanted: column if wanted == name else table.column(wanted),
+        max_groups=table.max_groups,
+        warn=table.warn,
+        origin=numbers - 1,
+    ), name
+
+
 def read_reviews(request: RatingsRequest, table: Table) -> Reviews:
     _require_own_columns(request, table)
     read_ids = table.ids if request.score_columns else table.texts
-    written = read_ids(request.id_column, "/id_column")
+    written = read_ids(id_column := request.id_column or "", "/id_column")
     keys = pl.Series(written if request.score_columns else map(id_key, written), dtype=pl.String)
     owners = keys.rank("dense").to_numpy().astype(np.intp) - 1
     first_rows = np.unique(owners, return_index=True)[1]
@@ -46,7 +64,7 @@ def read_reviews(request: RatingsRequest, table: Table) -> Reviews:
     unrated = first_rows[np.bincount(owners[rows], minlength=len(first_rows)) == 0]
     if len(unrated):
         reason = "has no score, so their merit is not known. Have them reviewed, or take them out"
-        table.refuse(request.id_column, np.isin(np.arange(table.rows), unrated), reason, "/data")
+        table.refuse(id_column, np.isin(np.arange(table.rows), unrated), reason, "/data")
     active, reviewers = np.unique(reviewers, return_inverse=True)
     order = np.lexsort((reviewers, owners[rows]))
     return Reviews(
@@ -96,8 +114,9 @@ def _by_row(
     _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
     if (again := first[cell] != np.arange(len(rows))).any():
         earlier = int(first[cell[again.argmax()]])
+        whom = given.column(request.id_column or "").text_at(earlier)
         reason = (
-            f"has already scored {quote(given.column(request.id_column).text_at(earlier))}, in row "
+            f"has already scored {quote(whom)}, in row "
             f"{given.row_number(earlier)}. Keep the score that counts, or put in one row for their "
             "mean. If the rows are for several criteria or rounds, choose one with `where`"
         )

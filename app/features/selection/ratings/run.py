@@ -10,7 +10,12 @@ from app.core.selection.ratings.line import cut_line, review_values
 from app.core.text import first_few, quote, quote_all
 from app.core.types import Floats, Ints, stage
 from app.core.warnings import Code
-from app.features.selection.ratings.reviews import Reviews, own_columns, read_reviews
+from app.features.selection.ratings.reviews import (
+    Reviews,
+    own_columns,
+    read_reviews,
+    with_row_numbers,
+)
 from app.features.selection.ratings.schemas import (
     MERIT,
     MERIT_ERROR,
@@ -30,6 +35,9 @@ _Z = float(special.ndtri(0.975))
 
 def run(request: RatingsRequest, context: Context) -> RatingsResult:
     table = context.table(request.data)
+    if (id_column := request.id_column) is None:
+        table, id_column = with_row_numbers(table)
+        request = request.model_copy(update={"id_column": id_column})
     reviews = read_reviews(request, table)
     _require_enough(reviews, request.places)
     others = own_columns(request, table, reviews)
@@ -66,7 +74,7 @@ def run(request: RatingsRequest, context: Context) -> RatingsResult:
     )
     candidates.frame = candidates.frame[np.argsort(-merit, kind="stable")]
     reviewers.frame = reviewers.frame[np.argsort(fit.effect, kind="stable")]
-    ids = pl.Series(table.column(request.id_column).name, reviews.ids)
+    ids = pl.Series(table.column(id_column).name, reviews.ids)
     merits = _table_of_merits([ids, *others], merit, error)
     source = request.name or (request.data.dataset_id and context.source(request.data).name)
     return RatingsResult(

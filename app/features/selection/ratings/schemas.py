@@ -23,8 +23,8 @@ MERIT, MERIT_ERROR = "merit", "merit_error"
 class RatingsRequest(JobRequest):
     data: Data
     """A row for each review, or with `score_columns` a row for each candidate."""
-    id_column: str
-    """The candidate."""
+    id_column: str | None
+    """The candidate. With `score_columns` it may be null, and each is known by its row number."""
     reviewer_column: str | None = None
     """Who gave the row's score. Give this with `score_column`, or give `score_columns`."""
     score_column: str | None = None
@@ -41,6 +41,11 @@ class RatingsRequest(JobRequest):
         require_one(score_column=self.score_column, score_columns=self.score_columns)
         if (self.reviewer_column is None) != (self.score_column is None):
             raise ValueError("give reviewer_column together with score_column, or neither")
+        if self.id_column is None and self.score_columns is None:
+            raise ValueError(
+                "with a row for each review, `id_column` must say whom it is about. Add a column "
+                "with the candidates' names or numbers, and upload the file again"
+            )
         return self
 
     def without_effect(self) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """What a job on an `optimized` policy takes over from the earlier job: constraints and terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from app.core.errors import InvalidInput
 from app.core.selection.constraints import Constraints
+from app.core.text import quote_all
 from app.features.selection.shared.constraints import build_constraints
 from app.features.selection.shared.lotteries import read_merits
 from app.features.selection.shared.policies import OFFERING, earlier_job
@@ -78,7 +79,7 @@ def handed_on(policy: PolicySpec, context: Context) -> tuple[ConstraintsSpec, Te
         inherited, terms = handed_on(before, context)
         drawn_from_job = job.kind == "draw" and isinstance(before, OptimizedPolicy)
         if own is None or drawn_from_job:
-            spec = inherited
+            spec = without(inherited, asked.get("drop_constraints", ()))
         else:
             spec = with_table_quotas(spec, context)
             terms.data, terms.group_columns = None, asked.get("group_columns", [])
@@ -91,6 +92,23 @@ def handed_on(policy: PolicySpec, context: Context) -> tuple[ConstraintsSpec, Te
     if terms.data is None:
         terms.data, terms.id_column = asked.get("data"), asked.get("id_column")
     return spec, terms
+
+
+def without(spec: ConstraintsSpec, paths: Sequence[str]) -> ConstraintsSpec:
+    """The constraints, less those at the paths of a request's `drop_constraints`."""
+    unknown, kept = set(paths), dict[str, Any]()
+    for name, value in spec if paths else ():
+        if isinstance(value, list):
+            keys = [f"{name}/{v if isinstance(v, str) else k}" for k, v in enumerate(value)]
+            kept[name] = [v for key, v in zip(keys, value, strict=True) if key not in paths]
+            unknown -= set(keys)
+        elif value is not None and name in paths:
+            kept[name] = None
+            unknown.remove(name)
+    if unknown:
+        detail = f"The earlier job has no constraint {quote_all(sorted(unknown))} to drop."
+        raise InvalidInput(detail, pointer="/drop_constraints")
+    return spec.model_copy(update=kept)
 
 
 def _note_offers(terms: Terms, job: EarlierJob, *, from_job: bool) -> None:
@@ -131,9 +149,12 @@ def read_rules(
     )
 
 
-def inherit(policy: PolicySpec, population: Population, context: Context) -> Rules:
+def inherit(
+    policy: PolicySpec, population: Population, context: Context, dropped: Sequence[str] = ()
+) -> Rules:
     """The earlier job's groups and constraints."""
-    return read_rules(*handed_on(policy, context), population, context)
+    spec, terms = handed_on(policy, context)
+    return read_rules(without(spec, dropped), terms, population, context)
 
 
 def own_rules(spec: ConstraintsSpec | None, population: Population, context: Context) -> Rules:

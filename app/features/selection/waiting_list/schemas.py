@@ -31,6 +31,9 @@ class WaitingListRequest(PopulationRequest):
     """What the new set must respect. Each field that is given replaces that of the earlier job,
     and the others stay. Null or an empty list removes one. Ids in `exclude` are added to the
     earlier ones, and naming someone in `include` lifts their exclusion."""
+    drop_constraints: list[str] = Field(default=[])
+    """Constraints of the `optimized` policy's job that no longer hold, here or in later rounds:
+    "size", "parity", "budget", "quotas/0", "limits/0", "include/ID" or "exclude/ID"."""
     declined: list[Label] = Field(default=[])
     """The ids of those who have declined or withdrawn. They get no further offer, and nor do
     those who declined in the waiting lists that `policy` continues."""

@@ -6,7 +6,13 @@ from app.core.errors import InvalidInput
 from app.core.text import quote_all
 from app.core.types import Bools
 from app.core.warnings import Code
-from app.features.selection.shared.inheritance import Rules, handed_on, own_rules, read_rules
+from app.features.selection.shared.inheritance import (
+    Rules,
+    handed_on,
+    own_rules,
+    read_rules,
+    without,
+)
 from app.features.selection.shared.offers import Offers, link_round
 from app.features.selection.shared.policies import build_policy, rank
 from app.features.selection.shared.population import Population, read_population
@@ -53,7 +59,7 @@ def read_start(request: WaitingListRequest, context: Context) -> Start:
         terms.tied = rank(policy, population, context, "/policy")[1]
     if "seed" in request.model_fields_set:
         terms.seed = request.seed
-    rules = _in_force(request, spec, terms, population, context)
+    rules = _in_force(request, without(spec, request.drop_constraints), terms, population, context)
     gone = declined_before(policy, population, context)
     declined = population.mask(request.declined, "/declined") | gone
     population = replace(population, groups=population.groups or rules.groups)

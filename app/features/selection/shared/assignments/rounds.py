@@ -79,7 +79,8 @@ def _request_of(
 
 def _check_fields(later: PopulationRequest, request: AssignmentRequest, context: Context) -> None:
     constraints = getattr(later, "constraints", None)
-    if constraints and constraints.model_dump(exclude_defaults=True):
+    dropped = getattr(later, "drop_constraints", None)
+    if dropped or (constraints and constraints.model_dump(exclude_defaults=True)):
         raise InvalidInput(
             "An assignment has its programs' places and its reserves, and takes no `constraints`.",
             pointer="/constraints",
