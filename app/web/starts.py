@@ -13,9 +13,10 @@ from app.web.sections import Form, Start, collections
 
 
 async def _start(request: Request) -> Start:
-    """`after` names a job to continue, where `job` would repeat it."""
+    """`after` names a job to continue, where `job` would repeat it. `answers` is the token of a
+    form whose answers the browser has kept."""
     given = request.query_params
-    return {name: given[name] for name in ("after", *collections()) if given.get(name)}
+    return {name: given[name] for name in ("after", "answers", *collections()) if given.get(name)}
 
 
 Starting = Annotated[Start, Depends(_start)]

@@ -1,7 +1,10 @@
 // Every page works without this script. With it, forms and progress are brought up to date in
 // place: it fetches the page that the server would send, and changes only what differs.
 
+import { forgetAll, markSent, recall, remember } from "./answers.js";
+
 const main = document.querySelector("main");
+const question = () => main.querySelector("[data-refreshes]");
 const POLL_MS = 1000;
 const UNREACHABLE =
   "The service cannot be reached. What you entered is still here, so try again in a moment.";
@@ -61,6 +64,7 @@ function display({ page, isProblem }, whole) {
   if (isProblem) return say("notice", page.querySelector(".lead")?.textContent ?? UNREACHABLE);
   document.title = page.title;
   update(main, page.querySelector("main"), whole);
+  if (question()) remember(question());
 }
 
 async function refresh(form) {
@@ -76,8 +80,10 @@ async function refresh(form) {
 async function send(form, button) {
   refreshing?.abort();
   const list = /^(add|remove) /.test(button.value) && button.closest(".rows");
+  if (form === question() && !list) remember(form, "sending");
   const answer = await post(form, button);
   if (answer.response.redirected && !answer.isProblem) {
+    markSent();
     if (!("stays" in form.dataset)) return location.assign(answer.response.url);
     const { pathname, search } = new URL(answer.response.url);
     history.replaceState(null, "", pathname + search);
@@ -88,6 +94,25 @@ async function send(form, button) {
   if (!answer.isProblem) focus(target ?? main.querySelector("#outcome"));
 }
 
+async function restore(body) {
+  const answer = await load("", { method: "POST", body });
+  if (answer.isProblem) return display(answer);
+  if (answer.response.redirected) {
+    markSent();
+    return location.assign(answer.response.url);
+  }
+  main.replaceChildren(...answer.page.querySelector("main").childNodes);
+  if (question()) remember(question());
+}
+
+async function working(task) {
+  sending = true;
+  say("activity", "Working…");
+  await task.catch(() => say("notice", UNREACHABLE));
+  say("activity", "");
+  sending = false;
+}
+
 function focus(element) {
   const control = element?.matches("[tabindex], button")
     ? element
@@ -95,16 +120,17 @@ function focus(element) {
   control?.focus();
 }
 
-document.addEventListener("submit", async (event) => {
+document.addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
+  if (form.id === "sign-out") forgetAll();
+  if (!main.contains(form) || "plain" in form.dataset) return;
   if (form.method !== "post" || "download" in button.dataset) return;
   event.preventDefault();
-  if (sending) return;
-  sending = true;
-  say("activity", "Working…");
-  await send(form, button).catch(() => say("notice", UNREACHABLE));
-  say("activity", "");
-  sending = false;
+  if (!sending) working(send(form, button));
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form && target.form === question() && !sending) remember(target.form);
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -123,11 +149,8 @@ document.addEventListener("click", (event) => {
   focus(field);
 });
 
-// On going back, a browser restores the answers, and the choices must follow from them again.
-addEventListener("pageshow", () => {
-  const form = main.querySelector("[data-refreshes]");
-  if (form && performance.getEntriesByType("navigation")[0]?.type === "back_forward") refresh(form);
-});
+// A form that the browser has kept whole may be from before a sign-out.
+addEventListener("pageshow", ({ persisted }) => persisted && question() && location.reload());
 
 async function poll() {
   while ("polls" in main.dataset) {
@@ -135,7 +158,7 @@ async function poll() {
     if (document.hidden || sending) continue;
     try {
       const answer = await load("");
-      if (answer.response.status === 404) return location.reload();
+      if ([401, 404].includes(answer.response.status)) return location.reload();
       display(answer, false);
     } catch {
       say("notice", "The service cannot be reached. This page will keep trying.");
@@ -146,4 +169,10 @@ async function poll() {
 }
 
 if ("polls" in main.dataset) poll();
+const earlier = question() && recall(question());
+if (earlier) {
+  main.inert = true;
+  await working(restore(earlier));
+  main.inert = false;
+} else if (question()) remember(question());
 focus(main.querySelector(".errors"));
