@@ -37,7 +37,7 @@ def undecided(output: Output, table: Table, pointer: str) -> Bools:
 
 def decided_rows(table: Table, outputs: Mapping[str, Output], say: Say) -> Table:
     """The rows for which each output, by its pointer, has a decision that is not left out."""
-    gone, conditions = np.zeros(table.rows, dtype=np.bool_), {}
+    gone, conditions = np.zeros(table.rows, dtype=np.bool_), dict[str, None]()
     for at, output in outputs.items():
         if (own := undecided(output, table, pointer := f"{at}/other_predictions")).any():
             conditions[condition(output.prediction_column, output.other_predictions)] = None
