@@ -11,12 +11,41 @@ from app.core.types import Bools, Floats
 _FACTOR = 4
 _DEVIATIONS = 6
 _REFITS = 10
+UNIT_FACTOR = 8
+"""Units differ by more than this: a month's pay and a year's differ by 12."""
+_APART = 4.5
+_UNLIKE = 3
 
 
 def is_handful(which: Bools, counts: Floats) -> bool:
     """At most 2% of the people, or 10 of them if that is no more than a quarter."""
     people = counts.sum()
     return bool(counts @ which <= max(0.02 * people, min(10, people / 4)))
+
+
+def other_unit(logs: Floats, counts: Floats) -> tuple[Bools, float] | None:
+    """The fewer amounts and their ratio to the rest, where many seem to be in another unit.
+
+    A unit shifts logarithms and keeps their spread. So Otsu's split must give two sides whose
+    medians are `UNIT_FACTOR` and 4.5 (1 + 3/√n) robust deviations apart, for n on the smaller side,
+    with deviations within a factor of 3.
+    """
+    if len(logs) < 4:
+        return None
+    order = np.argsort(logs)
+    below = np.cumsum(counts[order])[:-1] / counts.sum()
+    sums = np.cumsum((counts * (logs - np.average(logs, weights=counts)))[order])[:-1]
+    fewer = logs <= logs[order[np.argmax(sums**2 / np.maximum(below * (1 - below), 1e-12))]]
+    if counts @ fewer > counts @ ~fewer:
+        fewer = ~fewer
+    if is_handful(fewer, counts):
+        return None
+    shift = np.median(logs[fewer]) - np.median(logs[~fewer])
+    least, most = sorted(median_abs_deviation(logs[s], scale="normal") for s in (fewer, ~fewer))
+    apart = _APART * (1 + 3 / np.sqrt(fewer.sum())) * most
+    if abs(shift) > max(np.log(UNIT_FACTOR), apart) and most < _UNLIKE * least:
+        return fewer, float(np.exp(shift.clip(-500, 500)))
+    return None
 
 
 def far_amounts(

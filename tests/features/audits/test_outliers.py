@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.core.audits.outliers import cannot_hang
+from app.core.audits.outliers import cannot_hang, other_unit
 from app.core.errors import InvalidInput
 from app.core.stats.intervals import Intervals
 from tests.features.audits.test_remedy import gaps, graded, staff
@@ -74,3 +74,38 @@ def test_a_second_fit_is_spared_only_where_no_difference_can_move_by_half_its_ma
     assert cannot_hang(given, np.array([9, 0.2]), np.ones(2))
     assert not cannot_hang(given, np.array([0, 0.3]), np.ones(2))
     assert not cannot_hang(given, np.array([0, 0.2]), np.array([1, 0.5]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("controlled", [False, True])
+@pytest.mark.parametrize(
+    ("share", "factor"), [(0.05, 1 / 2080), (0.2, 100), (0.45, 1 / 12), ("women", 1 / 12)]
+)
+def test_many_amounts_in_another_unit_allow_no_conclusion(run, share, factor, controlled):
+    gender, pay, controls = graded()
+    other = gender == "F" if share == "women" else np.random.default_rng(0).random(800) < share
+    pay[other] *= factor
+    asked = staff(gender, pay, controls, limits={"max_difference": 1e9})
+    result = run("value_audit", asked | AUDIT | ({} if controlled else {"control_columns": []}))
+    assert result["outliers"]["count"] == pytest.approx(min(other.sum(), (~other).sum()), abs=4)
+    assert "as if they were in another unit" in result["finding"]["headline"]
+    assert result["verdict"]["status"] != "pass"
+
+
+def test_two_ranges_of_amounts_are_sound_where_a_control_accounts_for_them(run):
+    gender, pay, controls = graded()
+    pay[controls[0] > 2] *= 50
+    assert run("value_audit", staff(gender, pay, controls) | AUDIT)["outliers"] is None
+
+
+def test_no_ordinary_distribution_is_taken_for_two_units():
+    rng = np.random.default_rng(0)
+    for size in [12, 30, 100, 2000] * 10:
+        for amounts in (
+            rng.lognormal(7, 2, size + 30),
+            rng.pareto(1, size) + 1,
+            rng.uniform(1, 1e5, size),
+            rng.choice([100, 5000], size),
+            rng.lognormal(10, 0.3, size) * rng.choice([1, 0.5, 0.2], size),
+        ):
+            assert other_unit(np.log(amounts), np.ones(len(amounts))) is None

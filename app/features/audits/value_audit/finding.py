@@ -106,6 +106,13 @@ def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
 
 
 def _hangs_on(outliers: Outliers) -> str:
+    if factor := outliers.factor:
+        times = words.count(round(float(f"{max(factor, 1 / factor):.2g}")))
+        return (
+            f"No conclusion is safe, because {outliers.count:,} amounts, such as the one in row "
+            f"{outliers.row}, are about {times} times {'larger' if factor > 1 else 'smaller'} than "
+            "the rest, as if they were in another unit."
+        )
     which, them = ("namely", "it") if outliers.count == 1 else ("such as", "them")
     return (
         f"The conclusion hangs on {words.counted(outliers.count, 'amount')} wildly far from what "
@@ -116,11 +123,16 @@ def _hangs_on(outliers: Outliers) -> str:
 
 def _usual(request: ValueAuditRequest, outliers: Outliers) -> str:
     unit, difference = unit_of(request), outliers.difference
+    if difference is None or outliers.group is None:
+        return (
+            "Give every amount in one unit. If they are right as they are, add what tells the two "
+            "kinds apart to `control_columns`, or audit each kind alone with `where`."
+        )
     own = words.group_phrase(outliers.group)
     return (
         f"With what is expected in place of each wild amount, the difference of {own} from the "
         f"reference would be {unit.signed(difference.value)} ({unit.span(difference)}). "
-        "Correct any amount that is wrong, or leave its row out with “where”."
+        "Correct any amount that is wrong, or leave its row out with `where`."
     )
 
 

@@ -1,4 +1,4 @@
-"""The few wild amounts on which an audit's conclusion hangs, such as a salary typed in cents."""
+"""The wild amounts on which an audit's conclusion hangs, such as a salary typed in cents."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,15 @@ import numpy as np
 
 from app.core.audits.amounts import Tested
 from app.core.audits.cases import Cases, one_row_of_each
-from app.core.audits.outliers import cannot_hang, far_amounts, hangs, is_handful
+from app.core.audits.design import membership
+from app.core.audits.outliers import (
+    UNIT_FACTOR,
+    cannot_hang,
+    far_amounts,
+    hangs,
+    is_handful,
+    other_unit,
+)
 from app.core.stats.rates import share
 from app.core.types import Bools, Floats
 from app.features.audits.shared.adjustment import TOO_FEW, Adjustment
@@ -48,7 +56,9 @@ class Screen:
     def decisive(self, groups: list[Group], raw: Callable[[Floats], Tested]) -> Outliers | None:
         """`raw` gives the groups' differences in some amounts, before any control. A remedy that
         would rest on such a conclusion is refused."""
-        if not (self.wild.any() and is_handful(self.wild, self.people.frequencies)):
+        if mixed := self._in_another_unit():
+            return mixed
+        if not (self.wild.any() and self._are_few_or_far()):
             return None
         given, usual = self.values, self._usual
         if self.request.scale == "log":
@@ -71,6 +81,38 @@ class Screen:
             group=groups[g],
             difference=describe_estimates(after.intervals, TOO_FEW)[g],
         )
+
+    def _in_another_unit(self) -> Outliers | None:
+        """Two ranges of amounts that no control accounts for. No conclusion from them is sound."""
+        positive = self.values > 0
+        if not positive.any():
+            return None
+        logs = np.log(np.where(positive, self.values, np.median(self.values[positive])))
+        counts = self.people.frequencies
+        left = self._beyond_controls(logs)
+        if (found := other_unit(left[positive], counts[positive])) is None:
+            return None
+        rows = np.zeros(len(logs), np.bool_)
+        rows[positive], factor = found
+        if self.request.remedy:
+            self.refuse_remedy(rows)
+        row = self.people.table.row_number(int(rows.argmax()))
+        return Outliers(count=int(rows.sum()), row=row, factor=factor)
+
+    def _beyond_controls(self, logs: Floats) -> Floats:
+        """Each group keeps its level, since one group's rows may have come from another file."""
+        if self.adjustment is None:
+            return logs
+        cases, fit = self.adjustment.alike.cases, self.adjustment.alike.expected.fit
+        levels = fit.coefficients(logs[one_row_of_each(cases.places)])[: len(cases.sizes)]
+        return np.asarray(self._residuals(logs) + (membership(cases.groups) @ levels)[cases.places])
+
+    def _are_few_or_far(self) -> bool:
+        """Many amounts that are only a few times off, such as part-time pay, are no mistake."""
+        if is_handful(self.wild, self.people.frequencies):
+            return True
+        ratios = self.values[self.wild] / self._usual[self.wild]
+        return bool(np.mean((ratios > UNIT_FACTOR) | (ratios < 1 / UNIT_FACTOR)) > 0.5)
 
     def _are_too_slight(self, found: Adjustment, changes: Floats) -> bool:
         """In a large file this spares a second fit."""

@@ -107,7 +107,7 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
         more["verdict"] = verdict = judge_amounts(gate, raw.differences, found, strata)
         verdict.scale = request.scale
         if more["outliers"]:
-            doubt(verdict, "it hangs on a few wild amounts")
+            doubt(verdict, "it hangs on wild amounts")
         if found and request.limits.adjusted:
             left = found.alike.expected.residuals, found.alike.cases.mass
         else:

@@ -153,10 +153,12 @@ class Outliers(Schema):
     count: int
     """How many rows have an amount wildly far from what is expected."""
     row: int
-    """The row of the furthest. Its amount is left out, because a report is handed on."""
-    group: Group
-    """A group whose difference from the reference hangs on them."""
-    difference: Estimate
+    """The row of one of them. Its amount is left out, because a report is handed on."""
+    factor: float | None = None
+    """Their ratio to the other amounts, where they are many and seem to be in another unit."""
+    group: Group | None = None
+    """Without a `factor`: a group whose difference from the reference hangs on them."""
+    difference: Estimate | None = None
     """That difference with the expected amounts in their place, adjusted if there are controls."""
 
 
