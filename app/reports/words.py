@@ -52,6 +52,11 @@ def headline(*forms: str) -> str:
     return next(fitting, forms[-1])
 
 
+def capital(text: str) -> str:
+    """With a capital at the start, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def quoted(text: str) -> str:
     return f"“{name(text)}”"
 

@@ -11,12 +11,13 @@ from app.core.stats.verdicts import Bounds, lowest_ratio
 from app.features.monitors.schemas import Alarm, Monitor
 from app.features.monitors.state import State, limits_of
 from app.features.rates.report import estimates, sentences
+from app.features.rates.report.terms import terms_of
 from app.inputs.groups import doubtful_groups
 from app.inputs.left_out import condition
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
-_APART = "arrived too far apart to be compared: send them together, or give time_column"
+_APART = "arrived too far apart to be compared: send them together, or with their times"
 _WHY_APART = (
     f"Groups are compared only within {NEARBY:,} events of each other, in the order of the calls, "
     "because a change for everyone in between would look like a gap. Events that are sent again do "
@@ -35,18 +36,20 @@ def find(monitor: Monitor, counts: Counts, state: State) -> Finding:
     ]
     if isolated := not (open_ or hidden) and _has_isolated_group(state):
         untested.append(f"some groups {_APART}")
-    notes = [_evidence(alarm) for alarm in open_]
-    notes += hidden if open_ else hidden[1:]
-    notes += [f"So far, {each}." for each in (untested if open_ or hidden else untested[1:])]
+    cautions = [_evidence(monitor, alarm) for alarm in open_]
+    cautions += hidden if open_ else hidden[1:]
+    cautions += [f"So far, {each}." for each in (untested if open_ or hidden else untested[1:])]
+    notes: list[str] = [Caution(each) for each in cautions]
     if open_:
-        headline = _alarm(open_[0], more=len(open_) - 1)
+        headline = _alarm(monitor, open_[0], more=len(open_) - 1)
     elif hidden:
         headline = hidden[0]
-        notes += [f"There are {monitor.events:,} events, and {each}." for each in beyond]
+        notes += [Caution(f"There are {monitor.events:,} events, and {e}.") for e in beyond]
     else:
         doubts = [*untested, *beyond]
         ending = f"but {doubts[0]}" if doubts else "which does not show that the limits are met"
         headline = f"{_no_alarm(monitor)}, {ending}."
+        notes += [Caution(f"{words.capital(each)}.") for each in beyond if each != doubts[0]]
         if beyond:
             notes.append(
                 "An alarm needs more evidence than one audit does, because it allows for looking "
@@ -57,7 +60,7 @@ def find(monitor: Monitor, counts: Counts, state: State) -> Finding:
     if hidden or isolated:
         notes.append(_WHY_APART)
     notes += [sentences.good_outcome(monitor), *_readings(monitor)]
-    return Finding(headline=headline, notes=notes)
+    return Finding.of(headline, notes)
 
 
 def overall_ratio(monitor: Monitor) -> Bounds | None:
@@ -74,23 +77,30 @@ def _figure(limit: str) -> str:
     return "impact ratio" if limit == "min_impact_ratio" else f"{CRITERIA[limit].words} gap"
 
 
-def _rate(alarm: Alarm) -> str:
-    return RATES[alarm.rate].words if alarm.rate in RATES else "rate of good outcomes"
+def _rates(monitor: Monitor, alarm: Alarm) -> list[str]:
+    """The alarm's rate in the file's words, if it is the plain share, and without them."""
+    plain = RATES[alarm.rate].words if alarm.rate in RATES else "rate of good outcomes"
+    if alarm.rate not in ("selection_rate", "favorable_rate"):
+        return [plain]
+    return [f"share {terms_of(monitor).meaning(alarm.rate)}", plain]
 
 
-def _alarm(alarm: Alarm, *, more: int) -> str:
+def _alarm(monitor: Monitor, alarm: Alarm, *, more: int) -> str:
     when = f" from about {words.day(alarm.began.value)}" if alarm.began else ""
     opening = f"Alarm: the {_figure(alarm.limit)} broke its limit{when}"
     others = f"; {words.counted(more, 'other limit')} broke too" if more else ""
     lower, higher = words.group_phrases(*alarm.groups)
     return words.headline(
-        f"{opening}, with a lower {_rate(alarm)} for {lower} than for {higher}{others}.",
-        f"{opening}, with a lower {_rate(alarm)} for {lower}{others}.",
+        *(
+            f"{opening}, with a lower {rate} for {whom}{others}."
+            for whom in (f"{lower} than for {higher}", lower)
+            for rate in _rates(monitor, alarm)
+        ),
         f"{opening}{others}.",
     )
 
 
-def _evidence(alarm: Alarm) -> str:
+def _evidence(monitor: Monitor, alarm: Alarm) -> str:
     lower, higher = (
         f"{words.percent(rate)} for {who}"
         for rate, who in zip(alarm.rates, words.group_phrases(*alarm.groups), strict=True)
@@ -98,8 +108,8 @@ def _evidence(alarm: Alarm) -> str:
     counted = words.counted(alarm.stretch, "event")
     text = (
         f"In the {counted} that raised the alarm on {words.day(alarm.raised_at)}, the "
-        f"{_rate(alarm)} was {lower} and {higher}. That puts the {_figure(alarm.limit)} beyond its "
-        "limit by more than chance explains."
+        f"{_rates(monitor, alarm)[0]} was {lower} and {higher}. That puts the "
+        f"{_figure(alarm.limit)} beyond its limit by more than chance explains."
     )
     if (began := alarm.began) is None or began.low == began.high:
         return text
@@ -126,9 +136,9 @@ def _untested(monitor: Monitor, counts: Counts) -> list[str]:
     reasons = {}
     for limit in limits_of(monitor):
         if is_distorted(limit.rate, counts):
-            reasons[limit.name] = "labels are missing unevenly"
+            reasons[limit.name] = "outcomes are missing unevenly"
         elif np.count_nonzero(limit.rate.denominator(counts)) < 2:
-            reasons[limit.name] = "it lacks the labels that it needs"
+            reasons[limit.name] = "it lacks the outcomes that it needs"
     return [
         f"the {_figure(name)} cannot be tested, because {reason}"
         for name, reason in reasons.items()

@@ -9,6 +9,7 @@ from app.features.monitors.finding import overall_ratio
 from app.features.monitors.monitors import read_monitor
 from app.features.monitors.schemas import Alarm, Monitor
 from app.features.rates.report import estimates, questions, rates
+from app.features.rates.report.terms import terms_of
 from app.features.rates.schemas import GroupTally, Period
 from app.inputs.schemas import Estimate
 from app.reports import words
@@ -66,8 +67,8 @@ def _watched_rates(monitor: Monitor) -> list[str]:
     return list(dict.fromkeys([_GOOD, *(name for name in names if name != "selection_rate")]))
 
 
-def _heading(rate: str) -> str:
-    return "Share with the good outcome" if rate == _GOOD else rates.heading(rate)
+def _heading(monitor: Monitor, rate: str) -> str:
+    return f"Share who {terms_of(monitor).good}" if rate == _GOOD else rates.heading(rate)
 
 
 def _rate(tallies: Sequence[GroupTally], of: GroupTally, rate: str) -> Estimate | None:
@@ -87,7 +88,7 @@ def _figures(monitor: Monitor) -> list[KeyFigure]:
     if monitor.label_column is not None and monitor.events:
         waiting = monitor.events - monitor.labelled
         share = words.percent(waiting / monitor.events)
-        figures.append(KeyFigure("Still unlabelled", share, words.counted(waiting, "event")))
+        figures.append(KeyFigure("Outcome not yet known", share, words.counted(waiting, "event")))
     return figures
 
 
@@ -121,7 +122,8 @@ def _chart(
     span = [extreme((end for end in ends if end is not None), default=0) for extreme in (min, max)]
     marks += [Mark("line", [at, at], span, "Alarm", canvas.MUTED) for at in alarms]
     caption += f" A band is the {words.level(monitor.confidence)} interval of each point.{remark}"
-    return Chart(title, caption, plot_chart(Plot(marks, scale, Scale(_heading(rate), "percent"))))
+    share = f"Share {terms_of(monitor).meaning(rate)}"
+    return Chart(title, caption, plot_chart(Plot(marks, scale, Scale("", "percent"), share)))
 
 
 def _by_arrival(monitor: Monitor, open_: list[Alarm]) -> list[Chart]:
@@ -143,7 +145,9 @@ def _by_date(monitor: Monitor) -> list[Chart]:
     for rate in _watched_rates(monitor) if monitor.labelled else [_GOOD]:
         own = [a for a in monitor.alarms if a.rate.replace("selection_rate", _GOOD) == rate]
         caption = f"Events count in the {monitor.every} of their decision."
-        title = f"{_heading(rate)}, by {monitor.every}"
+        title = (
+            f"By {monitor.every}" if rate == _GOOD else f"{rates.heading(rate)}, by {monitor.every}"
+        )
         marked = [_position(monitor, alarm) for alarm in own]
         charts.append(_chart(monitor, title, caption, rate, parts, scale, marked))
     return charts
@@ -199,10 +203,10 @@ def _tables(monitor: Monitor) -> list[Table]:
         "Events": lambda each: words.count(each.size),
     }
     if monitor.label_column is not None:
-        groups["Unlabelled"] = lambda each: _unlabelled([each])
-        periods["Unlabelled"] = lambda each: _unlabelled(each.groups)
+        groups["No outcome yet"] = lambda each: _unlabelled([each])
+        periods["No outcome yet"] = lambda each: _unlabelled(each.groups)
     for rate in _watched_rates(monitor):
-        groups[_heading(rate)] = partial(lambda g, rate: _cell([g], g, rate), rate=rate)
+        groups[_heading(monitor, rate)] = partial(lambda g, rate: _cell([g], g, rate), rate=rate)
     shown, remark = _drawn(monitor)
     for label, own in zip(
         words.labels([words.group_text(g.group) for g in shown]), shown, strict=True
@@ -214,7 +218,7 @@ def _tables(monitor: Monitor) -> list[Table]:
         tabulate("Limits", _limits(monitor), limits, pooled, text_columns=3),
         tabulate("Alarms", monitor.alarms[::-1], alarms, "Newest first.", text_columns=3),
         tabulate("Groups", monitor.groups, groups, "Over all events, with intervals."),
-        tabulate("By period", monitor.periods, periods, f"{_heading(_GOOD)}.{remark}"),
+        tabulate("By period", monitor.periods, periods, f"{_heading(monitor, _GOOD)}.{remark}"),
     ]
 
 
@@ -239,8 +243,8 @@ def _method(monitor: Monitor) -> list[str]:
     ]
     if names := _watched_rates(monitor)[1:]:
         method.append(
-            f"{rates.define(names)} These are tested on the labelled events, in the order in which "
-            "their labels came. That assumes that, among people of one group and one decision, "
-            "those labelled so far stand for the rest."
+            f"{rates.define(names, terms_of(monitor))} These are tested on the events with an "
+            "outcome, in the order in which those came. That assumes that, among people of one "
+            "group and one decision, those with an outcome so far stand for the rest."
         )
     return method

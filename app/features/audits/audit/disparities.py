@@ -6,18 +6,14 @@ from app.core.stats.counts import Counts
 from app.core.stats.disparities import Disparity, large_enough, leading_disparities
 from app.core.stats.missing_labels import shown
 from app.core.stats.rates import RATES, SELECTION_RATE, Rate, share
-from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
+from app.features.audits.audit.schemas import AuditRequest, AuditResult
 from app.features.rates.report import estimates, sentences
+from app.features.rates.report.terms import ERRORS, Terms, singular, terms_of
 from app.inputs.schemas import Gap, Gaps
 from app.reports import words
+from app.reports.parts import KeyFigure
 
-_AMONG = {
-    "true_positive_rate": "Among people whose outcome was yes, {first} were selected",
-    "false_positive_rate": "Among people whose outcome was no, {first} were wrongly selected",
-    "precision": "Among the selected, the outcome was yes for {first}",
-    "false_omission_rate": "Among those not selected, the outcome was yes for {first}",
-}
-_SURE = ", which is more than chance explains."
+_SURE = (", which is more than chance explains.", ", beyond chance.")
 
 
 def measured(gaps: Gaps) -> dict[str, Gap]:
@@ -47,21 +43,27 @@ class Disparities:
         self._counts = counts = _counts(result)
         self._groups = [each.group for each in result.groups]
         self._names = [words.group_phrase(group) for group in self._groups]
+        self._terms = terms_of(request, result.favorable)
         self._level = words.level(result.confidence)
-        self._favored = counts.favored(yes_is_good=result.favorable == "yes")
         self._large = large_enough(counts.everyone)
         self._errors_are_hidden = counts.selective_labels and "equalized_odds" not in self._gaps
-        compared = [SELECTION_RATE, *(RATES[name] for name in _AMONG)]
+        compared = [SELECTION_RATE, *(RATES[name] for name in ERRORS)]
         found = leading_disparities(counts, compared, confidence=result.confidence)
         errors = [each for each in found if each.rate is not SELECTION_RATE]
         self.leading = [each for each in found if each.rate is SELECTION_RATE] + errors[:1]
 
-    @property
-    def worse_off(self) -> GroupAudit | None:
-        """Of the headline's two groups, the one that gets the good outcome less often."""
-        pair = [g for each in self.leading[:1] for g in (each.higher, each.lower)]
-        pair.sort(key=lambda g: self._favored[g] / self._counts.everyone[g])
-        return self._result.groups[pair[0]] if pair else None
+    def figures(self) -> list[KeyFigure]:
+        """The people behind the headline's two shares, and how sure the gap is."""
+        if not self.leading:
+            return []
+        found = self.leading[0]
+        some, all_ = found.rate.numerator(self._counts), found.rate.denominator(self._counts)
+        figures = [
+            KeyFigure(self._names[g], words.count(round(some[g], 1)), f"of {words.count(all_[g])}")
+            for g in self._as_told(found)
+        ]
+        gap = f"{words.points(found.value)} points"
+        return [*figures, KeyFigure("Gap", gap, f"{self._level} interval {self._interval(found)}")]
 
     def headline(self) -> str:
         if self.leading:
@@ -70,9 +72,12 @@ class Disparities:
             return "There is only one group, so there is nothing to compare."
         if not (self._counts.all_selected.any() and self._counts.all_rejected.any()):
             who = "Everyone" if self._counts.all_selected.any() else "Nobody"
-            return (
-                f"{who} is selected, so this data cannot show a difference in who is: check the "
-                "threshold, or which value means yes."
+            return words.headline(
+                *(
+                    f"{who} {singular(terms.yes)}, so this data cannot show a difference: check "
+                    "the threshold, or which value means yes."
+                    for terms in (self._terms, Terms())
+                )
             )
         if any(gap.low for gap in self._gaps.values()):
             return (
@@ -80,9 +85,13 @@ class Disparities:
                 "neither shows nor rules out one between larger groups."
             )
         if self._errors_are_hidden:
-            return (
-                "This data does not show a difference in who is selected, and cannot show whether "
-                "mistakes fall on the groups alike, because outcomes are missing unevenly."
+            return words.headline(
+                *(
+                    f"This data does not show a difference in who {singular(terms.yes)}, and "
+                    "cannot show whether mistakes fall on the groups alike, because outcomes are "
+                    "missing unevenly."
+                    for terms in (self._terms, Terms())
+                )
             )
         allowed = max(gap.high or 0 for gap in self._gaps.values())
         return (
@@ -93,8 +102,8 @@ class Disparities:
     def notes(self) -> list[str]:
         if not self._gaps:
             return []
-        notes = [self._forms(each)[0] for each in self.leading[1:]]
-        if self._errors_are_hidden:
+        notes = [f"{self._forms(each)[0]} {self.gap(each)}" for each in self.leading[1:]]
+        if self._errors_are_hidden and self.leading:
             notes.append(
                 "Error rates cannot be compared: outcomes are missing unevenly, and those that are "
                 "known cannot stand for the rest."
@@ -102,52 +111,52 @@ class Disparities:
         notes += self._certainty() + self._largest_groups()
         return notes + self._impact() + self._criteria()
 
+    def gap(self, found: Disparity) -> str:
+        return (
+            f"The gap in the {found.rate.words} is {words.points(found.value)} percentage points "
+            f"({self._level} interval {self._interval(found)})."
+        )
+
+    def _as_told(self, found: Disparity) -> tuple[int, int]:
+        """The two groups in a sentence's order. In who is selected, the worse off comes first."""
+        if found.rate is SELECTION_RATE and self._terms.yes_is_good:
+            return found.lower, found.higher
+        return found.higher, found.lower
+
     def _forms(self, found: Disparity) -> list[str]:
         """The difference in one sentence, from the fullest to one that names nobody."""
-        gap = f"a gap of {words.points(found.value)} percentage points"
-        high, low = (self._share(found.rate, g) for g in (found.higher, found.lower))
-        higher, lower = words.group_phrases(self._groups[found.higher], self._groups[found.lower])
-        unnamed = (
-            f"The {found.rate.words} is {high} in one group and {low} in another, {gap}{_SURE}"
-        )
-        if found.rate is not SELECTION_RATE:
-            opening = _AMONG[found.rate.name].format(first=f"{high} in {_the_group(higher)}")
-            if self._result.favorable == "no":
-                opening = opening.replace(" were wrongly selected", " were wrongly flagged")
-            opening += f", against {low} in {_the_group(lower)}"
-            return [f"{opening}, {gap}{_SURE}", opening + _SURE, f"{opening}.", unnamed]
-        worse, better, how = lower, higher, "got the favorable prediction less often than"
-        shares = f"{low} against {high}"
-        if self._result.favorable == "no":
-            worse, better, how = higher, lower, "got the unfavorable prediction more often than"
-            shares = f"{high} against {low}"
-        return [
-            f"People in {_the_group(worse)} {how} people in {_the_group(better)}: {shares}, "
-            f"{gap}{_SURE}",
-            f"People in {worse} {how} people in {better}: {shares}{_SURE}",
-            f"People in {worse} {how} {better}: {shares}.",
-            unnamed,
-        ]
+        pair = self._as_told(found)
+        own, theirs = words.group_phrases(*(self._groups[g] for g in pair))
+        plain = Terms(yes_is_good=self._terms.yes_is_good)
+        names = [(own, theirs), (own, "another group"), ("one group", "another")]
+        choices = [(self._terms, _the_group(own), _the_group(theirs))]
+        choices += [(terms, *each) for each in names for terms in (self._terms, plain)]
+        return [self._sentence(found, *each) + sure for each in choices for sure in _SURE]
+
+    def _sentence(self, found: Disparity, terms: Terms, first: str, second: str) -> str:
+        own, theirs = (self._share(found.rate, g) for g in self._as_told(found))
+        if found.rate is SELECTION_RATE:
+            how = f"{terms.yes} {'less' if terms.yes_is_good else 'more'} often"
+            return f"People in {first} {how} than in {second}: {own} against {theirs}"
+        among, what = {
+            "true_positive_rate": (f"whose {terms.outcome_yes}", f"{own} in {first} {terms.yes}"),
+            "false_positive_rate": (f"whose {terms.outcome_no}", f"{own} in {first} {terms.yes}"),
+            "precision": (f"who {terms.yes}", f"the {terms.outcome_yes} for {own} in {first}"),
+        }.get(found.rate.name, (f"who {terms.no}", f"the {terms.outcome_yes} for {own} in {first}"))
+        return f"Among people {among}, {what}, against {theirs} in {second}"
 
     def _share(self, rate: Rate, group: int) -> str:
         return words.percent(float(rate(self._counts)[group]))
 
     def _certainty(self) -> list[str]:
-        if not self.leading:
-            name, widest = max(self._gaps.items(), key=lambda item: (item[1].low, item[1].value))
-            if widest.low:
-                return [self._widest(name, widest)]
-            return [
-                f"At {self._level} confidence, every gap that could be measured may be due to "
-                "chance. That is not evidence that the groups are treated alike."
-            ]
-        first = self.leading[0]
-        sizes = [words.count(self._counts.everyone[g]) for g in (first.higher, first.lower)]
-        ranges = [f"{self._interval(d)} points in the {d.rate.words}" for d in self.leading]
+        if self.leading:
+            return []
+        name, widest = max(self._gaps.items(), key=lambda item: (item[1].low, item[1].value))
+        if widest.low:
+            return [self._widest(name, widest)]
         return [
-            f"There are {sizes[0]} people in {_the_group(self._names[first.higher])}, and "
-            f"{sizes[1]} in {self._names[first.lower]}. Allowing for chance, the gap is "
-            f"{' and '.join(ranges)}, at {self._level} confidence."
+            f"At {self._level} confidence, every gap that could be measured may be due to "
+            "chance. That is not evidence that the groups are treated alike."
         ]
 
     def _interval(self, found: Disparity) -> str:
@@ -213,7 +222,7 @@ class Disparities:
         )
         return [
             f"{text} The impact ratio is below four fifths for {words.listing(listed)}. That ratio "
-            "compares the share with the good outcome, and does not allow for chance."
+            "does not allow for chance."
         ]
 
     def _criteria(self) -> list[str]:

@@ -5,6 +5,7 @@ from app.features.audits.audit.disparities import Disparities
 from app.features.audits.audit.schemas import AuditRequest, AuditResult
 from app.features.audits.shared.alike_finding import AmongAlike, Compared, Unit, led_by_verdict
 from app.features.rates.report import sentences
+from app.features.rates.report.terms import terms_of
 from app.reports import words
 from app.schemas.common import Finding
 
@@ -12,16 +13,20 @@ from app.schemas.common import Finding
 def find(request: AuditRequest, result: AuditResult) -> Finding:
     reading = [sentences.good_outcome(request, result), *sentences.coding(request, result)]
     if result.gaps is None:
-        headline, notes = finding_scores.find(result, request.score_direction)
-        return Finding(headline=headline, notes=notes + reading)
+        headline, notes = finding_scores.find(request, result)
+        return Finding.of(headline, notes + reading)
     found = Disparities(request, result, result.gaps)
     headline, notes = found.headline(), found.notes()
-    if alike := among_alike(request, result):
-        adjusted = alike.finding(headline)
-        headline, notes = adjusted.headline, adjusted.notes + notes
+    alike = among_alike(request, result)
+    if alike or result.verdict:
+        # The key figures, which would give this gap, are then those of the other headline.
+        headline = " ".join([headline, *map(found.gap, found.leading[:1])])
+    if alike:
+        headline, adjusted = alike.finding(headline)
+        notes = adjusted + notes
     if result.verdict:
         headline, notes = led_by_verdict(result.verdict, alike, headline, notes)
-    return Finding(headline=headline, notes=notes + _trends(request, result) + reading)
+    return Finding.of(headline, notes + _trends(request, result) + reading)
 
 
 def among_alike(request: AuditRequest, result: AuditResult) -> AmongAlike | None:
@@ -41,7 +46,7 @@ def among_alike(request: AuditRequest, result: AuditResult) -> AmongAlike | None
         reference=result.reference_group or {},
         picked=request.reference_group is None,
         confidence=result.confidence,
-        unit=Unit(),
+        unit=Unit(terms=terms_of(request, result.favorable)),
         strata=result.strata or (),
     )
 

@@ -5,14 +5,19 @@ from itertools import compress
 import numpy as np
 
 from app.core.stats.disparities import large_enough
-from app.features.audits.audit.schemas import AuditResult, GroupAudit
+from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.rates.report import estimates, sentences
+from app.features.rates.report.terms import of_outcomes
 from app.reports import words
+from app.schemas.common import Caution
 
 
-def find(result: AuditResult, direction: str) -> tuple[str, list[str]]:
+def find(request: AuditRequest, result: AuditResult) -> tuple[str, list[str]]:
     """The headline and the notes."""
-    notes = ["No threshold was given, so this describes the score and audits no decisions."]
+    terms, score = of_outcomes(request), words.quoted(request.score_column or "")
+    notes: list[str] = [
+        Caution("No threshold was given, so this describes the score and audits no decisions.")
+    ]
     large = large_enough(np.array([each.size for each in result.groups]))
     if summary := result.threshold_summary:
         best = summary.most_accurate
@@ -37,11 +42,12 @@ def find(result: AuditResult, direction: str) -> tuple[str, list[str]]:
         share = " to ".join(words.percent(each.auc) for each in ends)
         values = words.listing(_auc(each, result) for each in ends)
         meaning = (
-            "A pair is one person whose outcome was yes and one whose outcome was no. It is in the "
-            f"right order where the first has the {direction} score, and a tie counts as half. "
-            f"This share, the AUC, is {values}."
+            f"A pair is one person whose {terms.outcome_yes} and one whose {terms.outcome_no}. It "
+            f"is in the right order where the first has the {request.score_direction} score, and a "
+            f"tie counts as half. This share, the AUC, is {values}."
         )
-        finding = f"Within {where}, the score puts {share} of pairs in the right order."
+        order = f"puts {share} of pairs in the right order."
+        finding = words.headline(*(f"Within {where}, {s} {order}" for s in (score, "the score")))
         return finding, [meaning, *notes]
     if sentences.has_selective_labels(result):
         return (

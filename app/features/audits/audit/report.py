@@ -1,9 +1,13 @@
 """The report of an audit."""
 
+from itertools import chain
+
+from app.core.stats.criteria import CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
 from app.core.stats.rates import RATES
 from app.features.audits.audit import report_scores as scores
-from app.features.audits.audit.disparities import measured
+from app.features.audits.audit.disparities import Disparities, measured
+from app.features.audits.audit.finding import among_alike
 from app.features.audits.audit.report_comparisons import (
     against,
     period_charts,
@@ -12,8 +16,10 @@ from app.features.audits.audit.report_comparisons import (
 )
 from app.features.audits.audit.report_parts import add_controls
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
+from app.features.audits.shared import alike_report
 from app.features.rates.report import rates, sentences
-from app.features.rates.report.questions import verdict_table
+from app.features.rates.report.questions import verdict_figures, verdict_table
+from app.features.rates.report.terms import Terms, terms_of
 from app.inputs.schemas import Gap, Gaps, Rates
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
@@ -21,74 +27,80 @@ from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, la
 
 _DECISION_RATES = ["selection_rate", "true_positive_rate", "false_positive_rate"]
 _OUTCOME_RATES = ["base_rate", "precision", "false_omission_rate"]
+_NO_OUTCOMES = ", because the real outcomes were not given."
+_CHART_OF = dict.fromkeys(_DECISION_RATES[1:], "errors") | dict.fromkeys(_OUTCOME_RATES, "outcomes")
 
 
 def describe(request: AuditRequest, result: AuditResult) -> Report:
     labelled = result.overall.counts is not None or result.threshold_summary is not None
+    terms = terms_of(request, result.favorable)
     report = Report(
-        title="Classifier audit",
+        title="Audit of decisions" if result.gaps else "Audit of a score",
         leading_tables=3 if result.verdict else 2,
-        figures=_figures(result),
         method=_method(result, labelled),
     )
-    if result.gaps is not None:
-        report.charts += period_charts(request, result)
-        report.charts += _rate_charts(result, labelled) + _gap_chart(result, result.gaps)
+    if (gaps := result.gaps) is not None:
         if result.verdict:
             report.tables.append(verdict_table(result.verdict, result.confidence))
-        report.tables += [_gap_table(result, result.gaps), *_group_tables(result, labelled)]
+        report.tables += [_gap_table(result, gaps), *_group_tables(result, terms, labelled)]
         report.tables += versus_tables(request, result)
-        add_controls(report, request, result)
-        report.tables += period_tables(result)
+        found, charts = Disparities(request, result, gaps), _charts(result, terms, labelled)
+        report.figures = found.figures() or _overall(result, terms)
+        first = found.leading[0].rate.name if found.leading else "selection_rate"
+        if alike := among_alike(request, result):
+            add_controls(report, alike, terms, result)
+            report.figures, first = alike.figures(), "alike"
+            charts[first] = alike_report.charts(alike)
+        if verdict := result.verdict:
+            report.figures = verdict_figures(verdict)
+            check = min(verdict.checks, key=sentences.gravity)
+            if not (verdict.adjusted or check.adjusted or check.stratum):
+                first = "gaps" if check.limit in CRITERIA else "selection_rate"
+        report.charts = [*charts.pop(_CHART_OF.get(first, first), [])]
+        report.charts += [*chain(*charts.values()), *period_charts(request, result, terms)]
+        report.tables += period_tables(result, terms)
+    report.figures.append(_people(result))
     if request.score_column is not None:
-        report.charts += scores.charts(result, request)
-        report.tables += scores.tables(result)
+        report.charts += scores.charts(result, request, terms)
+        report.tables += scores.tables(result, terms)
     return report
 
 
-def _figures(result: AuditResult) -> list[KeyFigure]:
-    size = result.overall.size
-    kind = "effective" if result.weights_are == "sampling" else "weighted"
-    weighted = "" if size == result.rows else f"{kind}, from {words.counted(result.rows, 'row')}"
-    by = f"by {words.columns(result.groups[0].group)}"
-    figures = [
-        KeyFigure("People", words.count(size), weighted),
-        KeyFigure("Groups", words.count(len(result.groups)), by),
-    ]
-    for label, name in (("Selected", "selection_rate"), ("Correct predictions", "accuracy")):
-        if (rate := rates.pick(result.overall.rates, name)).value is not None:
-            figures.append(KeyFigure(label, words.percent(rate.value), rates.interval(rate)))
-    return figures
+def _people(result: AuditResult) -> KeyFigure:
+    size, groups = result.overall.size, words.counted(len(result.groups), "group")
+    note = f"in {groups}, by {words.columns(result.groups[0].group)}"
+    if size != result.rows:
+        kind = "effective" if result.weights_are == "sampling" else "weighted"
+        note += f"; {kind}, from {words.counted(result.rows, 'row')}"
+    return KeyFigure("People", words.count(size), note)
 
 
-def _rate_charts(result: AuditResult, labelled: bool) -> list[Chart]:
+def _overall(result: AuditResult, terms: Terms) -> list[KeyFigure]:
+    rate = rates.pick(result.overall.rates, "selection_rate")
+    return [KeyFigure(f"Share who {terms.yes}", words.percent(rate.value), "of everyone")]
+
+
+def _charts(result: AuditResult, terms: Terms, labelled: bool) -> dict[str, list[Chart]]:
     groups, remark = largest(result.groups, lambda each: each.size)
     names = [words.group_text(each.group) for each in groups]
+    lines = f"Lines are {words.level(result.confidence)} intervals.{remark}"
 
     def panel(rate: str) -> Panel:
         series = rates.with_intervals([rates.pick(each.rates, rate) for each in groups])
-        return Panel(rates.heading(rate), [series], percent=True)
+        return Panel(f"Share {terms.meaning(rate)}", [series], percent=True)
 
-    lines = f"Lines are {words.level(result.confidence)} intervals; an undefined rate has no dot."
-    if not labelled:
-        ratios = rates.ratio_bars([(each.impact_ratio, each.below_four_fifths) for each in groups])
-        lines += " Impact ratios compare the share with the good outcome with that of "
-        lines += f"{against(result)}."
-        panels = [panel("selection_rate"), Panel("Impact ratio", ratios, line=0.8)]
-        return [Chart("Who is selected", lines + remark, row_chart(names, panels))]
-    return [
-        Chart(
-            "Who is selected",
-            "Among everyone, among those whose outcome was yes, and among those whose outcome was "
-            f"no. {lines}{remark}",
-            row_chart(names, [panel(rate) for rate in _DECISION_RATES]),
-        ),
-        Chart(
-            "How often the outcome was yes",
-            f"Among everyone, among the selected, and among those not selected.{remark}",
-            row_chart(names, [panel(rate) for rate in _OUTCOME_RATES]),
-        ),
-    ]
+    def chart(title: str, shown: list[str]) -> list[Chart]:
+        return [Chart(title, lines, row_chart(names, list(map(panel, shown))))] if labelled else []
+
+    ratios = rates.ratio_bars([(each.impact_ratio, each.below_four_fifths) for each in groups])
+    panels = [panel("selection_rate"), Panel("Impact ratio", ratios, line=0.8)]
+    compares = f"Impact ratios compare the share who {terms.good} with that of {against(result)}."
+    return {
+        "selection_rate": [Chart("By group", f"{lines} {compares}", row_chart(names, panels))],
+        "errors": chart("The decisions, by outcome", _DECISION_RATES[1:]),
+        "outcomes": chart("The outcomes, by decision", _OUTCOME_RATES),
+        "gaps": _gap_chart(result, result.gaps) if result.gaps else [],
+    }
 
 
 def _gap_chart(result: AuditResult, gaps: Gaps) -> list[Chart]:
@@ -107,16 +119,22 @@ def _gap_chart(result: AuditResult, gaps: Gaps) -> list[Chart]:
 def _gap_table(result: AuditResult, gaps: Gaps) -> Table:
     def between(gap: Gap) -> str | Cell:
         if not (gap.value and gap.rate and gap.highest and gap.lowest):
-            return gap.reason or words.ABSENT
+            return words.ABSENT
         ends = f"{words.group_name(gap.highest)} over {words.group_name(gap.lowest)}"
         few = [each for each in result.groups if each.size < SMALL_GROUP]
         few = [each for each in few if each.group in (gap.highest, gap.lowest)]
         sizes = (f"{words.group_name(e.group)} has only {words.count(e.size)}" for e in few)
         return Cell(ends, "; ".join([RATES[gap.rate].words, *sizes]))
 
+    caption = f"In percentage points, with {words.level(result.confidence)} intervals."
+    lacking = {name: gap.reason or "" for name, gap in gaps if gap.value is None}
+    for reason in dict.fromkeys(lacking.values()):
+        names = [CRITERIA[name].words for name in lacking if lacking[name] == reason]
+        why = f". {reason}" if result.overall.counts or len(result.groups) < 2 else _NO_OUTCOMES
+        caption += f" There is no figure for {words.listing(names)}{why}"
     return tabulate(
         "Gaps",
-        list(gaps),
+        [(name, gap) for name, gap in gaps if name not in lacking or gap.low is not None],
         {
             "Criterion": lambda item: Cell(rates.heading(item[0]), rates.compares(item[0])),
             "Widest difference": lambda item: between(item[1]),
@@ -125,29 +143,35 @@ def _gap_table(result: AuditResult, gaps: Gaps) -> Table:
                 words.ABSENT if item[1].low is None else ("yes" if item[1].low else "not shown")
             ),
         },
-        f"In percentage points, with {words.level(result.confidence)} intervals.",
+        caption,
         text_columns=2,
     )
 
 
-def _group_tables(result: AuditResult, labelled: bool) -> list[Table]:
+def _group_tables(result: AuditResult, terms: Terms, labelled: bool) -> list[Table]:
     header = words.group_header(result.groups[0].group)
-    intervals = f"Beneath each rate is its {words.level(result.confidence)} interval."
+    intervals = f"With {words.level(result.confidence)} intervals."
+    decision_rates = _DECISION_RATES[: 3 if labelled else 1]
     shown: Columns[GroupAudit] = {
         header: _name,
         "People": lambda each: words.count(each.size),
-        "Selected": lambda each: words.count(each.selected),
-        **rates.rate_columns(_DECISION_RATES[: 3 if labelled else 1], _rates),
+        words.capital(terms.yes): lambda each: words.count(each.selected),
+        **rates.rate_columns(decision_rates, _rates),
         "Impact ratio": lambda each: rates.ratio_cell(each.impact_ratio, each.below_four_fifths),
     }
-    share = "share who are not selected" if result.favorable == "no" else "selection rate"
-    caption = f"{intervals} Impact ratios compare the {share} with that of {against(result)}."
+    caption = f"{rates.define(decision_rates, terms)} {intervals}"
+    caption += f" Impact ratios are against {against(result)}."
     selection = tabulate("Selection by group", result.groups, shown, caption)
     if not labelled:
         return [selection]
     columns: Columns[GroupAudit] = {header: _name}
     columns |= rates.rate_columns([*_OUTCOME_RATES, "accuracy"], _rates)
-    outcomes = tabulate("Outcomes by group", result.groups, columns, intervals)
+    outcomes = tabulate(
+        "Outcomes by group",
+        result.groups,
+        columns,
+        f"{rates.define(_OUTCOME_RATES, terms)} {intervals}",
+    )
     return [selection, outcomes]
 
 
@@ -160,18 +184,15 @@ def _rates(each: GroupAudit) -> Rates | None:
 
 
 def _method(result: AuditResult, labelled: bool) -> list[str]:
-    method = [rates.SELECTED]
-    if labelled:
-        method[0] += (
-            f" {rates.define(rates.MEANINGS)} The base rate is the share whose outcome was yes. "
-            "The recorded outcomes are taken as true: any bias in them is not detected."
-        )
+    method = [
+        "The recorded outcomes are taken as true: any bias in them is not detected."
+    ] * labelled
     if result.gaps is not None:
         method += [
             "Rates have Wilson intervals. A gap is the largest difference between two groups in a "
             "criterion's rates. Its interval holds for all pairs of groups at once, but for one "
             "criterion at a time. Intervals treat people as independent draws from those whom "
-            "the classifier will meet.",
+            "the decisions will meet.",
             sentences.FOUR_FIFTHS,
         ]
-    return method
+    return method or ["No outcomes were given, so this only counts people at each score."]

@@ -5,6 +5,7 @@ from functools import partial
 
 from app.features.audits.audit.schemas import AuditRequest, AuditResult, GroupAudit
 from app.features.rates.report import estimates, questions, rates
+from app.features.rates.report.terms import Terms
 from app.features.rates.schemas import Comparison, GroupTally
 from app.inputs.schemas import Estimate
 from app.reports import words
@@ -29,7 +30,7 @@ def against(result: AuditResult) -> str:
     return words.group_phrase(result.reference_group or {})
 
 
-def period_charts(request: AuditRequest, result: AuditResult) -> list[Chart]:
+def period_charts(request: AuditRequest, result: AuditResult, terms: Terms) -> list[Chart]:
     if not (request.period and (periods := result.periods)):
         return []
     shown = _largest(result, questions.MOST_LINES)
@@ -40,12 +41,12 @@ def period_charts(request: AuditRequest, result: AuditResult) -> list[Chart]:
     remark = " Only the largest groups are drawn." * (len(shown) < len(result.groups))
     elapsed, first = [period.elapsed for period in periods], periods[0].period
     every = request.period.every
-    return [questions.trend_chart(_good(result), every, first, elapsed, lines, remark)]
+    return [questions.trend_chart(f"Share who {terms.good}", every, first, elapsed, lines, remark)]
 
 
-def period_tables(result: AuditResult) -> list[Table]:
+def period_tables(result: AuditResult, terms: Terms) -> list[Table]:
     parts = [(each.period, each.size, each.groups) for each in result.periods or ()]
-    return [table_by_part("Period", parts, result)] if parts else []
+    return [table_by_part("Period", parts, result, terms)] if parts else []
 
 
 def _largest(result: AuditResult, most: int) -> list[GroupAudit]:
@@ -56,10 +57,12 @@ def _rate_in(tallies: Sequence[GroupTally], of: GroupAudit) -> Estimate | None:
     return next((each.favorable_rate for each in tallies if each.group == of.group), None)
 
 
-def table_by_part(noun: str, parts: Sequence[Part], result: AuditResult, remark: str = "") -> Table:
+def table_by_part(
+    noun: str, parts: Sequence[Part], result: AuditResult, terms: Terms, remark: str = ""
+) -> Table:
     """The largest groups' shares with the good outcome, in each part of the data."""
     shown = _largest(result, _MOST_COLUMNS)
-    caption = f"{_good(result)}, with its interval."
+    caption = f"The share who {terms.good}, with its interval."
     caption += " Only the largest groups are shown." * (len(shown) < len(result.groups))
 
     def cell(of: GroupAudit, part: Part) -> Cell:

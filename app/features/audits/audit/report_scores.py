@@ -9,6 +9,7 @@ from app.features.audits.audit.schemas import (
 )
 from app.features.rates.report import rates
 from app.features.rates.report.rates import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
+from app.features.rates.report.terms import Terms
 from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts import canvas
@@ -16,23 +17,24 @@ from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart, small
 from app.reports.charts.rows import Series
 from app.reports.parts import Chart, Columns, Table, largest, tabulate
 
-_SCORE, _OUTCOME = Scale("Score"), Scale("Outcome was yes", "share")
 _MOST_OVERLAID = 4
 
 
-def charts(result: AuditResult, request: AuditRequest) -> list[Chart]:
-    threshold = request.threshold
-    curves = _curve_charts(result, threshold) if any(e.calibration for e in result.groups) else []
+def charts(result: AuditResult, request: AuditRequest, terms: Terms) -> list[Chart]:
+    has_curves = any(each.calibration for each in result.groups)
+    curves = _curve_charts(result, request, terms) if has_curves else []
     return curves + _threshold_chart(result.shared_thresholds or [], request)
 
 
-def _curve_charts(result: AuditResult, threshold: float | None) -> list[Chart]:
+def _curve_charts(result: AuditResult, request: AuditRequest, terms: Terms) -> list[Chart]:
+    threshold, outcome = request.threshold, Scale("Share", "share")
+    score = Scale(words.name(request.score_column or ""))
     groups, remark = largest(result.groups, lambda each: each.size)
     names = [words.group_text(each.group) for each in groups]
     dot = "" if threshold is None else f" The dot is the threshold {words.exact(threshold)}."
     ranking = f"The nearer an ROC curve is to the top left, the better the score ranks.{dot}"
     meaning = (
-        "Calibration is how often the outcome was yes at each score, with "
+        f"Calibration is the share whose {terms.outcome_yes} at each score, with "
         f"{words.level(result.confidence)} intervals."
     )
     if len(groups) > _MOST_OVERLAID:
@@ -48,7 +50,7 @@ def _curve_charts(result: AuditResult, threshold: float | None) -> list[Chart]:
             Chart(
                 "What a score means in each group",
                 meaning + remark,
-                small_multiples(names, bins, _SCORE, _OUTCOME),
+                small_multiples(names, bins, score, outcome),
             ),
         ]
     styled = [
@@ -58,7 +60,7 @@ def _curve_charts(result: AuditResult, threshold: float | None) -> list[Chart]:
     curves = [CHANCE, *(mark for group in styled for mark in _roc(*group))]
     images = plot_chart(
         Plot(curves, FALSE_POSITIVES, TRUE_POSITIVES, "ROC curve"),
-        Plot([_calibration(*group) for group in styled], _SCORE, _OUTCOME, "Calibration"),
+        Plot([_calibration(*group) for group in styled], score, outcome, "Calibration"),
         height=3.3,
     )
     return [Chart("The score in each group", f"{ranking} {meaning}", images)]
@@ -116,7 +118,7 @@ def _threshold_chart(shared: list[SharedThreshold], request: AuditRequest) -> li
     return [Chart("One threshold for everyone", caption, plot_chart(*plots, height=2.6))]
 
 
-def tables(result: AuditResult) -> list[Table]:
+def tables(result: AuditResult, terms: Terms) -> list[Table]:
     columns: Columns[GroupAudit] = {
         words.group_header(result.groups[0].group): lambda e: words.group_name(e.group),
         "People": lambda each: words.count(each.size),
@@ -125,8 +127,8 @@ def tables(result: AuditResult) -> list[Table]:
         return [] if result.gaps else [tabulate("The groups", result.groups, columns)]
     columns["AUC"] = lambda each: rates.rate_cell(each.auc_interval or Estimate())
     caption = (
-        "The AUC is the chance that a person whose outcome was yes is ranked nearer to yes "
-        f"than one whose outcome was no, with ties as half. It has a "
+        f"The AUC is the chance that a person whose {terms.outcome_yes} is ranked nearer to yes "
+        f"than one whose {terms.outcome_no}, with ties as half. It has a "
         f"{words.level(result.confidence)} interval."
     )
     return [

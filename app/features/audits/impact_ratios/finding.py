@@ -11,40 +11,53 @@ from app.features.audits.impact_ratios.schemas import (
     ImpactTable,
 )
 from app.features.rates.report import sentences
+from app.features.rates.report.terms import terms_of
 from app.reports import words
-from app.reports.parts import MOST_ROWS
-from app.schemas.common import Finding
+from app.reports.parts import MOST_ROWS, KeyFigure
+from app.schemas.common import Caution, Finding
 
 _SCREEN = (
-    "The four-fifths mark of the 1978 Uniform Guidelines is a screen, not a legal finding, and it "
-    "does not allow for chance. Local Law 144 of 2021 sets no pass mark."
+    "The four-fifths mark is a screen, not a legal finding. It does not allow for chance, and a "
+    "higher ratio is no proof of fairness."
 )
 
 
 def find(request: ImpactRatioRequest, result: ImpactRatioResult) -> Finding:
     reading = [sentences.good_outcome(request, median=True), *sentences.coding(request, result)]
-    compared = [(each, table) for table in result.tables for each in _with_ratios(table)]
-    if not compared:
-        return Finding(
-            headline="No two categories could be compared.",
-            notes=[
-                "An impact ratio needs two categories in one table, and someone with the good "
-                "outcome in one of them.",
-                *reading,
-            ],
-        )
-    compared.sort(key=lambda pair: pair[0].impact_ratio or 0)
+    if not (compared := _compared(result)):
+        good = terms_of(request, median=True).good
+        needs = f"An impact ratio needs two categories in one table, and people who {good}."
+        return Finding.of("No two categories could be compared.", [Caution(needs), *reading])
     flagged = [each for each, _ in compared if each.below_four_fifths]
-    lowest, table = next(pair for pair in compared if pair[0] is not _reference(pair[1]))
-    notes = [
-        f"The lowest impact ratio is {_ratio(lowest)}: the good outcome goes to "
-        f"{_share(lowest, result)}, against {_share(_reference(table), result)}.",
-        *_small_references(result),
-    ]
-    if len(flagged) > 1:
-        notes.insert(0, f"Below four fifths are {words.listing(map(_named, flagged), MOST_ROWS)}.")
     headline = _some_below(flagged, len(compared), result) if flagged else _none_below(result)
-    return Finding(headline=headline, notes=[*notes, _SCREEN, *reading])
+    notes: list[str] = [Caution(each) for each in (*_small_references(result), _SCREEN)]
+    if any(_named(each) not in headline for each in flagged):
+        notes.append(f"Below four fifths are {words.listing(map(_named, flagged), MOST_ROWS)}.")
+    return Finding.of(headline, notes + reading)
+
+
+def _compared(result: ImpactRatioResult) -> list[tuple[Category, ImpactTable]]:
+    """From the lowest ratio up."""
+    pairs = [(each, table) for table in result.tables for each in _with_ratios(table)]
+    return sorted(pairs, key=lambda pair: pair[0].impact_ratio or 0)
+
+
+def lowest(
+    request: ImpactRatioRequest, result: ImpactRatioResult
+) -> tuple[list[KeyFigure], ImpactTable | None]:
+    """The lowest impact ratio with the two shares that make it, and the table that has it."""
+    good = terms_of(request, median=True).good
+
+    def share(each: Category) -> KeyFigure:
+        favored = _favored(each, result)
+        counts = f"{words.count(favored)} of {words.count(each.size)} {good}"
+        return KeyFigure(words.group_phrase(each.group), words.percent(favored / each.size), counts)
+
+    for each, table in _compared(result):
+        if each is not (highest := _reference(table)):
+            ratio = KeyFigure("Lowest impact ratio", _ratio(each))
+            return [share(each), share(highest), ratio], table
+    return [], None
 
 
 def _none_below(result: ImpactRatioResult) -> str:

@@ -1,6 +1,7 @@
 """The report of the tables for a Local Law 144 bias audit."""
 
 from app.core.stats.disparities import SMALL_GROUP
+from app.features.audits.impact_ratios.finding import lowest
 from app.features.audits.impact_ratios.schemas import (
     Category,
     ImpactRatioRequest,
@@ -8,7 +9,8 @@ from app.features.audits.impact_ratios.schemas import (
     ImpactTable,
 )
 from app.features.audits.impact_ratios.sheet import stated_details
-from app.features.rates.report import rates, sentences
+from app.features.rates.report import rates
+from app.features.rates.report.terms import Terms, terms_of
 from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
@@ -16,39 +18,32 @@ from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, la
 
 
 def describe(request: ImpactRatioRequest, result: ImpactRatioResult) -> Report:
-    figures = [
-        KeyFigure("People", words.count(result.size)),
-        KeyFigure("Categories", words.count(len(result.groups)), _tables(result)),
-        KeyFigure(
-            "Unknown category",
-            words.count(max(table.unknown for table in result.tables)),
-            "in at least one column",
-        ),
-    ]
+    terms, (figures, leading) = terms_of(request, median=True), lowest(request, result)
+    note = f"in {words.counted(len(result.groups), 'category', 'categories')}"
+    if unknown := max(table.unknown for table in result.tables):
+        note += f"; {words.count(unknown)} of unknown category in at least one column"
+    figures.append(KeyFigure("People", words.count(result.size), note))
+    charted = sorted(result.tables, key=lambda table: table is not leading)
     if result.median_score is not None:
         figures.append(KeyFigure("Median score", words.number(result.median_score, 6)))
     return Report(
         title="Impact ratios",
         facts=[(label, words.name(text, 2_000)) for label, text in stated_details(request, result)],
         figures=figures,
-        charts=[_chart(table, result) for table in result.tables if table.groups],
+        charts=[_chart(table, terms, result) for table in charted if table.groups],
         tables=[_table(table, request, result) for table in result.tables],
         method=_method(request, result),
     )
 
 
-def _tables(result: ImpactRatioResult) -> str:
-    return f"in {words.counted(len(result.tables), 'table')}"
-
-
-def _chart(table: ImpactTable, result: ImpactRatioResult) -> Chart:
+def _chart(table: ImpactTable, terms: Terms, result: ImpactRatioResult) -> Chart:
     groups, remark = largest(table.groups, lambda each: each.size)
     if any(each.excluded for each in groups):
         remark += " A category that is excluded for its size has no bar."
     series = rates.with_intervals([each.rate for each in groups])
     ratios = rates.ratio_bars([(each.impact_ratio, each.below_four_fifths) for each in groups])
     panels = [
-        Panel(rates.heading(result.measure), [series], percent=True),
+        Panel(f"Share who {terms.yes}", [series], percent=True),
         Panel("Impact ratio", ratios, line=0.8),
     ]
     return Chart(
@@ -67,11 +62,12 @@ def _table(table: ImpactTable, request: ImpactRatioRequest, result: ImpactRatioR
             return Cell(words.ratio(each.impact_ratio, below=False), f"highest rate{few}")
         return rates.ratio_cell(each.impact_ratio, each.below_four_fifths)
 
-    side = "Below" if request.score_direction == "lower" else "Above"
-    selected = "Selected" if result.measure == "selection_rate" else f"{side} the median"
+    terms = terms_of(request, median=True)
     good: Columns[Category] = {}
     if result.favorable == "no":
-        good["Good outcome"] = lambda each: rates.rate_cell(each.favorable_rate or Estimate())
+        good[f"Share who {terms.no}"] = lambda each: rates.rate_cell(
+            each.favorable_rate or Estimate()
+        )
     return tabulate(
         f"By {words.columns(table.columns)}",
         table.groups,
@@ -79,19 +75,20 @@ def _table(table: ImpactTable, request: ImpactRatioRequest, result: ImpactRatioR
             "Category": lambda each: words.group_name(each.group),
             "People": lambda each: words.count(each.size),
             "Share of sample": lambda each: words.percent(each.share),
-            selected: lambda each: words.count(each.selected),
+            words.capital(terms.yes): lambda each: words.count(each.selected),
             rates.heading(result.measure): lambda each: rates.rate_cell(each.rate),
             **good,
             "Impact ratio": impact,
         },
-        f"People of unknown category, who are in no row: {words.count(table.unknown)}. Beneath "
-        f"each rate is its {words.level(result.confidence)} interval.",
+        f"People of unknown category, who are in no row: {words.count(table.unknown)}. "
+        f"With {words.level(result.confidence)} intervals.",
         excerpt=True,
     )
 
 
 def _method(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[str]:
-    measure = f"{rates.define(['selection_rate'])} {rates.SELECTED}"
+    terms = terms_of(request, median=True)
+    measure = rates.define(["selection_rate"], terms)
     if result.measure == "scoring_rate":
         side = "below" if request.score_direction == "lower" else "above"
         measure = f"The scoring rate is the share who score strictly {side} the sample's median."
@@ -99,11 +96,11 @@ def _method(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[str]
         "left out of the ratios, and still listed" if request.exclude_small_categories else "kept"
     )
     return [
-        f"{measure} An impact ratio is a category's share with the good outcome, over the highest "
+        f"{measure} An impact ratio is a category's share who {terms.good}, over the highest "
         f"such share in its table. Categories with under 2% of the sample are {small}. "
         "Rates have Wilson intervals.",
-        sentences.FOUR_FIFTHS,
         "The tables are laid out for a bias audit under New York City's Local Law 144 of 2021 and "
         "its rule of 2023 (6 RCNY 5-301). They are not such an audit, and say nothing on whether "
-        "any law is met.",
+        "any law is met. That law sets no pass mark: four fifths is that of the 1978 Uniform "
+        "Guidelines (29 CFR 1607.4D).",
     ]

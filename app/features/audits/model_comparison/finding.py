@@ -13,7 +13,7 @@ from app.features.audits.model_comparison.schemas import (
 from app.features.rates.report import estimates, sentences
 from app.features.rules.shared.report.loss import Loss
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
 _OTHER_SELECTION_RATE = 0.02
 """A headline says how many an alternative selects, where the share differs by more than this."""
@@ -56,7 +56,8 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
         for number, model in enumerate(result.models, start=1)
         if model.versus_first
     ]
-    loss, notes = Loss(request.costs), []
+    loss = Loss(request.costs)
+    notes: list[str] = []
     if promising := [e for e in alternatives if e.is_fairer or (e.helped and not e.fallen)]:
         best = max(promising, key=_Alternative.merit)
         headline = _headline(best, result, loss, named=request.reference_group is not None)
@@ -72,18 +73,16 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
             *(f"{headline[:-1]} (reference: {name})." for name in (against, "as named")), headline
         )
     if result.small_groups:
-        notes.append(
-            "The lowest impact ratios leave out groups with too few people: "
-            f"{words.listing(map(words.group_phrase, result.small_groups))}. The table of groups "
-            "has their ratios."
-        )
-    good = "yes" if result.favorable == "yes" else "no, since a yes is taken to be bad for them"
-    notes += [
+        small = words.listing(map(words.group_phrase, result.small_groups))
+        text = f"The lowest impact ratios leave out groups with too few people: {small}."
+        notes.append(Caution(f"{text} The table of groups has their ratios."))
+    notes.append(
         "This covers only the models that were given. One that was chosen or tuned on these rows "
-        "will look better here than on new people.",
-        f"The good outcome for a person is taken to be a prediction of {good}.",
-    ]
-    return Finding(headline=headline, notes=notes + sentences.coding(request, result))
+        "will look better here than on new people."
+    )
+    good = f"A model's yes is taken to be {'good' if result.favorable == 'yes' else 'bad'}."
+    notes.append(good if "favorable" in request.model_fields_set else Caution(good))
+    return Finding.of(headline, notes + sentences.coding(request, result))
 
 
 def _alternative(

@@ -37,7 +37,8 @@ def describe(request: ModelComparisonRequest, result: ModelComparisonResult) -> 
             f"outcome, over the {divisor} group's, among groups that are large enough. All "
             "models are measured on the same people, so the intervals for their differences are "
             "paired. Those for impact ratios hold for all alternatives at once. A model is "
-            "dominated if, on these rows, another is as good in both respects and better in one.",
+            "beaten in both if, on these rows, another is as good in its mistakes and its ratio, "
+            "and better in one.",
             sentences.FOUR_FIFTHS,
         ],
     )
@@ -59,7 +60,7 @@ def _chart(result: ModelComparisonResult, loss: Loss) -> Chart:
         "The bottom right is best. A hollow mark is a model that another beats in both respects."
     )
     return Chart(
-        "Loss against disparity",
+        "Mistakes against disparity",
         caption,
         plot_chart(Plot(marks, Scale("Lowest impact ratio"), loss.scale)),
     )
@@ -96,7 +97,7 @@ def _tables(result: ModelComparisonResult, loss: Loss) -> list[Table]:
                 "Equalized odds gap, in points": lambda each: rates.gap_cell(
                     each.gaps.equalized_odds
                 ),
-                "Dominated": lambda each: words.yes_no(
+                "Beaten in both": lambda each: words.yes_no(
                     None if each.loss is None else each.dominated
                 ),
             },

@@ -1,9 +1,10 @@
 """The report of an audit whose groups are known only as probabilities."""
 
-from app.features.audits.proxy_audit.finding import among_alike
+from app.features.audits.proxy_audit.finding import among_alike, leading_pair
 from app.features.audits.proxy_audit.schemas import ProxyAuditRequest, ProxyAuditResult, ProxyGroup
 from app.features.audits.shared import alike_report
 from app.features.rates.report import estimates, questions, rates, sentences
+from app.features.rates.report.terms import ERRORS, Terms, terms_of
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.rows import Panel, Series, row_chart
@@ -11,15 +12,20 @@ from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
 
 
 def describe(request: ProxyAuditRequest, result: ProxyAuditResult) -> Report:
+    terms = terms_of(request, result.favorable)
     report = Report(
         title="Audit with estimated groups",
         leading_tables=2 if result.verdict else 1,
         figures=[
-            KeyFigure("People", words.count(round(sum(e.expected_size for e in result.groups), 6))),
-            KeyFigure("Groups", words.count(len(result.groups)), "known only as probabilities"),
+            KeyFigure(
+                words.quoted(each.name),
+                words.percent(each.selection_rate.value),
+                f"{terms.yes}, by estimate",
+            )
+            for each in leading_pair(result)
         ],
-        charts=_charts(request, result),
-        tables=_tables(result),
+        charts=_charts(request, result, terms),
+        tables=_tables(result, terms),
         method=[
             "Each group's rate is its coefficient in least squares of the decisions on the "
             "probabilities, without an intercept. An error rate is the ratio of two such "
@@ -34,24 +40,34 @@ def describe(request: ProxyAuditRequest, result: ProxyAuditResult) -> Report:
         report.tables += rest
         report.charts = alike_report.charts(alike) + report.charts
         report.method += alike_report.method(alike)
+        report.figures = alike.figures()
+    if result.verdict:
+        report.figures = questions.verdict_figures(result.verdict)
+    people = words.count(round(sum(each.expected_size for each in result.groups), 6))
+    groups = f"in {words.counted(len(result.groups), 'group')}, known only as probabilities"
+    report.figures.append(KeyFigure("People", people, groups))
     return report
 
 
-def _charts(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Chart]:
+def _charts(request: ProxyAuditRequest, result: ProxyAuditResult, terms: Terms) -> list[Chart]:
     groups = result.groups
     selection = [
         rates.with_intervals([each.selection_rate for each in groups], "Estimated"),
-        Series([each.weighted_selection_rate for each in groups], "Weighted", canvas.MUTED),
+        Series(
+            [each.weighted_selection_rate for each in groups],
+            "With the probabilities as weights",
+            canvas.MUTED,
+        ),
     ]
     ratios = [rates.with_intervals([each.impact_ratio for each in groups])]
     panels = [
-        Panel("Selection rate", selection, percent=True),
+        Panel(f"Share who {terms.yes}", selection, percent=True),
         Panel("Impact ratio", ratios, line=0.8),
     ]
     caption = (
         f"Lines are {words.level(result.confidence)} intervals. The dashed line is four fifths."
     )
-    charts = [Chart("Who is selected", caption, row_chart([each.name for each in groups], panels))]
+    charts = [Chart("By group", caption, row_chart([each.name for each in groups], panels))]
     if request.period and (periods := result.periods):
         shown = sorted(range(len(groups)), key=lambda g: -groups[g].expected_size)[
             : questions.MOST_LINES
@@ -64,16 +80,16 @@ def _charts(request: ProxyAuditRequest, result: ProxyAuditResult) -> list[Chart]
         elapsed, first = [period.elapsed for period in periods], periods[0].period
         charts.append(
             questions.trend_chart(
-                "Selection rate", request.period.every, first, elapsed, lines, remark
+                f"Share who {terms.yes}", request.period.every, first, elapsed, lines, remark
             )
         )
     return charts
 
 
-def _tables(result: ProxyAuditResult) -> list[Table]:
+def _tables(result: ProxyAuditResult, terms: Terms) -> list[Table]:
     caption = (
-        f"Beneath each figure is its {words.level(result.confidence)} interval. Impact ratios "
-        "compare the share with the good outcome with that of "
+        f"{rates.define(['selection_rate'], terms)} With {words.level(result.confidence)} "
+        f"intervals. Impact ratios compare the share who {terms.good} with that of "
         f"{words.quoted(result.reference_group)}."
     )
     name: Columns[ProxyGroup] = {"Group": lambda each: words.name(each.name)}
@@ -87,10 +103,9 @@ def _tables(result: ProxyAuditResult) -> list[Table]:
     tables = [questions.verdict_table(result.verdict, result.confidence)] if result.verdict else []
     tables.append(tabulate("Selection by group", result.groups, columns, caption))
     if result.negative_labels is not None:
-        errors: Columns[ProxyGroup] = rates.rate_columns(
-            list(rates.MEANINGS)[1:], lambda each: each.rates
-        )
-        tables.append(tabulate("Error rates by group", result.groups, name | errors))
+        errors: Columns[ProxyGroup] = rates.rate_columns(ERRORS, lambda each: each.rates)
+        caption = rates.define(ERRORS, terms)
+        tables.append(tabulate("Error rates by group", result.groups, name | errors, caption))
     rows = [(period.period, each) for period in result.periods or () for each in period.groups]
     by_period = tabulate(
         "By period",

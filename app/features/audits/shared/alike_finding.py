@@ -19,10 +19,12 @@ from app.features.audits.shared.schemas import (
 )
 from app.features.rates.report import estimates, sentences
 from app.features.rates.report.estimates import excludes_zero
+from app.features.rates.report.terms import Terms, singular
 from app.features.rates.schemas import Verdict
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.schemas.common import Finding, Group
+from app.reports.parts import KeyFigure
+from app.schemas.common import Caution, Group
 
 BIASED_CONTROL = (
     "A control that itself carries bias, as a past rating can, hides that bias. What remains after "
@@ -31,13 +33,14 @@ BIASED_CONTROL = (
 
 
 class Unit(NamedTuple):
-    """How differences are worded: in the `amount` of a column, or without one in the good outcome.
+    """How differences are worded: in the `amount` of a column, or else in a decision's `terms`.
 
     Those of `logs` are given in percent.
     """
 
     amount: str | None = None
     logs: bool = False
+    terms: Terms = Terms()
 
     @property
     def name(self) -> str:
@@ -65,9 +68,16 @@ class Unit(NamedTuple):
         size = self.worded(value).replace(">−", "<").removeprefix("−")
         return f"{size} {'less' if value < 0 else 'more'}{' often' * (self.amount is None)}"
 
+    @property
+    def subject(self) -> str:
+        return (
+            f"who {singular(self.terms.good)}" if self.amount is None else words.quoted(self.amount)
+        )
+
     def gets(self, value: float, *, named: bool = True) -> str:
         if self.amount is None:
-            return f"gets the good outcome {self.size(value)}"
+            good = singular(self.terms.good) if named else "gets the good outcome"
+            return f"{good} {self.size(value)}"
         return f"gets {self.size(value)}" + f" {words.quoted(self.amount)}" * named
 
 
@@ -142,12 +152,26 @@ class AmongAlike:
         ]
         return sorted(found, key=lambda each: -each.at_least)
 
-    def finding(self, before: str) -> Finding:
-        """`before` is what the finding would say without the controls."""
+    def finding(self, before: str) -> tuple[str, list[str]]:
+        """The headline and the notes. `before` is the headline that holds without the controls."""
         overall, local = self._overall(), self._in_strata()
         notes = [overall] * bool(local) + self._notes()
-        notes += [f"Before the controls: {before}", BIASED_CONTROL]
-        return Finding(headline=local or overall, notes=notes)
+        # Where no gap is shown, a biased control may be all that hides it.
+        caveat = BIASED_CONTROL if self.is_sure(self.lead) else Caution(BIASED_CONTROL)
+        return local or overall, [*notes, f"Before the controls: {before}", caveat]
+
+    def figures(self) -> list[KeyFigure]:
+        def figure(label: str, difference: Estimate) -> KeyFigure:
+            interval = f"{words.level(self.confidence)} interval {self.unit.span(difference)}"
+            known = difference.low is not None
+            return KeyFigure(label, self.unit.worded(difference.value), interval * known)
+
+        lead, against = self.lead, words.group_phrase(self.reference)
+        return [
+            KeyFigure(words.group_phrase(lead.group), _people(lead.size), f"against {against}"),
+            figure("Gap before the controls", lead.raw),
+            figure("Gap among people alike", lead.adjusted.difference),
+        ]
 
     def beside(self, verdict: Verdict) -> str:
         """A verdict's headline. A pass on raw figures must not hide a gap that is shown here."""
@@ -156,12 +180,13 @@ class AmongAlike:
         difference, opening = self.lead.adjusted.difference, "The verdict is pass on raw figures"
         if verdict.small_groups:
             opening += f", with {words.counted(len(verdict.small_groups), 'group')} let off"
-        gets = self.unit.gets(difference.value or 0, named=False)
+        gets = [self.unit.gets(difference.value or 0, named=named) for named in (True, False)]
         return words.headline(
             *(
-                f"{opening}, but among people who are alike, {own} {gets} than {theirs}{span}."
+                f"{opening}, but among people who are alike, {own} {how} than {theirs}{span}."
                 for own, theirs in self._names(self.lead.group)
                 for span in (f" ({self.unit.span(difference)})", "")
+                for how in gets
             )
         )
 
@@ -185,11 +210,10 @@ class AmongAlike:
             if self.is_sure(self.lead):
                 gets = unit.gets(value, named=named)
                 return f"{among}, {own} {gets} than {theirs} {span}, more than chance explains."
-            what = "the good outcome" if unit.amount is None else words.quoted(unit.amount)
             many = f" for {self.comparisons:,} comparisons" * excludes_zero(difference)
             return (
-                f"{among}, no gap{f' in {what}' * named} is shown for {own} against {theirs}: "
-                f"the difference is {unit.worded(value)} {span}, within chance{many}."
+                f"{among}, no gap{f' in {unit.subject}' * named} is shown for {own} against "
+                f"{theirs}: the difference is {unit.worded(value)} {span}, within chance{many}."
             )
 
         return words.headline(
@@ -238,14 +262,16 @@ class AmongAlike:
 
     def _notes(self) -> list[str]:
         lead, unit = self.lead, self.unit
-        notes, own = [], words.group_phrase(lead.group)
+        notes: list[str] = []
+        own = words.group_phrase(lead.group)
         if differing := [each for each in self.local if each.differs]:
             places = (
                 f"{unit.worded(e.difference.value)} for {words.group_phrase(e.group)} "
                 f"where {e.where}"
                 for e in differing
             )
-            notes.append(f"The strata disagree. The difference is {words.listing(places, 4)}.")
+            listed = words.listing(places, 4)
+            notes.append(f"The strata disagree. The difference is {listed}.")
         if others := [e for e in self.compared if e is not lead and self.is_sure(e)]:
             gaps = (
                 f"{words.group_phrase(e.group)} ({unit.worded(e.adjusted.difference.value)})"
@@ -254,18 +280,18 @@ class AmongAlike:
             notes.append(f"A gap is also shown for {words.listing(gaps, 4)}.")
         if lacking := [e.group for e in self.compared if e.adjusted.difference.value is None]:
             names = words.listing(map(words.group_phrase, lacking), 4)
-            notes.append(f"There is no figure for {names}, which does not show that all is fair.")
+            text = f"There is no figure for {names}, which does not show that all is fair."
+            notes.append(Caution(text))
         if lead.adjusted.difference.value is None:
             return notes
-        text = f"In parentheses is the {words.level(self.confidence)} interval."
         if (share := lead.adjusted.share_compared or 1) < 0.95:
-            text += f" The comparison rests in effect on {words.percent(share)} of {own}."
+            notes.append(f"The comparison rests in effect on {words.percent(share)} of {own}.")
         if lead.drivers and excludes_zero(first := lead.drivers[0].explained):
-            text += (
-                f" Of the raw difference of {unit.worded(lead.raw.value)}, "
+            notes.append(
+                f"Of the raw difference of {unit.worded(lead.raw.value)}, "
                 f"{words.quoted(lead.drivers[0].column)} accounts for {unit.worded(first.value)}."
             )
-        return [*notes, text, *self._disagreement()]
+        return notes + self._disagreement()
 
     def _disagreement(self) -> list[str]:
         ours, effect = self.lead.adjusted.difference, self.lead.adjusted.regression
@@ -283,9 +309,17 @@ class AmongAlike:
         ]
 
 
+def _people(size: float) -> str:
+    return words.counted(round(size), "person", "people")
+
+
 def led_by_verdict(
     verdict: Verdict, alike: AmongAlike | None, headline: str, notes: list[str]
 ) -> tuple[str, list[str]]:
-    """The verdict's headline, and the notes with the `headline` that it replaces among them."""
+    """The verdict's headline, and the notes with the `headline` that it replaces among them.
+
+    That may tell of a gap which no limit covers, so only a fail lets it leave the first screen.
+    """
     leading = alike.beside(verdict) if alike else sentences.verdict_headline(verdict)
-    return leading, [*sentences.verdict_notes(verdict), headline, *notes]
+    replaced = headline if verdict.status == "fail" else Caution(headline)
+    return leading, [*sentences.verdict_notes(verdict), replaced, *notes]

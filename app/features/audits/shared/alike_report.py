@@ -43,10 +43,10 @@ def method(alike: AmongAlike) -> list[str]:
 def charts(alike: AmongAlike) -> list[Chart]:
     shown, remark = largest(alike.compared, lambda each: each.size)
     series = [
-        _dots(alike, [each.raw for each in shown], "Raw", 0),
+        _dots(alike, [each.raw for each in shown], "Before the controls", 0),
         _dots(alike, [each.adjusted.difference for each in shown], "Among people alike", 1),
     ]
-    panel = Panel(f"Difference, in {alike.unit.name}", series, line=0)
+    panel = Panel(f"Difference in {alike.unit.subject}, in {alike.unit.name}", series, line=0)
     caption = (
         f"Each group against {words.group_phrase(alike.reference)}. Lines are "
         f"{words.level(alike.confidence)} intervals.{remark}"
@@ -182,7 +182,7 @@ def _regression_table(alike: AmongAlike) -> Table:
                 ),
                 "p-value": lambda row: estimates.p_value(row[1].p_value),
             },
-            "A logit of the good outcome on the groups and the controls.",
+            f"A logit of {alike.unit.subject} on the groups and the controls.",
         )
     return tabulate(
         "The conventional regression",

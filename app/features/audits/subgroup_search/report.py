@@ -3,6 +3,7 @@
 from app.core.stats.rates import RATES
 from app.features.audits.subgroup_search.schemas import SubgroupSearchRequest, SubgroupSearchResult
 from app.features.rates.report import estimates, rates
+from app.features.rates.report.terms import terms_of
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.rows import Panel, row_chart
@@ -11,6 +12,7 @@ from app.reports.parts import Cell, Chart, KeyFigure, Report, tabulate
 
 def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Report:
     rate, found = RATES[result.rate].words, list(enumerate(result.subgroups, start=1))
+    share = f"Share {terms_of(request, result.favorable).meaning(result.rate)}"
     table = tabulate(
         "Subgroups",
         found,
@@ -33,24 +35,39 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
         ),
     ]
     names = [f"Subgroup {k}{'' if each.confirmed else ', not confirmed'}" for k, each in found]
-    panel = Panel(rates.heading(result.rate), series, percent=True)
-    caption = "The table describes each."
+    panel = Panel(share, series, percent=True)
+    caption = "The table of subgroups says who is in each."
     return Report(
         title="Search for who is treated worst",
-        figures=[
-            KeyFigure("Rows", words.count(result.rows)),
-            KeyFigure("Features searched", words.count(len(request.feature_columns))),
-            KeyFigure(
-                rates.heading(result.rate), words.percent(result.overall.value), "among everyone"
-            ),
-        ],
+        figures=_figures(request, result, share),
         charts=[Chart("The subgroups found", caption, row_chart(names, [panel]))] if found else [],
         tables=[table] if found else [],
         method=[
             f"The search looked for a {result.direction} {rate}, with up to "
             f"{words.counted(request.max_conditions, 'condition')}, in a random half of the "
             "people. Its few best findings were then measured on the other half alone, and "
-            "tested by Fisher's exact test with Holm's adjustment. Another seed may word a "
+            "tested by Fisher's exact test with Holm's adjustment. Another random half may word a "
             "finding differently."
         ],
     )
+
+
+def _figures(
+    request: SubgroupSearchRequest, result: SubgroupSearchResult, share: str
+) -> list[KeyFigure]:
+    searched = f"searched by {words.counted(len(request.feature_columns), 'column')}"
+    rows = KeyFigure("Rows", words.count(result.rows), searched)
+    if not (confirmed := [each for each in result.subgroups if each.confirmed]):
+        return [KeyFigure(share, words.percent(result.overall.value), "among everyone"), rows]
+    worst, level = confirmed[0], words.level(result.confidence)
+    unseen = f"measured on {words.count(worst.tested)} whom the search did not see"
+    return [
+        KeyFigure("People in the subgroup", words.count(worst.size), unseen),
+        KeyFigure(
+            "Difference",
+            f"{estimates.points(worst.difference.value)} points",
+            f"{level} interval {estimates.span(worst.difference, estimates.points)}",
+        ),
+        KeyFigure("Subgroups confirmed", words.count(len(confirmed))),
+        rows,
+    ]

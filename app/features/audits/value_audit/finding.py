@@ -15,24 +15,26 @@ from app.features.audits.value_audit.schemas import (
 from app.features.rates.report import estimates, sentences
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
 
 def find(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
-    found = _raw(request, result)
+    headline, notes = _raw(request, result)
     if alike := among_alike(request, result):
-        found = alike.finding(found.headline)
-    headline, notes = found.headline, [*_remedy(request, result), *found.notes]
+        headline, notes = alike.finding(headline)
+    notes = _remedy(request, result) + notes
     if result.verdict:
         headline, notes = led_by_verdict(result.verdict, alike, headline, notes)
     if outliers := result.outliers:
-        notes = [_usual(request, outliers), f"With the amounts as given: {headline}", *notes]
+        # What qualified the conclusion as given leaves the first screen with it.
+        given = [f"With the amounts as given: {headline}", *map(str, notes)]
+        notes = [Caution(_usual(request, outliers)), *given]
         headline = _hangs_on(outliers)
     notes += _bias(request, result)
-    notes += [result.assumption] if result.assumption else []
+    notes += [Caution(result.assumption)] if result.assumption else []
     amount = words.quoted(request.value_column)
     notes.append(f"A {request.favorable} {amount} is taken to be the good outcome.")
-    return Finding(headline=headline, notes=notes + sentences.left_out(result))
+    return Finding.of(headline, notes + sentences.left_out(result))
 
 
 def unit_of(request: ValueAuditRequest) -> Unit:
@@ -71,20 +73,26 @@ def _large(result: ValueAuditResult) -> list[GroupValues]:
     return list(compress(result.groups, large_enough(np.array([e.size for e in result.groups]))))
 
 
-def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
-    """On the large group whose difference is surely the widest, or else on the largest group."""
-    reference, large = next(e for e in result.groups if e.versus_reference is None), _large(result)
+def widest(request: ValueAuditRequest, result: ValueAuditResult) -> GroupValues | None:
+    """The large group whose difference is surely the widest, or else the largest group."""
+    large = _large(result)
 
     def rank(each: GroupValues) -> tuple[bool, float, float]:
         difference = each.versus_reference.difference if each.versus_reference else Estimate()
         at_least = max(difference.low or 0, -(difference.high or 0))
         return each in large, at_least * is_sure(each, request), each.size
 
-    lead = max((each for each in result.groups if each is not reference), key=rank, default=None)
+    return max((each for each in result.groups if each.versus_reference), key=rank, default=None)
+
+
+def reference_of(result: ValueAuditResult) -> GroupValues:
+    return next(each for each in result.groups if each.versus_reference is None)
+
+
+def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> tuple[str, list[str]]:
+    lead, reference = widest(request, result), reference_of(result)
     if lead is None or lead.versus_reference is None:
-        return Finding(
-            headline="There is only one group, so there is nothing to compare.", notes=[]
-        )
+        return "There is only one group, so there is nothing to compare.", []
     difference, unit = lead.versus_reference.difference, unit_of(request)
     chance = "more than" if is_sure(lead, request) else "within what"
     own, theirs = words.group_phrases(lead.group, reference.group)
@@ -96,13 +104,10 @@ def _raw(request: ValueAuditRequest, result: ValueAuditResult) -> Finding:
             for named in (True, False)
         )
     )
-    note = (
-        f"The means are {words.number(lead.mean.value)} for {own} and "
-        f"{words.number(reference.mean.value)} for {theirs}, and the medians are "
-        f"{words.number(lead.median)} and {words.number(reference.median)}. In parentheses is the "
-        f"{words.level(result.confidence)} interval. An audit does not show why groups differ."
-    )
-    return Finding(headline=headline, notes=[note])
+    level = words.level(result.confidence)
+    return headline, [
+        f"In parentheses is the {level} interval. An audit does not show why groups differ."
+    ]
 
 
 def _hangs_on(outliers: Outliers) -> str:
@@ -157,10 +162,11 @@ def _remedy(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
         for e in remedy.raised
         if e.not_compared
     ]:
-        notes.append(
+        text = (
             f"The remedy gives nothing to {words.listing(alone, 4)} who could not be compared with "
             "anybody. They may be just as far behind, so review their amounts separately."
         )
+        notes.append(Caution(text))
     return notes
 
 
@@ -174,5 +180,5 @@ def _bias(request: ValueAuditRequest, result: ValueAuditResult) -> list[str]:
         f"({estimates.cell(e.bias, words.number).note})"
         for e in ordered[:: max(len(ordered) - 1, 1)]
     )
-    truth = words.quoted(request.label_column or "")
-    return [f"On average, the amount less the true {truth} is {words.listing(ends)}."]
+    amount, truth = map(words.quoted, (request.value_column, request.label_column or ""))
+    return [f"On average, {amount} less the true {truth} is {words.listing(ends)}."]

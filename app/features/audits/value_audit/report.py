@@ -1,7 +1,13 @@
 """The report of an audit of an amount."""
 
 from app.features.audits.shared import alike_report
-from app.features.audits.value_audit.finding import among_alike, is_sure, unit_of
+from app.features.audits.value_audit.finding import (
+    among_alike,
+    is_sure,
+    reference_of,
+    unit_of,
+    widest,
+)
 from app.features.audits.value_audit.schemas import (
     GroupValues,
     MeanComparison,
@@ -9,7 +15,7 @@ from app.features.audits.value_audit.schemas import (
     ValueAuditResult,
 )
 from app.features.rates.report import estimates, rates
-from app.features.rates.report.questions import verdict_table
+from app.features.rates.report.questions import verdict_figures, verdict_table
 from app.reports import words
 from app.reports.charts.rows import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, largest, tabulate
@@ -33,17 +39,9 @@ _REMEDY = (
 
 
 def describe(request: ValueAuditRequest, result: ValueAuditResult) -> Report:
-    by = f"by {words.columns(result.reference_group)}"
     report = Report(
         title="Audit of an amount",
-        figures=[
-            KeyFigure("People", words.count(round(sum(each.size for each in result.groups), 6))),
-            KeyFigure(
-                "Groups",
-                words.count(len(result.groups)),
-                "known only as probabilities" if request.group_probabilities else by,
-            ),
-        ],
+        figures=_means(request, result),
         charts=_charts(request, result),
         tables=_tables(request, result),
         method=[_BY_PROXY if request.group_probabilities else _WELCH],
@@ -54,14 +52,40 @@ def describe(request: ValueAuditRequest, result: ValueAuditResult) -> Report:
         report.tables = [first, *report.tables, *_adjustments(result), *rest]
         report.charts = alike_report.charts(alike) + report.charts
         report.method += alike_report.method(alike)
+        report.figures = alike.figures()
     if result.verdict:
         report.tables.insert(0, verdict_table(result.verdict, result.confidence))
         report.leading_tables += 1
+        report.figures = verdict_figures(result.verdict)
+    if result.outliers:
+        report.figures = [KeyFigure("Amounts to check", words.count(result.outliers.count))]
+    report.figures.append(_people(request, result))
     if remedy := result.remedy:
         people = words.counted(remedy.adjusted_people, "person", "people")
         report.figures.append(KeyFigure("Remedy", words.number(remedy.total), f"for {people}"))
         report.method.append(_REMEDY)
     return report
+
+
+def _means(request: ValueAuditRequest, result: ValueAuditResult) -> list[KeyFigure]:
+    return [
+        KeyFigure(
+            f"Mean for {words.group_phrase(each.group)}",
+            words.number(each.mean.value),
+            f"median {words.number(each.median)}",
+        )
+        for each in filter(None, (widest(request, result), reference_of(result)))
+    ]
+
+
+def _people(request: ValueAuditRequest, result: ValueAuditResult) -> KeyFigure:
+    by = f"by {words.columns(result.reference_group)}"
+    return KeyFigure(
+        "People",
+        words.count(round(sum(each.size for each in result.groups), 6)),
+        f"in {words.counted(len(result.groups), 'group')}, "
+        + ("known only as probabilities" if request.group_probabilities else by),
+    )
 
 
 def _adjustments(result: ValueAuditResult) -> list[Table]:
@@ -82,7 +106,7 @@ def _adjustments(result: ValueAuditResult) -> list[Table]:
             "Expected": lambda row: words.number(row["expected"]),
             "Adjustment": lambda row: words.number(row["adjustment"]),
         },
-        f"The job's table of adjustments has all {len(people):,}.",
+        f"The workbook has all {len(people):,}.",
         excerpt=True,
     )
     return [table]
@@ -91,16 +115,21 @@ def _adjustments(result: ValueAuditResult) -> list[Table]:
 def _charts(request: ValueAuditRequest, result: ValueAuditResult) -> list[Chart]:
     groups, remark = largest(result.groups, lambda each: each.size)
     names = [words.group_text(each.group) for each in groups]
-    panels = [Panel("Mean", [rates.with_intervals([each.mean for each in groups])])]
+    panels = [
+        Panel(
+            f"Mean of {words.quoted(request.value_column)}",
+            [rates.with_intervals([each.mean for each in groups])],
+        )
+    ]
     if request.label_column is not None:
         for title, name in (("Bias", "bias"), ("Mean absolute error", "error")):
             panels.append(Panel(title, [rates.with_intervals([getattr(e, name) for e in groups])]))
     lines = f"Lines are {words.level(result.confidence)} intervals.{remark}"
-    return [Chart("The amount by group", lines, row_chart(names, panels))]
+    return [Chart("By group", lines, row_chart(names, panels))]
 
 
 def _tables(request: ValueAuditRequest, result: ValueAuditResult) -> list[Table]:
-    intervals = f"Beneath each figure is its {words.level(result.confidence)} interval."
+    intervals = f"With {words.level(result.confidence)} intervals."
     columns: Columns[GroupValues] = {
         words.group_header(result.reference_group): lambda each: words.group_name(each.group),
         "People": lambda each: words.count(each.size),
@@ -123,7 +152,9 @@ def _tables(request: ValueAuditRequest, result: ValueAuditResult) -> list[Table]
     }
     allowing = f"{intervals} “Beyond chance” allows for having compared several groups."
     tables = [
-        tabulate("The amount by group", result.groups, columns, intervals),
+        tabulate(
+            f"{words.quoted(request.value_column)} by group", result.groups, columns, intervals
+        ),
         tabulate(f"Against {words.group_phrase(result.reference_group)}", rows, versus, allowing),
     ]
     return [table for table in tables if table.rows]

@@ -54,7 +54,7 @@ def condition(each: Condition) -> str:
         low, high = words.exact(each.min), words.exact(each.max)
         return f"{words.quoted(each.column)} is {low if low == high else f'from {low} to {high}'}"
     values = ["missing" if value is None else words.quoted(value) for value in each.values]
-    listed = words.listing(values) if len(values) == 1 else f"one of {words.listing(values)}"
+    listed = "one of " * (len(values) > 1) + words.listing(values, len(values))
     return f"{words.quoted(each.column)} is {listed}"
 
 

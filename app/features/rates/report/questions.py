@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app.core.stats.criteria import CRITERIA
 from app.features.rates.report import estimates, rates, sentences
 from app.features.rates.schemas import (
     LimitCheck,
@@ -12,7 +13,7 @@ from app.inputs.schemas import Estimate
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.parts import Cell, Chart, Table, tabulate
+from app.reports.parts import Cell, Chart, KeyFigure, Table, tabulate
 
 MOST_LINES = 6
 
@@ -30,19 +31,33 @@ def limit_in_words(name: str, bound: float) -> str:
     return f"at most {words.number(100 * bound, 6)} points"
 
 
+def _limit(check: LimitCheck, verdict: Verdict) -> str:
+    if check.limit == "max_difference":
+        return f"at most {sentences.amount_limit(check.bound, verdict)}"
+    return limit_in_words(check.limit, check.bound)
+
+
+def _found(check: LimitCheck, verdict: Verdict) -> Cell:
+    if check.limit == "max_difference":
+        return estimates.cell(check, lambda each: sentences.amount(each, verdict))
+    show = estimates.ratio if check.limit == "min_impact_ratio" else words.points
+    return estimates.cell(check, show)
+
+
+def verdict_figures(verdict: Verdict) -> list[KeyFigure]:
+    """The figure of each limit, with the decisive ones first."""
+
+    def figure(check: LimitCheck) -> KeyFigure:
+        found, label = _found(check, verdict), rates.heading(check.limit)
+        label += " gap, in points" * (check.limit in CRITERIA)
+        label += " among people alike" * check.adjusted
+        note = f"{found.note}; {_limit(check, verdict)} allowed".removeprefix("; ")
+        return KeyFigure(f"{label} ({check.status})", found.text, note)
+
+    return [figure(check) for check in sorted(verdict.checks, key=sentences.gravity)[:3]]
+
+
 def verdict_table(verdict: Verdict, confidence: float) -> Table:
-    def limit(check: LimitCheck) -> str:
-        if check.limit == "max_difference":
-            return f"at most {sentences.amount_limit(check.bound, verdict)}"
-        return limit_in_words(check.limit, check.bound)
-
-    def figure(check: LimitCheck) -> Cell:
-        if check.limit == "max_difference":
-            return estimates.cell(check, lambda each: sentences.amount(each, verdict))
-        return estimates.cell(
-            check, estimates.ratio if check.limit == "min_impact_ratio" else words.points
-        )
-
     def note(check: LimitCheck) -> str:
         where = check.stratum and f"Where {estimates.conditions(check.stratum)}"
         return where or "Among people who are alike" * check.adjusted or check.reason or ""
@@ -52,8 +67,8 @@ def verdict_table(verdict: Verdict, confidence: float) -> Table:
         verdict.checks,
         {
             "Figure": lambda check: Cell(rates.heading(check.limit), note(check)),
-            "Limit": limit,
-            "Found": figure,
+            "Limit": lambda check: _limit(check, verdict),
+            "Found": lambda check: _found(check, verdict),
             "Status": lambda check: Cell(check.status, flagged=check.status == "fail"),
             "People needed": lambda check: words.count(check.rows_needed),
         },
@@ -77,7 +92,7 @@ def trend_chart(
             )
         )
     plot = Plot(
-        marks, Scale(f"{every.capitalize()}s since {first}", "whole"), Scale(heading, "percent")
+        marks, Scale(f"{every.capitalize()}s since {first}", "whole"), Scale("", "percent"), heading
     )
-    caption = f"Each group's rate in each {every}.{' Vertical lines are intervals.' * few}{remark}"
-    return Chart("The trend", caption, plot_chart(plot))
+    caption = f"{'Vertical lines are intervals.' * few}{remark}".strip()
+    return Chart(f"The trend, by {every}", caption, plot_chart(plot))

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.rates import RATES
+from app.features.rates.report.terms import Terms
 from app.inputs.schemas import (
     Estimate,
     Rates,
@@ -18,23 +19,16 @@ from app.reports.parts import Cell, Columns
 
 Item = TypeVar("Item")
 
-MEANINGS = {
-    "selection_rate": "the share of people who are selected",
-    "true_positive_rate": "the share selected among those whose outcome was yes",
-    "false_positive_rate": "the share selected among those whose outcome was no",
-    "precision": "the share of the selected whose outcome was yes",
-    "false_omission_rate": "the share of those not selected whose outcome was yes",
-}
-SELECTED = "“Selected” means predicted yes, whether that is good or bad for the person."
+_HEADINGS = {"min_impact_ratio": "Lowest impact ratio", "max_difference": "Largest difference"}
 
 
 def heading(name: str) -> str:
-    """A rate's or criterion's name, to head a row or column."""
-    return name.replace("_", " ").capitalize()
+    """A rate's, criterion's or limit's name, to head a row or column."""
+    return _HEADINGS.get(name) or name.replace("_", " ").capitalize()
 
 
-def define(names: Iterable[str]) -> str:
-    return " ".join(f"The {RATES[name].words} is {MEANINGS[name]}." for name in names)
+def define(names: Iterable[str], terms: Terms) -> str:
+    return " ".join(f"The {RATES[n].words} is the share {terms.meaning(n)}." for n in names)
 
 
 def compares(criterion: str) -> str:

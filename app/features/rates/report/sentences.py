@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol
 
 from app.core.warnings import Code
 from app.features.rates.report import estimates
+from app.features.rates.report.terms import Decided
 from app.features.rates.schemas import LimitCheck, Trend, Verdict
 from app.inputs.schemas import (
     ClassifierResult,
@@ -18,7 +18,7 @@ from app.inputs.schemas import (
     WithLabels,
 )
 from app.reports import words
-from app.schemas.common import Group, Result
+from app.schemas.common import Caution, Group, Result
 
 FOUR_FIFTHS = (
     "An impact ratio below four fifths is a screen for adverse impact in the 1978 Uniform "
@@ -30,25 +30,6 @@ def has_selective_labels(result: Result) -> bool:
     return any(warning.code == Code.SELECTIVE_LABELS for warning in result.warnings)
 
 
-class Decided(Protocol):
-    """A request or a monitor: whatever says how decisions are read, and which are good."""
-
-    @property
-    def prediction_column(self) -> str | None: ...
-    @property
-    def positive_prediction(self) -> str | list[str] | None: ...
-    @property
-    def score_column(self) -> str | None: ...
-    @property
-    def score_direction(self) -> str: ...
-    @property
-    def threshold(self) -> float | None: ...
-    @property
-    def model_fields_set(self) -> set[str]: ...
-    @property
-    def favorable(self) -> str: ...
-
-
 def good_outcome(
     request: Decided, result: PredictionsResult | None = None, *, median: bool = False
 ) -> str:
@@ -58,7 +39,7 @@ def good_outcome(
     """
     score, lower = words.quoted(request.score_column or ""), request.score_direction == "lower"
     if isinstance(request, OutputOrRule) and request.rule_id:
-        selected = f"where the stored rule {request.rule_id} decides 1"
+        selected = "where the stored rule decides yes"
         selected += "" if request.id_column else ", counting anyone it draws for by their chance"
     elif request.prediction_column is not None:
         selected = f"where {_yes(request.prediction_column, request.positive_prediction)}"
@@ -69,13 +50,13 @@ def good_outcome(
         selected = f"where {score} is {'below' if lower else 'above'} the median"
     else:
         selected = f"for a {request.score_direction} {score}"
-    text = f"A person is predicted yes, or “selected”, {selected}. "
+    text = f"A person counts as “selected” {selected}. That is taken to be "
     if (result or request).favorable == "no":
-        return f"{text}That is taken to be bad for them, so the good outcome is a prediction of no."
-    text += "That is taken to be the good outcome for them."
-    if "favorable" not in request.model_fields_set:
-        text += " If a yes is a harm, ask again with favorable set to no."
-    return text
+        return f"{text}bad for them, so the good outcome is not to be selected."
+    text += "the good outcome for them."
+    if "favorable" in request.model_fields_set:
+        return text
+    return Caution(f"{text} If it is a harm, ask again with `favorable=no`.")
 
 
 def coding(request: RowsRequest, result: PredictionsResult) -> list[str]:
@@ -84,7 +65,7 @@ def coding(request: RowsRequest, result: PredictionsResult) -> list[str]:
     listed = isinstance(request, Output) and isinstance(request.positive_prediction, list)
     if listed and result.negative_predictions:
         read_as_no = words.listing(map(words.quoted, result.negative_predictions))
-        sentences.append(f"The predictions that were read as no are {read_as_no}.")
+        sentences.append(f"The decisions that were read as no are {read_as_no}.")
     if isinstance(request, WithLabels) and isinstance(result, ClassifierResult):
         if request.label_column is not None:
             yes = _yes(request.label_column, request.positive_label)
@@ -109,9 +90,6 @@ def left_out(result: RowsResult) -> list[str]:
         values = [words.quoted(v) if v else "an empty cell" for v in result.unknown_values]
         named = f" ({words.listing(values)})" if values else ""
         sentences.append(f"The comparisons leave out {rows} whose group is not known{named}.")
-    if result.dropped_rows:
-        rows = words.counted(result.dropped_rows, "row")
-        sentences.append(f"This leaves out {rows} with a missing value.")
     if result.weights_are == "sampling":
         sentences.append(
             "The weights were read as sampling weights, so numbers of people are effective sample "
@@ -148,9 +126,11 @@ def trend_findings(
         return [f"{span}, no group shows a steady trend against {against} beyond chance."]
     changes = [(who, trend.change.value or 0) for who, trend in sure[:3]]
     return [
-        f"{span}, {who} {'gained' if change > 0 else 'lost'} ground against {against} in the good "
-        f"outcome, by {words.number(abs(100 * change), 2)} points a {every}. That is more than "
-        "chance explains."
+        Caution(
+            f"{span}, {who} {'gained' if change > 0 else 'lost'} ground against {against} in the "
+            f"good outcome, by {words.number(abs(100 * change), 2)} points a {every}. That is more "
+            "than chance explains."
+        )
         for who, change in changes
     ]
 
@@ -233,11 +213,17 @@ def verdict_notes(verdict: Verdict) -> list[str]:
             )
         elif not verdict.small_groups:
             sentences.append("More rows at these rates would not settle the verdict.")
+        return [Caution(" ".join(sentences))]
     return [" ".join(sentences)] if sentences else []
 
 
+def gravity(check: LimitCheck) -> tuple[bool, bool]:
+    """Sorts the failed checks first, and the passed ones last."""
+    return check.status != "fail", check.status == "pass"
+
+
 def _decisive(verdict: Verdict) -> LimitCheck:
-    return min(verdict.checks, key=lambda check: (check.status != "fail", check.status == "pass"))
+    return min(verdict.checks, key=gravity)
 
 
 def _figure(verdict: Verdict, check: LimitCheck, *, named: bool) -> str:

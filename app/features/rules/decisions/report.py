@@ -27,9 +27,6 @@ from app.services.context import Context
 from app.storage import documents
 from app.storage.owned import summary_of
 
-_MOST_SPELLED_OUT = 6
-_MOST_BANDS = 5
-
 
 def page(context: Context, rule_id: str) -> bytes:
     with context.database.transaction() as connection:
@@ -40,14 +37,9 @@ def page(context: Context, rule_id: str) -> bytes:
     finding = Finding(
         headline=sentences.inputs(rule),
         notes=[
-            "To be selected is to get the decision 1. "
-            + (
-                "That is bad for the person."
-                if rule.favorable
-                else "The rule does not record whether that is good or bad for the person."
-            ),
+            "To be selected is to get a yes, which is taken to be "
+            f"{'bad' if rule.favorable else 'good'} for the person.",
             *([sentences.INDEX] if rule.index else []),
-            *_in_words(rule),
             *_readings(rule),
             _draws(rule),
         ],
@@ -66,26 +58,12 @@ def page(context: Context, rule_id: str) -> bytes:
         source="A stored rule",
         settings=[
             ("Criterion", CRITERIA[rule.criterion].words),
-            ("Tolerance", words.exact(rule.tolerance)),
+            ("Tolerance", f"{words.number(100 * rule.tolerance, 6)} points"),
             ("Cost of a false positive", words.exact(rule.costs.false_positive)),
             ("Cost of a false negative", words.exact(rule.costs.false_negative)),
         ],
         provenance=[("Rule", rule_id), ("Format", str(rule.format_version))],
     )
-
-
-def _in_words(rule: Rule) -> list[str]:
-    """A paragraph for each group, where there are few enough to read."""
-    groups = steps.bands(rule)
-    if len(groups) > _MOST_SPELLED_OUT or any(len(own) > _MOST_BANDS for own in groups):
-        return ["The table below says who is selected."]
-    return [f"{own[0].group}. {' '.join(map(_sentence, own))}" for own in groups]
-
-
-def _sentence(band: steps.Band) -> str:
-    sure = {0.0: "never selected", 1.0: "always selected"}
-    drawn = f"selected by a draw, with a chance of {words.percent(band.probability)}"
-    return f"{band.who}: {sure.get(band.probability, drawn)}."
 
 
 def _readings(rule: Rule) -> list[str]:

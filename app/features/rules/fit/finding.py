@@ -21,17 +21,19 @@ _FITTED = "On the rows it was fitted to"
 
 def find(request: FitRequest, result: FitResult) -> Finding:
     loss, rule = Loss(request.costs), result.rule
+    headline = _headline(request, result, loss)
     paragraphs = [
-        [good_outcome(request)],
-        [*_price(request, result, loss), *_others(request, result, loss)],
+        [*_price(request, result, loss, headline), *_others(request, result, loss)],
         [*_selected(result), *sentences.limits(request), *_impact(result), _chance(result, loss)],
-        [*_guarantee(result, loss), *_validation(request, result, loss)],
+        [*_guarantee(result, loss, headline), *_validation(request, result, loss)],
         [sentences.inputs(rule)] if rule.steps is not None else [],
         [sentences.INDEX, *sentences.proxies(result.proxies)] if rule.index else [],
-        [*sentences.reading(request, result), *_unknown(result)],
+        _unknown(result),
     ]
     notes = [" ".join(paragraph) for paragraph in paragraphs if paragraph]
-    return Finding(headline=_headline(request, result, loss), notes=notes)
+    return Finding.of(
+        headline, [*notes, good_outcome(request), *sentences.reading(request, result)]
+    )
 
 
 def _headline(request: FitRequest, result: FitResult, loss: Loss) -> str:
@@ -118,14 +120,20 @@ def _loss(result: FitResult, loss: Loss) -> str:
     return f"the {loss.noun} goes from {loss(result.loss_before)} to {after}"
 
 
-def _price(request: FitRequest, result: FitResult, loss: Loss) -> list[str]:
+def _price(request: FitRequest, result: FitResult, loss: Loss, headline: str) -> list[str]:
     said = [] if result.criterion == "none" else [sentences.gap_meaning(result.criterion)]
     if sentences.lacks_labels(result):
         return said
     said.append(f"On the fitted rows, {_loss(result, loss)}.")
     if result.criterion != "none" or request.min_impact_ratio:
         price = loss.price(result.cost_of_fairness, result.extra_mistakes)
-        said.append(f"Fairness {price}, which has {loss(result.unconstrained_loss)}.")
+        best = loss(result.unconstrained_loss)
+        told = price in headline
+        said.append(
+            f"The most accurate rule has {best}."
+            if told
+            else f"Fairness {price}, which has {best}."
+        )
     same = "decision" if request.selection_rate is None else "chance of selection"
     return [*said, f"One {same} for everyone would give {loss(result.constant_loss)}."]
 
@@ -164,13 +172,12 @@ def _impact(result: FitResult) -> list[str]:
     ]
 
 
-def _guarantee(result: FitResult, loss: Loss) -> list[str]:
+def _guarantee(result: FitResult, loss: Loss, headline: str) -> list[str]:
     if result.guarantee is None:
         return []
-    return [
-        f"{sentences.promise(result.guarantee, result.criterion)}.",
-        sentences.guarantee_cost(result.guarantee, result.expected_loss, loss),
-    ]
+    promise = sentences.promise(result.guarantee, result.criterion)
+    cost = sentences.guarantee_cost(result.guarantee, result.expected_loss, loss)
+    return [cost] if promise in headline else [f"{promise}.", cost]
 
 
 def _validation(request: FitRequest, result: FitResult, loss: Loss) -> list[str]:

@@ -4,6 +4,7 @@ from app.core.stats.criteria import CRITERIA
 from app.features.rates.report import rates
 from app.features.rates.report.estimates import ratio
 from app.features.rates.report.rates import CHANCE, FALSE_POSITIVES, TRUE_POSITIVES
+from app.features.rates.report.terms import Terms, of_outcomes
 from app.features.rules.fit.schemas import FitRequest, FitResult, GroupFit
 from app.features.rules.shared.report import steps
 from app.features.rules.shared.report.loss import Loss
@@ -23,7 +24,11 @@ def describe(request: FitRequest, result: FitResult) -> Report:
     return Report(
         title="Fitted decision rule",
         figures=_figures(request, result, loss),
-        charts=[_rate_chart(result), *_region_chart(result), steps.step_chart(rule, sizes)],
+        charts=[
+            _rate_chart(result, of_outcomes(request)),
+            *_region_chart(result),
+            steps.step_chart(rule, sizes),
+        ],
         tables=[
             *_comparison(request, result, loss),
             steps.step_table(rule),
@@ -34,8 +39,7 @@ def describe(request: FitRequest, result: FitResult) -> Report:
         ],
         method=[
             *method(request, result),
-            f"The gap and the loss were recomputed from the stored rule.{_optimality(result)} The "
-            f"rule's id is {result.rule_id}.",
+            f"The gap and the mistakes were recomputed from the stored rule.{_optimality(result)}",
         ],
     )
 
@@ -63,6 +67,9 @@ def _figures(request: FitRequest, result: FitResult, loss: Loss) -> list[KeyFigu
             1,
             KeyFigure("Gap, in points", words.points_within(result.gap, result.tolerance), allowed),
         )
+    if (held := result.validation) and held.gap:
+        gap = rates.gap_cell(held.gap)
+        figures.insert(2, KeyFigure("Gap on the validation rows", gap.text, gap.note))
     if request.selection_rate is not None:
         figures.append(KeyFigure("Selected", words.percent(result.selection_rate)))
     return figures
@@ -75,7 +82,7 @@ def _shown_rates(result: FitResult) -> list[str]:
     return ["selection_rate", "true_positive_rate", "false_positive_rate"]
 
 
-def _rate_chart(result: FitResult) -> Chart:
+def _rate_chart(result: FitResult, terms: Terms) -> Chart:
     shown, remark = largest(range(len(result.groups)), lambda g: result.groups[g].size)
     groups = [result.groups[g] for g in shown]
 
@@ -88,11 +95,11 @@ def _rate_chart(result: FitResult) -> Chart:
         if result.validation is not None:
             held = [rates.pick(result.validation.groups[g].rates, rate) for g in shown]
             series.append(rates.with_intervals(held, "On the validation rows", canvas.look(1)))
-        return Panel(rates.heading(rate), series, percent=True)
+        return Panel(f"Share {terms.meaning(rate)}", series, percent=True)
 
     names = [words.group_text(each.group) for each in groups]
     return Chart(
-        "Rates by group",
+        "The rule's decisions, by group",
         f"Lines are {words.level(result.confidence)} intervals.{remark}",
         row_chart(names, [panel(rate) for rate in _shown_rates(result)]),
     )
@@ -183,7 +190,7 @@ def _group_table(result: FitResult) -> Table:
             **rates.rate_columns([*_shown_rates(result), "accuracy"], lambda each: each.after),
             "Decided by a draw": lambda each: words.percent(each.randomized_share),
         },
-        f"Beneath each rate is its {words.level(result.confidence)} interval, which does not allow "
+        f"With {words.level(result.confidence)} intervals, which do not allow "
         "for the rule having been chosen on these rows.",
     )
 

@@ -7,7 +7,7 @@ from app.features.rules.shared.report import sentences
 from app.features.rules.shared.report.loss import Loss
 from app.features.rules.shared.schemas.fits import MOSTLY
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
 _BLIND = "These rules decide from the score and any features, with the same steps for every group."
 
@@ -17,15 +17,15 @@ def find(request: FrontierRequest, result: FrontierResult) -> Finding:
     found = (point for point in result.points if point.expected_loss is not None)
     tightest = min(found, key=lambda point: point.tolerance)
     paragraphs = [
-        [good_outcome(request)],
-        [*_price(request, result, tightest, loss), *_infeasible(result)],
+        _price(request, result, tightest, loss),
         [*_guarantee(result, tightest, loss), _validation(result, tightest, loss)],
         sentences.limits(request),
         [] if request.uses_group else [_BLIND, *sentences.proxies(result.proxies)],
-        sentences.reading(request, result),
     ]
     notes = [" ".join(paragraph) for paragraph in paragraphs if paragraph]
-    return Finding(headline=_headline(request, result, tightest, loss), notes=notes)
+    notes += [*map(Caution, _infeasible(result)), good_outcome(request)]
+    notes += sentences.reading(request, result)
+    return Finding.of(_headline(request, result, tightest, loss), notes)
 
 
 def _headline(
@@ -95,7 +95,7 @@ def _guarantee(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> l
 
 def _validation(result: FrontierResult, tightest: FrontierPoint, loss: Loss) -> str:
     if (held_loss := tightest.validation_loss) is None:
-        worse = "losses tend to be higher" if tightest.guarantee else "gaps tend to be wider"
+        worse = "mistakes tend to be more common" if tightest.guarantee else "gaps tend to be wider"
         return f"These rules were not tested on other rows, where {worse}."
     figures = sentences.validated(held_loss, tightest.validation_gap, result.confidence, loss)
     return f"On the validation rows, under the tightest rule, {figures}"

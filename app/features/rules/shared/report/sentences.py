@@ -16,6 +16,7 @@ from app.features.rules.shared.schemas.fits import TrainingRequest, TrainingResu
 from app.features.rules.shared.schemas.rules import Rule
 from app.inputs.schemas import Estimate, Gap
 from app.reports import words
+from app.schemas.common import Caution
 
 INDEX = (
     "From those columns it estimates how likely the person is to be in each group and to have each "
@@ -64,11 +65,14 @@ def reading(request: TrainingRequest, result: TrainingResult) -> list[str]:
             f"The fit saw only whether each score reaches {words.exact(request.threshold)}. A fit "
             "to the score itself, without a threshold, may do better."
         )
+    said = [" ".join(notes)] if notes else []
     if lacks_labels(result):
-        notes.append(
-            "Every loss here is that of the people who have an outcome, and of nobody else."
+        said.append(
+            Caution(
+                "The mistakes here are those of the people who have an outcome, and of nobody else."
+            )
         )
-    return [" ".join(notes)] if notes else []
+    return said
 
 
 def gap_meaning(criterion: str) -> str:
@@ -81,7 +85,7 @@ def validated(held_loss: Estimate, gap: Gap | None, confidence: float, loss: Los
     value, interval, _ = loss.cell(held_loss)
     text = f"the {loss.noun} is {value} ({words.level(confidence)} interval {interval})"
     if held_loss.value is None:
-        text = f"the labels cannot show the {loss.noun}"
+        text = f"the known outcomes cannot show the {loss.noun}"
     if gap is None:
         return f"{text}."
     if gap.value is None:

@@ -27,9 +27,9 @@ def step_chart(rule: Rule, sizes: Sequence[float]) -> Chart:
     if _on_predictions(rule):
         panels = [
             Panel(title, [Series([_at(steps, score) for steps in lists], bars=True)], percent=True)
-            for score, title in enumerate(("Predicted no", "Predicted yes"))
+            for score, title in enumerate(_predictions(rule))
         ]
-        caption = f"The chance of selection, by the classifier's prediction.{remark}"
+        caption = f"The chance of selection, by what the file says.{remark}"
         return Chart("The rule", caption, row_chart(names, panels))
     cuts = [s.at_least for steps in lists for s in steps if s.at_least is not None] or [0]
     # An imported rule may have thresholds that no score can reach, and no axis can span.
@@ -46,13 +46,20 @@ def step_chart(rule: Rule, sizes: Sequence[float]) -> Chart:
         f"The chance of selection by {noun}, around the values where it changes. It stays level "
         f"beyond both ends.{remark}",
         small_multiples(
-            names, marks, Scale(noun.capitalize()), Scale("Chance of selection", "share")
+            names,
+            marks,
+            Scale("Index" if rule.index else words.name(rule.output_column)),
+            Scale("Chance of selection", "share"),
         ),
     )
 
 
 def _on_predictions(rule: Rule) -> bool:
     return rule.score_column is None and rule.index is None
+
+
+def _predictions(rule: Rule) -> list[str]:
+    return [f"A {answer} in {words.quoted(rule.output_column)}" for answer in ("no", "yes")]
 
 
 def _noun(rule: Rule) -> str:
@@ -72,7 +79,7 @@ def bands(rule: Rule) -> list[list[Band]]:
 
 def _bands(rule: Rule, name: str, steps: list[Step]) -> list[Band]:
     if _on_predictions(rule):
-        predictions = enumerate(("Predicted no", "Predicted yes"))
+        predictions = enumerate(_predictions(rule))
         return [Band(name, who, _at(steps, score)) for score, who in predictions]
     edges, found = [_edge(step.at_least) for step in steps[1:] if step.at_least is not None], []
     for k, step in enumerate(steps):
