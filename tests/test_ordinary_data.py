@@ -72,9 +72,11 @@ def test_a_yes_is_a_harm(client, shared_data):
     against = job(client, AUDITS, request | {"reference_group": {"race": "Caucasian"}})
     assert ratios(against)["African-American"] == pytest.approx(0.631593, abs=1e-6)
     page = Page(client.get(f"/v1/jobs/{job(client, AUDITS, request)['id']}/report").text)
-    assert page.lead.startswith("People in the group “African-American” got the unfavorable")
+    assert page.lead.startswith("People in the group “African-American” scored at least 5")
     # ProPublica's false positive rates: 805 of 1,795 and 349 of 1,488.
-    errors = "44.8% in the group “African-American” were wrongly flagged, against 23.5%"
+    errors = (
+        "44.8% in the group “African-American” scored at least 5 on “decile_score”, against 23.5%"
+    )
     assert errors in page.sections["finding"] and "Native" not in page.lead
     assert "21.4 percentage points" in page.sections["finding"]
 

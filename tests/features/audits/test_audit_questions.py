@@ -108,7 +108,7 @@ def test_periods_run_from_the_oldest_and_show_a_trend(run):
     gaps = [p["gaps"]["demographic_parity"]["value"] for p in periods]
     assert gaps == pytest.approx([0, 0.05, 0.15])
     assert page.result["groups"][1]["trend"]["change"]["value"] == pytest.approx(-0.05)
-    assert "The trend" in page.titles and "by 5 points a month" in page.sections["finding"]
+    assert "The trend, by month" in page.titles and "by 5 points a month" in page.first_screen
     assert_sound(page)
 
 

@@ -24,8 +24,8 @@ def test_the_same_rates_show_a_difference_only_with_enough_people(run):
     assert "does not show a difference" in few.lead and "does not rule out" in few.lead
     many = report(run, "audit", selection_counts((300, 600), 1000))
     assert many.lead.endswith("which is more than chance explains.")
-    assert many.lead.startswith("People in the group sex “F” got the favorable prediction less")
-    assert "30.0% against 60.0%, a gap of 30.0 percentage points" in many.lead
+    assert many.lead.startswith("People in the group sex “F” were “hired” less")
+    assert "30.0% against 60.0%" in many.lead and "Gap30.0 points" in many.first_screen
     assert ["F", "1,000", "300", "30.0%", "0.500"] in many.rows
 
 
@@ -33,7 +33,7 @@ def test_the_same_rates_show_a_difference_only_with_enough_people(run):
 def test_a_score_audit_has_curves_together_or_one_per_group(run, groups, charts):
     page = report(run, "audit", scored(list(groups)) | {"label_column": "label"})
     assert "audits no decisions" in page.sections["finding"]
-    assert {*groups, "True positive rate", "Outcome was yes", "Equalized odds"} <= set(page.labels)
+    assert {*groups, "True positive rate", "score", "Equalized odds"} <= set(page.labels)
     assert len(page.titles) == charts
 
 
@@ -57,7 +57,7 @@ def test_a_sure_difference_in_a_tiny_group_is_not_denied(run):
 
 def test_where_a_yes_is_a_harm_the_other_group_is_the_one_harmed(run):
     page = report(run, "audit", selection_counts((300, 600), 1000) | {"favorable": "no"})
-    assert "the good outcome is a prediction of no" in page.sections["finding"]
+    assert "the good outcome is not to be selected" in page.sections["finding"]
     assert ["M", "0.571"] in [[row[0], row[-1]] for row in page.rows if row]
     assert "0.571" in page.sections["finding"]
 

@@ -348,7 +348,9 @@ def test_naming_the_worse_off_as_the_reference_is_no_pass(run, kind, fields):
 def test_a_raw_pass_states_an_adjusted_gap_that_is_within_the_limit(run, kind):
     result = run(kind, masked(kind, control_columns=["x"], limits={"min_impact_ratio": 0.3}))
     assert result["verdict"]["status"] == "pass"
-    assert re.search("pass on raw.*“men” gets .* more often", result["finding"]["headline"])
+    assert re.search(
+        "pass on raw.*“men” (gets|had a yes) .* more often", result["finding"]["headline"]
+    )
 
 
 @pytest.mark.parametrize(("scale", "status"), [("linear", "inconclusive"), ("log", "pass")])

@@ -163,15 +163,15 @@ def test_the_headline_has_the_tables_ratio_where_the_highest_rate_is_among_few(r
 def test_the_headline_says_when_every_flag_rests_on_one_person(run):
     headline, notes = finding(run, {"White": (100, 200), "Black": (100, 200), "Asian": (1, 1)})
     assert headline.endswith("“White” (0.500), but only against a highest rate among 1 person.")
-    assert "none of the table's 2 flags would remain" in notes[2]
+    assert "none of the table's 2 flags would remain" in notes[0]
 
 
-def test_many_flagged_categories_are_counted_and_the_first_note_names_them_all(run):
+def test_many_flagged_categories_are_counted_and_a_note_names_them_all(run):
     counts = {f"People number {k}": (10 + k, 100) for k in range(20)}
     headline, notes = finding(run, counts | {"White": (50, 100)})
     assert headline.endswith("in 20 of 21 categories, and lowest for “People number 0” (0.200).")
     assert all(
-        f"“{name}” ({selected / 50:.3f})" in notes[0] for name, (selected, _) in counts.items()
+        f"“{name}” ({selected / 50:.3f})" in notes[-1] for name, (selected, _) in counts.items()
     )
 
 
@@ -198,15 +198,14 @@ def test_a_headline_without_flags_says_that_a_category_was_left_out(run):
 )
 def test_four_fifths_is_a_screen_that_rounding_does_not_move(run, selected, start, ratio):
     headline, notes = finding(run, {"Black": (selected, 100_000), "White": (50_000, 100_000)})
-    assert headline.startswith(start)
-    assert notes[0].startswith(f"The lowest impact ratio is {ratio}")
-    assert "not a legal finding" in notes[1]
+    assert headline.startswith(start) and ratio in headline
+    assert "not a legal finding" in notes[0]
 
 
 def test_where_a_yes_is_a_harm_the_other_category_is_flagged(run):
     headline, notes = finding(run, {"Black": (300, 1000), "White": (600, 1000)}, favorable="no")
     assert headline.endswith("for “White” (0.571).")
-    assert "the good outcome is a prediction of no" in notes[-1]
+    assert "the good outcome is not to be selected" in notes[-1]
 
 
 def test_the_report_and_the_workbook_state_the_same_details(run):

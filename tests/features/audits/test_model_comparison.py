@@ -42,7 +42,7 @@ def test_each_model_has_the_figures_of_its_own_audit(run):
     assert [each["impact_ratio"] for each in first["groups"]] == [
         each["impact_ratio"] for each in audit["groups"]
     ]
-    assert page.titles == ["Loss against disparity"]
+    assert page.titles == ["Mistakes against disparity"]
 
 
 def test_alternatives_can_be_held_to_the_first_models_selection_rate(run):

@@ -66,7 +66,7 @@ def test_a_gap_that_is_not_shown_is_not_paid_for(run, reference):
     (gap,) = gaps(result)
     assert gap["low"] < 0 < gap["high"] and result["remedy"]["remaining"] == gap
     assert result["remedy"]["total"] == 0
-    assert "nobody, because no group is shown to be behind" in result["finding"]["notes"][0]
+    assert "nobody, because no group is shown to be behind" in result["finding"]["notes"][1]
 
 
 def test_the_finding_names_who_is_raised_and_counts_those_who_cannot_be_compared(run):
@@ -74,7 +74,7 @@ def test_the_finding_names_who_is_raised_and_counts_those_who_cannot_be_compared
     result = run("value_audit", staff(gender, pay, controls, scale="log"))
     *_, adjustment = columns(result)
     assert result["reference_group"] == {"g": "F"} and set(gender[adjustment > 0]) == {"F"}
-    cost, alone, *_ = result["finding"]["notes"]
+    alone, cost, *_ = result["finding"]["notes"]
     assert f"for {np.count_nonzero(adjustment)} people in g “F” cost" in cost
     assert f"nothing to {(controls[0] == 6).sum()} people in g “F” who could not be" in alone
 

@@ -168,7 +168,9 @@ def test_one_comparison_has_one_interval_everywhere(run):
 def test_a_threshold_that_selects_nobody_is_not_called_even_handed(run):
     columns = {"g": ["a", "b"] * 500, "s": [0.9, 0.1] * 500}
     asked = {"data": {"columns": columns}, "group_columns": ["g"], "score_column": "s"}
-    assert run("audit", asked | {"threshold": 50})["finding"]["headline"].startswith("Nobody is")
+    assert run("audit", asked | {"threshold": 50})["finding"]["headline"].startswith(
+        "Nobody scored"
+    )
 
 
 @pytest.mark.parametrize("name", ["Not Hispanic or Latino " * 2, "of " * 25, NAMES[-1]])

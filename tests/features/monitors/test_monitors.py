@@ -165,7 +165,7 @@ def test_late_labels_raise_the_alarm_that_needs_them(run):
     assert monitor.send({"id": columns["id"][:4_000], "y": labels[:4_000]}).status == "alarm"
     (alarm,) = monitor.read().alarms
     assert (alarm.limit, alarm.groups[0], alarm.rates[1]) == ("equal_opportunity", {"g": "F"}, 1)
-    assert re.search(r"Still unlabelled.*?33\.3%", monitor.page(), re.S)
+    assert re.search(r"Outcome not yet known.*?33\.3%", monitor.page(), re.S)
 
 
 def test_the_ratio_is_that_of_the_good_outcome(run):
@@ -197,7 +197,7 @@ def test_a_breach_sent_as_a_call_for_each_group_is_in_the_headline(run, calls, l
     # A fair rule that went from 30% to 60% between the calls would have sent the same events.
     assert read.status == "watching"
     headline = read.finding.headline
-    assert re.search("beyond its limit.*too far apart.*together, or give time_column", headline)
+    assert re.search("beyond its limit.*too far apart.*together, or with their times", headline)
     assert len(headline.split()) <= 35
     assert "small excess" not in " ".join(read.finding.notes)
 
@@ -230,7 +230,7 @@ def test_it_warns_where_silence_would_mislead(run):
     monitor.send(columns | {"y": [k % 2 if p else None for k, p in enumerate(columns["p"])]})
     assert monitor.codes() == ["selective_labels"]
     read = monitor.read()
-    assert "opportunity gap cannot be tested, because labels are missing" in read.finding.headline
+    assert "opportunity gap cannot be tested, because outcomes are missing" in read.finding.headline
     assert (
         read.gaps.equal_opportunity.value is read.groups[0].rates.true_positive_rate.value is None
     )

@@ -16,7 +16,8 @@ def test_a_fit_speaks_of_the_fitted_rows_and_keeps_its_salt(run):
     )
     assert "goes from 23.5%" in page.sections["finding"]
     assert "not been tested on other rows" in page.sections["finding"]
-    assert {"Reachable", "Chosen", "Predicted no"} <= set(page.labels)
+    assert {"Reachable", "Chosen"} <= set(page.labels)
+    assert any(label.startswith("A no in “") for label in page.labels)
     assert page.result["rule"]["salt"] not in page.html
 
 

@@ -19,11 +19,13 @@ def page_of(run, rule):
 def test_the_page_says_whom_a_rule_selects_and_hides_the_salt(run):
     page = page_of(run, EXAMPLE)
     assert "“score” and from each person's group" in page.lead
-    assert (
-        "M. Score below 0.55: never selected. Score at least 0.55 and below 0.7: selected by a "
-        "draw, with a chance of 40.0%. Score at least 0.7: always selected."
-    ) in page.sections["finding"]
-    assert "uses_protected_group" in page.sections["finding"]
+    assert [row[1:] for row in page.rows if row[:1] == ["M"]] == [
+        ["Score below 0.55", "never"],
+        ["Score at least 0.55 and below 0.7", "by a draw, 40.0%"],
+        ["Score at least 0.7", "always"],
+    ]
+    assert "differently because of their group" in page.first_screen
+    assert "taken to be good for the person" in page.sections["finding"]
     assert EXAMPLE["salt"][:16] not in page.html
 
 
@@ -37,8 +39,8 @@ def test_the_page_of_a_rule_on_low_scores_has_short_thresholds(run):
     columns = {"score": [1, 2, 3, 4], "label": [1, 1, 0, 0], "group": ["a"] * 4}
     rule = run("fit", request(columns, score_direction="lower", uses_group=False))["rule"]
     page = page_of(run, rule)
-    assert "Everyone. Score at most 2.5: always selected." in page.sections["finding"]
-    assert "uses_protected_group" not in page.html
+    assert ["Everyone", "Score at most 2.5"] in page.rows
+    assert "because of their group" not in page.html
 
 
 @pytest.mark.slow

@@ -63,7 +63,8 @@ def lowest(
 def _none_below(result: ImpactRatioResult) -> str:
     rated = sum(len(_with_ratios(table)) for table in result.tables)
     if not (others := len(result.groups) - rated):
-        return "No category's impact ratio is below four fifths."
+        least = _ratio(_compared(result)[0][0])
+        return f"No category's impact ratio is below four fifths, and the lowest is {least}."
     return (
         f"None of the {rated:,} categories that were compared has an impact ratio below four "
         f"fifths, but {words.counted(others, 'other was', 'others were')} left out, as under 2% of "
