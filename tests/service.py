@@ -31,6 +31,7 @@ CALLERS = (
     "watcher",
     "passer",
     "retrier",
+    "reader",
 )
 MOST_OPEN_JOBS = 4
 

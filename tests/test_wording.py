@@ -1,7 +1,7 @@
 import pytest
 
 from app.reports import words
-from app.reports.parts import Cell, Report, tabulate
+from app.reports.parts import Cell, Report, Table
 from app.reports.wording import reworded
 
 
@@ -9,7 +9,7 @@ from app.reports.wording import reworded
     ("message", "read"),
     [
         ("Give `label_column`.", "Give “Outcome column”."),
-        ("Use `skip_footer=2`.", "Use “Rows to skip at the end” set to “2”."),
+        ("Use `skip_footer=2`.", "Use “Rows to skip at the end” set to 2."),
         ("Use `score_direction=lower`.", "Use “Which scores lead to a yes?” set to “Low scores”."),
         ("Use `ragged_rows=true`.", "Use “Accept rows of different lengths” ticked."),
         ("See `models/1`.", "See model 2."),
@@ -37,7 +37,7 @@ def test_a_users_text_is_never_changed(own):
 
 def test_every_part_of_a_report_is_reworded():
     def report(field):
-        table = tabulate(field, [1], {field: lambda _: Cell("1", field, flagged=True)}, field)
+        table = Table(field, [field], [[Cell("1", field, flagged=True)]], field, 1)
         return Report(title="A", tables=[table], method=[field])
 
     assert reworded(report("`threshold`")) == report("“Cut-off score”")

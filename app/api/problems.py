@@ -14,6 +14,7 @@ from starlette.types import Scope
 from app.api import browsers
 from app.core.errors import EvenhandError, InvalidInput
 from app.reports.html import REPORT_POLICY, render
+from app.reports.wording import in_form_words
 from app.storage.errors import disk_full
 
 MEDIA_TYPE = "application/problem+json"
@@ -58,7 +59,8 @@ def respond(
     """With the request's `scope`, a person in a browser gets the problem as a page."""
     status = body["status"]
     if scope is not None and browsers.wants_page(scope):
-        html = render("problem.html", problem=body, root=browsers.root(scope))
+        shown = body | {"detail": in_form_words(body["detail"])}
+        html = render("problem.html", problem=shown, root=browsers.root(scope))
         response = browsers.page(html, REPORT_POLICY, status)
         response.headers.update(_HEADERS.get(status, headers) or {})
         return response
@@ -76,6 +78,8 @@ def to_response(request: Request, error: Exception) -> Response:
         raise error
     status = HTTPStatus(error.status_code)
     detail = f"{request.method} {request.url.path}: {error.detail}. /docs lists the routes."
+    if browsers.wants_page(request.scope):
+        detail = "There is no page to show at this address."
     body = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
     if status == HTTPStatus.METHOD_NOT_ALLOWED:
         return respond(body, {"Allow": _allowed_methods(request)}, scope=request.scope)

@@ -8,7 +8,6 @@ serves an old report.
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -16,19 +15,18 @@ import sqlalchemy as sa
 from cachetools import LRUCache
 
 from app.catalog import job_kinds
-from app.core.errors import NotFound
 from app.jobs.downloads import job_report
-from app.schemas.common import Data
+from app.jobs.names import Stored, names_of, stored_in
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.storage import jobs
-from app.storage.owned import DATASETS, JOBS, summary_of
+from app.storage.owned import JOBS, summary_of
 
 
 class _Rendered(NamedTuple):
     html: bytes
-    dataset_ids: list[str]
-    names: list[str | None]
+    stored: list[Stored]
+    names: dict[str, str | None]
 
 
 class ReportCache:
@@ -58,7 +56,7 @@ class ReportCache:
     def forget(self, id_: str) -> None:
         """Drop the reports that show anything of a deleted job or dataset."""
         for job_id, report in list(self._reports.items()):
-            if id_ == job_id or id_ in report.dataset_ids:
+            if id_ in report.names:
                 del self._reports[job_id]
 
 
@@ -66,19 +64,16 @@ def _is_current(
     connection: sa.Connection, owner: str, job_id: str, report: _Rendered | None
 ) -> bool:
     """Whether `report` can be served. Raises `NotFound` unless `owner` has the job."""
-    names = _names(connection, owner, job_id, report.dataset_ids if report else [])
+    names = _names(connection, owner, job_id, report.stored if report else [])
     return report is not None and report.names == names
 
 
 def _names(
-    connection: sa.Connection, owner: str, job_id: str, dataset_ids: list[str]
-) -> list[str | None]:
-    """The names of the job, and of those datasets that are still there."""
-    rows = [JOBS.get(connection, owner, job_id)]
-    for id_ in dataset_ids:
-        with suppress(NotFound):
-            rows.append(DATASETS.get(connection, owner, id_))
-    return [summary_of(row).get("name") for row in rows]
+    connection: sa.Connection, owner: str, job_id: str, stored: list[Stored]
+) -> dict[str, str | None]:
+    """The names of the job, and of what it refers to that is still there."""
+    own = summary_of(JOBS.get(connection, owner, job_id)).get("name")
+    return {job_id: own, **names_of(connection, owner, stored)}
 
 
 def _render(context: Context, job_id: str) -> _Rendered:
@@ -86,8 +81,7 @@ def _render(context: Context, job_id: str) -> _Rendered:
     with context.database.transaction() as connection:
         kind = job_kinds()[JOBS.get(connection, context.owner, job_id).kind]
         body = jobs.request(connection, job_id)
-    named = [value.dataset_id for _, value in parse(kind.request, body) if isinstance(value, Data)]
-    dataset_ids = list(filter(None, named))
+    stored = stored_in(parse(kind.request, body))
     with context.database.transaction() as connection:
-        names = _names(connection, context.owner, job_id, dataset_ids)
-    return _Rendered(job_report(context, job_id), dataset_ids, names)
+        names = _names(connection, context.owner, job_id, stored)
+    return _Rendered(job_report(context, job_id), stored, names)

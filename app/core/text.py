@@ -9,6 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from itertools import islice
 
 Cell = str | int | float | bool | None
@@ -25,6 +26,8 @@ LONGEST_NAME = 200
 
 _match_number = re.compile(NUMBER).fullmatch
 _match_whole = re.compile(WHOLE_WITH_DECIMALS).fullmatch
+# Outside quotes, a part of such a column's name could be taken for one of a request's fields.
+_like_a_field = re.compile(r"`|_\w*\W|/\d").search
 
 
 def as_text(cell: Cell) -> str:
@@ -79,6 +82,12 @@ def shorten(text: str, most: int = LONGEST_NAME) -> str:
     return f"{text[: most * 2 // 5]}… [{zlib.crc32(text.encode(errors='replace')):08x}]"
 
 
+def plain(number: float, digits: int = 6) -> str:
+    """A number to so many digits, with an exponent only where it would be too long to read."""
+    rounded = Decimal(f"{number:.{digits}g}")
+    return f"{rounded:,f}" if abs(rounded.adjusted()) < 16 else f"{rounded:g}"
+
+
 def quote(text: str) -> str:
     """A user's text in quotes."""
     return f'"{shorten(text)}"'
@@ -96,7 +105,7 @@ def quote_all(texts: Collection[str], most: int = 8) -> str:
 
 def name_group(group: Mapping[str, str]) -> str:
     """A group as messages write it: race "Asian" × sex "F"."""
-    return " × ".join(f"{column} {quote(value)}" for column, value in group.items())
+    return " × ".join(f"{quote(c) if _like_a_field(c) else c} {quote(v)}" for c, v in group.items())
 
 
 def name_groups(groups: Sequence[Mapping[str, str]], most: int = 5) -> str:

@@ -55,14 +55,6 @@ class Code(StrEnum):
         "caution",
         "The policy that is explained already breaks its constraints.",
     )
-    CONSTRAINTS_NOT_INHERITED = (
-        "constraints_not_inherited",
-        "caution",
-        (
-            "The earlier job's columns could not be read, so only its size and its named people "
-            "were checked."
-        ),
-    )
     COSTLY_WITHOUT_CHANCE = (
         "costly_without_chance",
         "caution",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.core.errors import InvalidInput
-from app.core.text import quote, quote_all
+from app.core.text import plain, quote, quote_all
 from app.core.types import Floats
 from app.core.warnings import Code
 from app.inputs.law import GROUP_USE
@@ -26,7 +26,7 @@ def optional_numbers(table: Table, column: str, pointer: str) -> Floats:
 def warn_if_features_are_groups(table: Table, features: list[str], groups: list[str]) -> None:
     protected = {table.column(name).name for name in groups}
     if used := [name for name in features if table.column(name).name in protected]:
-        message = f"The features include the group column {quote_all(used)}. {GROUP_USE}"
+        message = f"`feature_columns` has the group column {quote_all(used)}. {GROUP_USE}"
         table.warn(Code.USES_PROTECTED_GROUP, message)
 
 
@@ -43,7 +43,7 @@ def learn_features(
     if sum(widths.values()) > most:
         widest = max(widths, key=widths.__getitem__)
         raise InvalidInput(
-            f"The features need {sum(widths.values()):,} coefficients, and the limit is "
+            f"These columns need {sum(widths.values()):,} coefficients, and the limit is "
             f"{most:,}. {quote(widest)} alone has {widths[widest]:,} categories.",
             pointer="/feature_columns",
         )
@@ -77,6 +77,6 @@ def warn_if_far(table: Table, column: str, numbers: Floats, low: float, high: fl
     if far := int(((numbers < 2 * low - high) | (numbers > 2 * high - low)).sum()):
         table.warn(
             Code.EXTRAPOLATION,
-            f"Feature {quote(column)} is far outside its training range, {low:.6g} to {high:.6g}, "
-            f"in {far:,} of {table.rows:,} rows. Check its unit.",
+            f"Column {quote(column)} is far outside the range that was learned from, {plain(low)} "
+            f"to {plain(high)}, in {far:,} of {table.rows:,} rows. Check its unit.",
         )

@@ -50,7 +50,7 @@ def find_unknown_values(
             rows, found = rows | more, found | dict.fromkeys(plain)
         by_column.append(rows)
     if warn_of_unused and (unused := [v for v in listed or () if v and v not in found]):
-        message = f"No group column has the unknown_values {quote_all(unused)}."
+        message = f"`unknown_values` lists {quote_all(unused)}, which no group column has."
         table.warn(Code.UNUSED_UNKNOWN_VALUES, message)
     return Unknown(by_column, list(found))
 
@@ -59,7 +59,7 @@ def warn_of_set_aside(name: str, values: Sequence[str], warn: Warn) -> None:
     warn(
         Code.PLACEHOLDER_GROUP,
         f"In column {quote(name)}, {quote_all(values)} was read as not known, so those people "
-        "join no comparison. To compare them as a group, set `unknown_values` to [].",
+        "join no comparison. With `unknown_values=[]` they are compared as a group.",
     )
 
 

@@ -40,8 +40,8 @@ def warn_of_selective_labels(
 ) -> None:
     warn(
         Code.SELECTIVE_LABELS,
-        f"Labels are missing {how}. Those who have one cannot stand for the others, so no row was "
-        "dropped for lack of a label, and figures that need none count everyone.",
+        f"Outcomes are missing {how}. Those who have one cannot stand for the others, so no row "
+        "was dropped for lack of an outcome, and figures that need none count everyone.",
     )
 
 

@@ -138,7 +138,7 @@ def find_reference(named: dict[str, str] | None, people: People) -> int | None:
     pointer, columns = "/reference_group", list(people.groups[0])
     wanted = {resolve(name, columns, pointer): value for name, value in named.items()}
     if not len(wanted) == len(named) == len(columns):
-        detail = f"reference_group needs one value for each of {quote_all(columns)}."
+        detail = f"`reference_group` needs one value for each of {quote_all(columns)}."
         raise InvalidInput(detail, pointer=pointer)
     if (members := people.table.find_groups([wanted], pointer) == 0).any():
         return int(people.codes[members.argmax()])
@@ -146,7 +146,7 @@ def find_reference(named: dict[str, str] | None, people: People) -> int | None:
         f"There is no group {name_group(wanted)}. The groups are {name_groups(people.groups, 10)}."
     )
     if set_aside := list(filter(None, people.unknown_values)):
-        detail += f" {quote_all(set_aside)} was set aside as not known: see unknown_values."
+        detail += f" {quote_all(set_aside)} was set aside as not known: see `unknown_values`."
     raise InvalidInput(detail, pointer=pointer)
 
 
@@ -162,7 +162,7 @@ def _known_rows(
     if unknown.rows.all():
         raise InvalidInput(
             "Every row has a value that means its group is not known, so no group is left to "
-            "compare. To make every value a group, set unknown_values to [].",
+            "compare. With `unknown_values=[]` every value is a group.",
             pointer="/unknown_values",
         )
     return table.take(~unknown.rows), unknown.values
@@ -174,7 +174,7 @@ def _label_needed(request: WithOutcomes, table: Table) -> list[RequiredColumn]:
     table.column(name, "/label_column")
     if (request.missing_labels or request.missing) != "error":
         return []
-    advice = 'To count such rows wherever no label is needed, set missing_labels to "keep".'
+    advice = "To count such rows wherever no outcome is needed, run it with `missing_labels=keep`."
     return [RequiredColumn("/label_column", name, False, advice)]
 
 
@@ -191,7 +191,7 @@ def _find_unlabelled(
     if not (left_out.any() or table.column(name).blank().any()):
         return rows, None, False
     if (unlabelled := (blank := table.missing(name)) | left_out).all():
-        table.warn(Code.NO_LABELS, f"Column {quote(name)} is empty, so no error can be measured.")
+        table.warn(Code.NO_LABELS, f"Column {quote(name)} is empty, so no mistake can be measured.")
         return rows, unlabelled, False
     if weights is not None and rows.weights_are == "sampling":
         weights = effective_weights(weights)
@@ -206,8 +206,8 @@ def _find_groups(table: Table, groups: list[Group]) -> Ints:
     if (codes < 0).any():
         unseen = table.take(codes < 0).groups(list(groups[0])).labels
         raise InvalidInput(
-            f"There are rows of {name_groups(unseen)}, and data has none, so the rule cannot "
-            "decide for them.",
+            f"There are rows of {name_groups(unseen)}, and the rows of the fit have none, so the "
+            "rule cannot decide for them.",
             groups=unseen[:20],
         )
     return codes

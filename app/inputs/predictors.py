@@ -77,8 +77,8 @@ def _read_amounts(table: Table, name: str, pointer: str, *, categorical: bool) -
     if mostly_numbers and (len(some) > FEW_VALUES or any(re.match(ERROR_CELL, v) for v in some)):
         reason = (
             "is not a number, and most other rows hold numbers. If it means that there is no "
-            "value, leave it empty or upload the file with it in `missing_values`. If the numbers "
-            "are codes, list the column in `categorical_columns`"
+            "value, leave it empty or list it in `missing_values` when you upload the file. If "
+            "the numbers are codes, list the column in `categorical_columns`"
         )
         table.refuse(name, column.spread(text), reason, pointer)
     if len(some) > FEW_VALUES and sum(bool(has_unit(value)) for value in some) > FEW_VALUES / 2:

@@ -37,7 +37,7 @@ class Rows:
 
     def without(self, unlabelled: Bools) -> "Rows":
         count = int(unlabelled.sum())
-        _warn_of_dropped(self.table, count, "no label")
+        _warn_of_dropped(self.table, count, "no outcome")
         weights = None if self.weights is None else self.weights[~unlabelled]
         table = self.table.take(~unlabelled)
         return Rows(table, weights, self.read - count, self.dropped + count, self.weights_are)
@@ -49,7 +49,7 @@ class RequiredColumn(NamedTuple):
     pointer: str
     name: str
     drop: bool
-    advice: str = 'To leave such rows out, set missing to "drop".'
+    advice: str = "To leave such rows out, run it with `missing=drop`."
 
 
 class Outputs(NamedTuple):
@@ -84,7 +84,7 @@ def read_rows(
     needed = [*needed, *required(request, {"/weight_column": request.weight_column})]
     complete = _complete_rows(table, needed)
     if dropped := table.rows - complete.rows:
-        _warn_of_dropped(table, dropped, "a missing value")
+        _warn_of_dropped(table, dropped, "an empty cell")
     if request.weight_column is None:
         return Rows(complete, None, complete.rows, dropped)
     weights = read_weights(complete, request.weight_column)
@@ -158,7 +158,7 @@ def idle_threshold(output: Output, scores: Floats | None) -> str | None:
         return None
     low, high = np.sort(sign * ends) + 0.0
     return (
-        f"The threshold {output.threshold:.15g} selects {'everyone' if everyone else 'nobody'}, "
+        f"A cut-off of {output.threshold:.15g} selects {'everyone' if everyone else 'nobody'}, "
         f"because {quote(output.score_column or '')} runs from {low:.15g} to {high:.15g}."
     )
 

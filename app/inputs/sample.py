@@ -130,7 +130,7 @@ def read_more(
 ) -> Sample:
     """The other `data` that a request has in `field`, with the groups and coding of the `first`."""
     table = context.table(data, f"/{field}")
-    table.warn = lambda code, message: context.warn(code, f"In {field}: {message}")
+    table.warn = lambda code, message: context.warn(code, f"In `{field}`: {message}")
 
     def say(note: str) -> None:
         context.say(f"In `{field}`: {note}")
@@ -138,7 +138,7 @@ def read_more(
     try:
         return _read(request, table, context, first, also_needed, say)
     except InvalidInput as error:
-        detail = f"In {field}: {error.detail}"
+        detail = f"In `{field}`: {error.detail}"
         raise InvalidInput(detail, pointer=f"/{field}", **error.members) from None
 
 
@@ -200,6 +200,6 @@ def _warn_about_codings(
     if clash := [text for text in negative_labels or () if yes_no_key(text) is True]:
         context.warn(
             Code.OPPOSITE_CODINGS,
-            f"{quote(clash[0])} means no as a label, but yes as a prediction. If both "
-            "columns are coded alike, set positive_prediction as well as positive_label.",
+            f"{quote(clash[0])} means no as an outcome, but yes as a decision. If both columns "
+            "are coded alike, give `positive_prediction` as well as `positive_label`.",
         )

@@ -81,7 +81,7 @@ class RowsRequest(JobRequest):
     def without_effect(self) -> dict[str, str]:
         unused = {"seed": NOTHING_RANDOM}
         if self.weight_column is None:
-            unused["weights_are"] = "there is no weight_column"
+            unused["weights_are"] = "there is no `weight_column`"
         return unused
 
 
@@ -117,16 +117,16 @@ class Output(Schema):
     def _one_output(self) -> Self:
         self.require_one_output()
         if self.threshold is not None and self.score_column is None:
-            raise ValueError("threshold needs score_column")
+            raise ValueError("`threshold` needs `score_column`")
         if self.positive_prediction is not None and self.prediction_column is None:
-            raise ValueError("positive_prediction needs prediction_column")
+            raise ValueError("`positive_prediction` needs `prediction_column`")
         if (others := self.other_predictions) is not None:
             self.positive_prediction = beside_others(self.positive_prediction, others, "prediction")
         return self
 
     def require_one_output(self) -> None:
         if (self.prediction_column is None) == (self.score_column is None):
-            raise ValueError("give exactly one of prediction_column and score_column")
+            raise ValueError("give exactly one of `prediction_column` and `score_column`")
 
     @property
     def decides(self) -> bool:
@@ -149,10 +149,10 @@ class OutputOrRule(Output):
     def require_one_output(self) -> None:
         if self.rule_id is None:
             if self.id_column is not None:
-                raise ValueError("id_column needs rule_id")
+                raise ValueError("`id_column` needs `rule_id`")
             super().require_one_output()
         elif self.prediction_column is not None or self.threshold is not None:
-            raise ValueError("rule_id takes the place of prediction_column and threshold")
+            raise ValueError("`rule_id` takes the place of `prediction_column` and `threshold`")
 
     @property
     def decides(self) -> bool:
@@ -167,7 +167,7 @@ class WithOutput(Output, RowsRequest):
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
         if self.score_column is None:
-            unused["score_direction"] = "there is no score_column"
+            unused["score_direction"] = "there is no `score_column`"
         return unused
 
 
@@ -187,7 +187,7 @@ class WithOutcomes(RowsRequest):
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
         if self.label_column is None:
-            unused["missing_labels"] = "there is no label_column"
+            unused["missing_labels"] = "there is no `label_column`"
         return unused
 
 
@@ -205,7 +205,7 @@ class WithLabels(WithOutcomes):
         if self.other_labels is not None:
             self.positive_label = beside_others(self.positive_label, self.other_labels, "label")
         if self.positive_label is not None and self.label_column is None:
-            raise ValueError("positive_label needs label_column")
+            raise ValueError("`positive_label` needs `label_column`")
         return self
 
 

@@ -47,14 +47,14 @@ def meaning_of_weights(request: RowsRequest, weights: Floats, context: Context) 
     if context.source(request.data).rows > MOST_ROWS_OF_COUNTS:
         raise InvalidInput(
             f"The whole numbers in column {column} may be counts or a survey's weights, and "
-            'counts would make every figure look far more certain. Set weights_are to "counts" if '
-            'a row of weight 3 is three people who were observed, or to "sampling" if it is one '
-            "who stands for three.",
+            "counts would make every figure look far more certain. Run it with "
+            "`weights_are=counts` if a row of weight 3 is three people who were observed, or with "
+            "`weights_are=sampling` if it is one who stands for three.",
             pointer="/weights_are",
         )
     context.warn(
         Code.WEIGHTS_ARE_FREQUENCIES,
-        f"Column {column} was read as counts: a row of weight 3 is three people who were observed. "
-        'If these are a survey\'s weights, set weights_are to "sampling".',
+        f"Column {column} was read as counts: a row of weight 3 is three people who were "
+        "observed. If these are a survey's weights, run it with `weights_are=sampling`.",
     )
     return "counts"

@@ -1,41 +1,39 @@
 """A finished job's report, summary and tables, as its kind lays them out."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal, get_args, get_origin
 
-import orjson
-
 from app.catalog import job_kinds
-from app.core.errors import InvalidInput, NotFound
-from app.core.text import first_few, quote_all
+from app.core.errors import InvalidInput
+from app.core.text import quote_all
+from app.jobs.names import names_of, stored_in
 from app.reports import words
+from app.reports.asked import Names, what_was_asked
 from app.reports.html import report_page
 from app.reports.parts import Report
 from app.reports.table import WRITERS
-from app.reports.wording import scopes_of
+from app.reports.wording import as_written_today, scopes_of
 from app.schemas.common import Data, Finding, JobRequest, Result
 from app.schemas.jobs import ReportSummary, SummaryCell, SummaryTable
 from app.schemas.records import Records
 from app.services.context import Context
 from app.services.results import Finished
-from app.storage.owned import DATASETS
-
-_MOST_LISTED = 12
 
 
 def job_report(context: Context, job_id: str) -> bytes:
     job = Finished(context, job_id)
     request, result, finding, report = _describe(job)
     kept_name = job.result.get("dataset_name") if result else None
+    with context.database.transaction() as connection:
+        names = names_of(connection, context.owner, stored_in(request))
     return report_page(
         report,
         finding,
         result.warnings if result else [],
         name=job.name,
         date=job.finished_at,
-        source=_source(context, getattr(request, "data", None), kept_name),
-        settings=list(settings_of(request)),
+        source=_source(getattr(request, "data", None), names, kept_name),
+        settings=settings_of(request, result, names),
         provenance=provenance_of(job.id, job.finished_at, result),
         scopes=scopes_of(type(request)),
     )
@@ -87,50 +85,43 @@ def typed_result(schema: type[Result], stored: dict[str, Any]) -> Result:
     for name, field in schema.model_fields.items():
         if get_origin(field.annotation) is Records and name in stored:
             stored[name] = Records.from_rows(get_args(field.annotation)[0], stored[name])
+    # Only the releases that stored no finding left fields bare.
+    if "finding" not in stored:
+        _mark_fields(stored)
     return schema.model_validate(stored)
 
 
-def _source(context: Context, data: Data | None, kept_name: str | None) -> str:
+def _mark_fields(stored: Any) -> None:
+    """Brings the warnings and reasons of a result up to date, in place."""
+    if isinstance(stored, list):
+        for each in stored:
+            _mark_fields(each)
+    elif isinstance(stored, dict):
+        for name, each in stored.items():
+            if name in ("message", "reason") and isinstance(each, str):
+                stored[name] = as_written_today(each)
+            elif name not in ("group", "carried"):
+                _mark_fields(each)
+
+
+def _source(data: Data | None, names: Names, kept_name: str | None) -> str:
     if data is None or data.dataset_id is None:
         return "Data given in the request"
-    try:
-        with context.database.transaction() as connection:
-            dataset = DATASETS.get(connection, context.owner, data.dataset_id)
-    except NotFound:
-        return f"{words.name(kept_name)}, since deleted" if kept_name else "Data since deleted"
-    return words.name(orjson.loads(dataset.summary)["name"])
+    gone = f"{words.name(kept_name)}, since deleted" if kept_name else "Data since deleted"
+    return names.get(data.dataset_id, gone)
 
 
-def settings_of(request: JobRequest) -> Iterator[tuple[str, str]]:
-    """What was asked, with the defaults that have an effect, and without inline rows."""
-    rows = {name: {"rows", "columns"} for name, value in request if isinstance(value, Data)}
-    fields = type(request).model_fields
-    idle = [n for n in request.without_effect() if getattr(request, n) == fields[n].default]
-    for name, value in request.model_dump(exclude=rows, exclude_none=True).items():
-        if name not in ("name", "seed", *idle) and value not in ([], {}):
-            yield name.replace("_", " ").capitalize(), _in_brief(value)
-
-
-def _in_brief(value: Any, *, nested: bool = False) -> str:
-    if isinstance(value, dict):
-        given = [(key, inner) for key, inner in value.items() if inner not in ([], {})]
-        parts = [f"{words.name(k)}: {_in_brief(v, nested=True)}" for k, v in given[:_MOST_LISTED]]
-        text = first_few(parts, _MOST_LISTED, "; ", of=len(given))
-        return f"({text})" if nested else text
-    if isinstance(value, list):
-        parts = [_in_brief(item, nested=True) for item in value[:_MOST_LISTED]]
-        return first_few(parts, _MOST_LISTED, of=len(value))
-    if isinstance(value, bool):
-        return words.yes_no(value)
-    if isinstance(value, float):
-        return words.exact(value)
-    return "none" if value is None else words.name(str(value))
+def settings_of(request: JobRequest, result: Result | None, names: Names) -> list[tuple[str, str]]:
+    """Where the request left it to a stored rule whether a yes is good, the result says."""
+    if favorable := getattr(result, "favorable", None):
+        request = request.model_copy(update={"favorable": favorable})
+    return what_was_asked(request, names)
 
 
 def provenance_of(
     job_id: str, finished_at: datetime, result: Result | None
 ) -> list[tuple[str, str]]:
-    facts = [("Job", job_id), ("Finished", f"{finished_at:%Y-%m-%d %H:%M:%S} UTC")]
+    facts = [("The job's id", job_id), ("Finished", f"{finished_at:%Y-%m-%d %H:%M:%S} UTC")]
     if result is None:
         return facts
     return [

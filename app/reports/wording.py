@@ -2,11 +2,13 @@
 
 A message is written once. It names a field in backticks: `label_column`, `missing=drop` or
 `quotas/1`. The API sends that as it is, and whatever is made for a reader shows the form's label.
+An id is written as (id "…"), and a reader is not shown it.
 """
 
+import math
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,24 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from app.core.text import as_number, plain
+
 Shown = TypeVar("Shown")
+
+# A user's own text stands in quotes, or between the isolates that `words.name` puts around it.
+_OWN = r'(?<!\w)".*?"(?![\w"])|“.*?”(?![\w”])|\u2068.*?\u2069'
+_MENTION = re.compile(
+    rf'(?P<id> \(id "[^"]*"\))|(?P<setting> \(EVENHAND_\w+\))|{_OWN}'
+    r"|`(?P<path>[a-z][\w./]*)(?:=(?P<value>[^`]*))?`",
+    re.DOTALL,
+)
+# A name before a quote is a column's, as in: label_column "F".
+_UNMARKED = re.compile(
+    rf'{_OWN}|`[^`]*`|\bset (?P<set>\w+) to (?P<to>"\w+"|\[]|true|false)'
+    r'|\b(?P<name>[a-z]+(?:_[a-z]+)+|[a-z]+/\d+)\b(?! ")',
+    re.DOTALL,
+)
+_TICKS = {"true": "ticked", "false": "not ticked", "[]": "set to none"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,11 +129,21 @@ def wording(name: str, scopes: Sequence[str] = ()) -> Wording | None:
     return Wording(**general | own) if own or "label" in general else None
 
 
-# A user's own text stands in quotes, or between the isolates that `words.name` puts around it.
-_OWN = r'(?<!\w)".*?"(?![\w"])|“.*?”(?![\w”])|\u2068.*?\u2069'
-_MENTION = re.compile(rf"{_OWN}|`([a-z][\w./]*)(?:=([^`]*))?`", re.DOTALL)
-# A name before a quote is a column's, as in: label_column "F".
-_UNMARKED = re.compile(rf'{_OWN}|`[^`]*`|\b([a-z]+(?:_[a-z]+)+|[a-z]+/\d+)\b(?! ["“])', re.DOTALL)
+def is_needed(words: Wording, answers: Mapping[str, Any]) -> bool:
+    """Whether a field's condition holds. `answers` has every field beside it, if only as None."""
+    conditions = [each.partition("=") for each in words.needs.split()]
+    met = [
+        str(answers[key]).lower() == value if value else answers[key] not in (None, [])
+        for key, _, value in conditions
+        if key in answers
+    ]
+    return any(met) or not met
+
+
+def amount(number: float, words: Wording) -> str:
+    """A request's number in the form's unit, with all its digits."""
+    scaled = 100 * number if words.unit in ("%", "points") else number
+    return f"{plain(scaled, 15)} {words.unit}".replace(" %", "%").replace("-", "−").strip()
 
 
 def label_of(path: str, scopes: Sequence[str] = (), value: str | None = None) -> str | None:
@@ -125,13 +154,15 @@ def label_of(path: str, scopes: Sequence[str] = (), value: str | None = None) ->
         return words and f"{(words.item or words.label).lower()} {int(name) + 1}"
     if (words := _field(name, scopes)) is None:
         return None
-    label = f"“{words.label}”"
+    label = f"“{words.label or words.section}”"
     if len(outer) > 1 and outer[-1].isdecimal():
         label += f" of {label_of('/'.join(outer), scopes)}"
     if value is None:
         return label
-    if value in ("true", "false") and not words.choices:
-        return f"{label} {'ticked' if value == 'true' else 'not ticked'}"
+    if not words.choices and value in _TICKS:
+        return f"{label} {_TICKS[value]}"
+    if not math.isnan(number := as_number(value)):
+        return f"{label} set to {amount(number, words)}"
     return f"{label} set to “{words.choices.get(value, value)}”"
 
 
@@ -141,25 +172,21 @@ def _field(name: str, scopes: Sequence[str]) -> Wording | None:
     return wording(name, scopes) or wording(name, list(elsewhere))
 
 
-def _with_labels(text: str, scopes: Sequence[str]) -> str:
-    def label(found: re.Match[str]) -> str:
-        return (found[1] and label_of(found[1], scopes, found[2])) or found[0]
+def _for_readers(text: str, scopes: Sequence[str]) -> str:
+    def put(found: re.Match[str]) -> str:
+        if found["id"]:
+            return ""
+        if found["setting"]:
+            return ", which whoever runs the service can change"
+        label = found["path"] and label_of(found["path"], scopes, found["value"])
+        return label or found[0]
 
-    return _MENTION.sub(label, text) if "`" in text else text
-
-
-def _marked(message: str) -> str:
-    def mark(found: re.Match[str]) -> str:
-        if found[1] in entries()["criterion"]["choices"]:
-            return found[1].replace("_", " ")
-        return f"`{found[1]}`" if found[1] and label_of(found[1]) else found[0]
-
-    return _UNMARKED.sub(mark, message)
+    return _MENTION.sub(put, text) if "`" in text or " (" in text else text
 
 
 def in_form_words(message: str, scopes: Sequence[str] = ()) -> str:
-    """A message of the service, with the label in place of each field that it names."""
-    message = _with_labels(_marked(message), scopes)
+    """An error or a warning for a reader. What is wrong with a field may be half a sentence."""
+    message = _for_readers(as_written_today(message), scopes)
     return message[:1].upper() + message[1:]
 
 
@@ -168,7 +195,7 @@ def reworded(shown: Shown, scopes: Sequence[str] = ()) -> Shown:
 
     def copy(part: Any) -> Any:
         if isinstance(part, str):
-            return _with_labels(part, scopes)
+            return _for_readers(part, scopes)
         if isinstance(part, list | tuple):
             return getattr(part, "_make", type(part))(map(copy, part))
         if isinstance(part, BaseModel):
@@ -179,6 +206,20 @@ def reworded(shown: Shown, scopes: Sequence[str] = ()) -> Shown:
 
     result: Shown = copy(shown)
     return result
+
+
+def as_written_today(message: str) -> str:
+    """Releases up to 0.2.0 stored messages whose fields had no backticks. This adds them."""
+
+    def mark(found: re.Match[str]) -> str:
+        name = found["name"] or found["set"]
+        if not name or not label_of(name):
+            return found[0]
+        if found["to"]:
+            return f"run it with `{name}={found['to'].strip(chr(34))}`"
+        return name.replace("_", " ") if name in entries()["criterion"]["choices"] else f"`{name}`"
+
+    return _UNMARKED.sub(mark, message)
 
 
 def mentioned(message: str) -> list[str]:

@@ -42,7 +42,7 @@ def _scalar(*, nullable: bool) -> GetPydanticSchema:
         ],
         mode="left_to_right",
         custom_error_type="scalar_type",
-        custom_error_message="Input should be text, a finite number, true or false",
+        custom_error_message="It must be text, a finite number, true or false",
     )
     schema = core_schema.nullable_schema(union) if nullable else union
     return GetPydanticSchema(lambda _source, _handler: schema)
@@ -93,9 +93,11 @@ class NumberRange(Schema):
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
         if self.min is None and self.max is None:
-            raise ValueError("give min, max or both")
+            raise ValueError("give `min`, `max` or both")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min {text.as_text(self.min)} is above max {text.as_text(self.max)}")
+            raise ValueError(
+                f"`min` is {text.as_text(self.min)}, which is above `max`, {text.as_text(self.max)}"
+            )
         return self
 
     def __str__(self) -> str:
@@ -137,7 +139,7 @@ class Data(Schema):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.dataset_id is None) + (self.columns is None) + (self.rows is None) != 2:
-            raise ValueError("give exactly one of dataset_id, columns and rows")
+            raise ValueError("give exactly one of `dataset_id`, columns and rows")
         return self
 
 

@@ -1,5 +1,6 @@
 """A JSON body as a request, or an error that points at each wrong field."""
 
+import re
 from typing import Any, TypeVar
 
 import orjson
@@ -11,6 +12,17 @@ from app.core.errors import InvalidInput
 Model = TypeVar("Model", bound=BaseModel)
 
 MOST_ERRORS = 20
+
+# Pydantic's messages that a form can bring about, in words for whoever fills it in.
+_PLAINER = {
+    r"^Field required": "This is needed",
+    r"^(?:List|Dictionary) should have (at \w+ \d+) items? after validation": r"Give \1",
+    r"^String should have": "It must have",
+    r"^String should match .*0-9a-f.*\{(\d+)}.*": r"It must be \1 digits and letters from a to f",
+    r"^Input should": "It must",
+    r"greater than or equal to": "at least",
+    r"less than or equal to": "at most",
+}
 
 
 def parse(model: type[Model], body: bytes) -> Model:
@@ -39,7 +51,7 @@ def _describe(fault: ErrorDetails, document: Any) -> dict[str, str]:
         if in_list or (isinstance(document, dict) and step in document):
             document = document[step]
             path.append(step)
-    message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    message = _plainer(fault)
     if fault["type"] == "missing":
         path.append(fault["loc"][-1])
     elif fault["type"] == "extra_forbidden":
@@ -53,3 +65,12 @@ def _describe(fault: ErrorDetails, document: Any) -> dict[str, str]:
         message += f" (got {shown[:60]})"
     pointer = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
     return {"pointer": pointer, "detail": f"{message}."}
+
+
+def _plainer(fault: ErrorDetails) -> str:
+    message = fault["msg"].removesuffix(".")
+    if fault["type"] == "value_error":
+        return message.removeprefix("Value error, ")
+    for pattern, plainer in _PLAINER.items():
+        message = re.sub(pattern, plainer, message)
+    return message

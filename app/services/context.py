@@ -9,6 +9,7 @@ import orjson
 
 from app import __version__
 from app.core.errors import InvalidInput, NotFound
+from app.core.text import quote
 from app.core.types import Progress, no_progress
 from app.core.warnings import Code
 from app.schemas.common import Data, JobRequest, Notice, Provenance, Schema, in_words
@@ -135,8 +136,9 @@ class Context:
             row = JOBS.get(connection, self.owner, job_id)
             if row.kind not in kinds or row.status != "succeeded":
                 raise InvalidInput(
-                    f"Job {job_id} has the kind {row.kind} and the status {row.status}. "
-                    f"This needs one of the kind {' or '.join(kinds)} that has succeeded.",
+                    f"That job (id {quote(job_id)}) has the kind {row.kind.replace('_', ' ')} and "
+                    f"the status {row.status}. This needs one of the kind "
+                    f"{' or '.join(kinds).replace('_', ' ')} that has succeeded.",
                     pointer=pointer,
                 )
             result = orjson.loads(b"".join(jobs.result(connection, job_id)))

@@ -61,7 +61,7 @@ class Repository:
         return insert.values(ordinal=highest.scalar_subquery() + 1)
 
     def not_found(self, id_: str) -> NotFound:
-        return NotFound(f"There is no {self.noun} with the id {quote(id_)}.")
+        return NotFound(f"There is no such {self.noun} (id {quote(id_)}).")
 
     def get(self, connection: sa.Connection, owner: str, id_: str) -> Row:
         keys = {"owner": owner, "id": id_}

@@ -42,8 +42,8 @@ class Latest(NamedTuple):
     def conflict(self, pointer: str, advice: str) -> Conflict:
         deleted = ", which has been deleted" if self.deleted else ""
         return Conflict(
-            f"A later round has changed these offers. The latest is job {self.id}{deleted}. "
-            f"{advice}",
+            "A later round has changed these offers. They now stand as in the latest job (id "
+            f'"{self.id}"){deleted}. {advice}',
             pointer=pointer,
             latest_job_id=self.id,
         )
@@ -143,5 +143,8 @@ def _base(connection: sa.Connection, owner: str, job_id: str) -> Row:
     try:
         return JOBS.get(connection, owner, job_id)
     except NotFound:
-        detail = f"Job {job_id} was deleted while this job ran. Start from the latest round."
+        detail = (
+            f'The earlier job (id "{job_id}") was deleted while this one ran. Start from the '
+            "latest round."
+        )
         raise Conflict(detail, pointer="/policy") from None

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from app.core.text import quote
-from app.reports.wording import Wording, wording
+from app.reports.wording import Wording, is_needed, wording
 from app.web.choices import Choices
 from app.web.controls import Posted, Slot, alternatives, chosen_or_typed, control
 from app.web.fields import ABSENT, Field
@@ -86,7 +86,8 @@ class _Builder:
                 left_out, either = set(either.choices) - {chosen}, None
             if key in left_out or (words[key].rare and key not in given):
                 continue
-            if words[key].pick == "other" or not _is_needed(words[key], properties, answers):
+            beside = dict.fromkeys(properties) | answers
+            if words[key].pick == "other" or not is_needed(words[key], beside):
                 continue
             # What was said of a column's values does not hold for another column.
             outdated = any(
@@ -311,13 +312,3 @@ def _either(
     if words is None or len(choices) < 2 or len(choices.keys() & given.keys()) > 1:
         return None
     return replace(words, choices=choices)
-
-
-def _is_needed(words: Wording, properties: dict[str, Any], answers: dict[str, Any]) -> bool:
-    conditions = [each.partition("=") for each in words.needs.split()]
-    met = [
-        str(answers.get(key)).lower() == value if value else answers.get(key) not in (None, [])
-        for key, _, value in conditions
-        if key in properties
-    ]
-    return any(met) or not met

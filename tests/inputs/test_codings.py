@@ -15,7 +15,7 @@ def validated(**changes):
 
 @pytest.mark.parametrize(("column", "yes"), [("label", "good"), ("said", "accept")])
 def test_validation_refuses_a_value_that_the_fit_never_saw(run, column, yes):
-    with pytest.raises(InvalidInput, match=f'validation_data: Column "{column}", row 2: "open"'):
+    with pytest.raises(InvalidInput, match=f'`validation_data`: Column "{column}", row 2: "open"'):
         run("fit", validated(**{column: [yes, "open"] * 2}))
 
 

@@ -24,7 +24,7 @@ def codes(result):
 @pytest.mark.parametrize(
     ("columns", "message", "pointer"),
     [
-        ({"g": ["a", "a", None, "b"]}, '"g", row 3.*missing.*"drop"', "/group_columns/0"),
+        ({"g": ["a", "a", None, "b"]}, '"g", row 3.*missing=drop', "/group_columns/0"),
         ({"p": [0, " ", 1, 0]}, '"p", row 2.*missing', "/prediction_column"),
         ({"y": [0, 1, 0, None]}, '"y", row 4.*missing', "/label_column"),
         ({"p": [0.9, 0.1, 0.4, 0.9]}, "score_column", "/prediction_column"),
@@ -148,7 +148,7 @@ def test_options_that_would_be_ignored_are_refused(options):
 def test_an_error_in_other_data_says_which(run):
     other = Data(columns=COLUMNS | {"y": [0, None, 0, 1]})
     parsed = ClassifierRequest.model_validate(request())
-    with pytest.raises(InvalidInput, match='In validation_data: Column "y", row 2') as caught:
+    with pytest.raises(InvalidInput, match='In `validation_data`: Column "y", row 2') as caught:
         read_more(
             parsed, other, "validation_data", read_sample(parsed, run.context()), run.context()
         )

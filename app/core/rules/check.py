@@ -46,12 +46,12 @@ def check_steps(
         raise VerificationFailed(f"The rule's loss is {loss}, and the solver's {solver_loss}.")
     rarer = np.minimum(counts.selected, counts.rejected) / counts.size
     if is_predictive(goal.criterion) and rarer.min() < goal.min_selection_rate - CHECK_SLACK:
-        raise VerificationFailed("The rule takes a selection rate past min_selection_rate.")
+        raise VerificationFailed("The rule takes a selection rate past `min_selection_rate`.")
     share, good = float(SELECTION_RATE(counts.pooled())[0]), goal.impact.values(counts)
     if not goal.capacity[0] - CHECK_SLACK <= share <= goal.capacity[1] + CHECK_SLACK:
-        raise VerificationFailed(f"The rule selects a share of {share}, outside selection_rate.")
+        raise VerificationFailed(f"The rule selects a share of {share}, outside `selection_rate`.")
     if not good.min() >= goal.min_impact_ratio * good.max() - CHECK_SLACK:
-        raise VerificationFailed("The rule has an impact ratio below min_impact_ratio.")
+        raise VerificationFailed("The rule has an impact ratio below `min_impact_ratio`.")
     if not goal.randomize and not all(np.isin(own.probabilities, (0, 1)).all() for own in rule):
         raise VerificationFailed("The rule leaves some decisions to chance.")
     if bands is not None and not excess(rule, goal, bands) <= CHECK_SLACK:

@@ -38,11 +38,11 @@ def share(part: Floats, whole: Floats) -> Floats:
 
 
 _EMPTY = "there are no rows"
-_NO_LABELS = "there are no rows with a label"
-_NO_POSITIVES = "there are no positive labels"
-_NO_NEGATIVES = "there are no negative labels"
-_NONE_SELECTED = "nobody is selected who has a label"
-_NONE_REJECTED = "everybody is selected who has a label"
+_NO_LABELS = "nobody has a known outcome"
+_NO_POSITIVES = "nobody's outcome is yes"
+_NO_NEGATIVES = "nobody's outcome is no"
+_NONE_SELECTED = "nobody with a known outcome is selected"
+_NONE_REJECTED = "everybody with a known outcome is selected"
 
 SELECTION_RATE = Rate("selection_rate", lambda c: c.all_selected, lambda c: c.everyone, _EMPTY)
 BASE_RATE = Rate("base_rate", lambda c: c.positives, lambda c: c.size, _NO_LABELS)

@@ -89,8 +89,18 @@ def _chapter(bundle: Bundle, job: CopiedJob) -> _Chapter:
         stored["verdict"]["status"] if stored.get("verdict") else "",
         report,
         *place_warnings(warnings),
-        list(settings_of(request)),
+        settings_of(request, result, _names(bundle.manifest, job)),
         provenance_of(job.id, job.finished_at, result),
+    )
+
+
+def _names(manifest: Manifest, job: CopiedJob) -> dict[str, str]:
+    """What a job's request refers to, as far as the bundle knows it."""
+    files = {used.dataset_id: used.name for used in job.data if used.dataset_id and used.name}
+    return (
+        {id_: words.name(name) for id_, name in files.items()}
+        | {each.id: words.visible(each.description) for each in manifest.documents}
+        | {each.id: title(manifest, each).replace(f" {each.id}", "") for each in manifest.jobs}
     )
 
 

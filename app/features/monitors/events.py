@@ -54,8 +54,9 @@ def record_decisions(
         monitor = _settings(context, monitor_id)
         if favorable not in (None, monitor.favorable):
             raise InvalidInput(
-                f'The rule has favorable "{favorable}" and the monitor "{monitor.favorable}", '
-                "so the monitor would take the bad decision for the good one.",
+                f"The rule has `favorable={favorable}` and the monitor "
+                f"`favorable={monitor.favorable}`, so the monitor would take the bad decision for "
+                "the good one.",
                 pointer="/monitor_id",
             )
         _record(context, monitor_id, monitor, request, table, decisions)
@@ -77,9 +78,9 @@ def _record(
 ) -> Recorded:
     if table.rows > (most := context.limits.max_events):
         raise InvalidInput(
-            f"The data has {table.rows:,} rows, and a monitor takes {most:,} in one call "
-            "(EVENHAND_MAX_EVENTS). Send them in several, divided by time or at random: a monitor "
-            "takes the order of calls for the order of time.",
+            f"The data has {table.rows:,} rows, and a monitor takes {most:,} at once "
+            "(EVENHAND_MAX_EVENTS). Send them in several parts, divided by time or at random: a "
+            "monitor takes the order of the parts for the order of time.",
             pointer="/data",
         )
     file = context.source(request.data).sha256 if request.id_column is None else None
@@ -96,14 +97,15 @@ def _record(
         monitors.write_events(connection, monitor_id, call.changed.values(), new_from=stored.events)
         monitors.count(connection, monitor_id, call.counted.by_day)
     if dropped := call.outcomes["dropped"]:
-        message = f"Rows with a missing value were dropped: {dropped:,} of {table.rows:,}."
+        message = f"Rows with an empty cell were dropped: {dropped:,} of {table.rows:,}."
         context.warn(
             Code.DROPPED_ROWS, f"{message} If they differ from the others, rates are biased."
         )
     if decisions is None and call.only_repeats:
         context.warn(
             Code.NO_LABELS,
-            f"This call changed nothing, and no label was read from it. {where_labels_go(monitor)}",
+            "These rows changed nothing, and no outcome was read from them. "
+            f"{where_labels_go(monitor)}",
         )
     # One call may well hold no yes. The monitor itself warns if none ever comes.
     context.warnings[:] = [each for each in context.warnings if each.code != Code.ABSENT_VALUE]
@@ -242,7 +244,7 @@ class _Call:
             read = [name for name in (*own, *monitor.group_columns) if name]
             if unread := [name for name in new if not candidates(name, read)]:
                 raise InvalidInput(
-                    f"All that is new in this call is in {quote_all(unread)}, which the monitor "
+                    f"All that is new in these rows is in {quote_all(unread)}, which the monitor "
                     f"does not read. {where_labels_go(monitor)}",
                     pointer="/data",
                 )
@@ -266,8 +268,8 @@ class _Call:
         rows.refuse_id(
             row,
             f"is the id of no event that the monitor has, and the row lacks {quote(lacking)}, "
-            "which a new event needs. A label must follow its decision, before retention removes "
-            "that",
+            "which a new event needs. An outcome must follow its decision, before retention "
+            "removes that",
         )
 
     def _compare(
@@ -282,8 +284,8 @@ class _Call:
         elif prediction not in (ABSENT, old.cell % 2):
             said = f"the decision {'yes' if old.cell % 2 else 'no'}"
         elif differs and not rows.request.correct_labels:
-            said = f"the label {'no' if label else 'yes'}"
-            remedy = ". To change labels, set correct_labels to true"
+            said = f"the outcome {'no' if label else 'yes'}"
+            remedy = ". To change outcomes, send it with `correct_labels=true`"
         # Beside a label, a time may well be that of the outcome.
         elif label == ABSENT and None not in (day, old.day) and day != old.day:
             said = f"the date {to_date(old.counted_day)}"
@@ -297,7 +299,7 @@ class _Call:
     def _require_one_label(self, row: int, label: int) -> None:
         """The rows of a call have no order that could say which of two labels is the correction."""
         if self._labels_sent.setdefault(self._rows.keys[row], label) != label:
-            self._rows.refuse_id(row, "has both labels in this call. Send only the right one")
+            self._rows.refuse_id(row, "has both outcomes in these rows. Send only the right one")
 
 
 def _key(group: Group) -> tuple[str, ...]:

@@ -179,7 +179,7 @@ def _warn(request: MonitorRequest, state: State, counts: Counts, context: Contex
         warn_of_lookalikes(name, values, context.warn)
     for what, yes, no, found in (
         ("decision", request.positive_prediction, state.negative_predictions, counts.all_selected),
-        ("label", request.positive_label, state.negative_labels, counts.positives),
+        ("outcome", request.positive_label, state.negative_labels, counts.positives),
     ):
         if yes is not None and no and not found.any():
             context.warn(
@@ -191,8 +191,8 @@ def _warn(request: MonitorRequest, state: State, counts: Counts, context: Contex
     if needs_labels and not counts.size.any():
         context.warn(
             Code.NO_LABELS,
-            f"No event has a value in {quote(request.label_column or '')} yet, so the limits "
-            "that need labels have not been tested.",
+            f"No event has a value in {quote(request.label_column or '')} yet, so the limits that "
+            "need outcomes have not been tested.",
         )
     if counts.selective_labels:
         warn_of_selective_labels(context.warn)

@@ -57,7 +57,7 @@ class EventRows:
         self.table.refuse(column, np.arange(self.table.rows) == row, reason, "/data")
 
     def refuse_id(self, row: int, reason: str) -> NoReturn:
-        reason = f"{reason}. No row of this call was stored"
+        reason = f"{reason}. None of these rows was stored"
         if self.request.id_column is None:
             detail = f"The number of row {self.table.row_number(row)} {reason}."
             raise InvalidInput(detail, pointer="/data")
@@ -97,8 +97,8 @@ def filled(table: Table, name: str | None) -> Bools:
 
 def where_labels_go(monitor: MonitorRequest) -> str:
     if monitor.label_column is None:
-        return "This monitor has no label_column, so labels need a new monitor that has one."
-    return f"Labels belong in a column named {quote(monitor.label_column)}."
+        return "This monitor has no `label_column`, so outcomes need a new monitor that has one."
+    return f"Outcomes belong in a column named {quote(monitor.label_column)}."
 
 
 def read_rows(
@@ -117,7 +117,7 @@ def read_rows(
         try:
             table.column(output)
         except InvalidInput as error:
-            detail = f"The data has no decisions and no labels. {where_labels_go(monitor)}"
+            detail = f"The data has no decisions and no outcomes. {where_labels_go(monitor)}"
             raise InvalidInput(f"{detail} {error.detail}", pointer="/data") from None
     if request.correct_labels and monitor.label_column is None:
         raise InvalidInput(where_labels_go(monitor), pointer="/correct_labels")
@@ -144,7 +144,7 @@ def read_rows(
             name,
             "/data",
             Coding(monitor.positive_label),
-            advice="A monitor's positive_label names the value that means yes.",
+            advice="The monitor's `positive_label` names the value that means yes.",
         )
     groups, codes = _read_groups(monitor, table)
     keys = _read_keys(table, request.id_column, file)

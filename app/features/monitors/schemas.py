@@ -44,11 +44,11 @@ class MonitorRequest(Output):
     @model_validator(mode="after")
     def _can_be_watched(self) -> Self:
         if not self.decides:
-            raise ValueError("a monitor watches decisions, so give the score a threshold")
+            raise ValueError("a monitor watches decisions, so give `threshold`")
         if self.score_direction != "higher" and self.score_column is None:
-            raise ValueError("score_direction needs score_column")
+            raise ValueError("`score_direction` needs `score_column`")
         if self.positive_label is not None and self.label_column is None:
-            raise ValueError("positive_label needs label_column")
+            raise ValueError("`positive_label` needs `label_column`")
         if self.other_labels is not None:
             self.positive_label = beside_others(self.positive_label, self.other_labels, "label")
         self.limits.require_labels(labelled=self.label_column is not None)
@@ -72,7 +72,7 @@ class EventsRequest(Schema):
     @model_validator(mode="after")
     def _order_has_dates(self) -> Self:
         if self.date_order is not None and self.time_column is None:
-            raise ValueError("date_order needs time_column")
+            raise ValueError("`date_order` needs `time_column`")
         if self.id_column is None and self.data.dataset_id is None:
             raise ValueError("only an uploaded file can do without `id_column`")
         return self

@@ -25,8 +25,8 @@ from app.schemas.common import Group
 from app.services.context import Context
 from app.tabular.dates import Periods
 
-NO_LABELS = "It needs labels in label_column."
-UNEVEN_LABELS = "The labels cannot show it, because they are missing unevenly"
+NO_LABELS = "It needs outcomes, from `label_column`."
+UNEVEN_LABELS = "The outcomes cannot show it, because they are missing unevenly"
 
 
 def number_or_none(value: float) -> float | None:
@@ -219,7 +219,7 @@ def warn_of_undefined_impact(impact: Impact, groups: Sequence[Group], warn: Warn
         warn(
             Code.UNDEFINED_IMPACT_RATIO,
             "Impact ratios are undefined, because their reference, "
-            f"{name_group(groups[impact.reference])}, has nobody with the favorable prediction.",
+            f"{name_group(groups[impact.reference])}, has nobody who got the good decision.",
         )
 
 

@@ -112,15 +112,15 @@ def refuse_idle_output(request: WithOutput, sample: Sample, warnings: Sequence[N
             raise InvalidInput(f"{warning.message} {advice}", pointer="/rule_id")
     if found := idle_threshold(request, sample.scores):
         raise InvalidInput(
-            f"{found} Any limit would be met. Give a threshold on the scale of the scores.",
+            f"{found} Any limit would be met. Give `threshold` on the scale of the scores.",
             pointer="/threshold",
         )
     threshold, scores = request.threshold or 0, sample.scores
     if scores is not None and 0 < threshold < 1 and is_off_scale(scores, np.array([threshold])):
         raise InvalidInput(
-            f"The threshold {threshold:.15g} looks like a probability, but nearly all of "
-            f"{quote(request.score_column or '')} is far beyond it. Give a threshold on the scale "
-            "of the scores or, if this one is meant, the decisions as prediction_column.",
+            f"The cut-off {threshold:.15g} looks like a probability, but nearly all of "
+            f"{quote(request.score_column or '')} is far beyond it. Give `threshold` on the scale "
+            "of the scores or, if this one is meant, the decisions as `prediction_column`.",
             pointer="/threshold",
         )
     named, decisions = request.positive_prediction, sample.predictions
@@ -212,7 +212,7 @@ def describe_check(
         other = name_group(groups[bounds.passed_over])
         described.reason = (
             f"It cannot pass, because it would fail against {other}, which is the reference only "
-            "if reference_group names it, being small or possibly a code for “not known”."
+            "if `reference_group` names it, being small or possibly a code for “not known”."
         )
     elif (
         found.status == "inconclusive"

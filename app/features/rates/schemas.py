@@ -56,7 +56,7 @@ class Limits(Schema):
     @model_validator(mode="after")
     def _some_limit(self) -> Self:
         if self.min_impact_ratio is None and not self.max_gap:
-            raise ValueError("give min_impact_ratio, max_gap or both")
+            raise ValueError("give `min_impact_ratio`, `max_gap` or both")
         return self
 
     def by_name(self) -> dict[str, float]:
@@ -71,7 +71,7 @@ class Limits(Schema):
         """For validators: refuse a limit that needs labels, where there are none."""
         for name in () if labelled else self.max_gap:
             if name != "demographic_parity":
-                raise ValueError(f"a limit on {name} needs label_column")
+                raise ValueError(f"a limit on {name.replace('_', ' ')} needs `label_column`")
 
 
 class Policy(Schema):
@@ -85,7 +85,7 @@ class Policy(Schema):
 
     def require_controls(self, controls: Controls) -> None:
         if self.adjusted and not controls.control_columns:
-            raise ValueError("limits on adjusted figures need control_columns")
+            raise ValueError("`adjusted` needs `control_columns`")
 
 
 class AuditLimits(Policy, Limits):
@@ -94,7 +94,8 @@ class AuditLimits(Policy, Limits):
         for name in self.max_gap if self.adjusted else ():
             if name != "demographic_parity":
                 raise ValueError(
-                    f"{name} has no adjusted figure, so limit it in an audit without `adjusted`"
+                    f"{name.replace('_', ' ')} has no adjusted figure, so limit it in an audit "
+                    "with `adjusted=false`"
                 )
         return self
 
@@ -118,7 +119,7 @@ class Questions(Controls):
         """For validators: refuse a question that this output cannot answer."""
         for name in ("control_columns", "period", "limits"):
             if getattr(self, name) and not output.decides:
-                raise ValueError(f"{name} needs decisions, so give the score a threshold")
+                raise ValueError(f"`{name}` needs decisions, so give `threshold`")
         if self.limits:
             self.limits.require_labels(labelled=labelled)
 

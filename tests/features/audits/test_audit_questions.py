@@ -154,15 +154,15 @@ def test_a_named_reference_is_the_only_one_that_a_ratio_is_held_to(run):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"limits": {}}, "give min_impact_ratio"),
-        ({"limits": {"max_gap": {"equalized_odds": 0.1}}}, "needs label_column"),
+        ({"limits": {}}, "give `min_impact_ratio`"),
+        ({"limits": {"max_gap": {"equalized_odds": 0.1}}}, "needs `label_column`"),
         (
             {"prediction_column": None, "score_column": "p", "control_columns": ["part"]},
             "threshold",
         ),
         ({"rule_id": "x"}, "takes the place of"),
-        ({"prediction_column": None, "rule_id": "x"}, "There is no rule"),
-        ({"id_column": "part"}, "id_column needs rule_id"),
+        ({"prediction_column": None, "rule_id": "x"}, "There is no such rule"),
+        ({"id_column": "part"}, "`id_column` needs `rule_id`"),
     ],
 )
 def test_a_question_without_an_answer_is_refused(run, change, cause):

@@ -80,7 +80,7 @@ def test_calibration_shows_a_group_that_is_underrated(run):
 def test_constant_reversed_and_one_label_groups_are_pointed_out(run):
     result = audit(run, [*"aabbcc"], [0, 1, 0, 1, 1, 1], [5, 5, 9, 1, 2, 3])
     assert [group["auc"] for group in result["groups"]] == [0.5, 0, None]
-    assert "does not have both labels" in result["groups"][2]["auc_interval"]["reason"]
+    assert "does not have both outcomes" in result["groups"][2]["auc_interval"]["reason"]
     messages = {warning["code"]: warning["message"] for warning in result["warnings"]}
     assert 'in g "a":' in messages["constant_score"]
     assert 'in g "b":' in messages["reversed_score"]

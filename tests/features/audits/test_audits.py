@@ -105,8 +105,8 @@ def test_an_undefined_rate_is_null_and_left_out_of_gaps(run):
 
     rates = by_name(result)["c"]["rates"]
     assert rates["true_positive_rate"]["value"] is rates["precision"]["value"] is None
-    assert "no positive labels" in rates["true_positive_rate"]["reason"]
-    assert "nobody is selected" in rates["precision"]["reason"]
+    assert "nobody's outcome is yes" in rates["true_positive_rate"]["reason"]
+    assert "nobody with a known outcome is selected" in rates["precision"]["reason"]
     gap = result["gaps"]["equal_opportunity"]
     assert gap["value"] == pytest.approx(1369 / 1901 - 505 / 966)
     assert gap["left_out"] == [{"g": "c"}]
@@ -118,7 +118,7 @@ def test_a_gap_that_cannot_be_measured_is_never_a_pass(run):
     result = run("audit", from_counts({"a": {"tp": 5, "tn": 5}, "b": {"tn": 10}}))
     assert result["gaps"]["predictive_equality"]["value"] == 0
     assert result["gaps"]["equalized_odds"]["value"] is None
-    assert 'no positive labels in g "b"' in result["gaps"]["equalized_odds"]["reason"]
+    assert 'outcome is yes in g "b"' in result["gaps"]["equalized_odds"]["reason"]
 
 
 def test_one_row_has_no_gaps(run):

@@ -182,9 +182,9 @@ ODDS = {"max_gap": {"equalized_odds": 0.1}}
 @pytest.mark.parametrize(
     ("schema", "asked", "message"),
     [
-        (AuditRequest, decisions(*LARGE, limits=RATIO | ADJUSTED), "need control_columns"),
+        (AuditRequest, decisions(*LARGE, limits=RATIO | ADJUSTED), "needs `control_columns`"),
         (AuditRequest, among_alike(*LARGE, limits=ODDS, label_column="p"), "no adjusted figure"),
-        (AuditRequest, decisions(*LARGE, limits={"min_group_size": 5}), "give min_impact_ratio"),
+        (AuditRequest, decisions(*LARGE, limits={"min_group_size": 5}), "give `min_impact_ratio`"),
         (
             ValueAuditRequest,
             amounts(("a", "x", 9, 2), scale="log", limits={"max_difference": 5}),

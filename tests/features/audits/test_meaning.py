@@ -168,7 +168,7 @@ def test_a_group_or_a_file_without_any_label(run, kind, threshold):
         if kind == "audit":
             assert run(kind, asked)["overall"]["size"] == 300
         else:
-            with pytest.raises(InvalidInput, match="has a label"):
+            with pytest.raises(InvalidInput, match="has an outcome"):
                 run(kind, asked)
 
 

@@ -54,7 +54,9 @@ def test_alternatives_can_be_held_to_the_first_models_selection_rate(run):
     first, fair, mirrored = result["models"]
     assert fair["selection_rate"] == pytest.approx(first["selection_rate"], abs=0.01)
     assert (mirrored["loss"], mirrored["threshold"]) == (fair["loss"], -fair["threshold"])
-    with pytest.raises(InvalidInput, match="models/1 a threshold, or set same_selection_rate"):
+    with pytest.raises(
+        InvalidInput, match=r"`models/1` needs `threshold`, or .*same_selection_rate"
+    ):
         run("model_comparison", models(low))
 
 

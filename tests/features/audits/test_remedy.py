@@ -114,11 +114,11 @@ def test_a_reference_that_is_surely_behind_is_raised_and_so_are_the_groups_behin
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"id_column": None}, "remedy needs id_column"),
-        ({"weight_column": "level"}, "no weight_column"),
+        ({"id_column": None}, "`remedy` needs `id_column`"),
+        ({"weight_column": "level"}, "no `weight_column`"),
         (
             {"group_probabilities": {"A": "a", "B": "b"}},
-            "exactly one of group_columns and group_probabilities",
+            "exactly one of `group_columns` and `group_probabilities`",
         ),
         ({"id_column": "g"}, "is already the id of row 1"),
         ({"scale": "log"}, 'row 1: "0" is not above 0'),

@@ -73,7 +73,7 @@ def test_a_label_joins_its_event_and_a_repeat_changes_nothing(run):
     [
         (ANA | {"p": 0}, "the decision yes"),
         (ANA | {"g": "M"}, 'with g "F"'),
-        ({"id": "a", "y": 0}, "the label yes"),
+        ({"id": "a", "y": 0}, "the outcome yes"),
         ({"id": "new", "y": 1}, 'lacks "g"'),
         ({"id": "new", "g": "F"}, 'lacks "p"'),
         ({"id": "new", "g": "F", "p": "maybe"}, '"maybe"'),
@@ -258,9 +258,9 @@ def test_a_deleted_monitor_takes_no_events(run):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"label_column": None}, "needs label_column"),
-        ({"prediction_column": None, "score_column": "s"}, "give the score a threshold"),
-        ({"limits": {}}, "give min_impact_ratio, max_gap or both"),
+        ({"label_column": None}, "needs `label_column`"),
+        ({"prediction_column": None, "score_column": "s"}, "give `threshold`"),
+        ({"limits": {}}, "give `min_impact_ratio`, `max_gap` or both"),
     ],
 )
 def test_a_monitor_that_could_never_alarm_is_refused(run, changes, cause):
@@ -382,10 +382,10 @@ def test_the_headline_says_when_a_gap_began(run, name):
 def test_a_label_is_corrected_only_where_the_call_says_so(run):
     monitor, default = Watched(run), {"id": "a", "y": 0}
     monitor.send([ANA | {"y": 1}])
-    with pytest.raises(InvalidInput, match="set correct_labels to true"):
+    with pytest.raises(InvalidInput, match="`correct_labels=true`"):
         monitor.send([default])
     for rows in ([default, default | {"y": 1}], [default | {"y": 1}, default]):
-        with pytest.raises(InvalidInput, match="both labels in this call"):
+        with pytest.raises(InvalidInput, match="both outcomes in these rows"):
             monitor.send(rows, correct_labels=True)
     first, again = (monitor.send([default], correct_labels=True) for _ in range(2))
     assert (first.corrected, first.labelled, again.corrected, again.repeated) == (1, 0, 0, 1)
@@ -460,10 +460,10 @@ def test_labels_for_a_monitor_with_no_label_column_are_refused_by_name(run, miss
     decision = ANA | {"branch": "North", "repaid": None}
     assert (monitor.send([decision]).added, monitor.send([decision]).repeated) == (1, 1)
     for row in (decision | {"repaid": 1}, {"id": "a", "repaid": 1}):
-        with pytest.raises(InvalidInput, match="no label_column") as caught:
+        with pytest.raises(InvalidInput, match="no `label_column`") as caught:
             monitor.send([row])
         assert '"repaid"' in str(caught.value)
-    with pytest.raises(InvalidInput, match="no label_column"):
+    with pytest.raises(InvalidInput, match="no `label_column`"):
         monitor.send([decision], correct_labels=True)
 
 
@@ -502,7 +502,7 @@ def test_a_pending_label_is_no_error_and_a_misnamed_one_is_refused(run):
     monitor.send([ANA, ANA | {"id": "b"}])
     assert tally(monitor.send({"id": ["a", "b"], "y": [None, 1]})) == (0, 1, 1, 0)
     for row in (ANA, {"id": "a"}):
-        with pytest.raises(InvalidInput, match='Labels belong in a column named "y"'):
+        with pytest.raises(InvalidInput, match='Outcomes belong in a column named "y"'):
             monitor.send([row | {"outcome": 1}])
 
 

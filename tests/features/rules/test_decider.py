@@ -176,7 +176,7 @@ def test_a_rule_fitted_with_a_threshold_takes_scores(run, decide):
         ("prediction_column", "p", "exactly one"),
         ("positive_prediction", "y", "needs prediction_column"),
         ("group_columns", ["gender", "gender"], "twice"),
-        ("groups", [], "/groups"),
+        ("groups", [], '"groups" is empty'),
         ("groups/1/group", {"gender": " f"}, "same group"),
         ("groups/1/group", {"sex": "M"}, "must have the columns"),
         ("groups/1/steps", [], "/groups/1/steps"),

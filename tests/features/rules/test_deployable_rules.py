@@ -144,7 +144,7 @@ def test_a_feature_that_the_rule_cannot_read_is_refused(run, change, message):
     with pytest.raises(InvalidInput, match=message):
         decide(run, run("fit", blind())["rule"], people)
     held = {"columns": people | {"group": ["Male", "Female"], "label": [0, 1]}}
-    with pytest.raises(InvalidInput, match=f"In validation_data: .*{message}"):
+    with pytest.raises(InvalidInput, match=f"In `validation_data`: .*{message}"):
         run("fit", blind(validation_data=held))
 
 
@@ -156,7 +156,7 @@ def test_a_feature_in_another_unit_gives_a_warning(run):
 def test_rows_without_a_feature_are_refused_or_dropped(run):
     columns = applicants()
     columns["income"][4] = None
-    with pytest.raises(InvalidInput, match=r'"income", row 5: .* set missing to "drop"'):
+    with pytest.raises(InvalidInput, match=r'"income", row 5: .* `missing=drop`'):
         run("fit", blind(columns))
     assert run("fit", blind(columns, missing="drop"))["dropped_rows"] == 1
 
@@ -174,20 +174,23 @@ def test_a_few_people_get_the_same_answers_from_a_blind_rule_as_a_table_does(run
     [
         (
             {"criterion": "predictive_parity"},
-            "predictive_parity cannot be combined with uses_group",
+            "predictive parity cannot be combined with `uses_group",
         ),
-        ({"uses_group": True}, "feature_columns needs uses_group"),
-        ({"threshold": 1}, "feature_columns cannot be combined with threshold"),
+        ({"uses_group": True}, "`feature_columns` needs `uses_group"),
+        ({"threshold": 1}, "`feature_columns` cannot be combined with `threshold`"),
         ({"feature_columns": ["Label"]}, "is the label, so it cannot be in `feature_columns`"),
         ({"feature_columns": ["score"]}, "is the score or prediction"),
         ({"feature_columns": ["id"]}, '"id" looks like an id'),
         ({"categorical_columns": ["score"]}, "must also be in `feature_columns`"),
-        ({"selection_rate": {"min": 0.5, "max": 0.2}}, "min 0.5 is above max 0.2"),
-        ({"guarantee": 0.95, "tolerance": 0}, "guarantee needs a tolerance above 0"),
-        ({"guarantee": 0.95, "min_impact_ratio": 1}, "guarantee needs a min_impact_ratio below 1"),
+        ({"selection_rate": {"min": 0.5, "max": 0.2}}, "`min` is 50%, which is above `max`, 20%"),
+        ({"guarantee": 0.95, "tolerance": 0}, "`guarantee` needs `tolerance` above 0"),
+        (
+            {"guarantee": 0.95, "min_impact_ratio": 1},
+            "`guarantee` needs `min_impact_ratio` below 1",
+        ),
         ({"guarantee": 0.95, "weight_column": "income"}, "row 1: .* is not a whole number"),
         ({"group_columns": ["income"]}, "`feature_columns` serves up to 50 groups"),
-        ({"salt_from": "nothing"}, "no rule"),
+        ({"salt_from": "nothing"}, "no such rule"),
     ],
 )
 def test_what_cannot_be_served_is_refused_by_name(run, fields, message):
@@ -210,7 +213,9 @@ def test_fields_without_effect_are_named(run):
 def test_limits_that_conflict_are_named_with_values_that_work(run):
     result = run("fit", request(min_impact_ratio=1))
     assert result["expected_loss"] == pytest.approx(result["constant_loss"])
-    numbers = re.findall(r"of ([\d.]*\d)", warnings(result)["limits_conflict"].split("lottery")[1])
+    numbers = re.findall(
+        r"(?:of |=)([\d.]*\d)", warnings(result)["limits_conflict"].split("lottery")[1]
+    )
     ratio, ratio_loss, tolerance, tolerance_loss = map(float, numbers)
     by_ratio = run("fit", request(min_impact_ratio=ratio))
     by_gap = run("fit", request(min_impact_ratio=1, tolerance=tolerance))

@@ -102,7 +102,7 @@ def test_a_thousand_groups(run):
 def test_an_infeasible_fit_names_the_groups_and_a_tolerance_that_works(run):
     body = request(CONFLICTING, weight_column="weight", criterion="predictive_parity")
     # Precision is at most 0.3 in one group, and at least the base rate 0.8 in the other.
-    with pytest.raises(Infeasible, match=r'0\.5000\d+, .*group "a", group "b"') as raised:
+    with pytest.raises(Infeasible, match=r'0\.5000\d+`, .*group "a", group "b"') as raised:
         run("fit", body)
     problem = raised.value.members
     assert problem["groups"] == [{"group": "a"}, {"group": "b"}]
@@ -113,7 +113,7 @@ def test_an_infeasible_fit_names_the_groups_and_a_tolerance_that_works(run):
 class TestAwkwardInputs:
     def test_a_group_without_positives_is_named_where_the_criterion_needs_them(self, run):
         columns = with_rows(cohort(), group=["x", "x"], label=[0, 0], score=[0, 2])
-        with pytest.raises(InvalidInput, match='no positive labels in group "x"'):
+        with pytest.raises(InvalidInput, match='outcome is yes in group "x"'):
             run("fit", request(columns))
         group = run("fit", request(columns, criterion="predictive_equality"))["groups"][-1]
         assert group["after"]["true_positive_rate"]["value"] is None

@@ -120,7 +120,7 @@ def test_a_capacity_that_splits_tied_people_is_refused_for_what_it_is(run):
 
 
 def test_a_predictive_criterion_needs_chance(run):
-    with pytest.raises(InvalidInput, match="cannot be combined with randomize false"):
+    with pytest.raises(InvalidInput, match="cannot be combined with `randomize=false`"):
         run("fit", request(**SURE, criterion="predictive_parity"))
 
 

@@ -54,10 +54,10 @@ class AuditRequest(Questions, OutputOrRule, ClassifierRequest):
         unused = super().without_effect()
         unused["control_bands"] = "numeric controls are no longer cut into bands"
         if not self.decides:
-            reason = "a score without a threshold makes no decisions, and has no impact ratios"
+            reason = "a score without a cut-off makes no decisions, and has no impact ratios"
             unused |= {"reference_group": reason, "favorable": reason}
             if self.label_column is None:
-                unused["confidence"] = "a score without a threshold or labels has no intervals"
+                unused["confidence"] = "a score without a cut-off or outcomes has no intervals"
         return unused
 
 

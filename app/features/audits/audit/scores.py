@@ -145,7 +145,7 @@ def _add_curves(
     summaries = [(np.nan, 0, 0) if c is None else (c.auc, c.positives, c.negatives) for c in curves]
     auc, positives, negatives = np.array(summaries).T
     intervals = auc_intervals(auc, positives, negatives, confidence=confidence)
-    estimates = describe_estimates(intervals, "the group does not have both labels")
+    estimates = describe_estimates(intervals, "the group does not have both outcomes")
     for g in np.flatnonzero(hidden):
         estimates[g] = Estimate(reason=f"{UNEVEN_LABELS}.")
     for group, curve, estimate in zip(groups, curves, estimates, strict=True):
@@ -212,6 +212,6 @@ def _warn_about_scores(
         context.warn(
             Code.REVERSED_SCORE,
             f"The AUC is below 0.5 in {name_groups(backwards)}: {request.score_direction} scores "
-            "go with negative labels there. Unless that is chance (see auc_interval), check "
-            "`score_direction` and which label is positive.",
+            "go with the outcome no there. Unless the AUC's interval shows that this may be "
+            "chance, check `score_direction` and `positive_label`.",
         )

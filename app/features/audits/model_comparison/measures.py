@@ -117,7 +117,7 @@ def _loss_change(request: ModelComparisonRequest, own: Sample, first: Sample) ->
     confidence = request.confidence
     if not own.selective_labels:
         change = paired_difference(changes, weights * after.size, max(costs), confidence=confidence)
-        return describe_estimates(change, "no row has a label")[0]
+        return describe_estimates(change, "no row has an outcome")[0]
     unknown = np.asarray(after.unlabelled_selected - before.unlabelled_selected)
     bounds = loss_bounds(changes, unknown, weights, costs, confidence=confidence)
     if np.isnan(bounds.value[0]):

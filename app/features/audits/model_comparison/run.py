@@ -44,7 +44,7 @@ def run(request: ModelComparisonRequest, context: Context) -> ModelComparisonRes
     sample = read_sample(request, context, needed)
     if not sample.has_labels:
         raise InvalidInput(
-            "No row has a label, so no loss can be measured.", pointer="/label_column"
+            "No row has an outcome, so no loss can be measured.", pointer="/label_column"
         )
     first: Sample | None = None
     rows: list[ComparedModel] = []
@@ -91,7 +91,7 @@ def _decide(
     scores, predictions, _ = read_output(model, table, pointer=pointer)
     if request.same_selection_rate and first is not None and scores is not None:
         if threshold is not None:
-            reason = "because same_selection_rate sets it"
+            reason = "because `same_selection_rate` sets it"
             table.warn(
                 Code.UNUSED_FIELD, f"`threshold` had no effect on {quote(model.name)}, {reason}."
             )
@@ -108,9 +108,9 @@ def _warn(
 ) -> None:
     warn_of_one_group(len(sample.groups), context.warn)
     warn_of_small_groups(sample.groups, sample.sizes, context.warn)
-    remedy = "To rule that out, set same_selection_rate."
+    remedy = "To rule that out, run it with `same_selection_rate=true`."
     if request.same_selection_rate:
-        remedy = "same_selection_rate can only move a score's threshold, and ties move together."
+        remedy = "`same_selection_rate` can only move a score's cut-off, and ties move together."
     for row in rows:
         if abs(row.selection_rate - rows[0].selection_rate) > _NOTABLE_MISMATCH:
             context.warn(

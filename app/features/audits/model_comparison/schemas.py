@@ -50,10 +50,10 @@ class ModelComparisonRequest(WithLabels, WithGroups):
     def _each_decides(self) -> Self:
         for k, model in enumerate(self.models):
             if not (model.decides or (k and self.same_selection_rate)):
-                other = ", or set same_selection_rate" if k else ""
-                raise ValueError(f"give the score of models/{k} a threshold{other}")
+                other = ", or run it with `same_selection_rate=true`" if k else ""
+                raise ValueError(f"the score of `models/{k}` needs `threshold`{other}")
             if model.name in [earlier.name for earlier in self.models[:k]]:
-                raise ValueError(f"models/{k} has the name of an earlier model")
+                raise ValueError(f"`models/{k}` has the name of an earlier model")
         return self
 
     @property

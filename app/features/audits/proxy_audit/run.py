@@ -263,6 +263,6 @@ def _warn_if_out_of_range(names: list[str], favored: ProxyRates, context: Contex
     if wild := list(compress(names, abs(favored.raw - 0.5) > 0.5 + 1e-9)):
         context.warn(
             Code.ESTIMATE_OUT_OF_RANGE,
-            f"Least squares gave {quote_all(wild)} a rate below 0 or above 1, which was moved to "
+            f"The estimate gave {quote_all(wild)} a rate below 0 or above 1, which was moved to "
             "that end. Either there is too little data, or the job's assumption does not hold.",
         )

@@ -28,7 +28,7 @@ class ProxyAuditRequest(Questions, OutputOrRule, WithLabels, WithOutput):
     @model_validator(mode="after")
     def _decides(self) -> Self:
         if not self.decides:
-            raise ValueError("this job needs decisions, so give the score a threshold")
+            raise ValueError("this job needs decisions, so give `threshold`")
         self.require_answers(self, labelled=self.label_column is not None)
         return self
 

@@ -46,7 +46,7 @@ class StoredRule:
         own = [table.column(name, self._pointer).name for name in self._decider.columns]
         if (score := self._output.score_column) and table.column(score).name not in own:
             raise InvalidInput(
-                f"The rule reads {quote(own[0])}, and not the score_column {quote(score)}.",
+                f"The rule reads {quote(own[0])}, but `score_column` is {quote(score)}.",
                 pointer=self._pointer,
             )
         if self._output.id_column is None:

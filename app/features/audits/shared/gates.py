@@ -62,7 +62,11 @@ class Gate:
         verdict.adjusted, verdict.min_group_size = self.limits.adjusted, self.limits.min_group_size
         verdict.small_groups = list(compress(self.groups, ~held))
         if verdict.small_groups and held.sum() < 2:
-            _explain(verdict, "Fewer than two groups reach min_group_size, so it cannot pass.")
+            _explain(
+                verdict,
+                "Fewer than two groups have as many people as `min_group_size` asks, so it cannot "
+                "pass.",
+            )
         return verdict
 
     def on_comparisons(

@@ -36,7 +36,7 @@ def versus_reference(
     x, n = np.array(shares).swapaxes(0, 1)
     table = np.array(np.broadcast_arrays(x, n, x[:, [reference]], n[:, [reference]]))
     flat, count = table.reshape(4, -1), len(favored)
-    undefined = "the rate is null in this group or in the reference"
+    undefined = "the rate is undefined in this group or in the reference"
     differences = describe_estimates(difference_interval(*flat, confidence=confidence), undefined)
     ratios = describe_estimates(
         ratio_interval(*flat, confidence=confidence), f"{undefined}, or is 0 in the reference"

@@ -77,9 +77,10 @@ def _read_shares(rate: Rate, sample: Sample) -> _Shares:
     constant = highest > lowest and rate(counts)[0] in (0, 1)
     if constant or hidden(rate, counts).any():
         raise InvalidInput(
-            f"Labels are missing unevenly, so they cannot show the {rate.words}: among everyone it "
-            f"may be from {lowest:.1%} to {highest:.1%}. Search by selection_rate, which needs no "
-            "labels, or by precision if those who were selected have them.",
+            f"Outcomes are missing unevenly, so they cannot show the {rate.words}: among everyone "
+            f"it may be from {lowest:.1%} to {highest:.1%}. Search with `rate=selection_rate`, "
+            "which needs no outcomes, or with `rate=precision` if those who were selected have "
+            "them.",
             pointer="/rate",
         )
     if not shares.whole.any() or (rate.name != "selection_rate" and not sample.has_labels):

@@ -50,16 +50,16 @@ class SubgroupSearchRequest(OutputOrRule, WithLabels, WithOutput):
     @model_validator(mode="after")
     def _has_its_rate(self) -> Self:
         if not self.decides:
-            raise ValueError("this job needs decisions, so give the score a threshold")
+            raise ValueError("this job needs decisions, so give `threshold`")
         if self.rate != "selection_rate" and self.label_column is None:
-            raise ValueError(f"the rate {self.rate} needs label_column")
+            raise ValueError(f"`rate={self.rate}` needs `label_column`")
         return self
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
         del unused["seed"]
         if self.rate == "selection_rate":
-            unused["label_column"] = "the selection rate needs no labels"
+            unused["label_column"] = "the selection rate needs no outcomes"
         return unused
 
 

@@ -69,7 +69,7 @@ def run(request: ValueAuditRequest, context: Context) -> ValueAuditResult:
     values = compared = people.table.numbers(request.value_column, "/value_column")
     if request.scale == "log":
         if (values <= 0).any():
-            reason = 'is not above 0, and so has no logarithm. Set scale to "linear"'
+            reason = "is not above 0, and so has no logarithm. Run it with `scale=linear`"
             people.table.refuse(request.value_column, values <= 0, reason, "/value_column")
         compared = np.log(values)
     raw = (_by_proxy if request.group_probabilities else _by_group)(

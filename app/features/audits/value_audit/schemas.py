@@ -50,31 +50,33 @@ class ValueAuditRequest(Controls, WithOutcomes, WithGroups):
     @model_validator(mode="after")
     def _can_be_answered(self) -> Self:
         if bool(self.group_columns) == bool(self.group_probabilities):
-            raise ValueError("give exactly one of group_columns and group_probabilities")
+            raise ValueError("give exactly one of `group_columns` and `group_probabilities`")
         if self.group_columns and isinstance(self.reference_group, str):
-            raise ValueError("reference_group needs a value for each of the group_columns")
+            raise ValueError("`reference_group` needs a value for each of the `group_columns`")
         for name in ("label_column", "remedy") if self.group_probabilities else ():
             if getattr(self, name) is not None:
-                raise ValueError(f"{name} needs group_columns, and not group_probabilities")
+                raise ValueError(
+                    f"`{name}` needs `group_columns`, and cannot work from estimated chances"
+                )
         if self.remedy and not (self.id_column and self.control_columns):
-            raise ValueError("remedy needs id_column and control_columns")
+            raise ValueError("`remedy` needs `id_column` and `control_columns`")
         if self.remedy and self.weight_column:
-            raise ValueError("remedy needs a row for each person, and so no weight_column")
+            raise ValueError("`remedy` needs a row for each person, and so no `weight_column`")
         if self.limits:
             self.limits.require_controls(self)
             if self.scale == "log" and self.limits.max_difference >= 1:
                 raise ValueError(
-                    "on the log scale, max_difference is a difference of logarithms below 1, and "
-                    "not a percentage: for about 5%, give 0.05"
+                    "with `scale=log`, `max_difference` is a difference of logarithms below 1, "
+                    "and not a percentage: for about 5%, give 0.05"
                 )
         return self
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
         if self.remedy is None:
-            unused |= dict.fromkeys(("id_column", "carry_columns"), "there is no remedy")
+            unused |= dict.fromkeys(("id_column", "carry_columns"), "`remedy` was not asked for")
         if self.group_probabilities:
-            unused["unknown_values"] = "there are no group_columns"
+            unused["unknown_values"] = "there are no `group_columns`"
         return unused
 
 

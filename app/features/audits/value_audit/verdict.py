@@ -36,4 +36,4 @@ def doubt_skewed_amounts(verdict: Verdict, gate: Gate, residuals: Floats, weight
     needed = people_for_skew(residuals, weights)
     if gate.sizes[gate.held].min() < needed:
         reason = f"amounts this skewed need about {needed:,.0f} people in each group"
-        doubt(verdict, reason + ", or the log scale" * (verdict.scale == "linear"))
+        doubt(verdict, reason + ", or `scale=log`" * (verdict.scale == "linear"))

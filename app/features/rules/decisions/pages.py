@@ -92,7 +92,8 @@ async def import_rule(caller: Calling) -> Response:
         try:
             id_, _ = await caller.in_process(rules.import_rule, path.read_bytes())
         except InvalidInput as error:
-            raise InvalidInput(f"That is not an exported rule. {error.detail}") from None
+            detail = error.detail if error.pointer else "It lacks a part, or has been changed."
+            raise InvalidInput(f"That is not an exported rule. {detail}") from None
     return redirect(caller, f"rules/{id_}")
 
 

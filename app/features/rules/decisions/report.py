@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import numpy as np
 
 from app.core.rules.rule import differs_by_group
-from app.core.stats.criteria import CRITERIA
 from app.core.warnings import Code
 from app.features.rates.report import rates
 from app.features.rules.shared.report import sentences, steps
@@ -20,6 +19,7 @@ from app.features.rules.shared.schemas.rule_index import (
 from app.features.rules.shared.schemas.rules import Rule
 from app.inputs.law import GROUP_USE
 from app.reports import words
+from app.reports.asked import settings_in
 from app.reports.html import report_page
 from app.reports.parts import Columns, Report, Table, tabulate
 from app.schemas.common import Finding, Notice
@@ -56,12 +56,7 @@ def page(context: Context, rule_id: str) -> bytes:
         _warnings(rule),
         date=datetime.fromtimestamp(row.created_at, UTC),
         source="A stored rule",
-        settings=[
-            ("Criterion", CRITERIA[rule.criterion].words),
-            ("Tolerance", f"{words.number(100 * rule.tolerance, 6)} points"),
-            ("Cost of a false positive", words.exact(rule.costs.false_positive)),
-            ("Cost of a false negative", words.exact(rule.costs.false_negative)),
-        ],
+        settings=settings_in(rule, only=("criterion", "tolerance", "costs")),
         provenance=[("Rule", rule_id), ("Format", str(rule.format_version))],
     )
 

@@ -50,7 +50,7 @@ def _warn_about_capacity(selected: Intervals, goal: Goal, context: Context) -> N
     if selected.low[0] > most or selected.high[0] < least:
         context.warn(
             Code.VALIDATION_SELECTION_RATE,
-            f"The rule selects {selected.value[0]:.1%} of the validation rows, which is outside "
+            f"The rule selects {selected.value[0]:.1%} of the test rows, which is outside "
             "`selection_rate` by more than chance explains.",
         )
 
@@ -61,13 +61,13 @@ def _warn(validation: Validation, tolerance: float, context: Context) -> None:
     if gap.low is not None and gap.low > tolerance:
         context.warn(
             Code.VALIDATION_GAP,
-            f"On the validation rows the gap is {points(gap.value or 0)}. Even the low end of its "
-            f"interval, {points(gap.low)}, is above the tolerance of {points(tolerance)}. "
-            "The rule does not meet the criterion outside the rows that it was fitted to.",
+            f"On the test rows the gap is {points(gap.value or 0)}. Even the low end of its "
+            f"interval, {points(gap.low)}, is above the tolerance of {points(tolerance)}. The "
+            "rule does not meet the criterion outside the rows that it was fitted to.",
         )
     if gap.left_out:
         context.warn(
             Code.NOT_VALIDATED,
-            f"The validation gap leaves out {name_groups(gap.left_out)}, for lack of the rows "
-            "that its rates need.",
+            f"The gap on the test rows leaves out {name_groups(gap.left_out)}, for lack of the "
+            "rows that its rates need.",
         )

@@ -38,7 +38,7 @@ class FrontierRequest(TrainingRequest):
                 unused["tolerances"] = NO_GAP
         unused["salt_from"] = "a frontier stores no rule"
         if self.holdout is None and self.validation_data is None and not self.feature_columns:
-            unused["confidence"] = "only validation figures have intervals"
+            unused["confidence"] = "only figures on test rows have intervals"
         return unused
 
 

@@ -173,4 +173,4 @@ def describe_loss(counts: Counts, rows: Tallied, goal: Goal, confidence: float) 
     if hidden(ACCURACY, replace(counts, selective_labels=rows.selective_labels).pooled())[0]:
         return Estimate(reason=f"{UNEVEN_LABELS}.")
     loss = loss_interval(counts, goal.costs, confidence=confidence)
-    return describe_estimates(loss, "there are no rows with a label")[0]
+    return describe_estimates(loss, "nobody has a known outcome")[0]

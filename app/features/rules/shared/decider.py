@@ -20,6 +20,7 @@ from app.core.text import (
     id_key,
     name_group,
     name_groups,
+    plain,
     quote,
     quote_all,
     yes_no_key,
@@ -89,8 +90,8 @@ class Decider:
         None for anything else, including whatever needs an error or a warning: `decide` has those.
         """
         rows = _few_rows(request.data)
-        plain = self._model is None and request.monitor_id is None and not request.carry_columns
-        if rows is None or not plain or (self.draws and request.id_column is None):
+        simple = self._model is None and request.monitor_id is None and not request.carry_columns
+        if rows is None or not simple or (self.draws and request.id_column is None):
             return None
         decisions, people, scores = [], set(), []
         for number, row in enumerate(rows, start=1):
@@ -161,12 +162,13 @@ class Decider:
         return self._index.locate(groups, scores)
 
     def _warn_of_scale(self, scores: Floats, table: Table) -> None:
-        ends = dict.fromkeys(f"{end:.6g}" for end in (self._landmarks.min(), self._landmarks.max()))
+        ends = dict.fromkeys(plain(end) for end in (self._landmarks.min(), self._landmarks.max()))
         table.warn(
             Code.DIFFERENT_SCALE,
-            f"Column {quote(self._output)} runs from {scores.min():.6g} to {scores.max():.6g}, but "
-            f"the rule tells people apart at scores of {' to '.join(ends)}. If the scale has "
-            "changed since the fit, these decisions are wrong.",
+            f"Column {quote(self._output)} runs from {plain(scores.min())} to "
+            f"{plain(scores.max())}, but the rule tells people apart at scores of "
+            f"{' to '.join(ends)}. If the scale has changed since the fit, these decisions are "
+            "wrong.",
         )
 
     def _score(self, text: str) -> float:
@@ -190,7 +192,8 @@ class Decider:
                 table.warn(
                     Code.UNKNOWN_GROUP,
                     f"The group is not known in {unknown.sum():,} of {table.rows:,} rows. They "
-                    "were decided by the rule's `unknown_steps`, which no criterion covers.",
+                    "were decided by the rule's own steps for such people, which no criterion "
+                    "covers.",
                 )
         if (groups < 0).any():
             self._refuse_group(table, groups)
@@ -261,7 +264,8 @@ def _warn_about_shared_draws(ids: Column, drawn: Ints, table: Table) -> None:
         table.warn(
             Code.REPEATED_IDS,
             f"Rows that repeat an id, such as {example}, share its draw: {len(repeats):,} of the "
-            f"{len(drawn):,} left to chance. If they are different people, use another id_column.",
+            f"{len(drawn):,} left to chance. If they are different people, choose another "
+            "`id_column`.",
         )
 
 

@@ -12,7 +12,7 @@ from app.core.rules.rule import differs_by_group
 from app.core.rules.rule_family import Solution
 from app.core.stats.criteria import CRITERIA
 from app.core.stats.disparities import SMALL_GROUP
-from app.core.text import name_group, name_groups, points, quote
+from app.core.text import name_group, name_groups, plain, points, quote
 from app.core.warnings import Code
 from app.features.rates.measures import warn_of_one_group
 from app.features.rules.shared.assessment import lowest_ratio
@@ -36,8 +36,8 @@ def warn_about_data(training: Training, context: Context) -> None:
     if constant and not training.features:
         context.warn(
             Code.CONSTANT_SCORE if output == "score" else Code.CONSTANT_PREDICTION,
-            f"The {output} is the same for everyone with a label in {name_groups(constant)}, so "
-            "the rule cannot tell people apart there.",
+            f"The {output} is the same for everyone with an outcome in {name_groups(constant)}, "
+            "so the rule cannot tell people apart there.",
         )
     if backward := list(compress(groups, (region.is_reversed for region in regions))):
         remedy = "Check `score_direction`: the rule never goes against it."
@@ -119,11 +119,11 @@ def _warn_if_limits_conflict(
     gap = float(goal.criterion.gap(by_ratio.outcome.counts))
     context.warn(
         Code.LIMITS_CONFLICT,
-        f"The {goal.criterion.words} tolerance of {points(goal.tolerance)} and the "
-        f"min_impact_ratio of {goal.min_impact_ratio:g} conflict: they hold together only in a "
-        f"rule that is little better than a lottery. A min_impact_ratio of "
-        f"{math.floor(ratio * 1000) / 1000:g} would give a loss of {by_gap.loss:.4g}, and a "
-        f"tolerance of {math.ceil(gap * 1000) / 1000:g} a loss of {by_ratio.loss:.4g}.",
+        f"The {goal.criterion.words} tolerance of {points(goal.tolerance)} and the lowest impact "
+        f"ratio of {goal.min_impact_ratio:g} conflict: they hold together only in a rule that is "
+        f"little better than a lottery. `min_impact_ratio={math.floor(ratio * 1000) / 1000:g}` "
+        f"would give a loss of {by_gap.loss:.4g}, and "
+        f"`tolerance={math.ceil(gap * 1000) / 1000:g}` a loss of {by_ratio.loss:.4g}.",
     )
 
 
@@ -132,5 +132,5 @@ def _warn_if_unproven(fit: Fit, goal: Goal, context: Context) -> None:
         context.warn(
             Code.OPTIMUM_NOT_PROVEN,
             f"At a tolerance of {points(goal.tolerance)} the search ended before it ruled out a "
-            f"rule whose loss is lower by up to {fit.loss - fit.lower_bound:.2g}.",
+            f"rule whose loss is lower by up to {plain(fit.loss - fit.lower_bound, 2)}.",
         )

@@ -7,7 +7,8 @@ import orjson
 
 from app.core.errors import InvalidInput
 from app.core.rules.rule import Steps
-from app.core.text import quote_all, yes_no_key
+from app.core.stats.criteria import CRITERIA
+from app.core.text import points, quote_all, yes_no_key
 from app.features.rules.shared.schemas.rules import FORMAT_VERSION, Rule, Step
 from app.schemas.parsing import parse
 from app.services.context import Context
@@ -49,7 +50,7 @@ def read_rule(document: bytes) -> Rule:
         raise
     for field in ("group_columns", "groups"):
         if rule.steps is None and not getattr(rule, field):
-            detail = f"/{field} is empty, which it may be only in a blind rule, one with `steps`."
+            detail = f'"{field}" is empty, which it may be only in a blind rule, one with "steps".'
             raise InvalidInput(detail, pointer=f"/{field}")
     coding = prediction_coding(rule)
     meanings = {yes_no_key(yes): yes for yes in coding.listed}
@@ -105,7 +106,7 @@ def _describe(rule: Rule) -> str:
     inputs = quote_all([rule.output_column, *rule.feature_columns])
     by = f"by {quote_all(rule.group_columns)} ({len(rule.groups):,} groups)"
     seen = by if rule.steps is None else "without the group"
-    return f"{rule.criterion} within {rule.tolerance:g}, on {inputs} {seen}"
+    return f"{CRITERIA[rule.criterion].words} within {points(rule.tolerance)}, on {inputs} {seen}"
 
 
 DOCUMENTS = DocumentKind(

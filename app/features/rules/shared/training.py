@@ -86,10 +86,9 @@ class Training:
         pairs = [[self.groups[g] for g in pair] for pair in conflict.pairs]
         involved = dict.fromkeys(chain(conflict.decisive, *conflict.pairs))
         detail = (
-            f"No rule meets {self.goal.criterion.words} within {points(tolerance)}. The smallest "
-            f"tolerance that works is {conflict.smallest_tolerance:.7f}, or "
-            f"{points(conflict.smallest_tolerance)}, because these groups conflict: "
-            f"{name_groups(decisive, 8)}."
+            f"No rule meets {self.goal.criterion.words} within {points(tolerance)}. The least "
+            f"that works is `tolerance={conflict.smallest_tolerance:.7f}`, because these groups "
+            f"conflict: {name_groups(decisive, 8)}."
         )
         if others := [pair for pair in pairs if pair != decisive]:
             listed = "; ".join(" with ".join(map(name_group, pair)) for pair in others[:8])
@@ -113,7 +112,7 @@ def prepare(request: TrainingRequest, context: Context) -> Training:
     fitted, held = _divide(sample, features, request, goal, context)
     if lacking := list(compress(groups, (not len(own.scores) for own in fitted.tallies))):
         raise InvalidInput(
-            f"No row of {name_groups(lacking)} has a label, so no rule can be fitted for it. "
+            f"No row of {name_groups(lacking)} has an outcome, so no rule can be fitted for it. "
             "Leave such groups out with `where`, or merge them with others.",
             pointer="/label_column",
             groups=lacking[:20],
@@ -169,11 +168,11 @@ def _require_support(request: TrainingRequest, goal: Goal, sample: Sample) -> No
             )
     weights, column = sample.given_weights, request.weight_column or ""
     if guaranteed and weights is not None and (fractional := weights != np.rint(weights)).any():
-        reason = "is not a whole number, and a `guarantee` needs weights that count people"
+        reason = "is not a whole number, and `guarantee` needs weights that count people"
         sample.table.refuse(column, fractional, reason, "/weight_column")
     if guaranteed and sample.weights_are == "sampling":
         raise InvalidInput(
-            "A `guarantee` needs weights that count people. Its proof does not cover sampling "
+            "`guarantee` needs weights that count people. Its proof does not cover sampling "
             "weights: leave it out, and test the rule with `holdout`.",
             pointer="/weights_are",
         )
@@ -182,10 +181,11 @@ def _require_support(request: TrainingRequest, goal: Goal, sample: Sample) -> No
 def _require_even_labels(goal: Goal, sample: Sample) -> None:
     if sample.selective_labels and goal.criterion.rates and needs_labels(goal.criterion):
         raise InvalidInput(
-            "Labels are missing much more often for some people than for others, as when only the "
-            f"approved have one. They cannot show whether a rule meets {goal.criterion.words}. "
-            "Choose the criterion demographic_parity, or none with a min_impact_ratio, which need "
-            "no label to be met. Or use rows whose labels do not depend on a past decision.",
+            "Outcomes are missing much more often for some people than for others, as when only "
+            "the approved have one. They cannot show whether a rule meets "
+            f"{goal.criterion.words}. Run it with `criterion=demographic_parity`, or with "
+            "`criterion=none` and `min_impact_ratio`, which need no outcome to be met. Or use "
+            "rows whose outcomes do not depend on a past decision.",
             pointer="/criterion",
         )
 
@@ -204,7 +204,9 @@ def _divide(
         held = read_more(request, data, "validation_data", sample, context, needed)
     for part, pointer in ((sample, "/label_column"), (held, "/validation_data")):
         if part is not None and not part.has_labels:
-            raise InvalidInput("No row has a label, so no loss can be measured.", pointer=pointer)
+            raise InvalidInput(
+                "No row has an outcome, so no loss can be measured.", pointer=pointer
+            )
     fitted = tally(sample, unknown, features, request)
     if held is None:
         return fitted, None
@@ -213,7 +215,7 @@ def _divide(
             unknown = read_unknown(request, data, "/validation_data", held, context)
         return fitted, tally(held, unknown, features, request)
     except InvalidInput as error:
-        detail = f"In validation_data: {error.detail}"
+        detail = f"In `validation_data`: {error.detail}"
         raise InvalidInput(detail, pointer="/validation_data", **error.members) from None
 
 
@@ -234,8 +236,8 @@ def _split(sample: Sample, fraction: float, request: TrainingRequest) -> tuple[S
         kept, held = sample.take(~rows), sample.take(rows)
     if not held.rows:
         raise InvalidInput(
-            f"A holdout of {fraction:g} sets aside none of these {sample.rows:,} rows, since each "
-            "group keeps a row of each label for the fit.",
+            f"`holdout={fraction:g}` sets aside none of these {sample.rows:,} rows, since each "
+            "group keeps a row of each outcome for the fit.",
             pointer="/holdout",
         )
     return kept, replace(held, dropped_rows=0, unknown_rows=0, unknown_values=[])
@@ -253,8 +255,8 @@ def _require_rates(goal: Goal, counts: Counts, groups: list[Group]) -> None:
             )
         if faint := list(compress(groups, rate.denominator(counts) < RAREST * counts.size)):
             raise InvalidInput(
-                f"The {rate.words} of {name_groups(faint)} rests on less than {RAREST:g} of the "
-                "group's weight, which is too little to fit accurately.",
+                f"The {rate.words} of {name_groups(faint)} rests on less than one part in "
+                f"{1 / RAREST:,.0f} of the group's weight, which is too little to fit accurately.",
                 pointer="/weight_column",
                 groups=faint[:20],
             )

@@ -52,7 +52,7 @@ def advise(
         with suppress(NeedsChance):
             if (loss := fit(replace(goal, tolerance=tolerance)).loss) <= enough:
                 price.better_tolerance = tolerance
-                remedy = f"A tolerance of {tolerance:g} would give {loss:.4g}"
+                remedy = f"`tolerance={tolerance:g}` would give {loss:.4g}"
                 break
     context.warn(
         Code.COSTLY_WITHOUT_CHANCE,
@@ -68,9 +68,8 @@ def refusal(failure: NeedsChance, goal: Goal, fit: Fitter, field: str) -> Infeas
         return beyond_capacity(failure, goal)
     return Infeasible(
         f"{_no_rule(failure)} meets {goal.criterion.words} within {points(goal.tolerance)} and "
-        f"keeps to `selection_rate`. The smallest tolerance that "
-        f"{'works' if failure.proven else 'was found to work'} is {smallest:.7f}, or "
-        f"{points(smallest)}.",
+        "keeps to `selection_rate`. The least that "
+        f"{'works' if failure.proven else 'was found to work'} is `tolerance={smallest:.7f}`.",
         pointer=f"/{field}",
         smallest_tolerance=smallest,
         amendment={field: smallest if field == "tolerance" else [smallest]},
@@ -82,10 +81,10 @@ def beyond_capacity(failure: NeedsChance, goal: Goal) -> Infeasible:
     least, most = goal.capacity
     ratio = f" with an impact ratio of {goal.min_impact_ratio:g}" if goal.min_impact_ratio else ""
     return Infeasible(
-        f"{_no_rule(failure)} selects a share from {least:g} to {most:g}{ratio}, at any "
-        "tolerance. A cut-off takes all of the people who have one score, or none. Widen "
-        f"`selection_rate`{', lower `min_impact_ratio`' if ratio else ''}, or set `randomize` to "
-        "true.",
+        f"{_no_rule(failure)} selects a share from {100 * least:g}% to {100 * most:g}%{ratio}, at "
+        "any tolerance. A cut-off takes all of the people who have one score, or none. Widen "
+        f"`selection_rate`{', lower `min_impact_ratio`' if ratio else ''}, or run it with "
+        "`randomize=true`.",
         pointer="/selection_rate",
         smallest_tolerance=None,
     )

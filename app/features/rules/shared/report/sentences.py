@@ -28,7 +28,8 @@ INDEX = (
 def lacks_labels(result: TrainingResult) -> bool:
     """Whether the fitted rows lack labels unevenly, so that their loss is not everyone's."""
     return any(
-        notice.code == Code.SELECTIVE_LABELS and not notice.message.startswith("In validation_data")
+        notice.code == Code.SELECTIVE_LABELS
+        and not notice.message.startswith("In `validation_data`")
         for notice in result.warnings
     )
 

@@ -17,8 +17,8 @@ from app.inputs.schemas import (
 )
 from app.schemas.common import Data, Id, Schema
 
-NO_GAP = "the criterion none has no gap to limit"
-NO_PROOF = "guarantee needs a tolerance above 0: no sample proves a gap of 0"
+NO_GAP = "`criterion=none` has no gap to limit"
+NO_PROOF = "`guarantee` needs `tolerance` above 0: no sample proves a gap of 0"
 MOSTLY = 0.5
 """A rule is mostly a lottery if it leaves more than this share of people to chance."""
 _PREDICTIVE = ("predictive_parity", "test_fairness")
@@ -35,7 +35,9 @@ class Capacity(Schema):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.min > self.max:
-            raise ValueError(f"min {self.min:g} is above max {self.max:g}: lower it, or raise max")
+            raise ValueError(
+                f"`min` is {100 * self.min:g}%, which is above `max`, {100 * self.max:g}%"
+            )
         return self
 
 
@@ -80,32 +82,32 @@ class TrainingRequest(ClassifierRequest):
     @model_validator(mode="after")
     def _can_be_served(self) -> Self:
         asked = {
-            "uses_group false": not self.uses_group,
-            "randomize false": not self.randomize,
+            "uses_group=false": not self.uses_group,
+            "randomize=false": not self.randomize,
             "selection_rate": self.selection_rate not in (None, Capacity()),
             "min_impact_ratio": bool(self.min_impact_ratio),
             "guarantee": self.guarantee is not None,
         }
         if self.criterion in _PREDICTIVE and any(asked.values()):
-            names = " or ".join(name for name, given in asked.items() if given)
+            names = " or ".join(f"`{name}`" for name, given in asked.items() if given)
             raise ValueError(
-                f"the criterion {self.criterion} cannot be combined with {names}. Every criterion "
-                f"other than {' and '.join(_PREDICTIVE)} can"
+                f"{self.criterion.replace('_', ' ')} cannot be combined with {names}. Every "
+                "criterion other than predictive parity and test fairness can"
             )
         if self.feature_columns and self.uses_group:
-            raise ValueError("feature_columns needs uses_group set to false")
+            raise ValueError("`feature_columns` needs `uses_group=false`")
         if self.feature_columns and self.threshold is not None:
-            raise ValueError("feature_columns cannot be combined with threshold: leave it out")
+            raise ValueError("`feature_columns` cannot be combined with `threshold`: leave it out")
         if self.guarantee is not None and self.min_impact_ratio == 1:
             raise ValueError(
-                "guarantee needs a min_impact_ratio below 1: no sample proves equality"
+                "`guarantee` needs `min_impact_ratio` below 1: no sample proves equality"
             )
         return self
 
     @model_validator(mode="after")
     def _one_validation(self) -> Self:
         if self.validation_data is not None and self.holdout is not None:
-            raise ValueError("give at most one of validation_data and holdout")
+            raise ValueError("give at most one of `validation_data` and `holdout`")
         return self
 
     def lacks_room(self, tolerance: float) -> bool:
@@ -114,17 +116,15 @@ class TrainingRequest(ClassifierRequest):
 
     def without_effect(self) -> dict[str, str]:
         unused = super().without_effect()
-        unused["seed"] = "only `holdout` and `feature_columns` use it, and never a rule's salt"
+        unused["seed"] = "only `holdout` and `feature_columns` use it, and never a rule's draws"
         if self.holdout is not None or self.feature_columns:
             del unused["seed"]
         if self.criterion not in _PREDICTIVE:
-            unused["min_selection_rate"] = (
-                f"it applies to predictive_parity and test_fairness, and not to {self.criterion}"
-            )
+            unused["min_selection_rate"] = "it applies only to predictive parity and test fairness"
         if self.criterion == "none":
             unused["tolerance"] = NO_GAP
             if not self.min_impact_ratio:
-                unused["guarantee"] = f"{NO_GAP}, and there is no min_impact_ratio"
+                unused["guarantee"] = f"{NO_GAP}, and there is no `min_impact_ratio`"
         if self.selection_rate == Capacity():
             unused["selection_rate"] = "it allows every share"
         if not self.randomize:

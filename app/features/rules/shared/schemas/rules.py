@@ -45,7 +45,7 @@ class Costs(Schema):
     @model_validator(mode="after")
     def _some_cost(self) -> Self:
         if max(self.false_positive, self.false_negative) < 1e-12:
-            raise ValueError("at least one of the costs must be 1e-12 or more")
+            raise ValueError("at least one of the costs must be a trillionth or more")
         return self
 
 
