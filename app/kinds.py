@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from app.reports.parts import Report
-from app.reports.table import Listing
+from app.reports.table import Listing, to_frame
 from app.schemas.common import Finding, JobRequest, Result
 from app.services.context import Context
 from app.services.results import Finished
@@ -99,6 +99,8 @@ class JobKind(Generic[Request, Answer]):
     """The list in the result that is its main table."""
     tables: Mapping[str, Listing] = field(default_factory=dict)
     """Further tables by name. One named "main" replaces the plain form of the main table."""
+    workbook: str = "main"
+    """The table whose address gives the whole workbook. The others give their own sheet."""
     describe_failure: Callable[[dict[str, Any]], tuple[Finding, Report] | None] = lambda _: None
     """The report of a job that failed with this problem, where there is one."""
 
@@ -134,7 +136,8 @@ class JobKind(Generic[Request, Answer]):
         return report
 
     def listings(self) -> dict[str, Listing]:
-        return {"main": Listing.of(self.table), **self.tables}
+        plain = Listing("Table", lambda result: to_frame(result[self.table], self.table))
+        return {"main": plain, **self.tables}
 
     def is_policy_for(self, later_kind: str) -> bool:
         return self.is_policy if isinstance(self.is_policy, bool) else later_kind in self.is_policy

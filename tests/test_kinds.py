@@ -53,11 +53,14 @@ def test_its_warnings_are_those_of_the_enumeration(job):
 
 def test_each_of_its_tables_is_a_csv_file_and_a_workbook(job):
     kind = job_kinds()[job.kind]
-    tables = {of: pl.read_csv(job_table(job.context, job.id, "csv", of)) for of in kind.listings()}
+    listed = [
+        of for of, each in kind.listings().items() if not each.applies or each.applies(job.result)
+    ]
+    tables = {of: pl.read_csv(job_table(job.context, job.id, "csv", of)) for of in listed}
     assert tables["main"].height == len(job.result[kind.table]) > 0
     for of in tables:
         book = openpyxl.load_workbook(io.BytesIO(job_table(job.context, job.id, "xlsx", of)))
-        assert book.active.max_row > tables[of].height
+        assert max(sheet.max_row for sheet in book) > tables[of].height
 
 
 def test_it_has_a_question_and_its_next_steps_lead_to_forms_that_open(job):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -191,7 +192,8 @@ async def read_job_request(caller: Calling, id: StoredId) -> Response:
 )
 async def read_job_summary(caller: Calling, id: StoredId) -> Response:
     """The finding and the tables that it rests on, in the report's words, to show elsewhere."""
-    return json_response(to_json(await caller.in_process(job_summary, id)))
+    work = partial(caller.in_process, job_summary, id)
+    return json_response(to_json(await caller.runtime.request_pool.in_turn(caller.owner, work)))
 
 
 @router.get(
@@ -208,7 +210,7 @@ async def read_job_summary(caller: Calling, id: StoredId) -> Response:
 )
 async def read_job_table(caller: Calling, id: StoredId, of: Of = "main") -> Response:
     """The result's candidates, groups or policies, one to a row."""
-    return await _table(caller, id, "csv", of)
+    return await table_response(caller, id, "csv", of)
 
 
 @router.get(
@@ -224,13 +226,16 @@ async def read_job_table(caller: Calling, id: StoredId, of: Of = "main") -> Resp
     },
 )
 async def read_job_workbook(caller: Calling, id: StoredId, of: Of = "main") -> Response:
-    """The same table as a workbook, in which accents, decimals and ids such as 007 survive."""
-    return await _table(caller, id, "xlsx", of)
+    """For a reader: the finding, and then every table on a sheet of its own. `of` gives one."""
+    return await table_response(caller, id, "xlsx", of)
 
 
-async def _table(caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: str) -> Response:
-    content = await caller.in_process(job_table, id_, extension, of)
+async def table_response(
+    caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: str, *, bom: bool = False
+) -> Response:
     name = file_name(await caller.query(JOBS.get, id_))
+    work = partial(caller.in_process, job_table, id_, extension, of, bom=bom)
+    content = await caller.runtime.request_pool.in_turn(caller.owner, work)
     headers = attachment(name if of == "main" else f"{name} {of}", extension)
     return Response(content, headers=headers, media_type=MEDIA_TYPES[extension])
 

@@ -11,21 +11,22 @@ from app.reports import words
 from app.reports.asked import Names, what_was_asked
 from app.reports.html import report_page
 from app.reports.parts import Report
-from app.reports.table import WRITERS
-from app.reports.wording import as_written_today, scopes_of
+from app.reports.table import Listing, write_csv
+from app.reports.wording import as_written_today, reworded, scopes_of
+from app.reports.workbook.sheets import finding_sheet, list_sheet, table_sheet, texts_sheet
+from app.reports.workbook.writing import Sheet, require_room, write_workbook
 from app.schemas.common import Data, Finding, JobRequest, Result
 from app.schemas.jobs import ReportSummary, SummaryCell, SummaryTable
 from app.schemas.records import Records
 from app.services.context import Context
-from app.services.results import Finished
+from app.services.results import Finished, StoredResult
 
 
 def job_report(context: Context, job_id: str) -> bytes:
     job = Finished(context, job_id)
     request, result, finding, report = _describe(job)
     kept_name = job.result.get("dataset_name") if result else None
-    with context.database.transaction() as connection:
-        names = names_of(connection, context.owner, stored_in(request))
+    names = _names(context, request)
     return report_page(
         report,
         finding,
@@ -55,19 +56,61 @@ def job_summary(context: Context, job_id: str) -> ReportSummary:
 
 
 def job_table(
-    context: Context, job_id: str, extension: Literal["csv", "xlsx"] = "csv", of: str = "main"
+    context: Context,
+    job_id: str,
+    extension: Literal["csv", "xlsx"] = "csv",
+    of: str = "main",
+    *,
+    bom: bool = False,
 ) -> bytes:
     job = Finished(context, job_id)
-    listings = job_kinds()[job.kind].listings()
-    if of not in listings:
+    kind = job_kinds()[job.kind]
+    if (listing := kind.listings().get(of)) is None:
         raise InvalidInput(
-            f"A job of the kind {job.kind} has no table of {of}. It has {quote_all(listings)}.",
+            f"A job of the kind {job.kind} has no table of {of}. "
+            f"It has {quote_all(kind.listings())}.",
             pointer="of",
         )
-    listing = listings[of]
-    if extension == "xlsx" and listing.workbook:
-        return WRITERS[extension](listing.workbook(job.asked, job.result))
-    return WRITERS[extension](listing.frame(job.result))
+    if listing.applies and not listing.applies(job.result):
+        raise InvalidInput(f"This job's result has no {of}.", pointer="of")
+    if extension == "csv":
+        return write_csv(listing.frame(job.result), bom=bom)
+    if of in ("main", kind.workbook):
+        # Counting rows is far quicker than reading them, and a sheet has at least three columns.
+        require_room(3 * job.result.count(kind.table))
+    return write_workbook(_workbook(job) if of == kind.workbook else [_sheet(job, listing)])
+
+
+def _sheet(job: Finished, listing: Listing) -> Sheet:
+    laid_out = listing.laid_out
+    frame = laid_out(job.asked, job.result) if laid_out else listing.frame(job.result)
+    return list_sheet(listing.label, frame, listing.headings, listing.caption(job.result))
+
+
+def _workbook(job: Finished) -> list[Sheet]:
+    """The finding, the report's tables and the result's lists, each with all its rows."""
+    lists = {
+        name: _sheet(job, each)
+        for name, each in job_kinds()[job.kind].listings().items()
+        if each.headings and not each.apart and (not each.applies or each.applies(job.result))
+    }
+    require_room(sum(sheet.cells for sheet in lists.values()))
+    request, result, finding, report = _describe(job)
+    assert result is not None
+    tables = [table.whole() for table in report.tables if table.whole]
+    report, finding, warnings, tables = reworded(
+        (report, finding, result.warnings, tables), scopes_of(type(request))
+    )
+    main = [lists.pop("main")] if "main" in lists else []
+    sheets = [*main, *map(table_sheet, tables), *lists.values()]
+    about = texts_sheet(
+        "About",
+        [("Method", text) for text in report.method],
+        settings_of(request, result, _names(job.context, request)),
+        provenance_of(job.id, job.finished_at, result),
+    )
+    first = finding_sheet(report, finding, warnings, job.name)
+    return [first, *(sheet for sheet in sheets if sheet.height), about]
 
 
 def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report]:
@@ -80,15 +123,20 @@ def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report
     return request, result, finding, kind.describe(request, result)
 
 
-def typed_result(schema: type[Result], stored: dict[str, Any]) -> Result:
+def typed_result(schema: type[Result], stored: StoredResult | dict[str, Any]) -> Result:
     """A stored result in today's schema. A field that was added since takes its default."""
-    for name, field in schema.model_fields.items():
-        if get_origin(field.annotation) is Records and name in stored:
-            stored[name] = Records.from_rows(get_args(field.annotation)[0], stored[name])
+    fields: dict[str, Any] = {}
+    for name in stored:
+        annotation = (field := schema.model_fields.get(name)) and field.annotation
+        if get_origin(annotation) is Records:
+            rows = stored.frame(name) if isinstance(stored, StoredResult) else stored[name]
+            fields[name] = Records.from_rows(get_args(annotation)[0], rows)
+        else:
+            fields[name] = stored[name]
     # Only the releases that stored no finding left fields bare.
-    if "finding" not in stored:
-        _mark_fields(stored)
-    return schema.model_validate(stored)
+    if "finding" not in fields:
+        _mark_fields(fields)
+    return schema.model_validate(fields)
 
 
 def _mark_fields(stored: Any) -> None:
@@ -102,6 +150,11 @@ def _mark_fields(stored: Any) -> None:
                 stored[name] = as_written_today(each)
             elif name not in ("group", "carried"):
                 _mark_fields(each)
+
+
+def _names(context: Context, request: JobRequest) -> Names:
+    with context.database.transaction() as connection:
+        return names_of(connection, context.owner, stored_in(request))
 
 
 def _source(data: Data | None, names: Names, kept_name: str | None) -> str:

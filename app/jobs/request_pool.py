@@ -4,7 +4,9 @@ It runs in a process of its own, under a job's time and memory limits, so that i
 other requests nor take the API down.
 """
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -20,6 +22,8 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 AT_ONCE = 4
+LONGEST_TURN = 2.0
+"""In seconds. It is about what starting another process would take."""
 
 
 class RequestPool:
@@ -32,8 +36,20 @@ class RequestPool:
         self.pool = pool or Pool(settings, 1, preload, reserve=several_callers)
         self._capacity = Capacity(AT_ONCE, settings.spare_workers)
         self._task_ended = Event()
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         # Threads of its own, so that long tasks do not use up those that run queries.
         self._threads = CapacityLimiter(AT_ONCE + settings.spare_workers)
+
+    async def in_turn(self, owner: str, work: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
+        """Start `work` once the caller's earlier work has ended, or has had its `LONGEST_TURN`.
+
+        A stream of short downloads then keeps to one process and one core. Side by side, they
+        would start more processes, and another caller's task would have to compete with them all.
+        """
+        async with self._turns[owner]:
+            running = asyncio.create_task(work())
+            await asyncio.wait([running], timeout=LONGEST_TURN)
+        return await running
 
     async def run(
         self,

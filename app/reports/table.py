@@ -1,37 +1,36 @@
-"""Results as CSV that a spreadsheet can open safely, or as a workbook."""
+"""The lists in results as tables, and as CSV that a spreadsheet can open safely."""
 
 import io
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from app.core.errors import InvalidInput
 from app.core.text import NUMBER
-from app.reports.words import visible
+from app.services.results import StoredResult
 
 MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-MOST_WORKBOOK_CELLS = 1_000_000
-"""A workbook is written cell by cell, and no sheet holds much more than a million rows."""
 
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # A spreadsheet that separates cells by semicolons or tabs begins a cell after each, and after a
 # line break, since it then takes our quotes for ordinary text.
 _FORMULA = r"""((?:^|[;\t\r\n])[\s"]*)([-=+@＝＋－＠])"""
 
 
-def write_csv(frame: pl.DataFrame) -> bytes:
-    """What a spreadsheet could run gets an apostrophe first, unless it is a plain number."""
+def write_csv(frame: pl.DataFrame, headers: Sequence[str] = (), *, bom: bool = False) -> bytes:
+    """What a spreadsheet could run gets an apostrophe first, unless it is a plain number.
+
+    `headers` replace the frame's own, and may repeat. Excel needs the `bom` to read UTF-8, and many
+    programs take it for part of the first header.
+    """
     buffer = io.BytesIO()
-    headers = _as_plain_text(pl.Series(frame.columns, dtype=pl.String))
+    names = _as_plain_text(pl.Series(headers or frame.columns, dtype=pl.String))
+    names.to_frame().transpose().write_csv(buffer, include_header=False, include_bom=bom)
     columns = [_as_plain_text(cells) if cells.dtype == pl.String else cells for cells in frame]
-    named = [cells.alias(header) for cells, header in zip(columns, headers, strict=True)]
-    pl.DataFrame(named).write_csv(buffer)
+    pl.DataFrame(columns).write_csv(buffer, include_header=False)
     return buffer.getvalue()
 
 
@@ -42,59 +41,62 @@ def _as_plain_text(cells: pl.Series) -> pl.Series:
     return cells.str.replace_all(_FORMULA, "${1}'${2}").zip_with(risky.fill_null(False), cells)
 
 
-def write_workbook(frame: pl.DataFrame) -> bytes:
-    """Text is stored as text, so it needs no apostrophe."""
-    # Imported only now, so that it stays out of every process's start-up.
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
+class Heading(NamedTuple):
+    """A column as a workbook shows it. `{}` in the text is what `*` matched in its name."""
 
-    if (cells := frame.height * frame.width) > MOST_WORKBOOK_CELLS:
-        raise InvalidInput(
-            f"The table has {cells:,} cells, and a workbook may have {MOST_WORKBOOK_CELLS:,}. "
-            "Download it as CSV, and import that as UTF-8."
-        )
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("Table")
-    sheet.freeze_panes = "A2"
-    for position, column in enumerate(frame.head(1_000), start=1):
-        texts = column.drop_nulls().to_list() if column.dtype == pl.String else []
-        width = max(map(len, [column.name, *texts])) + 2
-        sheet.column_dimensions[get_column_letter(position)].width = min(max(width, 10), 50)
-
-    def to_cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub(lambda found: visible(found[0]), value))
-        cell.data_type = "s"
-        return cell
-
-    for row in [frame.columns, *frame.iter_rows()]:
-        sheet.append([to_cell(value) for value in row])
-    workbook.save(buffer := io.BytesIO())
-    return buffer.getvalue()
+    text: str
+    format: str = "General"
+    """For numbers, in Excel's notation."""
+    words: Mapping[Any, str] = {}
+    """What to show for some of its values."""
+    own: bool = False
+    """It has the user's own cells, so it stays if empty, and text that is all numbers is those."""
 
 
-WRITERS = {"csv": write_csv, "xlsx": write_workbook}
+PERCENT = "0.0%"
+GROUP = {"group.*": Heading("{}")}
+CARRIED = {"carried.*": Heading("{}", own=True)}
+
+
+def with_interval(name: str, text: str, format_: str) -> dict[str, Heading]:
+    ends = {"value": "", "low": ": from", "high": ": to"}
+    return {f"{name}.{end}": Heading(text + suffix, format_) for end, suffix in ends.items()}
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One of a job's tables, made from its result.
+    """One of a job's tables, made from its result. As CSV, it has the result's field names.
 
-    `workbook` lays it out for a reader, from the request and the result. With `applies`, a job's
-    page offers it only for some results.
+    With `headings` for those, it is also a sheet of the job's workbook.
     """
 
     label: str
-    frame: Callable[[dict[str, Any]], pl.DataFrame]
-    workbook: Callable[[dict[str, Any], dict[str, Any]], pl.DataFrame] | None = None
-    applies: Callable[[dict[str, Any]], bool] | None = None
+    frame: Callable[[StoredResult], pl.DataFrame]
+    headings: Mapping[str, Heading] = field(default_factory=dict)
+    _: KW_ONLY
+    caption: Callable[[StoredResult], str] = lambda _: ""
+    applies: Callable[[StoredResult], bool] | None = None
+    """Only some results have it."""
+    apart: bool = False
+    """It has a workbook of its own, and is not in the job's."""
+    laid_out: Callable[[dict[str, Any], StoredResult], pl.DataFrame] | None = None
+    """What a sheet shows in place of the frame, from the request and the result."""
 
-    @classmethod
-    def of(cls, name: str) -> Self:
-        """The result's list of this name, with a row for each item."""
-        return cls("Table", lambda result: to_frame(result[name], name))
+
+def long_list(name: str) -> Callable[[StoredResult], pl.DataFrame]:
+    """A list that was `Records`, with the columns that `to_frame` would give."""
+    return lambda result: unnested(result.frame(name))
+
+
+def unnested(frame: pl.DataFrame) -> pl.DataFrame:
+    columns: list[pl.Series] = []
+    for column in frame:
+        if isinstance(column.dtype, pl.Struct):
+            fields = column.struct.unnest().select(pl.all().name.prefix(f"{column.name}."))
+            columns.extend(unnested(fields))
+        elif column.name not in ("group", "carried"):
+            columns.append(column)
+    return pl.DataFrame(columns)
 
 
 def to_frame(items: list[dict[str, Any]], name: str) -> pl.DataFrame:

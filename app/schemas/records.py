@@ -34,14 +34,21 @@ class Records(Generic[Row]):
         self.frame = pl.DataFrame([_series(n, columns[n], length) for n in row.model_fields])
 
     @classmethod
-    def from_rows(cls, row: type[Row], items: list[dict[str, Any]]) -> "Records[Row]":
+    def from_rows(
+        cls, row: type[Row], items: list[dict[str, Any]] | pl.DataFrame
+    ) -> "Records[Row]":
         """From stored JSON, in which a field that has a default may be absent."""
+        frame = (
+            items
+            if isinstance(items, pl.DataFrame)
+            else pl.DataFrame(items, infer_schema_length=None)
+        )
         columns: dict[str, Values] = {}
         for name, field in row.model_fields.items():
-            if field.is_required() or (items and name in items[0]):
-                columns[name] = [item[name] for item in items]
+            if name in frame or (field.is_required() and frame.height):
+                columns[name] = frame.get_column(name)
             else:
-                columns[name] = [field.get_default(call_default_factory=True)] * len(items)
+                columns[name] = [field.get_default(call_default_factory=True)] * frame.height
         return cls(row, **columns)
 
     def __len__(self) -> int:

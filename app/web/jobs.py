@@ -48,6 +48,7 @@ async def show_job(caller: Calling, id: str) -> Response:
         job=job,
         question=kind.question,
         listings=await caller.in_thread(_listings, id) if job.status == "succeeded" else {},
+        workbook=kind.workbook,
         report=report,
         failure=in_form_words(problem.get("detail", ""), form.scopes),
         steps=steps,
@@ -113,6 +114,11 @@ async def amend(caller: Calling, id: str) -> Response:
 async def save_report(caller: Calling, id: str) -> Response:
     report = await caller.report(id)
     return saved(report, api.file_name(await caller.query(JOBS.get, id)))
+
+
+@router.get("/jobs/{id}/table.csv")
+async def save_table(caller: Calling, id: str, of: str = "main") -> Response:
+    return await api.table_response(caller, id, "csv", of, bom=True)
 
 
 @router.post("/jobs/{id}/cancel")

@@ -171,14 +171,14 @@ class Result(Reported):
     def table(self) -> Any:
         """The groups, candidates or policies, in the kind of frame that the job was given.
 
-        It has the columns of the job's table.csv, such as `rates.precision.low`.
+        It has the columns of the job's table.csv, such as `rates.precision.low`, but no empty ones.
         """
         library, whole_ids = self._origin.library, self._origin.whole_ids
         return to_table(self._fields, self._table, library, whole_ids=whole_ids)
 
     def save_table(self, path: str | PathLike[str], of: str = "main") -> Path:
-        """Write that table, or the one that `of` names, to a .csv or an .xlsx file, and give the
-        file's full path."""
+        """Write that table to a .csv file, or the job's workbook to an .xlsx file, and give the
+        file's full path. `of` names another table, such as "periods"."""
         file = Path(path).expanduser().absolute()
         address = f"{self._address()}/table{table_suffix(file)}"
         file.write_bytes(self._connected().send("GET", address, params={"of": of}).content)

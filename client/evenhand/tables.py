@@ -6,12 +6,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-# A round fills either of these.
-_OF_ONE_SET, _OF_PROGRAMS = (
-    ("probability", "waiting_place"),
-    ("program", "rank", "previous_program"),
-)
-
 
 def default_library() -> str:
     """The kind of table for data that was no frame."""
@@ -30,7 +24,7 @@ def to_frame(columns: dict[str, Any], library: str) -> Any:
 
 
 def to_table(result: dict[str, Any], field: str, library: str, *, whole_ids: bool = False) -> Any:
-    """One of a result's lists, with the columns of table.csv and without its loss of types."""
+    """One of a result's lists, with those columns of table.csv that hold anything."""
     rows = [dict(_flatten(item, field)) for item in result[field]]
     if field == "candidates" and ("selected" in result or "probability" in rows[0]):
         chosen = set(result["selected"]) if "selected" in result else None
@@ -41,13 +35,7 @@ def to_table(result: dict[str, Any], field: str, library: str, *, whole_ids: boo
     if "id" not in names:
         names.sort(key=lambda name: not name.startswith("group."))
     columns: dict[str, list[Any]] = {name: [row.get(name) for row in rows] for name in names}
-    # An object that is null in some rows has its fields as columns already.
-    for parent in {name.rpartition(".")[0] for name in names} | {"group", "carried"}:
-        if parent in columns and all(value is None for value in columns[parent]):
-            del columns[parent]
-    if "previous_program" in columns:
-        for name in _OF_ONE_SET if result.get("assignment") else _OF_PROGRAMS:
-            del columns[name]
+    columns = {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}
     if whole_ids and "id" in columns:
         columns["id"] = list(map(int, columns["id"]))
     return to_frame(columns, library)

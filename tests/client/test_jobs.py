@@ -6,6 +6,7 @@ import pickle
 import tomllib
 from typing import get_type_hints
 
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -65,7 +66,7 @@ def test_each_kinds_example_gives_the_same_from_a_frame(connected, client, run, 
         assert comparable(result.to_dict()) == comparable(run(kind.name, kind.example))
     table, written = result.table(), client.get(f"/v1/jobs/{result.job_id}/table.csv").content
     table = table.write_csv() if data is not None else table.to_csv(index=False)
-    expected = pd.read_csv(io.BytesIO(written))
+    expected = pd.read_csv(io.BytesIO(written)).dropna(axis="columns", how="all")
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(table)), expected, check_dtype=False)
 
 
@@ -95,9 +96,8 @@ def test_a_job_is_renamed_found_and_saved_for_excel(connected, loans, tmp_path):
     assert [job.id for job in connected.jobs.list(name="ë's 100% &")] == [audit.job_id]
     assert connected.jobs.list(name="ë's 100% &", kind="fit") == []
     assert connected.jobs.list(name="ë's 100% &", status="failed") == []
-    assert pd.read_excel(
-        audit.save_table(tmp_path / "a.XLSX"), engine="openpyxl"
-    ).selected.tolist() == [420, 627]
+    sheet = openpyxl.load_workbook(audit.save_table(tmp_path / "a.XLSX"))["Selection by group"]
+    assert [cell.value for cell in sheet["C"][-2:]] == [420, 627]
 
 
 def test_warnings_and_problems_become_pythons_own(connected, loans):

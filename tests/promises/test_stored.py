@@ -56,6 +56,7 @@ def test_a_released_database_and_rule_still_give_their_answers(
         if answer.get("status") == "succeeded":
             assert client.get(f"{path}/report").status_code == 200
             assert client.get(f"{path}/table.csv").status_code == 200
+            assert client.get(f"{path}/table.xlsx").status_code == 200
 
     imported = client.post("/v1/classifier/rules", content=(release / "rule.json").read_bytes())
     for rule in (answers["rule"], imported.headers["Location"]):

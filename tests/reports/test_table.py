@@ -105,7 +105,7 @@ def test_the_workbook_of_impact_ratios_is_for_a_reader_and_the_csv_for_a_program
     names = {"group_columns": ["sex"], "prediction_column": "hired", "weight_column": "n"}
     assert "rate.value" in table(run, "impact_ratios", {"data": {"columns": columns}} | names)[0]
     workbook = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx")))
-    assert [(*row[1:3], row[5], *row[8:]) for row in workbook.active.values] == [
+    assert [(*row[1:3], row[5], *row[8:]) for row in workbook["Impact ratios"].values] == [
         ("Category", "People", "Selection rate (%)", "Impact ratio", "Note"),
         ("F", 3, 66.67, 0.667, "Below four fifths"),
         ("M", 4, 100, 1, "Highest rate"),

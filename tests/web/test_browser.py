@@ -148,7 +148,7 @@ def test_from_a_file_to_a_report_a_rule_and_its_decisions(page, api, tmp_path):
         press(page, "Download for Excel")
     download.value.save_as(tmp_path / "decisions.xlsx")
     rows = list(openpyxl.load_workbook(tmp_path / "decisions.xlsx").active.values)
-    selected = sum(row[2] for row in rows[1:])
+    selected = sum(row[1] == "yes" for row in rows[1:])
     expect(page.locator("#outcome")).to_contain_text(f"yes to {selected:,} of {len(rows) - 1:,}")
 
 

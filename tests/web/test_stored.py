@@ -55,10 +55,14 @@ def test_a_new_name_reaches_the_report_and_the_downloads(client):
     assert workbook.headers["Content-Disposition"] == (
         "attachment; filename=\"Pr_ts 24.xlsx\"; filename*=UTF-8''Pr%C3%AAts%2024.xlsx"
     )
-    groups = list(openpyxl.load_workbook(io.BytesIO(workbook.content)).active["A"])
-    assert {cell.value for cell in groups} == {"group.g", "José", "=1+1", "007", "bell\\x07"}
+    sheets = openpyxl.load_workbook(io.BytesIO(workbook.content))
+    groups = sheets["Selection by group"]["A"][-4:]
+    assert {cell.value for cell in groups} == {"José", "=1+1", "007", "bell\\x07"}
     assert {cell.data_type for cell in groups} == {"s"}
     assert "Pr_ts 24.csv" in client.get(job["links"]["table"]).headers["Content-Disposition"]
+    for_programs = client.get(job["links"]["table"]).content
+    assert for_programs.startswith(b"group.g,")
+    assert client.get(f"/jobs/{job['id']}/table.csv").content == b"\xef\xbb\xbf" + for_programs
 
 
 def test_a_list_pages_and_keeps_its_search(client):

@@ -212,7 +212,9 @@ def test_the_report_and_the_workbook_state_the_same_details(run):
     asked = selections(tool_name="=Ranker", employer="The employer", auditor="The auditor")
     asked |= {"audit_date": "2025-03-31", "distribution_date": "2024-06-01", "data_source": "2024"}
     page = report(run, "impact_ratios", asked)
-    sheet = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx"))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(job_table(run.context(), run.job_id, "xlsx")))[
+        "Impact ratios"
+    ]
     details = [row[:2] for row in sheet.values][-6:]
     assert details == [
         ("Tool", "=Ranker"),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.features.audits.audit.schemas import AuditRequest, AuditResult
+from app.features.audits.shared.tables import PERIODS, STRATA
 from app.kinds import JobKind, Question, Showcase, Step, Topic, ask
 from app.services.results import Finished
 
@@ -45,6 +46,7 @@ KIND = JobKind(
     next_steps=_next_steps,
     hands_on=_hands_on,
     table="groups",
+    tables={"periods": PERIODS, "strata": STRATA},
     example_on_an_upload={
         "data": {"dataset_id": "the id that POST /v1/datasets returned"},
         "group_columns": ["gender"],

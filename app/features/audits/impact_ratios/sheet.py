@@ -1,7 +1,6 @@
 """The tables of a Local Law 144 bias audit as one sheet that can be handed on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -13,7 +12,8 @@ from app.features.audits.impact_ratios.schemas import (
     ImpactTable,
 )
 from app.reports import words
-from app.reports.table import Listing
+from app.reports.table import Heading, Listing, to_frame
+from app.services.results import StoredResult
 
 
 def stated_details(request: ImpactRatioRequest, result: ImpactRatioResult) -> list[tuple[str, str]]:
@@ -78,13 +78,18 @@ def _percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 
 
-def _sheet(asked: dict[str, Any], stored: dict[str, Any]) -> pl.DataFrame:
+def _sheet(asked: dict[str, Any], stored: StoredResult) -> pl.DataFrame:
     """The tables and, after an empty row, the stated details in the first two columns."""
-    result = ImpactRatioResult.model_validate(stored)
+    result = ImpactRatioResult.model_validate(dict(stored))
     rows = list(_rows(result))
     if details := stated_details(ImpactRatioRequest.model_validate(asked), result):
         rows += [{"Table": None}, *({"Table": label, "Category": text} for label, text in details)]
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-TABLES = replace(Listing.of("groups"), workbook=_sheet)
+TABLES = Listing(
+    "Impact ratios",
+    lambda result: to_frame(result["groups"], "groups"),
+    {"*": Heading("{}")},
+    laid_out=_sheet,
+)

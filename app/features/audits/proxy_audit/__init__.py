@@ -1,6 +1,7 @@
 """Audit a classifier where each person's group is known only as probabilities."""
 
 from app.features.audits.proxy_audit.schemas import ProxyAuditRequest, ProxyAuditResult
+from app.features.audits.shared.tables import PERIODS
 from app.kinds import JobKind, Question, Topic
 
 KIND = JobKind(
@@ -20,6 +21,7 @@ KIND = JobKind(
         button="Run the audit",
     ),
     table="groups",
+    tables={"periods": PERIODS},
     example={
         "data": {
             "columns": {

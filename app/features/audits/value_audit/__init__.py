@@ -1,26 +1,9 @@
 """Audit an amount, such as a price, a wage or a regression's prediction, by group."""
 
-from typing import Any
-
-import polars as pl
-
+from app.features.audits.shared.tables import STRATA
 from app.features.audits.value_audit.schemas import ValueAuditRequest, ValueAuditResult
+from app.features.audits.value_audit.tables import ADJUSTMENTS
 from app.kinds import JobKind, Question, Topic
-from app.reports.table import Listing, to_frame
-
-
-def _adjustments(result: dict[str, Any]) -> pl.DataFrame:
-    """Those whose amount changes, with the new one. Amounts of 10 or more are given in cents."""
-    rows = []
-    for row in result.get("people", []):
-        digits = 2 if abs(row["value"]) >= 10 else 8
-        if change := round(row["adjustment"], digits):
-            amounts = {"expected": row["expected"], "adjustment": change}
-            amounts["new_value"] = row["value"] + change
-            rows.append(row | {name: round(each, digits) for name, each in amounts.items()})
-    names = ["id", "value", "expected", "adjustment", "new_value"]
-    return to_frame(rows, "people") if rows else pl.DataFrame(schema=names)
-
 
 KIND = JobKind(
     package=__name__,
@@ -41,7 +24,7 @@ KIND = JobKind(
         button="Run the audit",
     ),
     table="groups",
-    tables={"adjustments": Listing("Adjustments", _adjustments)},
+    tables={"adjustments": ADJUSTMENTS, "strata": STRATA},
     example={
         "data": {
             "columns": {

@@ -7,22 +7,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 import orjson
-import polars as pl
 
 from app.features.rules.shared.decider import Decider, load_decider
 from app.features.rules.shared.schemas.rules import DecisionsRequest
-from app.reports.table import write_csv
+from app.reports.table import unnested, write_csv
 from app.schemas.parsing import parse
 from app.services.context import Context
-
-
-def as_table(decisions: pl.DataFrame) -> pl.DataFrame:
-    """With a column for each carried one, named as in a job's tables."""
-    if "carried" not in decisions.columns:
-        return decisions
-    return decisions.with_columns(pl.col("carried").name.prefix_fields("carried.")).unnest(
-        "carried"
-    )
 
 
 def write_decisions(
@@ -32,7 +22,7 @@ def write_decisions(
     parts = decider.decide(request, context)
     if csv:
         for index, part in enumerate(parts):
-            lines = write_csv(as_table(part))
+            lines = write_csv(unnested(part))
             file.write(lines.partition(b"\n")[2] if index else lines)
     else:
         warnings = orjson.dumps([warning.model_dump() for warning in context.warnings])

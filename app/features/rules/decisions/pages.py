@@ -14,14 +14,14 @@ from app.api.datasets import receive_upload
 from app.api.documents import remove_document
 from app.core.errors import InvalidInput
 from app.features.rules.decisions import rule_report
-from app.features.rules.decisions.output import as_table
+from app.features.rules.decisions.for_readers import decisions_file
 from app.features.rules.shared import rules
 from app.features.rules.shared.decider import load_decider
 from app.features.rules.shared.schemas.rules import DecisionsRequest
 from app.inputs.schemas import OUTPUT_FIELDS
 from app.kinds import Question, Step, ask
 from app.reports import words
-from app.reports.table import MEDIA_TYPES, WRITERS
+from app.reports.table import MEDIA_TYPES
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.storage import documents
@@ -111,18 +111,18 @@ async def decide(
 
 def _decide(context: Context, rule_id: str, body: bytes, pressed: str) -> bytes | Outcome:
     decider, request = load_decider(context, rule_id), parse(DecisionsRequest, body)
+    if pressed in MEDIA_TYPES:
+        return decisions_file(context, decider, request, pressed)
     decisions = pl.concat(decider.decide(request, context))
-    if pressed in WRITERS:
-        return WRITERS[pressed](as_table(decisions))
     chance = decisions["probability"].is_between(0, 1, closed="none").sum()
     watched = request.monitor_id
     return Outcome(
         finding=f"The rule says yes to {words.count(int(decisions['decision'].sum()))} of "
         f"{words.counted(len(decisions), 'person', 'people')}.",
         details=("A yes is bad for the person. " if decider.favorable == "no" else "")
-        + f"Chance settled {words.count(int(chance)) if chance else 'none'} of the decisions. In "
-        "the downloads, 1 is yes and 0 is no. The same person always gets the same decision from "
-        "this rule." + (" The monitor has recorded these decisions." if watched else ""),
+        + f"Chance settled {words.count(int(chance)) if chance else 'none'} of the decisions. The "
+        "same person always gets the same decision from this rule."
+        + (" The monitor has recorded these decisions." if watched else ""),
         warnings=context.warnings,
         steps=[Step("See the monitor", f"monitors/{watched}")] if watched else [],
         headers=["Id" if request.id_column else "Row", "Chance of a yes", "Decision"],

@@ -4,7 +4,6 @@ from app.features.selection.assignment.schemas import AssignmentResult
 from app.features.selection.shared.assignments import tables
 from app.features.selection.shared.assignments.schemas import AssignmentRequest
 from app.kinds import JobKind, Question, Step, Topic, ask
-from app.reports.table import Listing
 from app.services.results import Finished
 
 
@@ -38,12 +37,9 @@ KIND = JobKind(
     ),
     next_steps=_next_steps,
     table="candidates",
-    tables={
-        "main": Listing("Table", lambda result: tables.people(result["candidates"])),
-        "programs": Listing("Cut-offs", lambda result: tables.cutoffs(result["programs"])),
-    },
+    tables={"main": tables.APPLICANTS, "programs": tables.CUTOFFS},
     is_policy=("waiting_list", "explanation", "letters"),
-    offers=lambda job: tables.offers(job.result["candidates"]),
+    offers=lambda job: tables.offers(job.result.frame("candidates")),
     example={
         "data": {
             "columns": {

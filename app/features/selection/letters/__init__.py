@@ -1,9 +1,5 @@
 """Letters: one for every candidate of a selection, in one table."""
 
-from typing import Any
-
-import polars as pl
-
 from app.features.selection.letters.schemas import (
     MOST_LETTERS,
     MOST_SEARCHED,
@@ -11,14 +7,15 @@ from app.features.selection.letters.schemas import (
     LettersResult,
 )
 from app.features.selection.shared.examples import FOUR_PEOPLE
+from app.features.selection.shared.report.causes import CAUSES
+from app.features.selection.shared.tables import HEADINGS
 from app.kinds import JobKind, Question, Topic
-from app.reports.table import Listing, to_frame
+from app.reports.table import Heading, Listing, long_list
 
-
-def _table(result: dict[str, Any]) -> pl.DataFrame:
-    rows = [{k: v for k, v in row.items() if v is not None} for row in result["letters"]]
-    return to_frame(rows, "letters")
-
+_HEADINGS = HEADINGS | {
+    "decided_by": Heading("What decided", words=CAUSES),
+    "letter": Heading("Letter"),
+}
 
 KIND = JobKind(
     package=__name__,
@@ -40,6 +37,6 @@ KIND = JobKind(
         button="Write the letters",
     ),
     table="letters",
-    tables={"main": Listing("All the letters", _table)},
+    tables={"main": Listing("All the letters", long_list("letters"), _HEADINGS)},
     example={**FOUR_PEOPLE, "policy": {"kind": "set", "members": ["A", "B"]}},
 )

@@ -1,15 +1,15 @@
 """The table of the sets that a lottery can draw."""
 
 import math
-from typing import Any
 
 import polars as pl
 
 from app.core.selection.public_draw import TICKETS
-from app.reports.table import Listing
+from app.reports.table import Heading, Listing
+from app.services.results import StoredResult
 
 
-def _sets(result: dict[str, Any]) -> pl.DataFrame:
+def _sets(result: StoredResult) -> pl.DataFrame:
     """A row for each member of each set. Tickets are text, as a spreadsheet keeps 15 digits."""
     sets = result["policy"]["sets"]
     columns = {
@@ -21,4 +21,10 @@ def _sets(result: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(columns).explode("id")
 
 
-SETS = Listing("List of panels", _sets)
+_HEADINGS = {
+    "set": Heading("Panel"),
+    "probability": Heading("Chance", "0.0000%"),
+    "tickets": Heading("Tickets"),
+    "id": Heading("Member"),
+}
+SETS = Listing("List of panels", _sets, _HEADINGS, apart=True)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from app.features.selection.ratings.schemas import MERIT, MERIT_ERROR, RatingsRequest, RatingsResult
+from app.features.selection.ratings.tables import TABLES
 from app.kinds import JobKind, Question, Showcase, Topic, ask
-from app.reports.table import Listing
 from app.services.results import Finished
 
 
@@ -46,7 +46,7 @@ KIND = JobKind(
     ],
     hands_on=_hands_on,
     table="candidates",
-    tables={"reviewers": Listing("The reviewers", Listing.of("reviewers").frame)},
+    tables=TABLES,
     showcase=Showcase(
         file="reviews",
         label="Rate 60 proposals from their reviews",

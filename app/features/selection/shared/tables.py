@@ -1,26 +1,45 @@
-"""The table of candidates that several kinds give."""
-
-from typing import Any
+"""The table of candidates that several kinds give, and the headings of every list of people."""
 
 import polars as pl
 
-from app.reports.table import Listing, to_frame
+from app.reports.table import CARRIED, GROUP, Heading, Listing, unnested
+from app.services.results import StoredResult
+
+FIGURE = "#,##0.0000"
+PERSON = {"id": Heading("Candidate"), **CARRIED, **GROUP}
+HEADINGS = PERSON | {
+    "selected": Heading("Selected"),
+    "status": Heading("Status"),
+    "program": Heading("Program"),
+    "rank": Heading("Their choice"),
+    "previous_program": Heading("Before"),
+    "program_without_reserves": Heading("Without reserves"),
+    "waiting_place": Heading("Place on the waiting list"),
+    "probability": Heading("Chance of selection", "0.00%"),
+    "contribution": Heading("Contribution", FIGURE),
+    "emc": Heading("Expected marginal contribution", FIGURE),
+    "shapley": Heading("Shapley value", FIGURE),
+}
 
 
-def _candidates(result: dict[str, Any]) -> pl.DataFrame:
+def _candidates(result: StoredResult) -> pl.DataFrame:
     """`selected` follows the result's list. Without that, it is empty where chance decides."""
-    selected = set(result["selected"]) if "selected" in result else None
-    for row in result["candidates"]:
-        certain = {0: False, 1: True}.get(row.get("probability", -1))
-        if not row.get("carried"):
-            row.pop("carried", None)
-        row["selected"] = certain if selected is None else row["id"] in selected
-    return to_frame(result["candidates"], "candidates")
+    people = unnested(result.frame("candidates"))
+    if "selected" in result:
+        ids = pl.Series(result["selected"], dtype=pl.String)
+        return people.with_columns(selected=pl.col("id").is_in(ids.implode()))
+    chance = pl.col("probability").cast(pl.Float64)
+    return people.with_columns(selected=pl.when(chance.is_in([0.0, 1.0])).then(chance == 1))
 
 
-def _selected(result: dict[str, Any]) -> pl.DataFrame:
+def _selected(result: StoredResult) -> pl.DataFrame:
     return _candidates(result).filter("selected").drop("selected")
 
 
-CANDIDATES = Listing("Table", _candidates)
-SELECTED = Listing("The selected", _selected)
+def _only_an_example(result: StoredResult) -> str:
+    by_chance = result.get("family", "set") in ("linear", "softmax")
+    return "“Selected” is one example of a draw. Hold the real one as a draw." * by_chance
+
+
+CANDIDATES = Listing("Candidates", _candidates, HEADINGS, caption=_only_an_example)
+SELECTED = Listing("The selected", _selected, HEADINGS, caption=_only_an_example)

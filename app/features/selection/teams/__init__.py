@@ -2,8 +2,8 @@
 
 from app.features.selection.teams import infeasible
 from app.features.selection.teams.schemas import TeamsRequest, TeamsResult
+from app.features.selection.teams.tables import TABLES
 from app.kinds import JobKind, Question, Showcase, Topic
-from app.reports.table import Listing
 
 KIND = JobKind(
     package=__name__,
@@ -27,11 +27,9 @@ KIND = JobKind(
         button="Form the teams",
     ),
     table="roster",
-    tables={
-        "main": Listing("List to post", Listing.of("roster").frame),
-        "teams": Listing("Private table of teams", Listing.of("teams").frame),
-        "members": Listing("Private table of members", Listing.of("candidates").frame),
-    },
+    tables=TABLES,
+    # The main table is for posting, so it comes without anyone's marks.
+    workbook="teams",
     describe_failure=infeasible.describe,
     showcase=Showcase(
         file="pupils",

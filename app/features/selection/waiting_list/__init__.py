@@ -20,10 +20,11 @@ def _next_steps(job: Finished) -> list[Step]:
 
 
 def _offers(job: Finished) -> list[str]:
-    rows = job.result["candidates"]
+    people = job.result.frame("candidates")
     if job.result.get("assignment"):
-        return assignments.offers(rows)
-    return [words.person(row["id"], row.get("carried")) for row in rows if row["selected"]]
+        return assignments.offers(people)
+    rows = people.filter("selected").iter_rows(named=True)
+    return [words.person(row["id"], row.get("carried")) for row in rows]
 
 
 def _starts_from_the_latest(request: WaitingListRequest, context: Context) -> None:

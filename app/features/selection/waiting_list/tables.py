@@ -1,33 +1,34 @@
 """A round's tables, each with the columns that its sort of selection fills."""
 
-from typing import Any
+from dataclasses import replace
 
 import polars as pl
 
-from app.features.selection.shared.assignments.tables import cutoffs
+from app.features.selection.shared.assignments.tables import CUTOFFS, cutoffs
 from app.features.selection.shared.tables import CANDIDATES, SELECTED
 from app.reports.table import Listing
+from app.services.results import StoredResult
 
 
-def _in_programs(result: dict[str, Any]) -> bool:
+def _in_programs(result: StoredResult) -> bool:
     return bool(result.get("assignment"))
 
 
 def _filled(listing: Listing) -> Listing:
-    def frame(result: dict[str, Any]) -> pl.DataFrame:
+    def frame(result: StoredResult) -> pl.DataFrame:
         if _in_programs(result):
             return listing.frame(result).drop("probability", "waiting_place")
         return listing.frame(result).drop("program", "rank", "previous_program", strict=False)
 
-    return Listing(listing.label, frame)
-
-
-def _cutoffs(result: dict[str, Any]) -> pl.DataFrame:
-    return cutoffs(result["assignment"]["programs"] if _in_programs(result) else [])
+    return replace(listing, frame=frame)
 
 
 TABLES = {
     "main": _filled(CANDIDATES),
     "selected": _filled(SELECTED),
-    "programs": Listing("Cut-offs", _cutoffs, applies=_in_programs),
+    "programs": replace(
+        CUTOFFS,
+        frame=lambda result: cutoffs(result["assignment"]["programs"]),
+        applies=_in_programs,
+    ),
 }

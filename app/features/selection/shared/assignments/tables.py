@@ -4,8 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from app.features.selection.shared.tables import HEADINGS
 from app.reports import words
-from app.reports.table import to_frame
+from app.reports.table import Heading, Listing, unnested
+from app.services.results import StoredResult
 
 
 def cutoffs(programs: list[dict[str, Any]]) -> pl.DataFrame:
@@ -22,16 +24,33 @@ def cutoffs(programs: list[dict[str, Any]]) -> pl.DataFrame:
     return frame if len(rows) > len(programs) else frame.drop("reserved_for")
 
 
-def offers(candidates: list[dict[str, Any]]) -> list[str]:
+def offers(candidates: pl.DataFrame) -> list[str]:
     return [
         f"{words.person(row['id'], row['carried'])}: {words.name(row['program'])}"
-        for row in candidates
-        if row["program"]
+        for row in candidates.drop_nulls("program").iter_rows(named=True)
     ]
 
 
-def people(candidates: list[dict[str, Any]]) -> pl.DataFrame:
+def _people(result: StoredResult) -> pl.DataFrame:
     """Without the columns that the request left empty."""
-    frame = to_frame(candidates, "candidates")
+    frame = unnested(result.frame("candidates"))
     unused = [c.name for c in frame if c.dtype == pl.Null and c.name not in ("program", "rank")]
     return frame.drop(unused)
+
+
+APPLICANTS = Listing("Applicants", _people, HEADINGS | {"id": Heading("Applicant")})
+# The job's workbook has the report's table of these.
+CUTOFFS = Listing(
+    "Cut-offs",
+    lambda result: cutoffs(result["programs"]),
+    {
+        "program": Heading("Program"),
+        "reserved_for": Heading("Reserved for"),
+        "places": Heading("Places"),
+        "admitted": Heading("Admitted"),
+        "empty": Heading("Empty"),
+        "turned_away": Heading("Turned away"),
+        "cutoff": Heading("Cut-off"),
+    },
+    apart=True,
+)

@@ -1,0 +1,1 @@
+"""Workbooks for readers, made from the tables of reports and from the lists in results."""
