@@ -1114,8 +1114,9 @@ class OutcomeModelResult(Result):
 class Outliers(Record):
     count: int
     row: int
-    group: dict[str, str]
-    difference: Estimate
+    factor: float | None
+    group: dict[str, str] | None
+    difference: Estimate | None
 
 
 class Part(Record):

@@ -63,9 +63,8 @@ class Parity:
         return np.asarray(np.ptp(counts / self.sizes, axis=-1))
 
     def describe(self) -> str:
-        return (
-            f"the groups' selection rates must differ by at most {100 * self.tolerance:.12g} points"
-        )
+        most = f"{100 * self.tolerance:.12g} point{'s' * (self.tolerance != 0.01)}"
+        return f"the groups' selection rates must differ by at most {most}"
 
 
 @dataclass(frozen=True)
@@ -151,9 +150,9 @@ class Constraints:
         words = {"parity": self.parity.describe()} if self.parity else {}
         words |= {limit.name: limit.describe() for limit in self.limits}
         if len(self.include):
-            words["include"] = f"{len(self.include)} named must be selected"
+            words["include"] = f"the {len(self.include):,} chosen by name must be selected"
         if len(self.exclude):
-            words["exclude"] = f"{len(self.exclude)} named must be left out"
+            words["exclude"] = f"the {len(self.exclude):,} ruled out by name must be left out"
         return words
 
     def without(self, name: str, *more: str) -> "Constraints":

@@ -53,6 +53,8 @@ class Limit:
     def describe(self) -> str:
         ends = [("at least", self.low), ("at most", self.high)]
         words = " and ".join(f"{side} {end:.15g}" for side, end in ends if np.isfinite(end))
+        if self.low == self.high:
+            words = f"exactly {self.low:.15g}"
         rule = f"{self.subject} must be {words}{self.for_each}"
         return f"under {quote(self.title)}, {rule}" if self.title else rule
 

@@ -130,7 +130,7 @@ class _Copies:
         with referred_to(pointer), self._context.database.transaction() as connection:
             row = JOBS.get(connection, self._context.owner, job_id)
         if row.status != "succeeded":
-            detail = f"Job {job_id} has the status {row.status}, and so has no result to copy."
+            detail = f"One of the jobs has no result to copy, because its status is {row.status}."
             raise InvalidInput(detail, pointer=pointer)
         return row
 

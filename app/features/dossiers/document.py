@@ -14,7 +14,7 @@ from app.jobs.inputs import data_in
 from app.reports import words
 from app.reports.html import place_warnings, render
 from app.reports.parts import Report
-from app.reports.wording import reworded, scopes_of
+from app.reports.wording import label_of, reworded, scopes_of
 from app.schemas.common import MAX_NAME, Finding, Notice, in_words
 from app.schemas.inputs import DataUsed
 from app.schemas.parsing import parse
@@ -64,13 +64,24 @@ def write(bundle: Bundle) -> bytes:
 
 
 def title(manifest: Manifest, job: CopiedJob) -> str:
-    """A job as the document and `evenhand verify` call it."""
-    kind = job_kinds().get(job.kind)
-    noun = kind.question.noun if kind else job.kind
-    about = f"{noun}: {words.name(job.name)}" if job.name else noun
+    """A job as `evenhand verify` calls it. The bundle's files are named by its id."""
+    about = _about(job)
     if job.id in manifest.job_ids:
         return f"Report {manifest.job_ids.index(job.id) + 1} ({about})"
     return f"Job {job.id} ({about})"
+
+
+def _about(job: CopiedJob) -> str:
+    kind = job_kinds().get(job.kind)
+    noun = kind.question.noun if kind else job.kind
+    return f"{noun}: {words.name(job.name)}" if job.name else noun
+
+
+def _called(manifest: Manifest, job: CopiedJob) -> str:
+    """A job as the document calls it."""
+    if job.id in manifest.job_ids:
+        return title(manifest, job)
+    return f"{_about(job)}, {words.day(job.finished_at)}, {job.finished_at:%H:%M:%S} UTC"
 
 
 def _chapter(bundle: Bundle, job: CopiedJob) -> _Chapter:
@@ -124,7 +135,7 @@ def _data(manifest: Manifest) -> Iterator[_File]:
         yield _File(
             words.name(used.name or unnamed),
             sha256,
-            f"Made by: {title(manifest, maker)}" if maker else reading,
+            f"Made by: {_called(manifest, maker)}" if maker else reading,
             words.ABSENT if used.rows is None else words.count(used.rows),
             _reports(numbers) if numbers else "An earlier job",
         )
@@ -132,20 +143,23 @@ def _data(manifest: Manifest) -> Iterator[_File]:
 
 def _reading(used: DataUsed) -> str:
     options = used.options.model_dump(exclude_defaults=True) if used.options else {}
-    return "; ".join(f"{name}: {words.name(str(value), 300)}" for name, value in options.items())
+    return "; ".join(
+        f"{(label_of(name) or name).strip('“”')}: {words.name(str(value), 300)}"
+        for name, value in options.items()
+    )
 
 
 def _others(manifest: Manifest) -> Iterator[tuple[str, str]]:
     """What the reported jobs build on."""
     for each in manifest.documents:
         noun = each.kind.replace("_", " ").capitalize()
-        yield noun, f"{each.id} ({words.visible(each.description)})"
+        yield noun, words.visible(each.description)
     for job in manifest.jobs:
         if job.id not in manifest.job_ids:
-            yield "Earlier job", title(manifest, job).removeprefix("Job ")
+            yield "Earlier job", _called(manifest, job)
     needed = {id_ for job in manifest.jobs for id_ in job.builds_on}
-    for id_ in sorted(needed - {job.id for job in manifest.jobs}):
-        yield "Deleted job", f"{id_}. What builds on it cannot be run again."
+    if deleted := len(needed - {job.id for job in manifest.jobs}):
+        yield "Deleted", f"{words.counted(deleted, 'job')}, so some reports cannot be run again."
 
 
 def _methods(chapters: list[_Chapter]) -> dict[str, list[str]]:

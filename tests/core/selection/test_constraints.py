@@ -86,5 +86,5 @@ def test_rates_that_differ_by_a_billionth_are_not_equal():
 
 def test_a_tolerance_a_hair_below_the_only_attainable_gap_is_infeasible():
     parity = Parity(np.array([0, 0, 0, 1, 1, 1]), 0.3333333)
-    with pytest.raises(Infeasible, match="linear family"):
+    with pytest.raises(Infeasible, match="family=linear"):
         feasible_point(Constraints(6, parity, (cases.size(6, 1, 1),)), whole=True)

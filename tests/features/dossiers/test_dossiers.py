@@ -33,7 +33,7 @@ def test_the_document_has_its_parts_in_order_and_each_method_once(run):
     ids = [job(run, "audit", hostile("audit") | {"name": MARKUP}), job(run, "audit", AUDIT.example)]
     made = make(run, *ids, name=MARKUP, author=MARKUP, summary=f"{MARKUP}\nSecond paragraph")
     page = Page(made.files["report.html"].decode())
-    order = ["findings", "contents", "data", "report-1-finding", "report-2-finding", "methods"]
+    order = ["findings", "data", "report-1-finding", "report-2-finding", "methods"]
     assert [name for name in page.sections if name in order] == order
     assert not page.tags & {"img", "script"} and MARKUP in page.sections["findings"]
     anchors = {value for name, value in page.attributes if name == "id"}
@@ -76,7 +76,7 @@ def test_what_cannot_be_copied_is_refused(run, monkeypatch):
     done, queued = job(run, "audit", AUDIT.example), new_id()
     with run.database.transaction() as connection:
         jobs.add(connection, "", queued, "audit", b"{}")
-    with pytest.raises(InvalidInput, match="has the status queued") as refusal:
+    with pytest.raises(InvalidInput, match="its status is queued") as refusal:
         create(run.context(), done, queued)
     assert refusal.value.pointer == "/job_ids/1"
     with pytest.raises(InvalidInput, match="twice"):

@@ -4,5 +4,7 @@ from tests.features.selection.rounds import forget_offers
 
 
 @pytest.fixture(autouse=True)
-def no_earlier_offers(run):
+def rounds_of_its_own(run):
+    forget_offers(run)
+    yield
     forget_offers(run)

@@ -89,7 +89,7 @@ def test_the_advice_uses_the_organizer_s_own_names(run):
         run, "lottery", PEOPLE | {"constraints": {"size": {"max": 7}, "quotas": quotas}}
     )
     assert infeasible.describe(found)[0].headline == (
-        "Nothing was found that meets the constraints, but it would work to lower the minimum for "
+        "No selection was found that meets all the rules, but one will if you lower the minimum of "
         '"Women" from 6 to 5.'
     )
 
@@ -107,7 +107,7 @@ def test_parity_is_advised_in_points_which_work_when_typed_or_clicked(client, sh
     failed = form.send(answers).job
     client.get(failed, headers=WAIT)
     page = visit(client, failed.removeprefix("/v1"))
-    assert "from 0 points to 0.404 points." in page.text
+    assert "from 0 to 0.404 points." in page.text
     typed = page.follow("Run it again with a change").send({"/constraints/parity": "0.404"}).job
     clicked = client.post(f"{page.url}/amend").headers["Location"].rpartition("/")[2]
     for job in (typed, f"/v1/jobs/{clicked}"):

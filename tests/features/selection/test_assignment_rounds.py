@@ -90,9 +90,9 @@ def test_only_the_latest_round_goes_on_and_letters_follow_it(run, first):
 
 def test_a_round_refuses_what_could_move_someone_down(run, first):
     changed = {"columns": EXAMPLE["data"]["columns"] | {"score": [95, 90, 85, 80, 99]}}
-    with pytest.raises(InvalidInput, match="are not those of job"):
+    with pytest.raises(InvalidInput, match="are not those of the earlier job"):
         run("waiting_list", {"data": changed} | after(first))
-    with pytest.raises(InvalidInput, match="takes no `constraints`"):
+    with pytest.raises(InvalidInput, match="takes no other rules"):
         run("waiting_list", DATA | after(first) | {"constraints": {"exclude": ["A"]}})
     result = run("waiting_list", DATA | after(first) | {"seed": 5})
     assert result["provenance"]["seed"] == 0
@@ -168,5 +168,5 @@ def test_it_holds_where_nobody_has_a_place_or_everyone_has_declined(run):
     assert Page(job_report(run.context(), run.job_id).decode()).lead.startswith("Places went to 0")
     result = run("waiting_list", {"candidates": ["a"], "declined": ["a"]} | after(run.job_id))
     assert result["assignment"]["groups"][0]["placed"]["value"] is None
-    assert ["1 to 1", "a"] in Page(job_report(run.context(), run.job_id).decode()).rows
+    assert ["a"] in Page(job_report(run.context(), run.job_id).decode()).rows
     assert pl.read_csv(job_table(run.context(), run.job_id))["status"].to_list() == ["declined"]

@@ -213,7 +213,7 @@ def test_a_utility_with_no_majorant_is_reported_without_a_bound(run, monkeypatch
 
 def test_an_impossible_level_names_the_policy_and_the_level(run):
     request = {**KIND.example, "constraints": {"size": {"min": 3, "max": 3}}}
-    with pytest.raises(Infeasible, match='"best set" at parity 0:') as raised:
+    with pytest.raises(Infeasible, match='"best set", with a gap of at most 0 points:') as raised:
         run("comparison", request)
     assert raised.value.members["conflict"] == ["parity", "size"]
 

@@ -7,4 +7,4 @@ from tests.reports.cases import report
 def test_a_draw_says_who_chose_its_seed(run):
     request = job_kinds()["draw"].example
     assert "nobody could foresee" in report(run, "draw", request).sections["finding"]
-    assert "Whoever chose it" in report(run, "draw", request | {"seed": 1}).sections["finding"]
+    assert "whoever chose it" in report(run, "draw", request | {"seed": 1}).sections["finding"]

@@ -46,5 +46,5 @@ def test_a_distribution_draws_only_its_own_sets(run):
 
 
 def test_the_egalitarian_policy_is_refused(run):
-    with pytest.raises(InvalidInput, match="not probabilities"):
+    with pytest.raises(InvalidInput, match="gives nobody a chance"):
         run("draw", {**FOUR_PEOPLE, "policy": {"kind": "egalitarian"}})

@@ -322,7 +322,7 @@ HALF = [{"members": ["b"], "probability": 0.5}]
         (outcomes(1, -2), "/utility/outcome_columns/0", '"x", row 2: "-2" is negative'),
         (outcomes(1, 2, None), "/utility/outcome_columns/0", '"x", row 3: the value is missing'),
         (outcomes(1, weights=[1, 2]), "/utility/weights", "2 weights for 1"),
-        (outcomes(1, 2, offset=0), "/utility/offset", "expected utility is −∞"),
+        (outcomes(1, 2, offset=0), "/utility/offset", "the worth is −∞"),
         (second_part(outcomes(1, 2, offset=0)), "/utility/parts/1/utility/offset", "is −∞"),
         (outcomes(1, outcome_columns=["x", "X"]), "/utility/outcome_columns/1", "listed twice"),
         (
@@ -331,7 +331,7 @@ HALF = [{"members": ["b"], "probability": 0.5}]
             'row 2: "1.5" is not between 0 and 1',
         ),
         (policy("set", members=["7"]), "/policy/members/0", '"7" is not one of'),
-        (policy("set", column="p"), "/policy/column", "`linear`"),
+        (policy("set", column="p"), "/policy/column", "`policy=linear`"),
         (policy("ranking", column="x", size=6), "/policy/size", "only 5 candidates"),
         (policy("linear", probabilities=[0.5]), "/policy/probabilities", "5 candidates"),
         (policy("softmax", theta=[]), "/policy/theta", "5 candidates"),

@@ -7,7 +7,8 @@ from tests.reports.cases import report
 def test_an_explanation_says_what_forbids_a_gain(run):
     page = report(run, "explanation", job_kinds()["explanation"].example)
     assert "“B” is not selected" in page.lead
-    assert "would gain 0.5. The constraints forbid it" in page.sections["finding"]
+    assert any("must be" in row[1] and row[2] == "0.5" for row in page.rows if len(row) == 3)
+    assert "would gain" not in page.sections["finding"]
 
 
 def test_an_explanation_words_what_did_not_happen_as_such(run):

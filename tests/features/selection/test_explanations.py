@@ -111,7 +111,7 @@ def test_the_constraint_that_forbids_the_best_swap_is_named(run, constraints, na
 
     assert (people(result["best_swap"]), obstacles(result["best_swap"])) == (("d", "c"), [name])
     assert (result["best_allowed_swap"] and people(result["best_allowed_swap"])) == allowed
-    assert f"forbidden by {name}" in result["summary"]
+    assert f"forbidden: {result['best_swap']['forbidden_by'][0]['message']}" in result["summary"]
 
 
 def test_a_lottery_exchanges_probabilities_within_its_constraints(run):

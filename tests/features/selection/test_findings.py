@@ -19,9 +19,9 @@ FOUR = {key: job_kinds()["evaluation"].example[key] for key in ("candidates", "u
 def test_an_evaluation_names_the_swap_that_gains(run):
     page = report(run, "evaluation", job_kinds()["evaluation"].example)
     assert "favors some candidates" in page.lead
-    assert "Taking “B” in place of “C” would gain 0.5 in" in page.sections["finding"]
-    assert {"EMC", "Shapley value", "Gradient"} <= set(page.labels)
-    assert ["A", "100.0%", "0.5", "0", "0.08333"] in page.rows
+    assert "Taking “B” in place of “C” would gain 0.5." in page.sections["finding"]
+    assert {"Gain if always selected", "Adds on average", "Adds"} <= set(page.labels)
+    assert ["A", "yes", "0.5", "0.08333"] in page.rows
 
 
 def test_a_stable_selection_still_shows_a_member_who_harms_it(run):
@@ -36,14 +36,15 @@ def test_a_sample_is_called_one(run):
     request = EvaluationRequest(**job_kinds()["evaluation"].example)
     result = job_kinds()["evaluation"].run(request, run.context())
     result.stability.swap_deviation_error = 0.1
-    assert "sampled, standard error 0.1" in find("evaluation", request, result).notes[0]
+    swaps = job_kinds()["evaluation"].describe(request, result).tables[0]
+    assert "from a sample, typically off by 0.1" in swaps.caption
     result.stability.swap_stable = None
     assert "not settled" in find("evaluation", request, result).headline
 
 
 @pytest.mark.parametrize(
     ("gap", "claim"),
-    [(0, "has the highest utility"), (0.1301, "is within 0.14 of"), (None, "may exist")],
+    [(0, "is the best possible"), (0.1301, "at most 0.14 less than"), (None, "may exist")],
 )
 def test_only_a_closed_gap_makes_a_selection_the_best(run, gap, claim):
     request = OptimizationRequest(**FOUR)
@@ -51,14 +52,14 @@ def test_only_a_closed_gap_makes_a_selection_the_best(run, gap, claim):
     result.optimality_gap, result.upper_bound = gap, None if gap is None else 1 + gap
     assert claim in find("optimization", request, result).headline
     described = job_kinds()["optimization"].describe(request, result)
-    assert "The optimizer's trace" in [chart.title for chart in described.charts]
+    assert "How the search went" in [chart.title for chart in described.charts]
 
 
 def test_a_comparison_has_both_deviations_and_the_price_of_parity(run):
     request = job_kinds()["comparison"].example | {"true_outcome_columns": ["language", "math"]}
     page = report(run, "comparison", request)
     assert page.lead.startswith("On true outcomes")
-    assert {"Swap deviation", "Local deviation", "Utility given up"} <= set(page.labels)
+    assert {"Gain from all swaps", "Gain from all additions", "Worth given up"} <= set(page.labels)
 
 
 def test_a_leader_that_breaks_a_constraint_is_not_simply_the_best(run):
@@ -67,7 +68,8 @@ def test_a_leader_that_breaks_a_constraint_is_not_simply_the_best(run):
     page = report(
         run, "comparison", FOUR | {"policies": policies, "constraints": {"exclude": ["A"]}}
     )
-    assert page.lead.endswith("1, but “both” breaks a constraint.")
+    assert page.lead.endswith("1, but “both” breaks a rule.")
+    assert "Highest worth within the rules" in page.first_screen
 
 
 def test_a_model_of_noise_is_not_said_to_predict(run):
@@ -80,7 +82,7 @@ def test_an_optimization_recommends_nothing_that_its_constraints_forbid(run):
     page = report(run, "optimization", FOUR | {"constraints": {"exclude": ["B"]}})
     assert page.result["stability"]["worst_swaps"][0]["add"] == "B"
     assert "“B”" not in page.sections["finding"]
-    assert "No single swap or addition that the constraints allow" in page.sections["finding"]
+    assert "is the best that the rules allow" in page.lead
 
 
 def test_exact_parity_that_leaves_nobody_says_why(run):
@@ -110,14 +112,14 @@ def test_the_headline_says_that_a_lot_decided(run):
         "finding"
     ]
     assert finding["headline"].endswith("a lot decided among 3 who were tied.")
-    assert "A lot gave a place to 1 of them." in " ".join(finding["notes"])
+    assert "the lot gave a place to 1." in " ".join(finding["notes"])
 
 
 def test_names_are_carried_into_the_report_and_the_table_of_the_selected(run):
     request = scored([9, 1, 4, 1, 5], constraints={"size": {"max": 3}}, carry_columns=["name"])
     page = report(run, "optimization", request)
     assert page.result["candidates"][0]["carried"] == {"name": "Ann"}
-    assert ["1 to 3", "A (Ann), C (Cy), E"] in page.rows
+    assert ["A (Ann), C (Cy), E"] in page.rows
     lines = job_table(run.context(), run.job_id, "csv", "selected").decode().splitlines()
     assert [line.split(",")[:2] for line in lines] == [
         ["id", "carried.name"],

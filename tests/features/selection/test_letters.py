@@ -131,7 +131,8 @@ def test_a_letter_from_a_lottery_gives_the_chance_and_the_rule_that_lowers_it(ru
     )
     text = letter(run, "Kofi", {"kind": "optimized", "job_id": run.job_id})
     assert "selected is 33.3%" in text
-    assert "too many of those who count as you do toward a limit on the number selected" in text
+    assert "You count toward a limit on the number selected" in text
+    assert "too many of those who do would be drawn" in text
 
 
 @pytest.mark.parametrize("kind", ["draw", "explanation", "letters"])
@@ -164,7 +165,7 @@ def test_a_letter_names_the_quotas_without_which_the_person_had_a_place(run, who
         ]
         best = max(valid, key=lambda rows: sum(people["score"][i] for i in rows))
         assert (people["id"].index(who) in best) == decides
-        assert (f'whose "{lifted["column"]}" is "{lifted["value"]}"' in text) == decides
+        assert (f'with {lifted["column"]} "{lifted["value"]}"' in text) == decides
 
 
 FOUR = rounds.pool(id=list("ABCD"), score=[90, 80, 70, 60])
@@ -204,7 +205,7 @@ def test_a_drawn_panel_s_letters_need_no_utility_and_a_best_set_s_do(run):
     assert result["letter"].startswith("You were selected") and "was 50%" in result["letter"]
     assert result["finding"]["headline"].endswith("is selected (a draw decided).")
     for policy in {"kind": "set", "members": selected}, {"kind": "linear", "probabilities": 1}:
-        with pytest.raises(InvalidInput, match="Give a `utility`"):
+        with pytest.raises(InvalidInput, match="an answer to `utility`"):
             run("letters", pool() | {"policy": policy})
 
 

@@ -35,11 +35,11 @@ def test_someone_who_is_in_no_valid_set_is_named_and_the_rest_share_the_places(r
     assert list(chances(result).values()) == pytest.approx([2 / 3, 0, 2 / 3, 2 / 3])
     assert (result["impossible"], result["min_probability"]) == (["B"], 0)
     (warning,) = result["warnings"]
-    assert '"B" is ruled out by size' in warning["message"]
+    assert '"B" is ruled out because the number selected must be exactly 2' in warning["message"]
 
 
 def test_a_lottery_needs_a_size(run):
-    with pytest.raises(InvalidInput, match=r"needs size\.max"):
+    with pytest.raises(InvalidInput, match=r"needs a maximum in `size`"):
         run("lottery", PANEL | {"constraints": {}})
 
 

@@ -95,7 +95,7 @@ def test_a_freed_place_is_drawn_on_merit_too(run):
     later = run("waiting_list", pool | {"policy": last_job(run), "declined": ["a"], "seed": 1})
     listed = {id_ for each in later["redraw"]["policy"]["sets"] for id_ in each["members"]}
     assert listed == set("bcde")
-    assert "followed merit" in later["finding"]["notes"][0]
+    assert "followed merit" in " ".join(later["finding"]["notes"])
 
 
 def test_a_negative_error_is_refused_with_its_row(run):

@@ -148,7 +148,7 @@ def test_quotas_that_cannot_all_hold_are_named_and_the_rest_is_not(run, applican
         {"column": "region", "value": "south", "min": 6},
     ]
     constraints = {"parity": 0.5, "size": {"max": 10}, "quotas": quotas}
-    with pytest.raises(Infeasible, match='"region" is "south" must be at least 6') as raised:
+    with pytest.raises(Infeasible, match='with region "south" must be at least 6') as raised:
         run("optimization", {**applicants, **family(name), "constraints": constraints})
     assert raised.value.members["conflict"] == ["size", "quotas/0", "quotas/2"]
 
@@ -211,12 +211,12 @@ def test_a_fault_in_the_request_is_pointed_at(run, applicants, change, pointer):
     ],
 )
 def test_options_that_do_not_fit_the_family_are_refused(run, applicants, change):
-    with pytest.raises(InvalidInput, match="threshold family"):
+    with pytest.raises(InvalidInput, match="a formula"):
         run("optimization", {**applicants, **change})
 
 
 def test_someone_both_included_and_excluded_is_named(run):
     request = job_kinds()["optimization"].example
     constraints = {"include": ["A", "B"], "exclude": ["B"]}
-    with pytest.raises(Infeasible, match='include and exclude name "B"'):
+    with pytest.raises(Infeasible, match='`include` and `exclude` name "B"'):
         run("optimization", request | {"constraints": constraints})

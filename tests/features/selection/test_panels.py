@@ -53,7 +53,7 @@ def test_an_organizer_s_two_files_give_a_lowest_chance_of_one_in_eleven(run, sha
         DATASETS.delete(connection, "", quotas["dataset_id"])
     later = {"policy": {"kind": "optimized", "job_id": run.job_id}, "carry_columns": ["last_name"]}
     page = report(run, "draw", pool | later | {"seed_text": "7"})
-    assert page.lead == "The draw selected 22 of 150 candidates, and meets the constraints."
+    assert page.lead == "The draw selected 22 of 150 candidates, and meets the rules."
     assert (page.result["warnings"], len(page.result["constraints_met"])) == ([], 22)
     assert any(row[:1] and row[0].startswith("One from each home") for row in page.rows)
     first = page.result["selected"][0]
@@ -110,13 +110,13 @@ def test_someone_whom_a_quota_table_does_not_list_is_pointed_out(run):
         (table(("age", 18, 1), headings=("feature", "value", "min")), "headings must have"),
         (table(("age", 18, 0, 1), ("age", 29, "a", 1)), 'row 2: "a" is not a number'),
         (table(("age", 18, 0.5, 1)), 'row 1: "0.5" is not a whole number'),
-        (table(("age", 18, None, None)), "Row 1: give min, max or both"),
+        (table(("age", 18, None, None)), "Row 1: give `min`, `max` or both"),
         (table(("age", None, 0, 1)), "row 1: the value is missing"),
         (table(("age", 18, 0, 1), ("sex", "F", 0, 1)), 'row 2 of `quota_table`.*"sex"'),
         (table(("age", "0-15", 1, 1)), 'row 1 of `quota_table`: No row has "0-15"'),
         (
             table(("age", 18, 0, 1, 1), headings=("feature", "value", "min", "max", "min_flex")),
-            "min_flex is 1, which is above min",
+            "`min_flex` is 1, which is above `min`",
         ),
     ],
 )
@@ -148,12 +148,12 @@ def test_hardly_any_two_of_200_can_never_meet_on_a_panel_of_20(run):
 
 def test_unequal_chances_are_put_down_to_those_who_are_named(run):
     request = {"candidates": list("ABCD")} | exactly(2, include=["A"], exclude=["B"])
-    headline, notes = run("lottery", request)["finding"].values()
+    headline, notes, _ = run("lottery", request)["finding"].values()
     assert headline == (
-        "The chance is 50.0% for 2 candidates, 1 is included by name, and 1 has no chance."
+        "The chance is 50.0% for 2 candidates, 1 is chosen by name, and 1 has no chance."
     )
     assert (
-        "1 is in every set and 1 is in none. Equal chances for the others would be 50.0%."
+        "1 is in every draw and 1 is in none. Equal chances for the others would be 50.0%."
         in notes[2]
     )
     assert "whole people" not in " ".join(notes)
@@ -162,7 +162,7 @@ def test_unequal_chances_are_put_down_to_those_who_are_named(run):
 def test_a_lottery_says_when_it_may_leave_places_empty(run):
     rules = {"size": {"max": 3}, "limits": [{"where": {"age": {"min": 0}}, "max": 2}]}
     notes = run("lottery", AGES | {"constraints": rules})["finding"]["notes"]
-    assert "Not every set fills all 3 places: on average 2 are filled." in " ".join(notes)
+    assert "Not every draw fills all 3 places: on average 2 are filled." in " ".join(notes)
 
 
 def test_each_constraint_is_shown_with_its_range_over_all_the_sets(run):

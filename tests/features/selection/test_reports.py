@@ -30,7 +30,7 @@ def test_a_waiting_list_s_report_names_the_better_people_whom_it_leaves_off(run)
     page = report(run, "waiting_list", QUOTAS | {"policy": policy, "constraints": QUOTA_RULES})
     assert "leaves off Ida and Eve" in page.sections["finding"]
     _, why, adds = next(row for row in page.rows if row[:1] == ["Eve"])
-    assert adds == "89" and '"gender" is "W"' in why and '"first" is "Yes"' in why
+    assert adds == "89" and 'gender "W"' in why and 'first "Yes"' in why
 
 
 def test_two_groups_in_one_sentence_are_named_alike():
@@ -49,6 +49,6 @@ def test_an_infeasible_job_has_a_report_with_its_relaxation(client):
     subject = change.pop("subject")
     assert change == {"constraint": "limits/0", "bound": "min", "from": 2, "to": 1}
     page = Page(client.get(f"/v1/jobs/{problem['job_id']}/report").text)
-    assert ["limit 1", visible(subject), "at least", "2", "1"] in page.rows
+    assert f"minimum {visible(subject).removeprefix('the ')} from 2 to 1" in page.lead
     assert MARKUP in page.sections["finding"]
     assert "img" not in page.tags

@@ -129,7 +129,7 @@ def test_the_list_to_post_has_names_and_no_marks_or_groups_even_if_they_are_carr
         (
             {"constraints": {"quotas": [{"column": "has_laptop", "value": "yes", "min": 2}]}},
             ["quotas/0"],
-            'members whose "has_laptop" is "yes" must be at least 2. The 7 teams have 10 between',
+            'members with has_laptop "yes" must be at least 2. The 7 teams have 10 between',
         ),
         (
             {"never_alone": ["gender"], "constraints": {"limits": [{"each": "gender", "min": 1}]}},
@@ -142,13 +142,13 @@ def test_rules_that_cannot_hold_are_named_in_the_reader_s_words(run, fields, con
     with pytest.raises(Infeasible) as raised:
         run("teams", ask(**fields))
     assert raised.value.members["conflict"] == conflict and words in raised.value.detail
-    finding, page = KIND.describe_failure(raised.value.record())
-    assert finding.headline.startswith("No teams") and len(page.tables[0].rows) == len(conflict)
+    finding, _ = KIND.describe_failure(raised.value.record())
+    assert finding.headline.startswith("No teams") and words in finding.notes[0]
 
 
 @pytest.mark.parametrize("name", ["size", "parity", "include", "exclude"])
 def test_constraints_without_meaning_for_every_team_are_refused(name):
-    with pytest.raises(ValidationError, match=f"{name} has no meaning for every team"):
+    with pytest.raises(ValidationError, match=f"`{name}` has no meaning for every team"):
         TeamsRequest(**ask(constraints={name: 1}))
 
 

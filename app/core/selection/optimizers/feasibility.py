@@ -25,16 +25,15 @@ def feasible_point(constraints: Constraints, *, whole: bool) -> Floats:
     if point is not None:
         return point
     words = conflict(constraints, whole=whole).descriptions()
-    described = (f"{name} ({text})" for name, text in words.items())
-    reasons = first_few(described, _MOST_DESCRIBED, "; ", of=len(words))
-    problem = "These constraints cannot hold together" if len(words) > 1 else "This cannot hold"
+    reasons = first_few(words.values(), _MOST_DESCRIBED, "; ", of=len(words))
+    problem = "These rules cannot hold together" if len(words) > 1 else "This rule cannot hold"
     detail = f"{problem} among {constraints.count:,} candidates: {reasons}."
     if whole and any_point(constraints, whole=False) is not None:
         detail += (
-            " No set of whole people fits, though an optimization with a chance for each person "
-            "(the linear family) meets them on average."
+            " Whole people cannot meet them. To meet them on average, ask for the best selection "
+            "with `family=linear`."
         )
-    raise Infeasible(detail, pointer="/constraints", conflict=list(words))
+    raise Infeasible(detail, pointer="/constraints", conflict=list(words), rules=[*words.values()])
 
 
 def any_point(constraints: Constraints, *, whole: bool) -> Floats | None:

@@ -162,9 +162,9 @@ class _Rule:
         nearest = min(broken, key=len)
         ending = " before the time limit" if self.problem.deadline.cut_short else ""
         error = NoRuleFound(
-            f"No threshold rule on these features was found{ending} that meets the constraints. "
+            f"No formula on these columns was found{ending} that meets the rules. "
             f"In the nearest, {'; '.join(fault.message for fault in nearest[:8])}. "
-            "The linear family can meet them.",
+            "They can be met with `family=linear`.",
             pointer="/constraints",
             conflict=[fault.name for fault in nearest],
         )

@@ -103,8 +103,8 @@ class LogLinear(Utility):
     def shapley(self, progress: Progress = no_progress) -> Floats:
         if self.offset == 0 and self._terms:
             raise InvalidInput(
-                "With offset 0 the empty set is worth log 0 = −∞, so Shapley values, which are "
-                "also the egalitarian policy's EMC, are infinite. Use a positive offset.",
+                "With an `offset` of 0, selecting nobody is worth −∞, so what each person adds on "
+                "average is infinite. Give one above 0.",
                 pointer=self.offset_pointer,
             )
         values = np.full(self.size, -self.cost, dtype=np.float64)
@@ -174,14 +174,13 @@ class LogLinear(Utility):
                 continue
             reason = (
                 "nobody with a positive outcome is sure to be selected, so the total can be 0 "
-                "and the expected utility is −∞"
+                "and the worth is −∞"
                 if len(sure) == 0
                 else "only one person with a positive outcome is sure to be selected, so the total "
-                "can be 0 without them and their contribution is infinite"
+                "can be 0 without them and what they add is infinite"
             )
             raise InvalidInput(
-                f"With offset 0, in outcome {quote(self.names[j])} {reason}. "
-                "Use a positive offset.",
+                f"With an `offset` of 0, in {quote(self.names[j])} {reason}. Give one above 0.",
                 pointer=self.offset_pointer,
             )
 

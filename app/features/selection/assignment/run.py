@@ -22,7 +22,7 @@ def run(request: AssignmentRequest, context: Context) -> AssignmentResult:
     assigned = Assigned(applications, assign(market, everyone), everyone)
     placement, effect, otherwise = assigned.describe(request.confidence), None, None
     if placement.tied:
-        context.warn(Code.TIE, tie_message(placement.tied, population, request.seed))
+        context.warn(Code.TIE, tie_message(placement.tied, population))
     if applications.reserves:
         unreserved = replace(market, reserved=np.zeros_like(market.reserved))
         without = Assigned(applications, assign(unreserved, everyone), everyone)

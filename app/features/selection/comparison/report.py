@@ -8,33 +8,70 @@ from app.features.selection.comparison.schemas import (
     ComparisonRequest,
     ComparisonResult,
 )
+from app.features.selection.shared.findings import sampled
 from app.features.selection.shared.report import merit
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart
-from app.reports.parts import Cell, Chart, KeyFigure, Report, Table, tabulate
+from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.parts import MOST_CHARTED, Cell, Chart, KeyFigure, Report, Table, tabulate
+
+_SWAPS, _ADDITIONS = "Gain from all swaps", "Gain from all additions"
+_KEEPING = ("Meets the rules", False, canvas.look(0)), ("Breaks a rule", True, canvas.MUTED)
 
 
 def describe(request: ComparisonRequest, result: ComparisonResult) -> Report:
     views = by_outcomes(result)
     return Report(
-        title="Selection policies compared",
-        figures=[
-            KeyFigure("Policies", words.count(len(request.policies))),
-            KeyFigure("Parity levels", words.count(len(request.parity_levels))),
-            KeyFigure("Results compared", words.count(len(result.policies))),
+        title="Ways of choosing, compared",
+        figures=_best_within_rules(list(views.values())[-1]),
+        charts=[
+            _worth_chart(views),
+            *_price_chart(views),
+            *(_merit_chart(rows, view) for view, rows in views.items()),
         ],
-        charts=[_merit_chart(rows, view) for view, rows in views.items()] + _price_chart(views),
         tables=[_table(rows, view) for view, rows in views.items()] + _price_table(views),
         method=[
-            "Each family is optimized for the predicted utility, once at each parity level. The "
-            "parity gap is the highest group's selection rate less the lowest's. The price of "
-            "parity is the utility that a family gives up against its own policy at the loosest "
-            "level. On true outcomes it can be negative.",
+            "Each sort of answer is searched for on the predicted outcomes, once for each limit on "
+            "the gap between groups, which is the highest group's selection rate less the "
+            "lowest's. The price of a limit is the worth given up against the same sort of answer "
+            "at the loosest limit. On true outcomes it can be negative.",
             merit.DEVIATIONS,
             merit.MERIT,
         ],
     )
+
+
+def _best_within_rules(rows: list[Judged]) -> list[KeyFigure]:
+    """Only where the headline may be about one that breaks them."""
+    keeping = [r for r in rows if not r.policy.violations and r.on.expected_utility is not None]
+    if not keeping or not any(row.policy.violations for row in rows):
+        return []
+    best, on = max(keeping, key=lambda row: row.on.expected_utility or 0)
+    note = ", ".join(filter(None, [words.name(best.name), parity_level(best)]))
+    return [KeyFigure("Highest worth within the rules", words.number(on.expected_utility, 6), note)]
+
+
+def _worth_chart(views: dict[str, list[Judged]]) -> Chart:
+    policies = [row.policy for row in views["predicted"][:MOST_CHARTED]]
+    names = [", ".join(filter(None, [each.name, parity_level(each)])) for each in policies]
+    panels = []
+    for view, rows in views.items():
+        series = [
+            Series(
+                [
+                    on.expected_utility if bool(row.violations) == breaks else None
+                    for row, on in rows[:MOST_CHARTED]
+                ],
+                name,
+                look,
+                bars=True,
+            )
+            for name, breaks, look in _KEEPING
+        ]
+        panels.append(Panel(f"On {view} outcomes", series))
+    left_out = f"Only the first {MOST_CHARTED} are drawn." * (len(views["predicted"]) > len(names))
+    return Chart("What each is worth", left_out, row_chart(names, panels))
 
 
 def _marks(
@@ -62,20 +99,18 @@ def _merit_chart(rows: list[Judged], view: str) -> Chart:
     def utility(row: Judged) -> float | None:
         return row.on.expected_utility
 
-    worth = Scale("Expected utility")
+    worth = Scale("Worth")
     images = plot_chart(
-        Plot(_marks(rows, lambda r: r.on.swap_deviation, utility), Scale("Swap deviation"), worth),
-        Plot(
-            _marks(rows, lambda r: r.on.local_deviation, utility), Scale("Local deviation"), worth
-        ),
+        Plot(_marks(rows, lambda r: r.on.swap_deviation, utility), Scale(_SWAPS), worth),
+        Plot(_marks(rows, lambda r: r.on.local_deviation, utility), Scale(_ADDITIONS), worth),
     )
     caption = (
-        "The top left is best: most utility, and least departure from merit. A line joins one "
-        "family's parity levels."
+        "The top left is best: the most worth, and the least left to gain. A line joins one way's "
+        "limits on the gap."
     )
     if any(row.on.swap_deviation_error is not None for row in rows):
-        caption += " Some swap deviations are sampled: the table gives their errors."
-    return Chart(f"Utility against both deviations, on {view} outcomes", caption, images)
+        caption += " Some gains come from a sample, and the table says how far off they may be."
+    return Chart(f"Worth against what is left to gain, on {view} outcomes", caption, images)
 
 
 def _price_chart(views: dict[str, list[Judged]]) -> list[Chart]:
@@ -88,21 +123,20 @@ def _price_chart(views: dict[str, list[Judged]]) -> list[Chart]:
     plots = [
         Plot(
             _marks(rows, lambda row: 100 * (row.policy.parity_gap or 0), price, families_only=True),
-            Scale("Parity gap reached, in points"),
-            Scale("Utility given up"),
+            Scale("Gap between groups, in points"),
+            Scale("Worth given up"),
             f"On {view} outcomes",
         )
         for view, rows in views.items()
     ]
-    caption = "What each family gives up, against its own policy at the loosest level."
-    return [Chart("The price of parity", caption, plot_chart(*plots, height=2.6))]
+    caption = "What each way gives up, against itself at the loosest limit."
+    return [Chart("The price of a smaller gap", caption, plot_chart(*plots, height=2.6))]
 
 
 def _name(row: ComparedPolicy) -> Cell:
-    missed = words.listing(violation.constraint for violation in row.violations)
-    unsettled = ", search not converged" if row.converged is False else ""
-    note = f"misses {missed}" if missed else parity_level(row) + unsettled
-    return Cell(words.name(row.name), note, flagged=bool(missed))
+    missed = row.violations and f"breaks {words.counted(len(row.violations), 'rule')}"
+    unsettled = ", search ended early" if row.converged is False else ""
+    return Cell(words.name(row.name), missed or parity_level(row) + unsettled, flagged=bool(missed))
 
 
 def _table(rows: list[Judged], view: str) -> Table:
@@ -118,19 +152,19 @@ def _table(rows: list[Judged], view: str) -> Table:
 
     def swaps(row: Judged) -> Cell:
         error = row.on.swap_deviation_error
-        note = "" if error is None else f"sampled, standard error {words.number(error, 2)}"
+        note = "" if error is None else sampled(error)
         return Cell(words.number(row.on.swap_deviation), note)
 
     return tabulate(
         f"On {view} outcomes",
         rows,
         {
-            "Policy": lambda row: _name(row.policy),
+            "Way of choosing": lambda row: _name(row.policy),
             "Selected": lambda row: words.count(row.policy.expected_size),
-            "Parity gap, in points": lambda row: words.points(row.policy.parity_gap),
-            "Expected utility": worth,
-            "Swap deviation": swaps,
-            "Local deviation": lambda row: words.number(row.on.local_deviation),
+            "Gap between groups, in points": lambda row: words.points(row.policy.parity_gap),
+            "Worth": worth,
+            _SWAPS: swaps,
+            _ADDITIONS: lambda row: words.number(row.on.local_deviation),
         },
     )
 
@@ -138,13 +172,13 @@ def _table(rows: list[Judged], view: str) -> Table:
 def _price_table(views: dict[str, list[Judged]]) -> list[Table]:
     return [
         tabulate(
-            f"The price of parity, on {view} outcomes",
+            f"The price of a smaller gap, on {view} outcomes",
             priced,
             {
-                "Policy": lambda row: _name(row[0]),
-                "Utility given up": lambda row: words.number(row[1].expected_utility),
-                "Swap deviation added": lambda row: words.number(row[1].swap_deviation),
-                "Local deviation added": lambda row: words.number(row[1].local_deviation),
+                "Way of choosing": lambda row: _name(row[0]),
+                "Worth given up": lambda row: words.number(row[1].expected_utility),
+                "More to gain from swaps": lambda row: words.number(row[1].swap_deviation),
+                "More to gain from additions": lambda row: words.number(row[1].local_deviation),
             },
         )
         for view, rows in views.items()

@@ -19,6 +19,7 @@ from app.core.selection.utilities import Utility
 from app.core.text import quote
 from app.core.types import Floats, Progress, stage
 from app.core.warnings import Code
+from app.features.selection.comparison.finding import gap_allowed
 from app.features.selection.comparison.schemas import (
     ComparedPolicy,
     ComparisonRequest,
@@ -53,7 +54,7 @@ Level = float | None
 def run(request: ComparisonRequest, context: Context) -> ComparisonResult:
     if request.constraints and request.constraints.parity is not None:
         raise InvalidInput(
-            "A comparison takes parity as `parity_levels`, such as [null, 0.05].",
+            "A comparison takes its limits on the gap between groups in `parity_levels`.",
             pointer="/constraints/parity",
         )
     require_distinct([contender.name for contender in request.policies], "/policies")
@@ -133,15 +134,15 @@ class _Comparison:
         for violation in row.violations[:MOST_WARNED]:
             self.context.warn(
                 Code.MISSES_CONSTRAINT,
-                f"{quote(entry.name)} is not held to the constraints, and misses "
-                f"{violation.constraint}: {violation.message}.",
+                f"{quote(entry.name)} is not held to the rules, and misses one: "
+                f"{violation.message}.",
             )
         return row
 
     def _lottery(self, pointer: str) -> Independent:
         size = self.request.constraints.size if self.request.constraints else None
         if size is None or size.max is None:
-            detail = "The lottery gives everyone size.max / N, so give `constraints.size.max`."
+            detail = "The same chance for everyone needs a maximum in `constraints.size`."
             raise InvalidInput(detail, pointer=pointer)
         count = self.population.size
         return Independent(np.full(count, min(size.max / count, 1.0)))
@@ -201,7 +202,7 @@ class _Comparison:
         for k, features in self.features.items():
             entry = self.request.policies[k]
             assert entry.family
-            label = quote(entry.name) + ("" if level is None else f" at parity {level:g}")
+            label = quote(entry.name) + ("" if level is None else f", with {gap_allowed(level)}")
             try:
                 found[k] = optimizer.optimize(entry.family, features, self._next_step())
             except Infeasible as error:

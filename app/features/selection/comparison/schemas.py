@@ -66,7 +66,7 @@ class ComparisonRequest(PopulationRequest):
     def without_effect(self) -> dict[str, str]:
         if any(contender.family for contender in self.policies):
             return {}
-        reason = "it applies only to entries with a `family`, and there is none"
+        reason = "none of the ways compared is searched for"
         return {"parity_levels": reason, "time_limit": reason}
 
 

@@ -12,12 +12,12 @@ from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
 
 _METHODS = {
     "balanced": "A balanced draw keeps each candidate's chance, and keeps the total and each "
-    "group's count within one of what is expected. A draw from an optimization also keeps that "
+    "group's count within one of what is expected. A draw from a best selection also keeps that "
     "job's quotas and limits on counts, which come before the groups where they overlap too "
     "much to keep all.",
     "independent": "Each candidate was drawn independently with their own chance, so the total "
     "and each group's count vary from draw to draw.",
-    "distribution": "One of the listed sets was drawn, each with its own chance.",
+    "distribution": "One of the possible selections was drawn, each with its own chance.",
 }
 _OUTCOMES = (
     candidates.Subset("Drawn", pl.col("selected"), canvas.look(0)),
@@ -27,18 +27,16 @@ _OUTCOMES = (
 
 def describe(request: DrawRequest, result: DrawResult) -> Report:
     people = candidates.in_order(result.candidates.frame, "probability")
-    figures = [
-        KeyFigure("Candidates", words.count(len(people))),
-        KeyFigure(
-            "Drawn", words.count(result.size), f"{words.count(result.expected_size)} expected"
-        ),
-        *groups.parity_figure(result.parity_gap),
-    ]
+    figures = groups.parity_figure(result.parity_gap)
+    if abs(result.expected_size - result.size) > 0.05:
+        figures.insert(0, KeyFigure("An average draw selects", words.count(result.expected_size)))
     if result.selected_utility is not None:
-        figures.append(KeyFigure("Utility of this set", words.number(result.selected_utility, 6)))
-    repeat = "The same request with this seed repeats the draw."
+        draws = "draws" if result.method == "distribution" else "independent draws"
+        usual = f"{words.number(result.expected_utility, 6)} on average over {draws}"
+        figures.append(KeyFigure("Worth", words.number(result.selected_utility, 6), usual))
+    repeat = "The same question with this seed repeats the draw."
     if result.seed_text is not None:
-        repeat = "The same seed text repeats the draw. The numeric seed below played no part."
+        repeat = "The same public seed repeats the draw. The numeric seed below played no part."
     return Report(
         title="A draw",
         figures=figures,
@@ -73,7 +71,7 @@ def _group_chart(result: DrawResult) -> list[Chart]:
     ]
     names = [words.group_text(each.group) for each in shown]
     images = row_chart(names, [Panel("Selection rate", series, percent=True)])
-    caption = f"The share of each group that was drawn, beside its mean chance.{remark}"
+    caption = f"The share of each group that was drawn, beside its average chance.{remark}"
     return [Chart("Selection by group", caption, images)]
 
 

@@ -46,8 +46,8 @@ def run(request: DrawRequest, context: Context) -> DrawResult:
     policy = build_policy(request.policy, population, context)
     if isinstance(policy, Egalitarian):
         raise InvalidInput(
-            "The egalitarian policy's weights are not probabilities, so nothing can be drawn from "
-            "it. For equal chances use `linear` with one probability for all.",
+            "Nothing can be drawn with `policy=egalitarian`, which gives nobody a chance. For "
+            "equal chances, run it with `policy=linear` and one chance for all.",
             pointer="/policy/kind",
         )
     inherited = inherit(request.policy, population, context, request.drop_constraints)
@@ -113,10 +113,10 @@ def _once(entries: Iterable[Entry]) -> list[Entry]:
 def _check_commitment(published: str | None, tickets: TicketList | None) -> None:
     if published is None or (tickets and published.lower() == tickets.commitment):
         return
-    detail = "Only a distribution or a lottery job has a commitment, and this policy is neither."
+    detail = "Only a lottery or a list of possible selections has a commitment."
     if tickets:
         detail = (
-            f"This policy's commitment is {tickets.commitment}, so it is not the one published."
+            f"This lottery's commitment is {tickets.commitment}, so it is not the one published."
         )
     raise InvalidInput(detail, pointer="/commitment")
 
@@ -126,9 +126,8 @@ def _draw_by_id(request: DrawRequest, p: Floats, population: Population, context
     if (p * (1 - p)).any():
         context.warn(
             Code.DRAW_NOT_PUBLIC,
-            "This policy lists no sets, so it has no commitment. This version of Evenhand repeats "
-            "the draw from `seed_text`, but nobody can check it without. For that, draw from a "
-            "lottery job.",
+            "Nobody can check this draw without this version of Evenhand, because it has no list "
+            "of possible selections to publish. For a draw that anyone can check, make a lottery.",
         )
     order = population.order_by_id()
     pool, seed = population.pick(order), text_to_number(request.seed_text or "")

@@ -11,7 +11,7 @@ from app.features.selection.shared.schemas.utilities import UtilitySpec
 from app.schemas.common import Carried, Group, Result, Schema
 from app.schemas.records import Records
 
-ONE_OF_ITS_SETS = "a distribution draws one of its sets"
+ONE_OF_ITS_SETS = "one of the listed selections is drawn"
 
 
 class DrawRequest(PopulationRequest):
@@ -38,7 +38,7 @@ class DrawRequest(PopulationRequest):
 
     def without_effect(self) -> dict[str, str]:
         if self.policy.kind in ("set", "ranking"):
-            reason = "this policy leaves nothing to chance"
+            reason = "nothing is left to chance"
             return dict.fromkeys(["method", "seed", "seed_text"], reason)
         unused = {} if self.seed_text is None else {"seed": "`seed_text` takes its place"}
         if self.policy.kind == "distribution":

@@ -17,16 +17,16 @@ def find(request: EvaluationRequest, result: EvaluationResult) -> Finding:
         headline, notes = _headline(result), findings.stability_notes(result)
         notes += findings.decided_by_lot(result.tied, people.filter(probability=1)["id"].to_list())
     notes += findings.rates_by_group(result.groups)
-    return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+    return Finding(headline=headline, notes=[*notes, findings.what_is_good(request.utility)])
 
 
 def _headline(result: EvaluationResult) -> str:
-    what = "policy" if findings.leaves_to_chance(result.candidates.frame) else "selection"
+    what = "lottery" if findings.leaves_to_chance(result.candidates.frame) else "selection"
     if (stability := result.stability) is None:
-        return f"This {what} has an expected utility of {words.number(result.expected_utility, 6)}."
+        return f"This {what} is worth {words.number(result.expected_utility, 6)}."
     if stability.swap_stable is False:
         return f"This {what} favors some candidates over others who would add more."
-    left_out = "someone whom it may leave out" if what == "policy" else "someone left out"
+    left_out = "someone whom it may leave out" if what == "lottery" else "someone left out"
     if stability.swap_stable is None:
         adding = "No single addition" if stability.locally_stable else f"Adding {left_out}"
         return f"{adding} would improve this {what}. Whether a swap would is not settled."
@@ -43,8 +43,8 @@ def _by_shapley_value(people: pl.DataFrame) -> tuple[str, list[str]]:
     who = words.quoted(leaders[0]) + " adds"
     if len(leaders) > 1:
         who = f"{len(leaders):,} candidates are level, and add"
-    start = "Averaged over all possible sets"
+    start = "Averaged over all possible selections"
     return words.headline(f"{start}, {who} the most.", f"{start}, one candidate adds the most."), [
-        f"Shapley values run from {words.number(values.min())} to {words.number(best)}. The "
-        "egalitarian policy weighs sets and selects nobody, so it has no chances and no utility."
+        f"What a candidate adds runs from {words.number(values.min())} to {words.number(best)}. "
+        "This compares the candidates, and selects nobody."
     ]

@@ -17,15 +17,19 @@ from app.schemas.common import Finding
 def find(request: ExplanationRequest, result: ExplanationResult) -> Finding:
     notes = later_round(result.later_round)
     if result.valued:
-        notes.append(_contribution(result))
-        notes += [_effect(n, c) for n, c in changes(result) if c.gain > 0 or c is result.best_swap]
+        notes.append("With other people selected, what this candidate adds could differ.")
+        notes += [
+            f"{name} would gain {words.number(change.gain)}, and no rule that was given forbids it."
+            for name, change in changes(result)
+            if change.gain > 0 and not change.forbidden_by
+        ]
     if result.decision and result.decision.choices:
         return _in_programs(result.id, result.decision.choices, notes)
     standing = _standing(result)
     headline = words.headline(
         f"Candidate {words.quoted(result.id)} {standing}.", f"This candidate {standing}."
     )
-    return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+    return Finding.of(headline, [*notes, findings.what_is_good(request.utility)])
 
 
 def _in_programs(id_: str, choices: list[Choice], notes: list[str]) -> Finding:
@@ -36,7 +40,7 @@ def _in_programs(id_: str, choices: list[Choice], notes: list[str]) -> Finding:
             f"{who} has a place in {words.quoted(last.program)}, their choice {last.rank}.",
             f"This candidate has a place in their choice {last.rank}.",
         ]
-    return Finding(headline=words.headline(*forms), notes=[*notes, assignments.GOOD_OUTCOME])
+    return Finding.of(words.headline(*forms), [*notes, assignments.GOOD_OUTCOME])
 
 
 def _standing(result: ExplanationResult) -> str:
@@ -56,36 +60,15 @@ def _standing(result: ExplanationResult) -> str:
     return f"{status}, and {rank}" if result.valued else status
 
 
-def _contribution(result: ExplanationResult) -> str:
-    adds = "Given who else is selected, they add"
-    if result.probability is None:
-        adds = "Averaged over all sets that they could join, they would add"
-    elif result.probability < 1:
-        adds = "If they were selected beside the others, they would add"
-    return (
-        f"{adds} {words.number(result.contribution)} to the expected utility. With other people "
-        "selected, that figure could differ."
-    )
-
-
 def changes(result: ExplanationResult) -> list[tuple[str, Change | JudgedSwap]]:
+    names = "Always selecting them", "Never selecting them"
+    if result.probability in (0, 1):
+        names = "Adding them", "Removing them"
     found: dict[str, Change | JudgedSwap | None] = {
-        "Always selecting them": result.adding,
-        "Never selecting them": result.dropping,
+        names[0]: result.adding,
+        names[1]: result.dropping,
     }
     for swap in filter(None, (result.best_swap, result.best_allowed_swap)):
         name = f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)}"
         found.setdefault(name, swap)
     return [(name, change) for name, change in found.items() if change is not None]
-
-
-def _effect(name: str, change: Change | JudgedSwap) -> str:
-    amount = f"{'gain' if change.gain > 0 else 'lose'} {words.number(abs(change.gain))}"
-    text = f"{name} would {amount if change.gain else 'change nothing'}."
-    if change.forbidden_by:
-        text += f" The constraints forbid it: {reasons(change)}."
-    return text
-
-
-def reasons(change: Change | JudgedSwap) -> str:
-    return "; ".join(words.visible(broken.message) for broken in change.forbidden_by)

@@ -1,41 +1,70 @@
 """The report on one candidate."""
 
-from app.features.selection.explanation.finding import changes, reasons
+from app.features.selection.explanation.finding import changes
 from app.features.selection.explanation.schemas import (
+    Change,
     ExplanationRequest,
     ExplanationResult,
+    JudgedSwap,
 )
 from app.features.selection.shared.report import merit
+from app.features.selection.shared.report.constraints import sentence_case
+from app.features.selection.shared.report.lotteries import chance
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
+
+_MOST_CHOICES = 4
 
 
 def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
     tables = _tables(result)
     if not result.valued:
         method = ["The chances, cut-offs and rules are those of the job that is explained."]
-        return Report(title="One candidate's case", tables=tables, method=method)
-    figures = [
-        KeyFigure("Rank", f"{result.rank:,}", f"of {result.population_size:,}, by contribution"),
-        KeyFigure("Contribution", words.number(result.contribution)),
-        KeyFigure("EMC", words.number(result.emc)),
-    ]
-    if result.shapley is not None:
-        figures.append(KeyFigure("Shapley value", words.number(result.shapley)))
+        return Report(
+            title="One candidate's case", figures=_own_figures(result), tables=tables, method=method
+        )
+    figures = [_adds(result), *_own_figures(result)]
+    if result.shapley is not None and result.probability is not None:
+        over = "over all possible selections"
+        figures.append(KeyFigure(merit.ON_AVERAGE, words.number(result.shapley), over))
     return Report(
         title="One candidate's merit",
         figures=figures,
-        charts=[_parts_chart(result), *_partners_chart(result)],
+        charts=[*_parts_chart(result), *_partners_chart(result)],
         tables=tables,
         method=[
             merit.MERIT,
-            "Two candidates complement each other where each adds more with the other selected, "
-            "and substitute for each other where each adds less. A swap's gain is the expected "
-            "utility with the one and without the other, less the reverse.",
+            "A swap's gain is the worth with the one and without the other, less the reverse.",
         ],
     )
+
+
+def _adds(result: ExplanationResult) -> KeyFigure:
+    amount = words.number(result.contribution)
+    if result.probability is None:
+        return KeyFigure(merit.ON_AVERAGE, amount, "over all possible selections")
+    label = merit.ADDS if result.probability == 1 else "Would add"
+    return KeyFigure(label, amount, "to the worth of the others selected")
+
+
+def _own_figures(result: ExplanationResult) -> list[KeyFigure]:
+    """Their chance in a draw that was held, or their score beside each cut-off."""
+    if (decision := result.decision) is None or decision.status == "undecided":
+        return []
+    if decision.chance is not None:
+        which = "their last" if decision.chances[1:] else "the"
+        return [KeyFigure(f"Chance in {which} draw", chance(decision.chance))]
+    return [
+        KeyFigure(
+            f"Score for {words.name(each.program)}",
+            words.number(each.score, 10),
+            f"the cut-off was {words.number(each.cutoff, 10)}",
+        )
+        for each in decision.choices[:_MOST_CHOICES]
+        if each.cutoff is not None
+    ]
 
 
 def _signed(values: list[float], more: str = "", less: str = "") -> list[Series]:
@@ -45,30 +74,33 @@ def _signed(values: list[float], more: str = "", less: str = "") -> list[Series]
     ]
 
 
-def _parts_chart(result: ExplanationResult) -> Chart:
+def _parts_chart(result: ExplanationResult) -> list[Chart]:
     if not result.by_outcome:
-        measures = {"Contribution": result.contribution, "EMC": result.emc}
-        measures |= {} if result.shapley is None else {"Shapley value": result.shapley}
-        images = row_chart(list(measures), [Panel("Utility", _signed(list(measures.values())))])
-        return Chart("Their merit", "By each measure that was computed.", images)
+        return []
     parts = sorted(result.by_outcome, key=lambda part: -part.contribution)[:MOST_CHARTED]
     names, values = [part.column for part in parts], [part.contribution for part in parts]
-    caption = "Their contribution by outcome, skill, target or part."
+    caption = ""
     if len(parts) < len(result.by_outcome):
-        caption += f" Only the {len(parts)} largest parts are drawn."
+        caption = f"Only the {len(parts)} largest parts are drawn."
     if result.cost:
         names, values = [*names, "Cost of a place"], [*values, -result.cost]
-    images = row_chart(names, [Panel("Contribution", _signed(values))])
-    return Chart("Where their merit comes from", caption, images)
+    images = row_chart(names, [Panel(merit.ADDS, _signed(values))])
+    return [Chart("Where their merit comes from", caption, images)]
 
 
 def _partners_chart(result: ExplanationResult) -> list[Chart]:
     if not (partners := result.complements + result.substitutes):
         return []
-    series = _signed([each.interaction for each in partners], "Complements", "Substitutes")
+    series = _signed(
+        [each.interaction for each in partners], "They go well together", "They overlap"
+    )
     images = row_chart([each.id for each in partners], [Panel("Change in what they add", series)])
     caption = "How much more or less they would add if each of these people were selected too."
     return [Chart("With whom they would add more, and less", caption, images)]
+
+
+def _reasons(change: Change | JudgedSwap) -> str:
+    return " ".join(f"{sentence_case(broken.message)}." for broken in change.forbidden_by)
 
 
 def _tables(result: ExplanationResult) -> list[Table]:
@@ -84,24 +116,23 @@ def _tables(result: ExplanationResult) -> list[Table]:
             changes(result) if result.valued else [],
             {
                 "Change": lambda row: row[0],
-                "Forbidden because": lambda row: reasons(row[1]) or words.ABSENT,
+                "Forbidden because": lambda row: _reasons(row[1]) or words.ABSENT,
                 "Gain": lambda row: words.number(row[1].gain),
             },
             "A negative gain is a loss. The swaps are their best, and their best that is allowed.",
             text_columns=2,
         ),
         tabulate(
-            "By outcome, skill, target or part",
+            "What they add, part by part",
             result.by_outcome,
             {
-                "Column": lambda part: words.name(part.column),
-                "Contribution": lambda part: words.number(part.contribution),
-                "EMC": lambda part: words.number(part.emc),
+                "Part": lambda part: words.name(part.column),
+                merit.ADDS: lambda part: words.number(part.contribution),
             },
-            f"Before the cost of a place, which is {words.number(result.cost)}.",
+            f"A place costs {words.number(result.cost)} of this." if result.cost else "",
         ),
         tabulate(
-            "Complements and substitutes",
+            "Who changes what they add",
             result.complements + result.substitutes,
             {
                 "Candidate": lambda each: words.name(each.id),

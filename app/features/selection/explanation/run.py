@@ -31,6 +31,7 @@ from app.features.selection.shared.population import Population, read_population
 from app.features.selection.shared.report.letters import write_letter
 from app.features.selection.shared.rounds import keeping
 from app.features.selection.shared.selections import read_selection
+from app.reports import words
 from app.services.context import Context
 
 PARTNERS = 10
@@ -107,7 +108,7 @@ def _warn_if_broken(constraints: Constraints, p: Floats | None, context: Context
     if p is not None and (broken := constraints.violations(core.selection_after(p, {}))):
         context.warn(
             Code.CONSTRAINTS_BROKEN,
-            "The policy breaks its constraints before any change: "
+            "The selection breaks its rules before any change: "
             f"{'; '.join(violation.message for violation in broken[:MOST_WARNED])}.",
         )
 
@@ -167,8 +168,8 @@ def _warn_of_infinite(interactions: Floats, population: Population, context: Con
     if others := population.ids_of(np.isinf(interactions)):
         context.warn(
             Code.INFINITE_INTERACTION,
-            f"With offset 0, a total can be 0 without both this candidate and {quote_all(others)}. "
-            "They are substitutes of infinite strength, and are left out of `substitutes`.",
+            "With an `offset` of 0, a total can be 0 without both this candidate and "
+            f"{quote_all(others)}. Their overlap is infinite, so it is not listed.",
         )
 
 
@@ -199,7 +200,7 @@ def _status(result: ExplanationResult) -> str:
         case 1:
             status = "is selected"
         case chance:
-            status = f"would be selected with probability {chance:.6g} in a draw"
+            status = f"has a chance of {words.percent(chance)} in a draw"
     if result.decision and result.decision.status == "declined":
         status = "has declined"
     if not result.valued:
@@ -209,7 +210,7 @@ def _status(result: ExplanationResult) -> str:
     if result.probability is not None and result.probability < 1:
         adds = "If they were selected, their contribution would be"
     return (
-        f"{quote(result.id)} {status}. {adds} {result.contribution:.4g}, which "
+        f"{quote(result.id)} {status}. {adds} {words.number(result.contribution)}, which "
         f"ranks {result.rank:,} of {result.population_size:,}{level}."
     )
 
@@ -227,7 +228,7 @@ def _prospects(result: ExplanationResult, noise: float) -> list[str]:
 
 
 def _effect(change: Change | JudgedSwap) -> str:
-    amount = f"{'gain' if change.gain > 0 else 'lose'} {abs(change.gain):.4g}"
+    amount = f"{'gain' if change.gain > 0 else 'lose'} {words.number(abs(change.gain))}"
     effect = amount if change.gain else "change nothing"
-    names = " and ".join(broken.constraint for broken in change.forbidden_by)
-    return f"{effect}, and is forbidden by {names}" if names else effect
+    reasons = ", and ".join(broken.message for broken in change.forbidden_by)
+    return f"{effect}, and is forbidden: {reasons}" if reasons else effect

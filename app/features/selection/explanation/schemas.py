@@ -24,7 +24,7 @@ class ExplanationRequest(EvaluationRequest):
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.policy.kind == "ranking" else {"seed": NOTHING_RANDOM}
         if self.policy.kind == "egalitarian":
-            reason = "the egalitarian policy selects nobody, so there is no change to judge"
+            reason = "nobody is selected, so there is no change to judge"
             unused |= {"constraints": reason, "stability": reason}
         return unused
 

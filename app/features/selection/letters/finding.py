@@ -18,7 +18,7 @@ def find(request: LettersRequest, result: LettersResult) -> Finding:
         headline += f", and in {unexplained:,} the criteria do not account for the decision"
     notes = [
         "Each letter names nobody else, and holds until a later round changes the offers. "
-        "The job's table has them all.",
+        "The workbook has them all.",
         *later_round(result.later_round),
     ]
-    return Finding(headline=f"{headline}.", notes=[*notes, findings.GOOD_OUTCOME])
+    return Finding.of(f"{headline}.", [*notes, findings.GOOD_OUTCOME])

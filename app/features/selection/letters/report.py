@@ -33,10 +33,10 @@ def describe(request: LettersRequest, result: LettersResult) -> Report:
     )
     return Report(
         title="Letters to every candidate",
-        charts=[Chart("What decided", "How many letters give each reason.", images)],
+        charts=[Chart("What decided", "", images)],
         tables=[summary, listed],
         method=[
-            "For a set that was chosen on merit, each letter compares it with the best set that "
-            "meets the constraints and decides that person's case the other way."
+            "For a selection that was made on merit, each letter compares it with the best one "
+            "that meets the rules and decides that person's case the other way."
         ],
     )

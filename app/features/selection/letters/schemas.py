@@ -23,7 +23,7 @@ class LettersRequest(PopulationRequest):
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.policy.kind == "ranking" else {"seed": NOTHING_RANDOM}
         if self.policy.kind == "optimized":
-            unused["constraints"] = "letters follow the constraints of the job that selected"
+            unused["constraints"] = "letters follow the rules of the job that selected"
         return unused
 
 

@@ -2,9 +2,10 @@
 
 from app.features.selection.lottery import finding_merit
 from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
+from app.features.selection.shared.findings import GOOD_OUTCOME
 from app.features.selection.shared.report import lotteries
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
 
 def find(request: LotteryRequest, result: LotteryResult) -> Finding:
@@ -15,19 +16,21 @@ def find(request: LotteryRequest, result: LotteryResult) -> Finding:
         headline = _headline(result, included, excluded)
         reasons = lotteries.reasons(result, included=included, excluded=excluded)
     notes = [
-        "Being selected is taken to be the good outcome for a candidate.",
+        Caution(
+            "Nobody has been drawn yet. Before the draw, publish the list of panels and this "
+            f"commitment, which shows later that the list was not changed: {result.commitment}"
+        ),
         *reasons,
         *_unfilled(request, result),
-        "This job draws nobody. Before the draw, publish its list of sets, or panels, and its "
-        f"commitment: {result.commitment}",
+        GOOD_OUTCOME,
     ]
-    return Finding(headline=headline, notes=notes)
+    return Finding.of(headline, notes)
 
 
 def _headline(result: LotteryResult, included: int, excluded: int) -> str:
     chances = lotteries.open_chances(result, included=included, excluded=excluded)
     none = excluded + len(result.impossible)
-    parts = ["The constraints leave nothing to chance"]
+    parts = ["The rules leave nothing to chance"]
     if len(chances):
         lowest, highest = lotteries.chance(chances[0]), lotteries.chance(chances[-1])
         among = f" for {words.counted(len(chances), 'candidate')}"
@@ -35,7 +38,7 @@ def _headline(result: LotteryResult, included: int, excluded: int) -> str:
         if lowest != highest:
             parts = [f"Chances run from {lowest} to {highest}{among * bool(included or none)}"]
     if included:
-        parts.append(f"{words.counted(included, 'is', 'are')} included by name")
+        parts.append(f"{words.counted(included, 'is', 'are')} chosen by name")
     if none:
         parts.append(f"{words.counted(none, 'has', 'have')} no chance")
     if not result.converged:
@@ -48,6 +51,7 @@ def _unfilled(request: LotteryRequest, result: LotteryResult) -> list[str]:
     if size is None or size.max is None or result.expected_size > int(size.max) - 1e-4:
         return []
     return [
-        f"Not every set fills all {words.count(int(size.max))} places: on average "
-        f"{words.number(result.expected_size)} are filled. A minimum size would require it."
+        f"Not every draw fills all {words.count(int(size.max))} places: on average "
+        f"{words.number(result.expected_size)} are filled. To fill them all, give that as the "
+        "minimum too."
     ]

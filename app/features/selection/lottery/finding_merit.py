@@ -18,7 +18,9 @@ def by_chance(result: LotteryResult) -> pl.DataFrame:
 def headline(result: LotteryResult) -> str:
     people = by_chance(result)
     sure, open_, out = (people.filter(who) for who in (SURE, OPEN, OUT))
-    first, last = (words.counted(len(some), "is", "are") for some in (sure, out))
+    first, last = (
+        words.counted(len(some), "is", "are") if len(some) else "none is" for some in (sure, out)
+    )
     middle = "the lottery decides next to nothing"
     if len(open_):
         places = words.counted(max(round(open_["probability"].sum()), 1), "place")
@@ -31,19 +33,18 @@ def headline(result: LotteryResult) -> str:
 
 def notes(result: LotteryResult) -> list[str]:
     assert result.best_merit is not None and result.expected_merit is not None
-    cost, best = result.best_merit - result.expected_merit, words.number(result.best_merit)
-    costs = f"The lottery costs no merit against the best valid set, whose total is {best}."
+    cost = result.best_merit - result.expected_merit
+    costs = "The lottery costs no merit against the best selection."
     if cost > words.ROUNDING * max(map(abs, result.merits or ())):
         costs = (
-            f"The best valid set has a total merit of {best}. A drawn set has "
-            f"{words.number(cost, 2)} less on average, which is "
-            f"{words.number(cost / result.expected_size, 2)} for each place."
+            f"On average a draw has {words.number(cost, 2)} less merit than the best selection, "
+            f"which is {words.number(cost / result.expected_size, 2)} for each place."
         )
     return [
-        "Each chance is the probability of belonging to the set with the most merit that meets the "
-        f"constraints, given the merits' errors. “All but” means within {words.level(ALL_BUT)}.",
+        "Each chance is that of truly belonging to the best selection that meets the rules, given "
+        f"how unsure the merits are. “All but” means within {words.level(ALL_BUT)}.",
         costs,
         f"The chances come from {result.simulations:,} simulations, which may put one up to "
-        f"{words.points(result.simulation_error)} points from that probability. The draw follows "
+        f"{words.points(result.simulation_error)} points off. The draw follows "
         "the chances exactly as they are listed.",
     ]

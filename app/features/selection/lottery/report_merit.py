@@ -18,31 +18,37 @@ _STANDINGS = (
 )
 _MOST_DOTS = 300
 _METHOD = (
-    "Each merit was drawn from a normal distribution around its value, many times and apart from "
-    "the others. The lottery lists the valid set with the most merit in each of those simulations, "
-    "so a chance is the probability of belonging to the best valid set. People with the same merit "
-    "and error who are alike in every constraint have exactly the same chance. Below the line, a "
-    "larger error raises a chance, and above it, it lowers one."
+    "Each merit was varied at random by its error (from a normal distribution), many times and "
+    "apart from the others. The lottery lists the selection that meets the rules with the most "
+    "merit in each of those simulations. People with the same merit and error who are alike under "
+    "every rule have exactly the same chance. Below the line, a larger error raises a chance, and "
+    "above it, it lowers one."
 )
+
+
+def places(result: LotteryResult) -> KeyFigure:
+    varies = len({len(each.members) for each in result.policy.sets}) > 1
+    among = f"for {words.counted(len(result.candidates), 'candidate')}{', on average' * varies}"
+    return KeyFigure("Places", words.count(result.expected_size), among)
 
 
 def describe(result: LotteryResult, commitment: str) -> Report:
     people = by_chance(result)
-    counts = [KeyFigure(s.name, words.count(len(people.filter(s.who)))) for s in _STANDINGS]
-    best = f"against {words.number(result.best_merit)} for the best set"
+    best = f"against {words.number(result.best_merit)} for the best selection"
     return Report(
         title="A lottery that respects merit",
         figures=[
-            KeyFigure("Places", words.count(result.expected_size), "on average"),
-            *counts,
-            KeyFigure("Expected merit", words.number(result.expected_merit), best),
+            places(result),
+            KeyFigure("Total merit, on average", words.number(result.expected_merit), best),
         ],
-        charts=[_chart(people), *groups.chart(result.groups)],
+        charts=[_chart(people), *groups.chart(result.groups, groups.OVER_DRAWS)],
         tables=[
             *(_table(s.name, some) for s in _STANDINGS if len(some := people.filter(s.who))),
-            *constraints.table(result.constraints_met, "The range is over all the listed sets."),
-            *groups.table(result.groups),
-            *groups.roll("Those who are in no valid set", result.impossible, people=people),
+            *constraints.table(
+                result.constraints_met, "From the lowest to the highest in any draw."
+            ),
+            *groups.table(result.groups, groups.OVER_DRAWS),
+            *groups.roll("Those whom the rules leave no chance", result.impossible, people=people),
         ],
         leading_tables=2,
         method=[_METHOD, commitment],
@@ -52,7 +58,7 @@ def describe(result: LotteryResult, commitment: str) -> Report:
 def _chart(people: pl.DataFrame) -> Chart:
     marks, caption = (
         [],
-        "A dot for each candidate. Constraints and errors can set equal merits apart.",
+        "A dot for each candidate. Rules and errors can set equal merits apart.",
     )
     for name, who, look in _STANDINGS:
         if len(some := people.filter(who)):

@@ -22,7 +22,7 @@ class LotteryRequest(PopulationRequest):
     @classmethod
     def _has_a_size(cls, constraints: Constraints) -> Constraints:
         if constraints.size is None or constraints.size.max is None:
-            raise ValueError('a lottery needs size.max, as in "size": {"min": 20, "max": 20}')
+            raise ValueError("a lottery needs a maximum in `size`")
         return constraints
 
 

@@ -4,7 +4,6 @@ import math
 import re
 
 import numpy as np
-import polars as pl
 
 from app.core.warnings import Code
 from app.features.selection.optimization.schemas import OptimizationRequest, OptimizationResult
@@ -16,17 +15,17 @@ from app.schemas.common import Finding
 def find(request: OptimizationRequest, result: OptimizationResult) -> Finding:
     if nobody := [each.message for each in result.warnings if each.code == Code.NOBODY_SELECTED]:
         first, *rest = re.split(r"(?<=\.) (?=With groups)", words.visible(nobody[0]))
-        headline = words.headline(first, "Nobody can be selected under these constraints.")
+        headline = words.headline(first, "Nobody can be selected under these rules.")
         notes = rest if headline == first else [first, *rest]
         return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
     constrained = bool(
         request.constraints and request.constraints.model_dump(exclude_defaults=True)
     )
-    proven, empty = _is_closed(result, result.candidates.frame), _empty_places(request, result)
-    notes = [_worth(result, proven=proven)]
+    proven, empty = is_proven(result), _empty_places(request, result)
+    notes = []
     if empty:
         notes.append(
-            "The number of places is only an upper limit, and nobody else whom the constraints "
+            "The number of places is only an upper limit, and nobody else whom the rules "
             "allow was found to add anything. To fill every place, give it as the lower limit too."
         )
     if not findings.leaves_to_chance(result.candidates.frame):
@@ -37,12 +36,13 @@ def find(request: OptimizationRequest, result: OptimizationResult) -> Finding:
     else:
         notes += findings.stability_notes(result)
     headline = _headline(result, empty, constrained=constrained, proven=proven)
-    return Finding(headline=headline, notes=[*notes, findings.GOOD_OUTCOME])
+    return Finding(headline=headline, notes=[*notes, findings.what_is_good(request.utility)])
 
 
-def _is_closed(result: OptimizationResult, people: pl.DataFrame) -> bool:
+def is_proven(result: OptimizationResult) -> bool:
     """Whether the gap is only rounding. Near a bound of 0, one person's worth is the measure."""
-    scale = max(abs(result.upper_bound or 0), np.abs(people["contribution"].to_numpy()).max())
+    contributions = result.candidates.frame["contribution"].to_numpy()
+    scale = max(abs(result.upper_bound or 0), np.abs(contributions).max())
     return result.optimality_gap is not None and result.optimality_gap <= words.ROUNDING * scale
 
 
@@ -51,22 +51,21 @@ def _headline(result: OptimizationResult, empty: int, *, constrained: bool, prov
         return "The best choice found is to select nobody."
     size = words.count(result.expected_size)
     everyone = words.counted(len(result.candidates), "candidate")
-    found, also = f"This set of {size} of {everyone}", []
+    found, also = f"This selection of {size} of {everyone}", []
     if findings.leaves_to_chance(result.candidates.frame):
         found = f"This lottery, which selects {size} of {everyone} on average,"
     elif result.tied:
         also.append(f"a lot decided among {len(result.tied):,} who were tied")
     if empty:
         also.insert(0, f"it leaves {words.counted(empty, 'place')} empty")
-    allowed = "that the constraints allow" if constrained else "possible"
+    allowed = "that the rules allow" if constrained else "possible"
     if result.optimality_gap is None:
         claim = "is the best that was found, though a better one may exist"
     elif proven:
-        claim = f"has the highest utility {allowed}"
+        claim = f"is the best {allowed}"
     else:
-        claim = (
-            f"is within {words.at_most(result.optimality_gap, 2)} of the highest utility {allowed}"
-        )
+        most = words.at_most(result.optimality_gap, 2)
+        claim = f"is worth at most {most} less than the best {allowed}"
     endings = [f"; {' and '.join(also[:count])}" for count in range(len(also), 0, -1)]
     return words.headline(*(f"{found} {claim}{ending}." for ending in [*endings, ""]))
 
@@ -84,25 +83,10 @@ def _within_limits(result: OptimizationResult, *, proven: bool) -> list[str]:
     if (stability := result.stability) is None:
         return []
     if stability.swap_stable and stability.locally_stable:
-        return ["Even without constraints, no single swap or addition would gain."]
-    limits = (
-        "a threshold rule and its constraints"
-        if result.family == "threshold"
-        else "the constraints"
-    )
-    if proven or (result.converged and result.family == "set"):
+        return ["Even without rules, no single swap or addition would gain."]
+    limits = "a formula and the rules" if result.family == "threshold" else "the rules"
+    if proven:
+        return []
+    if result.converged and result.family == "set":
         return [f"No single swap or addition that {limits} allow would gain."]
     return [f"The swaps in the tables ignore what {limits} allow, and are no recommendation."]
-
-
-def _worth(result: OptimizationResult, *, proven: bool) -> str:
-    worth = f"Its expected utility is {words.number(result.expected_utility, 7)}"
-    if result.upper_bound is None:
-        worth += ", and no upper bound is known for this utility."
-    elif proven:
-        worth += ", which is proven to be the most that can be reached."
-    else:
-        worth += f", against a proven upper bound of {words.number(result.upper_bound, 7)}."
-    if not result.converged:
-        worth += " The search ended before it showed that no small change gains."
-    return worth

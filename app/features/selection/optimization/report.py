@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.features.selection.optimization.finding import is_proven
 from app.features.selection.optimization.schemas import OptimizationRequest, OptimizationResult
 from app.features.selection.shared.findings import leaves_to_chance
 from app.features.selection.shared.report import constraints, groups, merit
@@ -13,15 +14,14 @@ from app.reports.parts import Chart, Report, Table, tabulate
 
 _MOST_STEPS = 300
 _SEARCHES = {
-    "set": "The search was over fixed sets, which meet the constraints exactly. The upper bound "
-    "holds for every such set.",
+    "set": "The search was over lists of people that meet the rules exactly.",
     "linear": "The search was over a separate chance for each candidate.",
-    "softmax": "The search was over a separate chance for each candidate, through its log odds.",
-    "threshold": "The search was over rules that give a chance from a candidate's features alone.",
+    "softmax": "The search was over a separate chance for each candidate, short of certainty.",
+    "threshold": "The search was over formulas that give a chance from a candidate's columns.",
 }
 _IN_EXPECTATION = (
-    " The constraints hold on average over draws, and one draw can miss them. The upper bound "
-    "holds for every policy that meets them, of any family."
+    " The rules hold on average over draws, and one draw can miss them. No way of choosing that "
+    "meets them can be worth more than the most that is given as possible."
 )
 
 
@@ -31,20 +31,28 @@ def describe(request: OptimizationRequest, result: OptimizationResult) -> Report
     title, caption = "Those selected", ""
     if lottery:
         title = "One possible draw"
-        caption = "The seed fixes it in advance, so it is an illustration and not the lottery."
+        caption = "This was fixed in advance, so it is an illustration and not the real draw."
     search = _SEARCHES[result.family] + ("" if result.family == "set" else _IN_EXPECTATION)
     return Report(
         title="The best selection found",
-        figures=merit.figures(result),
-        charts=[*merit.charts(people), *groups.chart(result.groups), _trace_chart(result)],
+        figures=[merit.worth(result, _bound(result)), *groups.parity_figure(result.parity_gap)],
+        charts=[*merit.charts(result, people), _trace_chart(result)],
         tables=[
             *groups.roll(title, result.selected, caption, people=people),
-            *constraints.table(result.constraints_met, "These are averages over draws." * lottery),
+            *constraints.table(result.constraints_met, groups.OVER_DRAWS * lottery),
             *_rule_table(result),
             *merit.tables(result, people),
         ],
         method=[search, merit.MERIT, merit.DEVIATIONS],
     )
+
+
+def _bound(result: OptimizationResult) -> str:
+    if result.upper_bound is None:
+        return "the most that is possible is not known"
+    if is_proven(result):
+        return "proved best"
+    return f"at most {words.at_most(result.upper_bound, 7)} is possible"
 
 
 def _trace_chart(result: OptimizationResult) -> Chart:
@@ -53,12 +61,12 @@ def _trace_chart(result: OptimizationResult) -> Chart:
     x, y = [step.iteration for step in steps], [step.expected_utility for step in steps]
     marks = [Mark("path" if len(steps) <= 40 else "line", x, y, "The search")]
     if result.upper_bound is not None:
-        marks.append(Mark("level", [], [result.upper_bound], "Upper bound", canvas.MUTED))
-    caption = "Expected utility along the run that found the answer."
+        marks.append(Mark("level", [], [result.upper_bound], "The most possible", canvas.MUTED))
+    caption = "The worth at each step of the run that found the answer."
     if len(steps) == 1:
         caption = "The run that found the answer started at it, and took no further step."
-    plot = Plot(marks, Scale("Step", "whole"), Scale("Expected utility"))
-    return Chart("The optimizer's trace", caption, plot_chart(plot, height=2.2))
+    plot = Plot(marks, Scale("Step", "whole"), Scale("Worth"))
+    return Chart("How the search went", caption, plot_chart(plot, height=2.2))
 
 
 def _rule_table(result: OptimizationResult) -> list[Table]:
@@ -66,10 +74,10 @@ def _rule_table(result: OptimizationResult) -> list[Table]:
         return []
     terms = [(words.name(column), value) for column, value in rule.coefficients.items()]
     table = tabulate(
-        "The rule",
+        "The formula",
         [("Starting value", rule.intercept), *terms],
-        {"Term": lambda term: term[0], "Log odds": lambda term: words.exact(term[1])},
-        "A candidate's log odds of selection are the starting value, plus each feature times its "
-        "figure here.",
+        {"Term": lambda term: term[0], "Weight": lambda term: words.exact(term[1])},
+        "A candidate's total is the starting value, plus each of their values times its weight. "
+        "Their chance is 1 / (1 + exp(−total)), so a total of 0 gives an even chance.",
     )
     return [table]

@@ -10,7 +10,7 @@ from app.schemas.common import Finding
 
 def find(request: OutcomeModelRequest, result: OutcomeModelResult) -> Finding:
     notes = [
-        "These scores come from rows that the model had not seen. They describe people like those "
+        "These figures come from rows that the model had not seen. They describe people like those "
         "whose outcomes are known, and may not hold for applicants who would have been turned "
         "away.",
         *_bias(result),
@@ -71,9 +71,9 @@ def _bias(result: OutcomeModelResult) -> list[str]:
     _, score = max(known, key=lambda pair: pair[0])
     side = "high" if (score.bias or 0) > 0 else "low"
     return [
-        f"Of {words.counted(len(known), 'check')} by group and outcome, the largest against its "
-        f"standard error is for {words.group_phrase(score.group)}: {words.quoted(score.outcome)} "
-        f"is predicted too {side} by {words.number(abs(score.bias or 0), 3)} on average, with a "
-        f"standard error of {words.number(score.bias_error, 2)}. Up to about two standard errors "
-        "is common by chance, and more where there are many checks."
+        f"The clearest of {words.counted(len(known), 'check')} by group is for "
+        f"{words.group_phrase(score.group)}: {words.quoted(score.outcome)} is predicted too {side} "
+        f"by {words.number(abs(score.bias or 0), 3)} on average. Chance alone can account for "
+        f"about {words.number(2 * (score.bias_error or 0), 2)}, and more where there are many "
+        "checks."
     ]

@@ -38,14 +38,14 @@ def read_outcomes(
         if (count := int(known.sum())) < FOLDS:
             raise InvalidInput(
                 f"Column {quote(name)} has a value in {count} rows. "
-                f"Cross-validation needs at least {FOLDS}.",
+                f"Testing a model needs at least {FOLDS}.",
                 pointer=pointer,
             )
         if empty:
             context.warn(
                 Code.DROPPED_ROWS,
                 f"Outcome {quote(name)} is missing in {empty:,} of {table.rows:,} "
-                "rows, which were dropped from its fit. The model describes those whose outcome "
+                "rows, which were left out. The model describes those whose outcome "
                 "was observed.",
             )
         outcomes[name], given = np.full(table.rows, np.nan), table.take(known)

@@ -23,20 +23,23 @@ def describe(request: OutcomeModelRequest, result: OutcomeModelResult) -> Report
     return Report(
         title="Outcome model",
         figures=[
-            KeyFigure("Rows", words.count(result.rows), dropped),
-            KeyFigure("Features", words.count(len(result.features))),
-            KeyFigure("Outcomes", words.count(len(result.scores))),
+            KeyFigure("Rows learned from", words.count(result.rows), dropped),
+            KeyFigure("Columns used", words.count(len(result.features))),
+            *(
+                KeyFigure("Typical error", words.number(s.rmse, 3), f"in {words.name(s.outcome)}")
+                for s in result.scores[:_MOST_PANELS]
+            ),
         ],
         charts=[_score_chart(result), *_bias_chart(result)],
         tables=[_score_table(result), *_group_table(result), _feature_table(result)],
         method=[
-            "Each outcome is a ridge regression on the features, scored by five-fold "
-            "cross-validation. R² is the share of an outcome's variance that the model explains: 0 "
-            "is no better than predicting the mean for everyone, and it can be negative. A model "
-            "beats the mean where R² is at least 1% and the gain is beyond chance. The typical "
-            "error is the root mean squared error, in the outcome's units.",
+            "Each outcome is predicted by a weighted sum of the columns (ridge regression), and "
+            "tested on a fifth of the rows at a time that it did not learn from. Explaining 0% of "
+            "the variation (R²) is no better than giving everyone the average, and less is worse. "
+            "A model beats the average where it explains at least 1%, beyond chance. The typical "
+            "error (root mean squared) is in the outcome's units. “Give or take” is two standard "
+            "errors.",
             *[_CHANCES] * bool(result.yes_no_outcomes),
-            f"The model's id is {result.outcome_model_id}.",
         ],
     )
 
@@ -50,11 +53,11 @@ def _score_chart(result: OutcomeModelResult) -> Chart:
             bars=True,
         )
         for name, beats, look in (
-            ("Beats the mean", True, canvas.look(0)),
-            ("Not shown to beat the mean", False, canvas.MUTED),
+            ("Beats the average", True, canvas.look(0)),
+            ("Not shown to beat the average", False, canvas.MUTED),
         )
     ]
-    panel = Panel("Variation explained (R²)", series, percent=True, line=1)
+    panel = Panel("Variation explained", series, percent=True, line=1)
     images = row_chart([score.outcome for score in result.scores], [panel])
     return Chart("How well each outcome is predicted", "The dashed line would be perfect.", images)
 
@@ -77,8 +80,8 @@ def _bias_chart(result: OutcomeModelResult) -> list[Chart]:
     ]
     names = [words.group_text(own[outcomes[0]].group) for own in shown]
     caption = (
-        "The mean prediction less the mean outcome: left of zero, a group is underrated. Lines "
-        f"reach two standard errors to each side.{remark}"
+        "Left of zero, a group does better than predicted. A line that crosses zero shows a "
+        f"difference that chance could explain.{remark}"
     )
     return [Chart("Whom the model overrates and underrates", caption, row_chart(names, panels))]
 
@@ -100,9 +103,9 @@ def _score_table(result: OutcomeModelResult) -> Table:
         {
             "Outcome": lambda score: words.name(score.outcome),
             "Rows": lambda score: words.count(score.rows),
-            "R²": lambda score: words.percent(score.r2),
+            "Variation explained": lambda score: words.percent(score.r2),
             "Typical error": lambda score: words.number(score.rmse),
-            "Beats the mean": lambda score: "yes" if score.beats_the_mean else "not shown",
+            "Beats the average": lambda score: "yes" if score.beats_the_mean else "not shown",
         },
     )
 
@@ -119,7 +122,7 @@ def _group_table(result: OutcomeModelResult) -> list[Table]:
             "Rows": lambda score: words.count(score.rows),
             "Typical error": lambda score: words.number(score.rmse),
             "Overrated by": lambda score: words.number(score.bias, 3),
-            "Its standard error": lambda score: words.number(score.bias_error, 2),
+            "Give or take": lambda s: words.number(s.bias_error and 2 * s.bias_error, 2),
         },
         text_columns=2,
     )
@@ -133,7 +136,7 @@ def _feature_table(result: OutcomeModelResult) -> Table:
         return f"Numbers from {words.number(feature.low)} to {words.number(feature.high)}"
 
     return tabulate(
-        "Features",
+        "Columns used",
         result.features,
         {
             "Column": lambda feature: words.name(feature.column),

@@ -5,7 +5,7 @@ import polars as pl
 
 from app.features.selection.ratings.schemas import RatingsRequest, RatingsResult
 from app.reports import words
-from app.schemas.common import Finding
+from app.schemas.common import Caution, Finding
 
 
 def find(request: RatingsRequest, result: RatingsResult) -> Finding:
@@ -18,16 +18,18 @@ def find(request: RatingsRequest, result: RatingsResult) -> Finding:
     ]
     headline = _headline(people, result)
     if (panels := result.reviewers.frame["panel"].n_unique()) > 1:
-        notes[:0] = [
-            "A panel whose scores are low may be harsh, or may have had weaker candidates. The "
-            "merits assume that candidates were given to panels at random. On that assumption: "
-            + headline
-        ]
+        notes.append(
+            Caution(
+                "A panel whose scores are low may be harsh, or may have had weaker candidates. The "
+                "merits assume that candidates were given to panels at random. On that assumption: "
+                + headline
+            )
+        )
         headline = (
             f"The reviewers form {panels:,} panels that share no candidate, so merits can be "
             "compared within a panel, but between panels harshness cannot be told from merit."
         )
-    return Finding(headline=headline, notes=notes)
+    return Finding.of(headline, notes)
 
 
 def _headline(people: pl.DataFrame, result: RatingsResult) -> str:
@@ -64,13 +66,12 @@ def _headline(people: pl.DataFrame, result: RatingsResult) -> str:
 
 def _harshness(result: RatingsResult) -> str:
     effects = result.reviewers.frame.unnest("effect")
-    noise = f"A single score is typically {words.number(result.deviations.noise, 2)} off by chance."
     if not ((effects["low"] > 0) | (effects["high"] < 0)).any():
-        return f"No reviewer is shown to be harsher or more generous than the average. {noise}"
+        return "No reviewer is shown to be harsher or more generous than the average."
     gap = words.number(effects["value"][-1] - effects["value"][0], 2)
     return (
         f"The harshest reviewer would score the same candidate {gap} lower than the most generous, "
-        f"and the merits allow for that. {noise}"
+        f"and the merits allow for that."
     )
 
 
@@ -82,4 +83,4 @@ def _against_plain_means(people: pl.DataFrame, result: RatingsResult) -> list[st
     if not lifted:
         return []
     who = words.counted(lifted, "candidate who is", "candidates who are")
-    return [f"Plain means would leave out {who} above the line on merit."]
+    return [f"Plain averages would leave out {who} above the line on merit."]

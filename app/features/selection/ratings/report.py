@@ -21,10 +21,11 @@ _STANDINGS = {"above": "Clearly above", "close": "Too close to call", "below": "
 _LOOKS = {"above": canvas.look(0), "close": canvas.look(1), "below": canvas.MUTED}
 _METHOD = [
     "Each score is taken to be a mean, plus the candidate's merit, plus the reviewer's effect, "
-    "plus noise. How much each part varies is estimated by restricted maximum likelihood. A merit "
+    "plus noise. The scores show how much each part typically varies (its standard deviation, by "
+    "restricted maximum likelihood). A merit "
     "is the score to expect from an average reviewer, given all the reviews. It is pulled toward "
     "the average, and more so for someone with few reviews.",
-    "Intervals are at 95%. In the tables, they include the doubt about the level of the whole "
+    "Ranges are 95% intervals. In the tables, they include the doubt about the level of the whole "
     "scale. That changes no ranking, so the chart and the standings against the line leave it out. "
     "The model assumes that a reviewer is equally harsh on everyone, and that the steps of the "
     "scale are equal.",
@@ -42,17 +43,16 @@ def describe(request: RatingsRequest, result: RatingsResult) -> Report:
     )
     reviewers = result.reviewers.frame.unnest("effect").with_columns(decimals=decimals).to_dicts()
     spreads = {
-        "Spread of merit": deviations.candidates,
-        "Spread of harshness": deviations.reviewers,
-        "Noise in a score": deviations.noise,
+        "Candidates differ by": deviations.candidates,
+        "Reviewers differ by": deviations.reviewers,
+        "Chance moves a score by": deviations.noise,
     }
     scores = words.counted(int(people["reviews"].sum()), "score")
     return Report(
         title="Merit from reviewers' scores",
         figures=[
-            KeyFigure("Candidates", words.count(len(people))),
             KeyFigure("Reviewers", words.count(len(reviewers)), scores),
-            *(KeyFigure(k, words.number(v, 3), "standard deviation") for k, v in spreads.items()),
+            *(KeyFigure(k, words.number(v, 3), "typically") for k, v in spreads.items()),
         ],
         charts=[_merit_chart(people, result.line), _reviewer_chart(reviewers)],
         tables=[
@@ -61,14 +61,14 @@ def describe(request: RatingsRequest, result: RatingsResult) -> Report:
             _review_table(people, result.line),
             _reviewer_table(reviewers),
         ],
-        method=[*_METHOD, f"The table of merits is the dataset {result.dataset_id}."],
+        method=_METHOD,
     )
 
 
 def _merit_chart(people: pl.DataFrame, line: float | None) -> Chart:
     reach = 1.96 * pl.col("merit_error")
     people = people.with_columns(low=pl.col("value") - reach, high=pl.col("value") + reach)
-    caption = "Each merit, with the 95% interval for comparing it with the others."
+    caption = "Each merit, with its 95% range for comparing it with the others."
     caption += " The dashed line is between the last place and the first one out." * (
         line is not None
     )
@@ -76,7 +76,7 @@ def _merit_chart(people: pl.DataFrame, line: float | None) -> Chart:
         value, low, high, mean = (people[c].to_list() for c in ("value", "low", "high", "mean"))
         series = [
             Series(value, "Merit", low=low, high=high),
-            Series(mean, "Plain mean", canvas.MUTED),
+            Series(mean, "Plain average", canvas.MUTED),
         ]
         images = row_chart(people["id"].to_list(), [Panel("Score", series, line=line)])
         return Chart("Merit", caption, images)
@@ -96,7 +96,7 @@ def _reviewer_chart(reviewers: list[Row]) -> Chart:
     shown, _ = largest(reviewers, lambda row: row["reviews"])
     value, low, high = ([row[key] for row in shown] for key in ("value", "low", "high"))
     panel = Panel("Added to each score", [Series(value, low=low, high=high)])
-    caption = "Left of zero, a reviewer is harsher than the average. Lines are 95% intervals."
+    caption = "Left of zero, a reviewer is harsher than the average. Lines are 95% ranges."
     if len(shown) < len(reviewers):
         caption += f" Only the {len(shown)} who gave the most scores are drawn."
     images = row_chart([row["id"] for row in shown], [panel])
@@ -115,7 +115,7 @@ def _estimate(row: Row) -> Cell:
 
 _PERSON: Columns[Row] = {"Candidate": lambda row: words.person(row["id"], row["carried"])}
 _REVIEWS: Columns[Row] = {"Reviews": lambda row: words.count(row["reviews"])}
-_MEAN: Columns[Row] = {"Plain mean": lambda row: _score(row, row["mean"])}
+_MEAN: Columns[Row] = {"Plain average": lambda row: _score(row, row["mean"])}
 
 
 def _merit_table(people: pl.DataFrame, line: float | None) -> Table:
@@ -140,7 +140,7 @@ def _moved_table(people: pl.DataFrame) -> list[Table]:
     if rows.is_empty():
         return []
     columns: Columns[Row] = {
-        "Place by mean": lambda row: words.count(row["plain_place"]),
+        "Place by average": lambda row: words.count(row["plain_place"]),
         "Place by merit": lambda row: words.count(row["place"]),
         **_MEAN,
         "For their reviewers": lambda row: _score(row, -row["reviewer_effect"], "+"),
@@ -150,7 +150,7 @@ def _moved_table(people: pl.DataFrame) -> list[Table]:
         "Merit": lambda row: _score(row, row["value"]),
     }
     caption = (
-        "Merit is the plain mean with two corrections. One adds what harsh reviewers took, or "
+        "Merit is the plain average with two corrections. One adds what harsh reviewers took, or "
         "takes what generous ones gave. The other is toward the average, since a few scores that "
         "are very high or low are partly chance."
     )

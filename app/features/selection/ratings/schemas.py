@@ -40,7 +40,7 @@ class RatingsRequest(JobRequest):
     def _one_layout(self) -> Self:
         require_one(score_column=self.score_column, score_columns=self.score_columns)
         if (self.reviewer_column is None) != (self.score_column is None):
-            raise ValueError("give reviewer_column together with score_column, or neither")
+            raise ValueError("give `reviewer_column` together with `score_column`, or neither")
         if self.id_column is None and self.score_columns is None:
             raise ValueError(
                 "with a row for each review, `id_column` must say whom it is about. Add a column "

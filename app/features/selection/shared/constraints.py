@@ -33,9 +33,7 @@ def build_constraints(spec: schemas.Constraints | None, population: Population) 
     if both := [
         population.ids[i] for i in np.intersect1d(constraints.include, constraints.exclude)
     ]:
-        detail = (
-            f"These constraints cannot hold together: include and exclude name {quote_all(both)}."
-        )
+        detail = f"Both `include` and `exclude` name {quote_all(both)}."
         names = ["include", "exclude"]
         raise Infeasible(detail, pointer="/constraints", conflict=names, relaxation=None)
     return constraints
@@ -45,7 +43,10 @@ def build_parity(tolerance: float | None, population: Population, pointer: str) 
     if tolerance is None:
         return None
     if population.groups is None:
-        raise InvalidInput("Parity compares groups, so give `group_columns`.", pointer=pointer)
+        raise InvalidInput(
+            "A limit on the gap between groups needs groups, so give `group_columns`.",
+            pointer=pointer,
+        )
     return Parity(population.groups.codes, tolerance)
 
 
@@ -85,10 +86,13 @@ def describe_constraints(
         gaps = parity.gaps((selection @ parity.membership.T).toarray())
         gaps[gaps < LOTTERY_TOLERANCE] = 0
         rows.append(row("parity", schemas.PARITY_SUBJECT, (-np.inf, parity.tolerance), gaps))
-    for path, named in ("include", constraints.include), ("exclude", constraints.exclude):
+    for path, how, named in (
+        ("include", "chosen", constraints.include),
+        ("exclude", "ruled out", constraints.exclude),
+    ):
         if len(named):
             asked = len(named) * (path == "include")
-            subject = f"the number selected of the {len(named):,} {path}d by name"
+            subject = f"the number selected of the {len(named):,} {how} by name"
             rows.append(row(path, subject, (asked, asked), selection[:, named].sum(axis=1)))
     return rows
 

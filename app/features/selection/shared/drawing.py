@@ -45,8 +45,8 @@ def judge_draw(constraints: Constraints, members: Bools, context: Context) -> li
     for violation in violations[:MOST_WARNED]:
         context.warn(
             Code.DRAW_MISSES_CONSTRAINT,
-            f"The set that was drawn misses {violation.constraint}: {violation.message}. Only the "
-            "`set` family and lottery jobs guarantee constraints for the people selected.",
+            f"The draw that is listed misses a rule: {violation.message}. Only a lottery over "
+            "whole panels, or the best selection with `family=set`, is sure to meet every rule.",
         )
     return violations
 
@@ -56,6 +56,6 @@ def finite_or_none(utility: float, context: Context) -> float | None:
         return utility
     context.warn(
         Code.INFINITE_UTILITY,
-        "With offset 0 an outcome's total can be 0, so a utility is −∞. It is given as null.",
+        "With an `offset` of 0, a total can be 0 and the worth −∞, so no worth is given.",
     )
     return None

@@ -1,22 +1,65 @@
 """The sentences that the findings of several kinds of selection share."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import assert_never
 
 import polars as pl
 
+from app.core.text import quote
+from app.features.selection.shared.schemas import utilities
 from app.features.selection.shared.schemas.merit import Evaluation, GroupSelection, Stability
 from app.reports import words
 
-GOOD_OUTCOME = (
-    "Being selected is taken to be the good outcome for a candidate, and a higher utility to be "
-    "better."
-)
+GOOD_OUTCOME = "Being selected is taken to be the good outcome for a candidate."
+
+
+def what_is_good(spec: utilities.UtilitySpec | None) -> str:
+    """What "worth" means in a report, in the request's own columns."""
+    if spec is None:
+        return GOOD_OUTCOME
+    return words.visible(
+        f"A selection's worth is measured by {valued_by(spec)}. A higher worth is taken to be "
+        f"better. {GOOD_OUTCOME}"
+    )
+
+
+def valued_by(spec: utilities.UtilitySpec) -> str:
+    """It names columns and no value, so that a letter can have it."""
+    match spec:
+        case utilities.TableUtility():
+            return "a list of what each group is worth"
+        case utilities.AdditiveUtility(value_column=str(column)):
+            return f"its members' {quote(column)}"
+        case utilities.AdditiveUtility():
+            return f"its members' predicted {quote(spec.outcome) if spec.outcome else 'outcome'}"
+        case utilities.PairwiseUtility():
+            own = f"its members' {quote(spec.value_column)} and " if spec.value_column else ""
+            return f"{own}how well pairs of members go together"
+        case utilities.LogLinearUtility():
+            totals = _columns(spec.outcome_columns or []) or "predicted outcomes"
+            return f"its totals of {totals}, where more counts for less as a total grows"
+        case utilities.CoverageUtility():
+            return f"how well it covers {_columns(spec.skill_columns)}"
+        case utilities.TargetsUtility():
+            return f"how well it meets targets for {_columns(spec.category_columns())}"
+        case utilities.SumUtility():
+            parts = [valued_by(part.utility) for part in spec.parts if part.weight]
+            return ", and by ".join(parts) or "nothing that tells candidates apart"
+    assert_never(spec)
+
+
+def _columns(names: Iterable[str]) -> str:
+    return words.listing(dict.fromkeys(map(quote, names)))
 
 
 def deviation_in_words(value: float, error: float | None) -> str:
     if error is None:
         return words.number(value)
-    return f"about {words.number(value, 3)} (sampled, standard error {words.number(error, 2)})"
+    return f"about {words.number(value, 3)} ({sampled(error)})"
+
+
+def sampled(error: float) -> str:
+    return f"from a sample, typically off by {words.number(error, 2)}"
 
 
 def stability_notes(result: Evaluation) -> list[str]:
@@ -34,7 +77,7 @@ def stability_notes(result: Evaluation) -> list[str]:
     if harmful := (dropping > stability.tolerance).any():
         sentences.append(_best_change(drop, people["id"], dropping))
     if harmful or stability.swap_stable is False or not stability.locally_stable:
-        sentences.append("Constraints, such as a limit on places, may forbid such a change.")
+        sentences.append("Rules, such as a limit on places, may forbid such a change.")
     return [" ".join(sentences)]
 
 
@@ -47,13 +90,12 @@ def _swaps(stability: Stability, people: pl.DataFrame) -> str:
     if stability.swap_stable is None:
         return "The pairs were sampled, and the sample does not settle whether a swap would gain."
     if not stability.swap_stable:
-        examples = [
+        examples = (
             f"Taking {words.quoted(swap.add)} in place of {words.quoted(swap.remove)} would gain "
-            f"{words.number(swap.gain)} in utility."
-            for swap in stability.worst_swaps[:1]
-        ]
-        deviation = deviation_in_words(stability.swap_deviation, stability.swap_deviation_error)
-        return " ".join([*examples, f"Over all swaps, the deviation from merit is {deviation}."])
+            f"{words.number(swap.gain)}."
+            for swap in stability.worst_swaps
+        )
+        return next(examples, "Some swaps would gain.")
     if people["probability"].n_unique() == 1:
         return "Everyone has the same chance, so no candidate is favored over a better one."
     if leaves_to_chance(people):
@@ -81,7 +123,4 @@ def decided_by_lot(tied: Sequence[str], selected: Collection[str]) -> list[str]:
     if not tied:
         return []
     won = len(set(tied).intersection(selected))
-    return [
-        f"Merit does not settle the case of {words.counted(len(tied), 'candidate')}. A lot gave "
-        f"a place to {won:,} of them."
-    ]
+    return [f"Of the {len(tied):,} who were tied, the lot gave a place to {won:,}."]

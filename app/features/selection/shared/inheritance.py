@@ -142,7 +142,7 @@ def read_rules(
         except InvalidInput as error:
             faults.append(error.detail)
     raise InvalidInput(
-        "The earlier job's groups and constraints cannot be kept, because their columns cannot be "
+        "The earlier job's groups and rules cannot be kept, because their columns cannot be "
         f"read from this job's data or from its own. {faults[0]} Give data that has those columns "
         "for the same candidates.",
         pointer=_POINTER,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -82,7 +82,7 @@ class _Reader:
         self._pointer = f"/constraints/{name}"
         with _in_its_row(quota):
             rows = self._counted(quota)
-        subject = f"the number selected of the {len(rows):,} {_whose(quota.column, [quota.value])}"
+        subject = f"the number selected {_with({quota.column: [quota.value]})}"
         flexible = _ends(quota.min_flex, quota.max_flex)
         ends = _ends(quota.min, quota.max)
         widest = ends if quota.fixed else flexible
@@ -139,13 +139,13 @@ class _Reader:
     def limit(self, spec: schemas.Limit, name: str, *, sum_field: str = "sum") -> Limit:
         self._pointer = pointer = f"/constraints/{name}"
         rows = self._where(spec) if spec.where else np.arange(self._population.size)
-        whose = " and ".join(_whose(*condition) for condition in (spec.where or {}).items())
         if spec.sum is None:
             weights, subject = np.ones(len(rows)), "the number selected"
-            subject += f" of the {len(rows):,} {whose}" if whose else ""
+            subject += f" {_with(spec.where)}" if spec.where else ""
         else:
             weights = self._lookup.numbers(spec.sum, rows, f"{pointer}/{sum_field}")
-            subject = f"the total of {quote(spec.sum)}" + (f" for those {whose}" if whose else "")
+            subject = f"the total of {quote(spec.sum)}"
+            subject += f" for those {_with(spec.where)}" if spec.where else ""
         ends = _ends(spec.min, spec.max)
         limit = Limit(name, subject, weights, *ends, rows, title=spec.name)
         if spec.fixed:
@@ -242,22 +242,23 @@ class _Reader:
         """Thousands of limits must not give thousands of warnings."""
         self._warned[topic] += 1
         if self._warned[topic] == _MOST_WARNINGS + 1 and most > 1:
-            message = f"More constraints than these {most} name values that nobody has."
+            message = f"More rules than these {most} name values that nobody has."
             self._lookup.table.warn(Code.ABSENT_VALUE, message)
         return self._warned[topic] <= most
 
 
 def _called(spec: schemas.Limit) -> str:
-    whose = " and ".join(_whose(*condition) for condition in (spec.where or {}).items())
-    return f"the limit {quote(spec.name)}" if spec.name else f"the limit for those {whose}"
+    return f"the limit {quote(spec.name) if spec.name else 'for those ' + _with(spec.where or {})}"
 
 
 def _needs_someone(spec: schemas.Limit) -> bool:
     return (spec.min or 0) > 0 or (spec.max or 0) < 0
 
 
-def _whose(column: str, wanted: list[str | None] | NumberRange) -> str:
-    return f"whose {in_words(column, wanted)}"
+def _with(where: Mapping[str, list[str | None] | NumberRange]) -> str:
+    """Who counts, as in: with gender "F" and age from 18 to 29."""
+    values = (in_words(*each).removeprefix(f"{quote(each[0])} is ") for each in where.items())
+    return "with " + " and ".join(map(" ".join, zip(where, values, strict=True)))
 
 
 def _ends(low: float | None, high: float | None) -> tuple[float, float]:

@@ -109,8 +109,8 @@ def read_merits(merit: Merit, population: Population) -> tuple[Floats, Floats]:
     """Each candidate's merit, and its standard error."""
     if population.size > MOST_CANDIDATES:
         raise InvalidInput(
-            f"There are {population.size:,} candidates, and a lottery with `merit` takes up to "
-            f"{MOST_CANDIDATES:,}. Leave out those who are far below the line, with `where`.",
+            f"There are {population.size:,} candidates, and a lottery on merit takes up to "
+            f"{MOST_CANDIDATES:,}. Leave out those who are far below the line with `where`.",
             pointer="/merit",
         )
     values, pointer = population.numbers(merit.column, "/merit/column"), "/merit/error_column"
@@ -135,7 +135,7 @@ def _on_merit(
     found = merit_lottery(constraints, values, errors, rng, deadline, context.progress)
     if cut_short := deadline.cut_short:
         message = f"Time ran out after {found.draws:,} simulations, so another run may differ."
-        context.warn(Code.TIME_LIMIT, f"{message} Every set meets the constraints.")
+        context.warn(Code.TIME_LIMIT, f"{message} Every draw meets the rules.")
     possible = possible_people(constraints, found.chances > 0, deadline)
     bound = min(size_bounds(constraints)[1] / constraints.count, 1.0)
     return Lottery(found.distribution, found.chances, possible, bound, not cut_short), {
@@ -152,24 +152,24 @@ def _warn_of_impossible(
     forced = replace(constraints, include=np.append(constraints.include, first))
     words = constraints.descriptions()
     names = [name for name in conflict(forced, whole=True).descriptions() if name in words]
-    reasons = [f"{name} ({words[name]})" for name in names]
+    reasons = [words[name] for name in names]
     context.warn(
         Code.IMPOSSIBLE_CANDIDATES,
-        f"No set that meets the constraints holds {quote_all(ids)}, so their chance is 0. "
-        f"{quote(ids[0])} is ruled out by {first_few(reasons, 8, '; ', of=len(reasons))}.",
+        f"No selection that meets the rules holds {quote_all(ids)}, so their chance is 0. "
+        f"{quote(ids[0])} is ruled out because {first_few(reasons, 8, ', and ', of=len(reasons))}.",
     )
 
 
 def _warn_if_unproven(lottery: Lottery, context: Context, *, cut_short: bool) -> None:
     if lottery.proven:
         if cut_short:
-            message = "The chances are the most equal, but another run may list other sets."
+            message = "The chances are the most equal, but another run may list other selections."
             context.warn(Code.TIME_LIMIT, f"Part of the search ran out of time. {message}")
         return
     ended = "stopped at its time limit, and another run may differ" if cut_short else "ended early"
     context.warn(
         Code.TIME_LIMIT if cut_short else Code.NOT_CONVERGED,
-        f"The search {ended}. Every set meets the constraints, but chances might be made more "
+        f"The search {ended}. Every draw meets the rules, but chances might be made more "
         "equal. Among those who can be selected, the lowest chance is "
         f"{lottery.chances[lottery.possible].min():.4%}, and no lottery gives more than "
         f"{lottery.bound:.4%}.",

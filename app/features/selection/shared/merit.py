@@ -77,14 +77,14 @@ def describe_stability(
     if found.swap_error is not None:
         context.warn(
             Code.SWAP_DEVIATION_SAMPLED,
-            "There are too many pairs to look at, so the swap deviation is estimated from a "
+            "There are too many pairs to look at, so the gain from all swaps is estimated from a "
             "sample of them. Every other figure is exact.",
         )
     if not found.worst_proven:
         context.warn(
             Code.WORST_SWAPS_PARTIAL,
-            "The worst swaps are the worst among the pairs that were looked at. Their gains are "
-            "exact, and worse ones may exist.",
+            "The swaps listed gain the most among the pairs that were looked at. Their gains are "
+            "exact, and others may gain more.",
         )
     return Stability(
         swap_deviation=found.swap_deviation,
@@ -114,7 +114,7 @@ def describe_groups(
         return [], None
     codes, labels = population.groups
     if len(labels) == 1:
-        context.warn(Code.ONE_GROUP, "All candidates are in one group, so parity compares nothing.")
+        context.warn(Code.ONE_GROUP, "All candidates are in one group, so no gap can be found.")
     sizes = np.bincount(codes)
     selected = None if p is None else np.bincount(codes, p)
     groups = [

@@ -82,8 +82,8 @@ def earlier_job(
     """The policy's job, which must have chosen one set or the chances of one."""
     if assigns_programs(job := policy_job(spec.job_id, context, pointer)):
         raise InvalidInput(
-            f"Job {spec.job_id} assigned applicants to programs. Only a waiting list, an "
-            "explanation and letters take that as their policy.",
+            "The earlier job assigned applicants to programs. Only a waiting list, an explanation "
+            "and letters can go on from that.",
             pointer=pointer,
         )
     return job
@@ -108,7 +108,7 @@ def _members(spec: SetPolicy, population: Population, pointer: str) -> Bools:
     if spec.column is None:
         return population.mask(spec.members or [], f"{pointer}/members")
     pointer = f"{pointer}/column"
-    advice = "For probabilities use the policy `linear`, and for scores `ranking`."
+    advice = "For chances, run it with `policy=linear`, and for scores with `policy=ranking`."
     return read_yes_no(population.table(pointer), spec.column, pointer, Coding(), advice=advice)[0]
 
 
@@ -117,7 +117,7 @@ def rank(
 ) -> tuple[Bools, list[str]]:
     """Those selected, and the ids of all among whom the lot decided."""
     if spec.size > population.size:
-        detail = f"The size is {spec.size:,}, and there are only {population.size:,} candidates."
+        detail = f"There are {spec.size:,} places, and only {population.size:,} candidates."
         raise InvalidInput(detail, pointer=f"{pointer}/size")
     scores = population.numbers(spec.column, f"{pointer}/column")
     chosen, tied = top_ranked(
@@ -125,7 +125,7 @@ def rank(
     )
     names = [population.ids[position] for position in tied.tolist()]
     if names:
-        context.warn(Code.TIE, tie_message(names, population, context.seed))
+        context.warn(Code.TIE, tie_message(names, population))
     return chosen, names
 
 
@@ -165,8 +165,8 @@ def _optimized(
         if _mismatch(_found(job, population), job, population, context, pointer):
             context.warn(
                 Code.OTHER_POPULATION,
-                "The threshold policy was optimized for other candidates. It is applied to these "
-                "by their features, and the constraints that it met there may not hold here.",
+                "The formula was found for other candidates. It is applied to these by their own "
+                "columns, and the rules that it met there may not hold here.",
             )
         rule = ThresholdPolicy.model_validate(job.result["policy"])
         return Independent(_threshold(rule, population, pointer))
@@ -186,7 +186,7 @@ def by_candidate(
     job = earlier_job(spec, context, pointer)
     found = _found(job, population)
     if mismatch := _mismatch(found, job, population, context, pointer):
-        detail = f"Job {spec.job_id} chose among other candidates: {mismatch}."
+        detail = f"The earlier job chose among other candidates: {mismatch}."
         raise InvalidInput(detail, pointer=pointer)
     values = np.array([row.get(field) for row in job.result["candidates"]])
     return values[np.argsort(list(found.values()))]
@@ -214,8 +214,8 @@ def _mismatch(
         return None
     if numbered != population.numbered or not _same_rows(earlier, population, context, pointer):
         return (
-            "row numbers stand for ids, and the two requests do not number the same rows. "
-            "Give both an `id_column`, or send that job's `policy` itself"
+            "row numbers stand for ids, and the two jobs do not number the same rows. "
+            "Run both with an `id_column`"
         )
     return None
 

@@ -35,8 +35,8 @@ def read_feature(feature: Feature, table: Table, context: Context, pointer: str)
     if missing := int(table.missing(feature.column, pointer).sum()):
         context.warn(
             Code.MISSING_FEATURE,
-            f"Feature {name} is missing in {missing:,} of {table.rows:,} rows. "
-            "They were given the training average.",
+            f"Column {name} is empty in {missing:,} of {table.rows:,} rows. "
+            "They were given the average of those whom the model learned from.",
         )
     if feature.categories is not None:
         return _categories(feature.column, feature.categories, table, context, pointer)
@@ -53,10 +53,10 @@ def _categories(
     if (unseen := (found < 0) & ~cells.blank()).any():
         context.warn(
             Code.UNSEEN_CATEGORY,
-            f"Feature {quote(column)} has a category not seen in training in "
+            f"Column {quote(column)} has a value that the model never saw in "
             f"{cells.spread(unseen).sum():,} of {table.rows:,} rows: "
             f"{quote_all(sorted(set(cells.pick(np.flatnonzero(unseen)))))}. They were given the "
-            "training average.",
+            "average of those whom it learned from.",
         )
     return Categories(cells.spread(found), len(known))
 
@@ -101,7 +101,7 @@ def _predict(model: OutcomeModel, table: Table, context: Context, pointer: str) 
         values = np.stack([_ridge(part).predict(features) for part in model.regressions]).T
     if (wild := ~(np.abs(values) <= LARGEST).all(axis=1)).any():
         raise InvalidInput(
-            f"The features of row {table.row_number(int(wild.argmax()))} give a prediction "
+            f"The values in row {table.row_number(int(wild.argmax()))} give a prediction "
             f"beyond ±{LARGEST:g}.",
             pointer=pointer,
         )
@@ -121,10 +121,10 @@ def _ridge(regression: Regression) -> Ridge:
 def warn_of_weak_scores(model: OutcomeModel, context: Context) -> None:
     for score in model.scores:
         if not score.beats_the_mean:
-            evidence = "it never varies" if score.r2 is None else f"r2 is {score.r2:.3f}"
+            why = ", as it never varies" if score.r2 is None else ""
             context.warn(
                 Code.NO_BETTER_THAN_MEAN,
-                f"The model predicts {quote(score.outcome)} little or no better than its mean "
-                f"({evidence}, on {score.rows:,} rows). Differences between candidates in this "
-                "outcome may be noise.",
+                f"On {score.rows:,} rows, the model predicts {quote(score.outcome)} little or no "
+                f"better than its average does{why}. Differences that it predicts between "
+                "candidates may be noise.",
             )

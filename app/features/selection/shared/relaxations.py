@@ -12,6 +12,7 @@ from app.core.types import Floats
 from app.features.selection.shared.schemas import constraints as schemas
 
 _MOST_DESCRIBED = 6
+_SMALLEST, _ONE = "The smallest change that works is to", "One change that works is to"
 
 
 @contextmanager
@@ -32,27 +33,30 @@ def offering_relaxation(
     except Infeasible as error:
         found = loosen(constraints, whole=whole, keep_parity=keep_parity, misses=misses)
         offer: dict[str, Any] = {"relaxation": None}
-        advice = "No change of the bounds that may move was found to work."
+        advice = "No change to the figures that may be changed was found to work."
         if found and found.changes:
             changes = [_described(change, constraints) for change in found.changes]
             amendment = {"constraints": _amended(spec, found.changes)}
             offer = {"relaxation": changes, "amendment": amendment}
             steps = first_few(map(_for_both, changes), _MOST_DESCRIBED, "; ", of=len(changes))
-            which = "The smallest change" if found.smallest else "One change"
-            advice = f"{which} that works is to {steps}."
+            advice = f"{_SMALLEST if found.smallest else _ONE} {steps}."
         detail = f"{error.detail} {advice}"
         raise Infeasible(detail, pointer=error.pointer, **error.members | offer) from None
 
 
-def amount(change: dict[str, Any], end: str) -> str:
-    """A change's "from" or "to", in the unit that a form takes."""
-    return f"{100 * change[end]:.12g} points" if _is_parity(change) else f"{change[end]:.15g}"
+def without_advice(detail: str) -> str:
+    """A problem's detail, for a page that shows its `relaxation` by itself."""
+    return detail.partition(f" {_SMALLEST}")[0].partition(f" {_ONE}")[0]
 
 
 def in_words(change: dict[str, Any]) -> str:
-    """One entry of `relaxation`, as something to do."""
+    """One entry of `relaxation`, as something to do, in the unit that a form takes."""
     move = "lower the minimum" if change["bound"] == "min" else "raise the maximum"
-    return f"{move} for {change['subject']} from {amount(change, 'from')} to {amount(change, 'to')}"
+    subject = change["subject"]
+    what = subject.removeprefix("the ") if subject.startswith("the ") else f"of {subject}"
+    scale, unit = (100, " points") if _is_parity(change) else (1, "")
+    before, after = (f"{scale * change[end]:.15g}" for end in ("from", "to"))
+    return f"{move} {what} from {before} to {after}{unit}"
 
 
 def _for_both(change: dict[str, Any]) -> str:

@@ -73,7 +73,8 @@ def utility_for(terms: Terms) -> UtilitySpec:
     """What a request without a `utility` values, where places go by merit."""
     if terms.ranking_column is None:
         raise InvalidInput(
-            "Give a `utility`. Only a ranking and a selection by lot do without one.",
+            "This needs an answer to `utility`. Only a ranking and a selection by lot do without "
+            "one.",
             pointer="/utility",
         )
     return AdditiveUtility(kind="additive", value_column=terms.ranking_column)

@@ -18,6 +18,7 @@ from app.core.warnings import Code
 from app.features.selection.shared.population import Population, distinct_columns
 from app.features.selection.shared.ties import tie_message
 from app.inputs.features import warn_if_features_are_groups
+from app.reports.words import number
 from app.services.context import Context
 
 
@@ -67,25 +68,25 @@ def cautions(
     if optimizer.problem.deadline.cut_short:
         yield (
             Code.TIME_LIMIT,
-            "The search stopped at its time limit. This is the best policy that it had found, and "
+            "The search stopped at its time limit. This is the best that it had found, and "
             "another run may differ.",
         )
     elif not found.converged:
         yield (
             Code.NOT_CONVERGED,
-            "The search ended without showing that no small change gains. The constraints hold. "
-            "Where there is an `optimality_gap`, it is the most that any change could gain.",
+            "The search ended without showing that no small change gains. The rules are met, "
+            "but a slightly better answer may exist.",
         )
     if family == "set" and not found.p.any():
         yield Code.NOBODY_SELECTED, _why_nobody(optimizer.problem.constraints)
     if tied:
-        yield Code.TIE, tie_message(tied, population, optimizer.problem.seed)
+        yield Code.TIE, tie_message(tied, population)
     if family == "set" and (lottery := optimizer.far_better_lottery(found)) is not None:
         yield (
             Code.PARITY_NEEDS_LOTTERY,
-            f"Few sets of whole people meet so tight a parity, and the best found is worth "
-            f"{found.value:.6g}. The `linear` family meets it in expectation, and is worth "
-            f"{lottery:.6g}. Use that, or loosen parity.",
+            "Few selections of whole people have so small a gap between groups, and the best found "
+            f"is worth {number(found.value, 6)}. Allow a larger gap, or run it with "
+            f"`family=linear`, which meets it on average and is worth {number(lottery, 6)}.",
         )
 
 
@@ -105,4 +106,4 @@ def _why_nobody(constraints: Constraints) -> str:
                 f"{parity.smallest_equal_set:,} people to give them exactly the same rate."
             )
         return text
-    return "The best choice found is to select nobody: no allowed set was found to be worth more."
+    return "The best choice found is to select nobody: nothing allowed was found to be worth more."

@@ -8,11 +8,11 @@ from app.features.selection.shared.population import Population
 _MOST_NAMED = 100
 
 
-def tie_message(tied: Sequence[str], population: Population, seed: int) -> str:
+def tie_message(tied: Sequence[str], population: Population) -> str:
     """`tied` are the ids of all whom an equally good choice treats differently."""
     message = (
-        f"A lot with the seed {seed} decided among {len(tied):,} people, where another choice is "
-        f"just as good: {quote_all(tied, _MOST_NAMED)}."
+        f"A lot decided among {len(tied):,} people, as another choice among them is just as good: "
+        f"{quote_all(tied, _MOST_NAMED)}."
     )
     if population.numbered:
         message += " Without `id_column`, reordering the rows changes the lot."

@@ -91,11 +91,11 @@ def build_true_utility(
         for own, utility in zip(specs, utilities, strict=True)
     ]
     if not any(needed):
-        detail = f"A {spec.kind} reads no columns of outcomes, so it has no true outcomes."
+        detail = f"With `utility={spec.kind}` no column is valued, so none can have true results."
         raise InvalidInput(detail, pointer=pointer)
     if len(columns) != sum(needed):
-        detail = f"The utility reads {sum(needed)} columns, and {len(columns)} true ones are given."
-        raise InvalidInput(f"{detail} Give one for each, in its order.", pointer=pointer)
+        detail = f"{sum(needed)} columns are valued, and {len(columns)} true ones are given."
+        raise InvalidInput(f"{detail} Give one for each, in the same order.", pointer=pointer)
     for k, first in enumerate(accumulate(needed[:-1], initial=0)):
         if needed[k] and (true_spec := specs[k].with_columns(columns[first : first + needed[k]])):
             try:
@@ -119,9 +119,9 @@ def _log_linear(spec: LogLinearUtility, population: Population) -> LogLinear:
         here = f"{pointer}/{j}"
         outcomes[:, j] = values = table.numbers(name, here)
         if (negative := values < 0).any():
-            table.refuse(name, negative, "is negative, and log_linear needs 0 or more", here)
+            table.refuse(name, negative, "is negative, and a strength is 0 or more", here)
         if spec.offset == 0 and (tiny := (values > 0) & (values < SMALLEST_OFFSET)).any():
-            table.refuse(name, tiny, f"is below {SMALLEST_OFFSET:g}, too small for offset 0", here)
+            table.refuse(name, tiny, "is too close to 0 for an `offset` of 0", here)
     weights = _weights(spec.weights, len(names), "outcomes")
     return LogLinear(outcomes, weights, offset=spec.offset, cost=spec.cost, names=names)
 

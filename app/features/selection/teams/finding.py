@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from app.features.selection.shared.findings import valued_by
 from app.features.selection.teams.schemas import TeamsRequest, TeamsResult
 from app.reports import words
 from app.schemas.common import Finding
@@ -27,16 +28,17 @@ def find(request: TeamsRequest, result: TeamsResult) -> Finding:
     notes = _evenness(result)
     if len(sizes) > 1:
         notes.append(
-            "The utility values a whole team, and not its average member. So smaller teams may "
+            "A whole team is valued, and not its average member. So smaller teams may "
             "have been given stronger members, or be worth less."
         )
     if rules:
-        notes.append(f"Every team was checked against the {words.counted(rules, 'rule')} given.")
+        notes.append("Every team was checked against every rule.")
     notes.append(
-        "A team that is worth more is taken to be the good outcome for its members. What each "
-        "member adds is private, so post the job's table, which only says who is in which team."
+        f"A team's worth is measured by {words.visible(valued_by(request.utility))}. A team that "
+        "is worth more is taken to be the good outcome for its members."
     )
-    return Finding(headline=headline, notes=notes)
+    private = "This report says what each member adds, which is private. Hand out the list to post."
+    return Finding(headline=headline, notes=[*notes, private])
 
 
 def _evenness(result: TeamsResult) -> list[str]:
@@ -46,7 +48,7 @@ def _evenness(result: TeamsResult) -> list[str]:
             f"{_span((team.means[column] for team in result.teams), 3)} in {words.quoted(column)}"
             for column in columns
         )
-        notes.append(f"The teams' means are {words.listing(means)}.")
+        notes.append(f"The teams' averages are {words.listing(means)}.")
     if result.random_values:
         notes.append(
             f"Teams drawn at random would typically be worth {_span(result.random_values)}."

@@ -17,14 +17,14 @@ from app.reports.parts import MOST_CHARTED, Cell, Chart, Columns, KeyFigure, Rep
 
 Row = dict[str, Any]
 
-_MOST_COLUMNS, _MOST_IN_A_CELL = 4, 40
+_MOST_COLUMNS = 4
 _AIMS = {"total": "Total worth", "weakest": "Weakest team"}
 _METHOD = [
     "Up to 20 people, every split is allowed for, so the answer is the best there is. In a larger "
     "class, two teams at a time share out their members again in the best way, for a fixed number "
-    "of steps. The upper bound there heeds no rule, and imagines that people can be divided among "
-    "teams, so the best real split may be well below it.",
-    "Among splits that are equally good, a lot on the seed and the ids decides, and it also "
+    "of steps. The most that is given as possible heeds no rule, and imagines that people can be "
+    "divided among teams, so the best real split may be well below it.",
+    "Among splits that are equally good, a lot decides, and it also "
     "numbers the teams. What a member adds is their team's worth, less its worth without them. It "
     "depends on their teammates, and is no mark of their own.",
 ]
@@ -33,7 +33,7 @@ _METHOD = [
 def describe(request: TeamsRequest, result: TeamsResult) -> Report:
     people = {row["id"]: row for row in result.candidates.frame.to_dicts()}
     listed = [people[id_] for team in result.teams for id_ in team.members]
-    bound = "no upper bound is known"
+    bound = "the most that is possible is not known"
     if result.upper_bound is not None:
         bound = f"at most {words.at_most(result.upper_bound, 7)} is possible"
     values = [team.value for team in result.teams]
@@ -42,7 +42,6 @@ def describe(request: TeamsRequest, result: TeamsResult) -> Report:
         title="The teams",
         figures=[
             KeyFigure("People", words.count(len(people))),
-            KeyFigure("Teams", words.count(len(values))),
             KeyFigure(
                 _AIMS[result.objective],
                 words.number(result.objective_value, 7),
@@ -89,7 +88,7 @@ def _means_chart(teams: list[Team]) -> list[Chart]:
         Panel(title, [Series([team.means[column] for team in shown], bars=True)])
         for column, title in zip(columns, words.labels(columns, 18), strict=True)
     ]
-    caption = "The mean of each team's members."
+    caption = "The average of each team's members."
     if len(shown) < len(teams):
         caption += f" Only the first {len(shown)} of {len(teams):,} teams are drawn."
     images = row_chart([f"Team {team.team}" for team in shown], panels)
@@ -117,9 +116,9 @@ def _members_chart(result: TeamsResult) -> list[Chart]:
 def _teams_table(teams: list[Team], people: dict[str, Row]) -> Table:
     def named(team: Team) -> Cell:
         rows = [people[id_] for id_ in team.members]
-        names = words.listing((words.person(r["id"], r["carried"]) for r in rows), _MOST_IN_A_CELL)
+        names = ", ".join(words.person(row["id"], row["carried"]) for row in rows)
         counts = Counter(words.group_name(row["group"]) for row in rows if row["group"])
-        return Cell(names, words.listing(f"{name}: {n}" for name, n in sorted(counts.items())))
+        return Cell(names, ", ".join(f"{name}: {n}" for name, n in sorted(counts.items())))
 
     def mean(column: str, team: Team) -> str:
         return words.number(team.means[column])
@@ -127,7 +126,7 @@ def _teams_table(teams: list[Team], people: dict[str, Row]) -> Table:
     scores = list(teams[0].means)[:_MOST_COLUMNS]
     columns: Columns[Team] = {"Team": lambda team: str(team.team), "Members": named}
     for column, title in zip(scores, words.labels(scores), strict=True):
-        columns[f"Mean of {title}"] = partial(mean, column)
+        columns[f"Average {title}"] = partial(mean, column)
     columns["Worth"] = lambda team: words.number(team.value, 6)
     return tabulate("Who is in which team", teams, columns, text_columns=2)
 

@@ -53,9 +53,7 @@ def build_rules(
 
 
 def _of_a_team(limit: Limit) -> Limit:
-    subject = re.sub(
-        r"^the number selected( of the [\d,]+)?", "the number of members", limit.subject
-    )
+    subject = re.sub("^the number selected", "the number of members", limit.subject)
     return replace(limit, subject=subject)
 
 
@@ -66,7 +64,7 @@ def _never_alone(position: int, column: str, population: Population) -> Rule:
         table.warn(
             Code.MISSING_VALUE,
             f"Column {quote(column)} is empty in {empty.sum():,} of the rows, first in row "
-            f"{table.row_number(int(empty.argmax()))}. `never_alone` does not cover those people.",
+            f"{table.row_number(int(empty.argmax()))}. Those people may be left alone.",
         )
     codes, labels = table.categories(column, f"/{name}")
     words = f"nobody may be the only one in their team with their value of {quote(column)}"

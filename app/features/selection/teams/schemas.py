@@ -18,7 +18,7 @@ _IN_PLACE_OF = {
     "size": "`teams` sets the sizes",
     "parity": "everyone is placed. To spread a group over the teams, use `quotas` or `limits`",
     "include": "nobody can be in every team. To keep people in one team, use `together`",
-    "exclude": "everyone is placed. To leave people out, use `where` in `data`",
+    "exclude": "everyone is placed. To leave people out, use `where`",
 }
 
 
@@ -39,7 +39,7 @@ class TeamConstraints(Schema):
     def _hold_for_a_team(cls, given: Any) -> Any:
         for name, reason in _IN_PLACE_OF.items():
             if isinstance(given, dict) and name in given:
-                raise ValueError(f"{name} has no meaning for every team, since {reason}")
+                raise ValueError(f"`{name}` has no meaning for every team, since {reason}")
         return given
 
 

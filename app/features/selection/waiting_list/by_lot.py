@@ -83,10 +83,10 @@ def _require_rules_in_draw(policy: OptimizedPolicy, context: Context) -> None:
     job = earlier_job(policy, context)
     if job.kind == "draw" and orjson.loads(job.request).get("constraints") is None:
         raise InvalidInput(
-            "This draw was given its sets or chances directly, so the rules and merits behind them "
-            "are not known. Draw again from the lottery's job, where the same `seed_text` gives "
-            "the same people, and continue that draw. Or give the rules as `constraints`, which is "
-            "`{}` if there are none. Free seats then go by chances as equal as those allow, and "
-            "not by merit.",
+            "This draw was given its lists or chances directly, so the rules and merits behind "
+            "them are not known. Draw again from the lottery's job, where the same `seed_text` "
+            "gives the same people, and continue that draw. Or give the rules as `constraints`, "
+            "left empty if there are none. Free seats then go by chances as equal as those "
+            "allow, and not by merit.",
             pointer="/constraints",
         )

@@ -42,7 +42,7 @@ def refill_on_merit(
     if constraints is not rules:
         context.warn(
             Code.SIZE_ASSUMED,
-            f"The constraints set no largest size, so the places are taken to be the "
+            f"The rules set no largest size, so the places are taken to be the "
             f"{places:,} that were offered.",
         )
     constraints = keeping(constraints, start.kept[drawn.rows], start.declined[drawn.rows])
@@ -112,5 +112,5 @@ def _passed_over(
 def _reason(rules: Constraints, members: Bools, who: int) -> str:
     words, ways = rules.descriptions(), obstacles(rules, members, who, np.flatnonzero(members))
     broken = [" and ".join(words[name] for name in names) for names in ways[:_MOST_REASONS]]
-    broken += ["another constraint"] * (len(ways) > _MOST_REASONS)
+    broken += ["another rule"] * (len(ways) > _MOST_REASONS)
     return f"In any one member's place they would break a rule: {'; or else '.join(broken)}."

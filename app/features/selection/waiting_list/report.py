@@ -16,12 +16,12 @@ from app.reports.charts.rows import Panel, Series, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
 
 _BY_LOT = [
-    "The free seats were drawn from a new lottery. Each of its panels meets the constraints, holds "
+    "The free seats were drawn from a new lottery. Each of its panels meets the rules, holds "
     "everyone who has not declined and nobody who has, and the chances of all others are as equal "
     "as that allows, or follow merit if the first lottery's did."
 ]
 _ON_MERIT = [
-    "The search was over the sets that meet the constraints, hold everyone who had an offer and "
+    "The search was over the selections that meet the rules, hold everyone who had an offer and "
     "has not declined, and hold nobody who has.",
     "The waiting list is ordered by the most that each person would add in a place that they "
     "could take. Those who could take no single place are not on it. Someone is next for a "
@@ -34,21 +34,18 @@ def describe(request: WaitingListRequest, result: WaitingListResult) -> Report:
         return _in_programs(result.assignment, result.candidates.frame)
     people, by_lot = result.candidates.frame, bool(result.terms and result.terms.by_lot)
     figures = [
-        KeyFigure("Selected", words.count(len(result.selected))),
-        KeyFigure("Added", words.count(len(result.added))),
+        *groups.few_named("New offer to", result.added, people),
+        KeyFigure("Now selected", words.count(len(result.selected))),
     ]
-    if result.redraw:
-        figures.append(KeyFigure("Equal chances", words.percent(result.redraw.equal_chance)))
     if not by_lot:
         before = f"{words.number(result.previous_utility, 6)} before"
-        figures.append(KeyFigure("Waiting", words.count(len(result.waiting))))
-        figures.append(KeyFigure("Utility", words.number(result.selected_utility, 6), before))
+        figures.append(KeyFigure("Worth", words.number(result.selected_utility, 6), before))
     return Report(
         title="Free seats, drawn again" if by_lot else "Refilled places and a waiting list",
         figures=[*figures, *groups.parity_figure(result.parity_gap)],
         charts=[*_waiting_chart(result.waiting), *groups.chart(result.groups)],
         tables=[
-            *groups.roll("Those added", result.added, people=people),
+            *groups.roll("New offers", result.added, people=people),
             *_waiting_table(result.waiting, people),
             *_passed_table(result.passed_over),
             *groups.roll("Those who declined an offer", result.vacated, people=people),
@@ -110,7 +107,7 @@ def _waiting_table(waiting: list[Waiting], people: pl.DataFrame) -> list[Table]:
             "Could take the place of": lambda row: places(row[1].can_replace),
             "Would add": lambda row: words.number(row[1].contribution),
         },
-        "Each row holds for one further vacancy. Two rows together could break a constraint.",
+        "Each row holds for one further vacancy. Two rows together could break a rule.",
         text_columns=3,
     )
     return [table] if waiting else []

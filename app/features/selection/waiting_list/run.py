@@ -97,7 +97,7 @@ def _naming_what_is_in_force(start: Start) -> Iterator[None]:
     try:
         yield
     except Infeasible as error:
-        note = "Here `include` also holds those who keep a place, and `exclude` who declined."
+        note = "Here those who keep a place count as chosen, and those who declined as ruled out."
         in_force = {"constraints": start.rules.spec.model_dump(exclude_defaults=True)}
         raise Infeasible(
             f"{error.detail} {note}", pointer=error.pointer, in_force=in_force, **error.members

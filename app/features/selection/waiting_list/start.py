@@ -47,8 +47,8 @@ def read_start(request: WaitingListRequest, context: Context) -> Start:
     p = build_policy(policy, population, context).probabilities
     if p is None or (p * (1 - p)).any():
         raise InvalidInput(
-            "This policy is not one set, so it does not say who has an offer. Draw from it, and "
-            "give that draw as the policy.",
+            "This gives only chances, so it does not say who has an offer. Draw from it, and "
+            "go on from that draw.",
             pointer="/policy",
         )
     spec, terms = handed_on(policy, context)
@@ -107,7 +107,8 @@ def _check_names(start: Start, context: Context) -> None:
     if released := named(start.declined & ~start.gone & (constraints.lower == 1)):
         context.warn(
             Code.INCLUDED_DECLINED,
-            f"The constraints include {quote_all(released)}, who declined and so are left out.",
+            f"The rules name {quote_all(released)} for a place, but they declined and are left "
+            "out.",
         )
 
 

@@ -220,7 +220,7 @@ def test_a_threshold_that_cannot_see_a_quota_says_so():
     constraints = Constraints(
         4, counts=(cases.size(4, high=2), cases.quota(0, [1, 1, 0, 0], low=2))
     )
-    with pytest.raises(Infeasible, match="No threshold rule"):
+    with pytest.raises(Infeasible, match="No formula"):
         optimize(Additive(np.ones(4)), constraints, "threshold", np.array([[0.0], [1], [0], [1]]))
 
 

@@ -131,7 +131,7 @@ class TestOffsetZero:
             self.utility.gradient(np.array(p))
 
     def test_has_no_shapley_values(self):
-        with pytest.raises(InvalidInput, match="empty set"):
+        with pytest.raises(InvalidInput, match="selecting nobody"):
             self.utility.shapley()
 
 

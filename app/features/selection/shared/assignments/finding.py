@@ -34,7 +34,7 @@ def stability(placement: Placement) -> str:
 
 
 def notes(placement: Placement) -> list[str]:
-    return [*_groups(placement), *_lot(placement), GOOD_OUTCOME]
+    return [*_groups(placement), GOOD_OUTCOME]
 
 
 def _groups(placement: Placement) -> list[str]:
@@ -57,7 +57,7 @@ def _groups(placement: Placement) -> list[str]:
     return [" ".join(sentences)]
 
 
-def _lot(placement: Placement) -> list[str]:
+def lot(placement: Placement) -> list[str]:
     if not placement.tied:
         return []
     return [f"A lot decided among {len(placement.tied):,} applicants whose score is a cut-off."]

@@ -33,8 +33,9 @@ METHOD = [
     "assignment is better for any applicant, and nobody gains by misstating their choices.",
     "A reserve's places go to the best of those who count for it. All other places, and reserved "
     "ones that are left, go to the best of everyone else.",
-    "A group's shares are exact for these applicants. Their Wilson intervals show how far chance "
-    "alone would move a share in a group of that size. They allow for neither scores nor choices.",
+    "A group's shares are exact for these applicants. Their intervals (Wilson's) show how far "
+    "chance alone would move a share in a group of that size. They allow for neither scores nor "
+    "choices.",
 ]
 
 
@@ -60,9 +61,7 @@ def _ranks_chart(ranks: pl.Series) -> list[Chart]:
     rows = {f"Choice {r}{' or later' * (r == last)}": n for r, n in sorted(counts.iter_rows())}
     rows["No place"] = ranks.null_count()
     images = row_chart(list(rows), [Panel("Applicants", [Series(list(rows.values()), bars=True)])])
-    return [
-        Chart("Which choice they got", "How many applicants have each of their choices.", images)
-    ]
+    return [Chart("Which choice they got", "", images)]
 
 
 def _groups_chart(groups: list[GroupShares]) -> list[Chart]:
@@ -79,7 +78,13 @@ def _groups_chart(groups: list[GroupShares]) -> list[Chart]:
         panel("First choice", [each.first_choice for each in shown]),
     ]
     images = row_chart([words.group_text(each.group) for each in shown], panels)
-    return [Chart("How each group fared", f"Each share, with its interval.{remark}", images)]
+    return [
+        Chart(
+            "How each group fared",
+            f"The lines show how far chance alone could move each share.{remark}",
+            images,
+        )
+    ]
 
 
 class _Line(NamedTuple):
@@ -112,7 +117,7 @@ def programs_table(programs: list[ProgramIntake]) -> Table:
 def _reserved_for(reserve: ProgramReserve | None) -> str:
     if reserve is None:
         return words.ABSENT
-    return f"{words.name(reserve.column, 40)} {words.quoted(reserve.value)}"
+    return f"{words.name(reserve.column)} {words.quoted(reserve.value)}"
 
 
 def _cutoff(line: _Line) -> str | Cell:
@@ -138,9 +143,16 @@ def groups_table(
     if without:
         columns |= {
             "Placed without reserves": lambda g: words.percent(without[g].placed.value),
-            "First choice without": lambda g: words.percent(without[g].first_choice.value),
+            "First choice without them": lambda g: words.percent(without[g].first_choice.value),
         }
-    return [tabulate("By group", range(len(groups)), columns, "Intervals are beneath the shares.")]
+    return [
+        tabulate(
+            "By group",
+            range(len(groups)),
+            columns,
+            "Each range shows how far chance alone could move the share.",
+        )
+    ]
 
 
 def _share(estimate: Estimate) -> Cell:

@@ -48,7 +48,7 @@ def resume(job_id: str, later: PopulationRequest, context: Context) -> Resumed:
     applications = read_applications(request, own or context.table(request.data, _POINTER), context)
     if applications.sha256 != placement["applications_sha256"]:
         raise InvalidInput(
-            f"The applicants, choices, scores or reserves are not those of job {job_id}, so its "
+            "The applicants, choices, scores or reserves are not those of the earlier job, so its "
             "offers might not stand. Give the same rows, and list in `declined` whoever has left.",
             pointer="/data",
         )
@@ -82,7 +82,7 @@ def _check_fields(later: PopulationRequest, request: AssignmentRequest, context:
     dropped = getattr(later, "drop_constraints", None)
     if dropped or (constraints and constraints.model_dump(exclude_defaults=True)):
         raise InvalidInput(
-            "An assignment has its programs' places and its reserves, and takes no `constraints`.",
+            "An assignment has its programs' places and its reserves, and takes no other rules.",
             pointer="/constraints",
         )
     unused = [name for name in ("utility", "seed_text", "shapley") if getattr(later, name, None)]

@@ -68,12 +68,12 @@ class AssignmentRequest(JobRequest):
     def _one_shape(self) -> Self:
         require_one(program_column=self.program_column, choice_columns=self.choice_columns)
         if (self.program_column is None) != (self.rank_column is None):
-            raise ValueError("give program_column and rank_column together")
+            raise ValueError("give `program_column` and `rank_column` together")
         if self.id_column is None and (self.program_column is not None or self.ratings):
-            raise ValueError("give id_column, which tells whose each row is")
+            raise ValueError("give `id_column`, which tells whose each row is")
         sources = self.score_column, self.ratings, self.outcome_model_id
         if sum(source is not None for source in sources) != 1:
-            raise ValueError("give exactly one of score_column, `ratings` and outcome_model_id")
+            raise ValueError("give exactly one of `score_column`, `ratings` and `outcome_model_id`")
         if sum(reserve.program is None for reserve in self.reserves) > _MOST_IN_EACH:
             raise ValueError(f"at most {_MOST_IN_EACH} `reserves` may be in every program")
         return self

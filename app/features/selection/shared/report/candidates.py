@@ -62,4 +62,4 @@ def first_of(people: pl.DataFrame) -> str:
     """A caption's remark where a table lists only MOST_LISTED."""
     if len(people) <= MOST_LISTED:
         return ""
-    return f" These are the first {MOST_LISTED} of {len(people):,}; table.csv has them all."
+    return f" These are the first {MOST_LISTED} of {len(people):,}; the workbook has them all."

@@ -1,6 +1,7 @@
 """What decided a case, in the few words of a headline or a table."""
 
 from app.features.selection.shared.schemas.letters import Cause
+from app.schemas.common import Caution
 
 CAUSES: dict[Cause, str] = {
     "merit": "on merit, within the rules",
@@ -19,7 +20,5 @@ CAUSES: dict[Cause, str] = {
 
 def later_round(job_id: str | None) -> list[str]:
     """A finding's note where a later round has taken the place of the request's policy."""
-    note = (
-        f"The offers have changed since the selection that was named, so this follows job {job_id}."
-    )
-    return [note] if job_id else []
+    note = "The offers have changed since the job that was named, so this follows the latest round."
+    return [Caution(note)] if job_id else []

@@ -10,10 +10,10 @@ def table(constraints: list[ConstraintMet], caption: str = "") -> list[Table]:
     if not constraints:
         return []
     listed = tabulate(
-        "How each constraint is met",
+        "How each rule is met",
         sorted(constraints, key=lambda each: each.met),
         {
-            "Constraint": lambda each: called(each.name, each.subject),
+            "Rule": lambda each: called(each.name, each.subject),
             "Asked": _asked,
             "Reached": _reached,
             "Met": lambda each: Cell(words.yes_no(each.met), flagged=not each.met),
@@ -23,9 +23,12 @@ def table(constraints: list[ConstraintMet], caption: str = "") -> list[Table]:
     return [listed]
 
 
+def sentence_case(text: str) -> str:
+    return words.visible(text[:1].upper() + text[1:])
+
+
 def called(name: str | None, subject: str) -> Cell:
-    subject = words.visible(subject[:1].upper() + subject[1:])
-    return Cell(words.name(name), subject) if name else Cell(subject)
+    return Cell(words.name(name), sentence_case(subject)) if name else Cell(sentence_case(subject))
 
 
 def _asked(each: ConstraintMet) -> str:
@@ -41,5 +44,5 @@ def _reached(each: ConstraintMet) -> str:
 
 def _amount(each: ConstraintMet, value: float) -> str:
     if each.constraint == "parity":
-        return f"{words.number(100 * value)} points"
+        return f"{words.number(100 * value)} point{'s' * (value != 0.01)}"
     return words.number(value, 8)

@@ -11,26 +11,28 @@ from app.reports.parts import Chart, Columns, KeyFigure, Table, largest, tabulat
 
 _MOST_NAMED = 500
 _PER_ROW = 10
+_MOST_IN_FRONT, _LONGEST_IN_FRONT = 3, 60
+OVER_DRAWS = "These are averages over draws."
 
 
 def parity_figure(gap: float | None) -> list[KeyFigure]:
     if gap is None:
         return []
-    return [KeyFigure("Parity gap", words.points(gap), "percentage points")]
+    return [KeyFigure("Gap between groups", words.points(gap), "points, in the share selected")]
 
 
-def chart(groups: list[GroupSelection]) -> list[Chart]:
+def chart(groups: list[GroupSelection], caption: str = "") -> list[Chart]:
     if not groups or groups[0].selection_rate is None:
         return []
     shown, remark = largest(groups, lambda each: each.size)
     bars = Series([each.selection_rate for each in shown], bars=True)
     names = [words.group_text(each.group) for each in shown]
     images = row_chart(names, [Panel("Selection rate", [bars], percent=True)])
-    return [Chart("Selection by group", f"Each group's mean chance of selection.{remark}", images)]
+    return [Chart("Selection by group", f"{caption}{remark}".strip(), images)]
 
 
-def table(groups: list[GroupSelection]) -> list[Table]:
-    if not groups:
+def table(groups: list[GroupSelection], caption: str = "") -> list[Table]:
+    if not groups or groups[0].selection_rate is None:
         return []
     by_group = tabulate(
         "Selection by group",
@@ -38,9 +40,10 @@ def table(groups: list[GroupSelection]) -> list[Table]:
         {
             words.group_header(groups[0].group): lambda each: words.group_name(each.group),
             "Candidates": lambda each: words.count(each.size),
-            "Selected, on average": lambda each: words.count(each.expected_selected),
+            "Selected": lambda each: words.count(each.expected_selected),
             "Selection rate": lambda each: words.percent(each.selection_rate),
         },
+        caption,
     )
     return [by_group]
 
@@ -52,29 +55,33 @@ def column(rows: list[dict[str, Any]]) -> Columns[dict[str, Any]]:
     return {words.group_header(rows[0]["group"]): lambda row: words.group_name(row["group"])}
 
 
-def roll(
-    title: str, ids: list[str], caption: str = "", *, people: pl.DataFrame | None = None
-) -> list[Table]:
-    """Those selected, several to a row. `people` has the `id` and `carried` of the candidates."""
+def _named(ids: list[str], people: pl.DataFrame) -> list[str]:
+    """`people` has the `id` and `carried` of the candidates."""
+    carried = dict(people.filter(pl.col("id").is_in(ids)).select("id", "carried").iter_rows())
+    return [words.person(id_, carried.get(id_)) for id_ in ids]
+
+
+def few_named(label: str, ids: list[str], people: pl.DataFrame) -> list[KeyFigure]:
+    """Who they are, where that is short enough for the first screen."""
+    if not 0 < len(ids) <= _MOST_IN_FRONT:
+        return []
+    names = words.listing(_named(ids, people))
+    return [KeyFigure(label, names)] if len(names) <= _LONGEST_IN_FRONT else []
+
+
+def roll(title: str, ids: list[str], caption: str = "", *, people: pl.DataFrame) -> list[Table]:
+    """Those selected, several to a row."""
     if not ids:
         return []
-    carried = {}
-    if people is not None and "carried" in people:
-        shown = people.filter(pl.col("id").is_in(ids[:_MOST_NAMED]))
-        carried = dict(shown.select("id", "carried").iter_rows())
-    named = [words.person(id_, carried.get(id_)) for id_ in ids[:_MOST_NAMED]]
-    caption = f"In the order of the data. {caption}"
+    named = _named(ids[:_MOST_NAMED], people)
+    caption = "The order is the file's, and is no ranking. " * (len(ids) > 1) + caption
     if len(named) < len(ids):
-        caption += f" These are the first {len(named)} of {len(ids):,}; the job has them all."
+        caption += f" These are the first {len(named)} of {len(ids):,}; the workbook has them all."
     listed = tabulate(
         title,
         range(0, len(named), _PER_ROW),
-        {
-            "Count": lambda start: f"{start + 1} to {min(start + _PER_ROW, len(named))}",
-            "Candidates": lambda start: ", ".join(named[start : start + _PER_ROW]),
-        },
+        {words.counted(len(ids), "person", "people"): lambda k: ", ".join(named[k:][:_PER_ROW])},
         caption,
-        text_columns=2,
         excerpt=True,
     )
     return [listed]

@@ -1,9 +1,9 @@
 """Criteria, rules and numbers as a letter words them, without pointing at anybody."""
 
 from collections.abc import Iterable
-from typing import assert_never
 
 from app.core.text import quote
+from app.features.selection.shared.findings import valued_by
 from app.features.selection.shared.schemas import utilities
 from app.features.selection.shared.schemas.constraints import Limit, Range
 from app.features.selection.shared.selections import Selection
@@ -32,31 +32,7 @@ def listing(items: Iterable[str]) -> str:
 
 
 def criteria(spec: utilities.UtilitySpec) -> str:
-    return f"The criteria value the selected group as a whole, by {_criteria(spec)}."
-
-
-def _criteria(spec: utilities.UtilitySpec) -> str:
-    match spec:
-        case utilities.TableUtility():
-            return "a list of what each group is worth"
-        case utilities.AdditiveUtility(value_column=str(column)):
-            return f"its members' {quote(column)}"
-        case utilities.AdditiveUtility():
-            return f"its members' predicted {quote(spec.outcome) if spec.outcome else 'outcome'}"
-        case utilities.PairwiseUtility():
-            own = f"its members' {quote(spec.value_column)} and " if spec.value_column else ""
-            return f"{own}how well pairs of members go together"
-        case utilities.LogLinearUtility():
-            totals = listing(map(quote, spec.outcome_columns or [])) or "predicted outcomes"
-            return f"its totals of {totals}, where more counts for less as a total grows"
-        case utilities.CoverageUtility():
-            return f"how well it covers {listing(map(quote, spec.skill_columns))}"
-        case utilities.TargetsUtility():
-            return f"how well it meets targets for {listing(map(quote, spec.category_columns()))}"
-        case utilities.SumUtility():
-            parts = [_criteria(part.utility) for part in spec.parts if part.weight]
-            return ", and by ".join(parts) or "nothing that tells candidates apart"
-    assert_never(spec)
+    return f"The criteria value the selected group as a whole, by {valued_by(spec)}."
 
 
 def rules_named(names: list[str], selection: Selection) -> str:
@@ -73,8 +49,7 @@ def _rule(name: str, selection: Selection) -> str:
         quota = spec.quotas[int(position)]
         counted = next(limit for limit in rules.constraints.counts if limit.name == name)
         if len(counted.weights) >= _FEWEST_HOLDERS:
-            whose = f"whose {quote(quota.column)} is {quote(quota.value)}"
-            return f"the quota for those {whose} ({_bounds(quota)})"
+            return f"the quota of {_bounds(quota)} with {quota.column} {quote(quota.value)}"
         return f"a quota by {quote(quota.column)} ({_bounds(quota)})"
     if field == "limits":
         limit = spec.limits[int(position)]

@@ -121,8 +121,8 @@ def _chances(decision: Decision, selection: Selection) -> list[str]:
     for names, effect in (decision.capped_by, "too many"), (decision.lifted_by, "too few"):
         if names:
             reasons.append(
-                f"With equal chances, draws would hold {effect} of those who count as you do "
-                f"toward {rules_named(names, selection)}."
+                f"You count toward {rules_named(names, selection)}, and with equal chances "
+                f"{effect} of those who do would be drawn."
             )
     return [" ".join(reasons), *draw]
 

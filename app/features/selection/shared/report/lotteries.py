@@ -31,28 +31,24 @@ def open_chances(found: FoundLottery, *, included: int, excluded: int) -> Floats
 
 def reasons(found: FoundLottery, *, included: int, excluded: int) -> list[str]:
     """How equal the chances are, and why not more. The counts are of people who were named."""
-    proof = "No such lottery can raise a chance without lowering one that is no higher."
-    if not found.converged:
-        proof = "It was not proven to be the most equal one."
-    notes = [f"Every set that this lottery can draw meets all the constraints. {proof}"]
-    equal = chance(equal_chance(found.expected_size, len(found.candidates), included, excluded))
+    proof = "The rules let no chance rise, unless one that is no higher falls."
+    notes = [proof] if found.converged else []
     if included or excluded:
-        counts = (included, "in every set"), (excluded, "in none")
+        equal = equal_chance(found.expected_size, len(found.candidates), included, excluded)
+        counts = (included, "in every draw"), (excluded, "in none")
         named = " and ".join(f"{words.counted(n, 'is', 'are')} {way}" for n, way in counts if n)
         notes.append(
-            f"Of the people whom the constraints name, {named}. Equal chances for the others "
-            f"would be {equal}."
+            f"Of the people whom the rules name, {named}. Equal chances for the others would be "
+            f"{chance(equal)}."
         )
-    else:
-        notes[0] += f" Equal chances would be {equal}."
     if impossible := len(found.impossible):
         whom = words.counted(impossible, "candidate has", "candidates have")
-        notes.append(f"{whom} no chance because no set that holds them meets the constraints.")
+        notes.append(f"{whom} no chance because no selection with them meets the rules.")
     chances = open_chances(found, included=included, excluded=excluded)
     notes += _limits_at_work(found.limits.frame) or _other_reason(found, chances)
     if (apart := found.never_together or 0) > _HARDLY_ANY:
         notes.append(
-            f"About {apart:.0%} of the pairs of people who have a chance are in no listed set "
+            f"About {apart:.0%} of the pairs of people who have a chance are never drawn "
             "together. That changes nobody's own chance."
         )
     return notes
@@ -63,8 +59,8 @@ def _limits_at_work(limits: pl.DataFrame) -> list[str]:
     capped = limits.filter(pl.col("binding") == "max").head(_MOST_EXPLAINED).to_dicts()
     lifted = limits.filter(pl.col("binding") == "min").tail(_MOST_EXPLAINED).to_dicts()[::-1]
     return [
-        f"Why some have {less}: " + " ".join(map(_reason, rows))
-        for less, rows in (("less", capped), ("more, which leaves less for others", lifted))
+        f"Some have {less}. " + " ".join(map(_reason, rows))
+        for less, rows in (("a lower chance", capped), ("a higher chance, at others' cost", lifted))
         if rows
     ]
 
@@ -82,14 +78,14 @@ def _reason(row: dict[str, Any]) -> str:
 def _other_reason(found: FoundLottery, chances: Floats) -> list[str]:
     if not len(chances) or np.ptp(chances) < _SAME:
         return []
-    why = "They differ because each set must meet all the constraints at once, with whole people."
+    why = "They differ because each draw must meet all the rules at once, with whole people."
     if not found.converged:
         why = "They may differ only because the search ended early."
     elif any(each.constraint == "parity" for each in found.constraints_met):
         why = (
-            "They differ because each set must keep the groups' selection rates within parity, "
-            "and meet the other constraints at the same time."
+            "They differ because each draw must keep the gap between groups within its limit, "
+            "and meet the other rules at the same time."
         )
     elif found.impossible:
-        why = "They differ because each set must meet all the constraints without those people."
+        why = "They differ because each draw must meet all the rules without those people."
     return [f"No single quota or limit rules out equal chances on average. {why}"]

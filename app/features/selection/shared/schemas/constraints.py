@@ -27,7 +27,7 @@ class Range(Schema):
 
     def fault(self) -> str | None:
         """What is wrong with the bounds, if anything."""
-        return "give min, max or both" if self.min is None and self.max is None else None
+        return "give `min`, `max` or both" if self.min is None and self.max is None else None
 
     @model_validator(mode="after")
     def _has_no_fault(self) -> Self:
@@ -51,9 +51,9 @@ class Quota(Range):
 
     def fault(self) -> str | None:
         if self.min is not None and self.min_flex is not None and self.min_flex > self.min:
-            return f"min_flex is {self.min_flex:g}, which is above min"
+            return f"`min_flex` is {self.min_flex:g}, which is above `min`"
         if self.max is not None and self.max_flex is not None and self.max_flex < self.max:
-            return f"max_flex is {self.max_flex:g}, which is below max"
+            return f"`max_flex` is {self.max_flex:g}, which is below `max`"
         return super().fault()
 
 
@@ -93,9 +93,9 @@ class Limit(Schema):
     def _has_an_end(self) -> Self:
         ends = [end for end in (self.min, self.max) if end is not None]
         if not ends:
-            raise ValueError("give min, max or both")
+            raise ValueError("give `min`, `max` or both")
         if self.sum is None and min(ends) < 0:
-            raise ValueError(f"without sum it counts people, so a bound cannot be {min(ends):g}")
+            raise ValueError(f"without `sum` it counts people, so a bound cannot be {min(ends):g}")
         return self
 
 

@@ -24,7 +24,7 @@ class EvaluationRequest(PopulationRequest):
     def without_effect(self) -> dict[str, str]:
         if self.stability or self.policy.kind == "ranking":
             return {}
-        return {"seed": "only the measure of stability can be sampled"}
+        return {"seed": "only the check of swaps uses chance"}
 
 
 class CandidateMerit(Schema):

@@ -32,13 +32,13 @@ class PopulationRequest(JobRequest):
     def _one_population(self) -> Self:
         require_one(candidates=self.candidates, data=self.data)
         if self.data is None and (self.id_column is not None or self.group_columns):
-            raise ValueError("id_column and group_columns need data in place of candidates")
+            raise ValueError("`id_column` and `group_columns` need `data` in place of `candidates`")
         if self.data is None and self.carry_columns:
-            raise ValueError("carry_columns needs data in place of candidates")
+            raise ValueError("`carry_columns` needs `data` in place of `candidates`")
         return self
 
 
 def require_one(**fields: object) -> None:
     """For validators: exactly one of these fields must be set."""
     if sum(value is not None for value in fields.values()) != 1:
-        raise ValueError(f"give exactly one of {' and '.join(fields)}")
+        raise ValueError(f"give exactly one of `{'` and `'.join(fields)}`")

@@ -20,8 +20,8 @@ def check_family(
 ) -> None:
     """For validators: what the threshold family needs, and what it refuses."""
     if (family == "threshold") != (features is not None):
-        raise ValueError("the threshold family needs feature_columns, and nothing else takes them")
+        raise ValueError("only a formula takes `feature_columns`, and it needs them")
     if family == "threshold" and constraints and (constraints.include or constraints.exclude):
         raise ValueError(
-            "the threshold family sees only features, so it cannot include or exclude by id"
+            "a formula sees only columns, so it cannot take or rule out people by name"
         )

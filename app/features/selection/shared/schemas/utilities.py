@@ -75,7 +75,7 @@ class TableUtility(UtilitySchema):
     def _one_listing(self) -> Self:
         require_one(sets=self.sets, values=self.values)
         if self.values is not None and self.default != 0:
-            raise ValueError("default has no use with values, which lists every set")
+            raise ValueError("`default` has no use with `values`, which has every selection")
         return self
 
 
@@ -219,7 +219,7 @@ class WeightedUtility(Schema):
     def _keeps_a_bound(self) -> Self:
         if self.weight < 0 and self.utility.kind != "additive":
             raise ValueError(
-                f"only an additive part may have a negative weight, as {self.weight:g} is"
+                f"only a part that adds up scores may have a negative weight, as {self.weight:g} is"
             )
         return self
 
