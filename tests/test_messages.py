@@ -34,6 +34,8 @@ def sentences(node):
 def faults(text):
     for path, value in re.findall(r"`([a-z][\w./]*)(?:=([^`]*))?`", text):
         words = wording(re.split("[./]", path)[-1])
+        if re.search("_0|0[a-z_]", path):  # The name is put together when the message is.
+            continue
         if not label_of(path):
             yield f"`{path}` has no label"
         elif value and words and words.choices and value not in [*words.choices, "0"]:

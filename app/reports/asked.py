@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from app.core.text import first_few
 from app.reports import words
-from app.reports.wording import Wording, amount, is_needed, scopes_of, wording
+from app.reports.wording import Wording, amount, is_needed, label_of, scopes_of, wording
 from app.schemas.common import Data, JobRequest, in_words
 
 Names = Mapping[str, str]
@@ -108,4 +108,6 @@ def _single(value: Any, own: Wording, names: Names) -> str:
         return amount(value, own)
     if own.pick in _STORED:
         return names.get(value, _GONE)
+    if own.pick in ("inherited", "not_replaced") and (label := label_of(value)):
+        return label
     return own.choices.get(value) or words.quoted(str(value))

@@ -154,11 +154,20 @@ class Context:
             body = documents.body(connection, self.owner, kind.name, id_)
         return kind.schema.model_validate_json(body)
 
-    def save(self, kind: DocumentKind[Body], document: Body, id_: str | None = None) -> Body:
+    def save(
+        self,
+        kind: DocumentKind[Body],
+        document: Body,
+        id_: str | None = None,
+        *,
+        attachment: bytes | None = None,
+    ) -> Body:
         """The document under a new `id`. It is stored with the job's result, or not at all."""
         id_ = id_ or new_id()
         document = document.model_copy(update={"id": id_})
         name = getattr(document, "name", self._name)
         summary = orjson.dumps({"name": name, "description": kind.describe(document)})
-        self.new_documents.append(documents.Document(kind.name, id_, summary, to_json(document)))
+        self.new_documents.append(
+            documents.Document(kind.name, id_, summary, to_json(document), attachment)
+        )
         return document

@@ -13,6 +13,7 @@ from app.storage.database import Database
 from app.storage.migrate import alembic_config
 from tests.features.monitors.test_routes import create, events
 from tests.promises.freeze import KEYS, RELEASES
+from tests.web.strays import strays
 
 
 def restore(release, url, tmp_path):
@@ -54,7 +55,8 @@ def test_a_released_database_and_rule_still_give_their_answers(
     for path, answer in answers["reads"].items():
         assert holds(client.get(path).json(), answer), path
         if answer.get("status") == "succeeded":
-            assert client.get(f"{path}/report").status_code == 200
+            report = client.get(f"{path}/report").raise_for_status()
+            assert not strays(report.text, own=["age_band"]), path
             assert client.get(f"{path}/table.csv").status_code == 200
             assert client.get(f"{path}/table.xlsx").status_code == 200
 

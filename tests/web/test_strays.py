@@ -111,6 +111,7 @@ def test_a_failed_job_and_its_refused_form(reader, kind):
     assert "could not be done" in reader.browse(f"/jobs/{job}", depth=0).text
     form = reader.browse(f"/ask/{kind.name}?job={job}", depth=0)
     assert form.errors
+    reader.read(form.send())
     reader.read(form.send({name: [] for name in form.values if name and "column" in name}))
     assert_plain(reader)
 
@@ -124,8 +125,23 @@ def test_what_is_kept(reader):
     file = client.post("/v1/datasets?name=odd.csv", content=odd).json()
     for path, stored in {"dossiers": dossier, "monitors": monitor, "files": file}.items():
         assert reader.browse(f"/{path}/{stored['id']}").response.status_code == 200
+    assert reader.browse(f"/dossiers/{dossier['id']}/report.html", depth=0).response.is_success
     for path in ("/", "/jobs", "/rules", "/models", "/monitors", "/dossiers", "/files"):
         assert reader.browse(path, depth=int(path != "/jobs")).response.status_code == 200
+    assert_plain(reader)
+
+
+def test_a_report_follows_the_name_of_its_rule(reader):
+    client, fit, audit = reader.client, job_kinds()["fit"], job_kinds()["audit"]
+    rule = client.post(fit.path, json=fit.example, headers=WAIT).json()["result"]["rule_id"]
+    request = {name: fit.example[name] for name in ("data", "group_columns", "weight_column")}
+    job = reader.run(audit, request | {"rule_id": rule})
+    assert "equalized odds within 2 points" in reader.browse(f"/jobs/{job}", depth=0).text
+    client.patch(f"/v1/classifier/rules/{rule}", json={"name": "Loans 2025"}).raise_for_status()
+    assert "Loans 2025" in reader.browse(f"/jobs/{job}", depth=0).text
+    client.delete(f"/v1/classifier/rules/{rule}").raise_for_status()
+    assert "since been deleted" in reader.browse(f"/jobs/{job}", depth=0).text
+    reader.read(visit(client, f"/ask/audit?job={job}").send())
     assert_plain(reader)
 
 

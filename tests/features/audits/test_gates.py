@@ -269,6 +269,12 @@ def test_scores_on_another_scale_get_no_verdict(run):
         assert run("audit", scored(1) | output | {"limits": RATIO})["verdict"]["status"] == "pass"
         with pytest.raises(InvalidInput, match="on the scale of"):
             run("audit", scored(100) | output | {"limits": RATIO})
+    # Only a rule knows the scores of its fit, and so sees a smaller change.
+    gate = {"rule_id": rule, "limits": RATIO}
+    assert run("audit", scored(1.5) | gate)["verdict"]["status"] == "pass"
+    for factor in (10, 0.1):
+        with pytest.raises(InvalidInput, match=r"rule's fit were within 0\.9"):
+            run("audit", scored(factor) | gate)
 
 
 @pytest.mark.parametrize(("men", "opening"), [(390, "No alternative"), (520, "“new” raises")])
@@ -299,6 +305,24 @@ def test_a_blank_control_cannot_drop_the_rows_that_show_a_gap(run, kind, blank):
     else:
         with pytest.raises(InvalidInput, match="lack only a control"):
             run(kind, asked)
+
+
+@pytest.mark.parametrize("kind", ["audit", "proxy_audit"])
+def test_a_blank_date_cannot_drop_the_rows_that_show_a_gap(run, kind):
+    def blank_for(rows):
+        columns = {"f": woman, "m": 1 - woman, "p": hired, "d": np.where(rows, None, "2024-05-01")}
+        asked = {"data": {"columns": {name: cells.tolist() for name, cells in columns.items()}}}
+        asked |= {"prediction_column": "p", "missing": "drop", "limits": RATIO}
+        by_proxy = {"group_probabilities": {"f": "f", "m": "m"}}
+        asked |= by_proxy if kind == "proxy_audit" else {"group_columns": ["f"]}
+        return run(kind, asked | {"period": {"column": "d", "every": "year"}})
+
+    rng, woman = np.random.default_rng(0), np.arange(2000) % 2
+    hired = 1 * (rng.random(2000) < 0.6 - 0.3 * woman)
+    assert blank_for(rng.random(2000) < 0.3)["verdict"]["status"] == "fail"
+    with pytest.raises(InvalidInput, match="lack only a date") as caught:
+        blank_for(rng.random(2000) < 0.7 * (woman > hired))
+    assert caught.value.pointer == "/period/column"
 
 
 def masked(kind, **fields):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.core.errors import InvalidInput
-from app.core.rules.scale import is_off_scale
+from app.core.rules.scale import is_off_scale, is_rescaled, sizes_of
 from tests.features.rules.fit_requests import request, warnings
 
 PEOPLE = {
@@ -52,3 +52,21 @@ def test_without_a_limit_it_is_a_warning(run, kind):
 )
 def test_which_scores_are_off_scale(low, high, rows, thresholds, off):
     assert is_off_scale(np.linspace(low, high, rows), np.array(thresholds)) == off
+
+
+def test_the_sizes_of_scores_follow_their_weights():
+    scores, weights = np.array([-7.0, 1, 3, 50]), np.array([10.0, 80, 5, 5])
+    assert sizes_of(scores, weights) == (
+        np.quantile(np.abs(scores).repeat([10, 80, 5, 5]), 0.9),
+        50,
+    )
+
+
+def test_neither_a_wild_score_nor_the_riskiest_people_are_another_unit():
+    def sizes(scores):
+        return sizes_of(scores, np.ones(len(scores)))
+
+    scores = 1 / (1 + np.exp(5 - 2 * np.random.default_rng(0).normal(size=2000)))
+    for other in np.append(scores, 9999), scores[scores > 0.4]:
+        assert not is_rescaled(sizes(scores), sizes(other))
+    assert is_rescaled(sizes(scores), sizes(10 * scores))

@@ -1,4 +1,4 @@
-"""Rows that lack only a control may be dropped only where that changes no group's figures."""
+"""Rows that lack only a control or a date may be dropped only where no group's figures change."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -19,6 +19,7 @@ from app.inputs.sample import Sample
 from app.services.context import Context
 
 _RISK = 0.01
+_DATE = "/period"
 Read = TypeVar("Read", bound=People)
 
 
@@ -36,7 +37,7 @@ def read_with_controls(
 ) -> Read:
     """The people who have all that is `needed`. `outcomes` gives what is audited, row by row."""
     people = read(context, needed)
-    controls = [each for each in needed if each.pointer.startswith(POINTER)]
+    controls = [each for each in needed if each.pointer.startswith((POINTER, _DATE))]
     if not (controls and people.dropped_rows):
         return people
     # The second reading is only a check, so its warnings are not the result's.
@@ -57,11 +58,14 @@ def read_with_controls(
             risk = _RISK / (len(groups) * len(audited))
             is_biased = any(shifts_mean(each[own], weights, lost, risk=risk) for each in audited)
         if is_biased:
-            names = [name for name, blank in blanks.items() if blank[own].any()]
+            lacking = [each for each in controls if blanks[each.name][own].any()]
+            is_dated = [each.pointer.startswith(_DATE) for each in lacking]
+            what = " or ".join(dict.fromkeys("a date" if d else "a control" for d in is_dated))
             raise InvalidInput(
-                f"Dropping the {dropped.sum():,} rows that lack only a control would change the "
+                f"Dropping the {dropped.sum():,} rows that lack only {what} would change the "
                 f"figures of {name_group(group)} by more than chance, and so could hide or invent "
-                f"a gap. Leave out {quote_all(names)}, or fill the empty cells with true values.",
-                pointer=POINTER,
+                f"a gap. Leave out {quote_all({each.name: None for each in lacking})}, or fill "
+                "the empty cells with true values.",
+                pointer=f"{_DATE}/column" if all(is_dated) else POINTER,
             )
     return people

@@ -9,6 +9,7 @@ from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.types import Bools, Floats
 from app.features.rules.shared.decider import load_decider
+from app.features.rules.shared.fitted_scale import refuse_other_unit
 from app.inputs.rows import RequiredColumn, required
 from app.inputs.sample import Sample, read_sample
 from app.inputs.schemas import Favorable, OutputOrRule, RowsRequest, WithLabels, WithOutput
@@ -30,6 +31,7 @@ class StoredRule:
         self._output, self._pointer = output, f"{pointer}/rule_id"
         with referred_to(self._pointer):
             self._decider = load_decider(context, output.rule_id or "")
+        self.output_column = self._decider.columns[0]
 
     def pass_on_favorable(self, request: _WithFavorable) -> None:
         """Where the request does not say which decision is good, the rule's word holds."""
@@ -64,4 +66,8 @@ def read_decisions(
     assert isinstance(request, WithOutput)
     rule.pass_on_favorable(request)
     sample = read_sample(request, context, [*also_needed, *rule.needed(request)])
-    return sample.decided(rule.decide(sample.table))
+    decisions = rule.decide(sample.table)
+    if getattr(request, "limits", None):
+        column = rule.output_column
+        refuse_other_unit(context, request.rule_id, sample.table, column, sample.frequencies)
+    return sample.decided(decisions)

@@ -15,7 +15,7 @@ from app.features.rates.measures import describe_rates, impact_of, number_or_non
 from app.features.rules.fit import document, rule_warnings
 from app.features.rules.fit.schemas import ErrorRates, FitRequest, FitResult, GapChange, GroupFit
 from app.features.rules.fit.validation import validate
-from app.features.rules.shared import assessment, fit_warnings, rules, without_chance
+from app.features.rules.shared import assessment, fit_warnings, fitted_scale, rules, without_chance
 from app.features.rules.shared.tallied import selected_share
 from app.features.rules.shared.training import Training, prepare
 from app.inputs.schemas import Rates
@@ -32,7 +32,10 @@ def run(request: FitRequest, context: Context) -> FitResult:
     price = without_chance.cost(solution.fit, goal, refit, constant)
     without_chance.advise(price, solution.fit, goal, refit, constant, context)
     context.progress(0.8)
-    rule = context.save(rules.DOCUMENTS, document.write_rule(solution, salt, training, request))
+    rule = document.write_rule(solution, salt, training, request)
+    rule = context.save(
+        rules.DOCUMENTS, rule, attachment=fitted_scale.record(training.fitted.scores)
+    )
     assert rule.id is not None
     document.check_rule(rule, solution, goal, training, request)
 
