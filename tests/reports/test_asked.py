@@ -36,7 +36,7 @@ def test_labels_choices_and_units():
 
 def test_each_quota_has_a_line_and_a_long_list_is_cut():
     quotas = [{"column": "sex", "value": value, "min": 2} for value in "FM"]
-    constraints = {"quotas": quotas, "include": list(map(str, range(1, 101)))}
+    constraints = {"quotas": quotas, "size": {"max": 200}, "include": [*map(str, range(1, 101))]}
     shown = asked("lottery", job_kinds()["lottery"].example | {"constraints": constraints})
     assert shown["Quotas"].splitlines()[1] == "Column: “sex”; Value that counts: “M”; At least 2"
     assert shown["People who must be selected"].endswith("“12” and 88 more")
