@@ -34,9 +34,11 @@ from benchmarks.harness import Bench
 from benchmarks.report import Finding, Row, Skipped
 
 CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
-    "upload": files.upload,
     "file-audit": files.audit,
+    "wide-file-audit": files.wide_audit,
+    "workbook-audit": files.workbook_audit,
     "file-fit": files.fit,
+    "command": files.command,
     "frame-audit": client.audit,
     "client-start": client.start,
     "fit": classifier.fit,
@@ -124,7 +126,7 @@ def _run(name: str, bench: Bench) -> str:
     """Print the case's findings, even if it breaks part way, and give its outcome."""
     _show(f"## {name}")
     findings: list[Finding] = []
-    outcome = None
+    outcome, started = None, time.monotonic()
     try:
         for finding in CASES[name](bench):
             findings.append(finding)
@@ -133,7 +135,7 @@ def _run(name: str, bench: Bench) -> str:
     except Exception as error:
         traceback.print_exc()
         outcome, findings = "failed", [*findings, f"Failed: {error!r}"]
-    _show(report.render(findings))
+    _show(report.render([*findings, f"The case took {time.monotonic() - started:.0f} s."]))
     verdicts = {finding.verdict for finding in findings if isinstance(finding, Row)}
     if "WRONG" in verdicts:
         return "failed"

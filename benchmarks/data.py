@@ -1,5 +1,6 @@
 """Real files, and seeded synthetic data in which the same size always gives the same rows."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ def real(name: str, separator: str = ",") -> pl.DataFrame:
     return pl.read_csv(path, separator=separator, infer_schema_length=None)
 
 
+@cache
 def loans(rows: int) -> pl.DataFrame:
     """Eight groups that differ in size, base rate and how well the score works. No scores tie."""
     rng = np.random.default_rng(1)
@@ -42,6 +44,7 @@ def loans(rows: int) -> pl.DataFrame:
     )
 
 
+@cache
 def loans_with_features(rows: int) -> pl.DataFrame:
     """With 20 more columns. `PLANTED` is 5% of people, who are selected 15 points less often."""
     rng = np.random.default_rng(5)
@@ -57,12 +60,37 @@ def loans_with_features(rows: int) -> pl.DataFrame:
     return people.with_columns(prediction=pl.when(refused).then(0).otherwise("prediction"))
 
 
+def applications(rows: int) -> pl.DataFrame:
+    """`loans` as a user's file has them: with an id, and with the groups as text."""
+    plain = loans(rows).with_columns(pl.col("group").cast(pl.String), pl.col("score").round(12))
+    return plain.with_row_index("id", offset=1)
+
+
+def register(rows: int) -> pl.DataFrame:
+    """99 columns in the shape of a mortgage register: codes, blanks, words and amounts."""
+    rng = np.random.default_rng(9)
+    words = pl.Series(["Conventional", "Not applicable", "Single family", "Exempt", "NA"])
+    codes = (pl.Series(rng.integers(1, 4 + k % 9, rows)) for k in range(44))
+    sparse = (pl.Series(rng.integers(1, 9, rows)) for _ in range(16))
+    blank = pl.Series(rng.random(rows) < 0.95)
+    columns = [
+        *codes,
+        *(each.set(blank, None) for each in sparse),
+        *(words.gather(rng.integers(len(words), size=rows)) for _ in range(20)),
+        *(pl.Series(rng.lognormal(11, 1, rows).round(2)) for _ in range(14)),
+    ]
+    return applications(rows).with_columns(
+        columns[k].alias(f"field_{place}") for place, k in enumerate(rng.permutation(len(columns)))
+    )
+
+
 def loan_arrays(frame: pl.DataFrame) -> dict[str, Any]:
     """The columns as a library takes them, with groups numbered from 0."""
     numbered = frame.with_columns(pl.col("group", "prediction", "label").to_physical().cast(int))
     return {column.name: column.to_numpy() for column in numbered}
 
 
+@cache
 def candidates(rows: int) -> pl.DataFrame:
     """Correlated outcomes, lower in one group so that parity binds, and a probability each."""
     rng = np.random.default_rng(2)

@@ -106,6 +106,10 @@ class Api:
             path.unlink()
         return self._uploads[key].data
 
+    @property
+    def stored_ids(self) -> set[str]:
+        return {upload.data["dataset_id"] for upload in self._uploads.values()}
+
     def submit(self, path: str, request: Json) -> str:
         """Queue a job without waiting, and give its address."""
         response = self.client.post(path, json=request, headers={"Prefer": "respond-async"})

@@ -55,6 +55,13 @@ class Scratch:
         cpu = sum(self._cpu.values()) if self._cpu else None
         return Usage(time.perf_counter(), transactions, rows, active / 1e3, cpu)
 
+    def execute(self, *statements: sa.Executable) -> None:
+        """Run statements in the scratch database itself, each in a transaction of its own."""
+        engine = sa.create_engine(self.url("bench"), poolclass=sa.NullPool)
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            for statement in statements:
+                connection.execute(statement)
+
     def _backends(self) -> list[Any]:
         return self._query("pid, application_name", "pg_stat_activity")
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from benchmarks import data, memory
 from benchmarks.cases.classifier import AUDITS, PREDICTIONS
-from benchmarks.harness import Bench, Json
+from benchmarks.harness import Api, Bench, Json
 from benchmarks.peers.environments import Peer
 from benchmarks.report import Check, Finding, Row, close, duration, faster, megabytes, times
 
@@ -18,38 +18,36 @@ SEARCHES = "/v1/classifier/subgroup-searches"
 
 def controls(bench: Bench) -> Iterator[Finding]:
     """Audits with ten controls, of decisions and of amounts, in a world without a gap."""
-    yield _three_categories(bench)
-    for rows, limit in ((5_000, 2), (bench.scaled(1_000_000, least=20_000), 30)):
-        with bench.serve() as api:
-            stored = api.stored(f"controls-{rows}", applicants(rows))
-            small = api.stored("controls-500", applicants(500))
-        for what, route, output in (
-            ("Audit", AUDITS, {"prediction_column": "approved"}),
-            ("Audit of amounts", VALUE_AUDITS, {"value_column": "fee"}),
-        ):
-            request = output | {"group_columns": ["group"], "control_columns": CONTROLS}
-            request["confidence"] = 0.999
-            with bench.serve() as api, memory.watch(api.service) as peak:
-                api.job(route, request | {"data": small})
-                seconds, result = api.job(route, request | {"data": stored})
-                most = peak()
-            gaps = [each["adjusted"]["difference"] for each in result["groups"] if each["adjusted"]]
-            check = Check(all(g["low"] <= 0 <= g["high"] for g in gaps), "every interval holds 0")
-            work = f"{what}, {rows:,} rows, three groups, ten controls"
-            yield Row(work, duration(seconds), check, target=f"≤ {limit} s", met=seconds <= limit)
-            if rows > 5_000:
-                met = most <= 1.5e9
-                yield Row("Its peak memory", megabytes(most), check, target="≤ 1.5 GB", met=met)
+    sizes = {5_000: 2, bench.scaled(1_000_000, least=20_000): 30}
+    with bench.serve() as api:
+        yield _three_categories(bench, api)
+        stored = {rows: api.stored("controls", applicants(rows)) for rows in (500, *sizes)}
+    for what, route, output in (
+        ("Audit", AUDITS, {"prediction_column": "approved"}),
+        ("Audit of amounts", VALUE_AUDITS, {"value_column": "fee"}),
+    ):
+        request = output | {"group_columns": ["group"], "control_columns": CONTROLS}
+        request["confidence"] = 0.999
+        with bench.serve() as api, memory.watch(api.service) as peak:
+            api.once(route, request | {"data": stored[500]})
+            for rows, limit in sizes.items():
+                seconds, result = api.job(route, request | {"data": stored[rows]})
+                gaps = [g["adjusted"]["difference"] for g in result["groups"] if g["adjusted"]]
+                holds = all(gap["low"] <= 0 <= gap["high"] for gap in gaps)
+                check, met = Check(holds, "every interval holds 0"), seconds <= limit
+                work = f"{what}, {rows:,} rows, three groups, ten controls"
+                yield Row(work, duration(seconds), check, target=f"≤ {limit} s", met=met)
+            most = peak()
+        yield Row("Its peak memory", megabytes(most), check, target="≤ 1.5 GB", met=most <= 1.5e9)
 
 
-def _three_categories(bench: Bench) -> Row:
+def _three_categories(bench: Bench, api: Api) -> Row:
     """Beside the same audit without controls, and checked against the strata's own rates."""
     people = data.loans_with_features(bench.scaled(1_000_000, least=20_000))
     columns = data.CATEGORIES[:3]
-    with bench.serve() as api:
-        request = {"data": api.stored("features", people), **PREDICTIONS}
-        plain, _ = api.job(AUDITS, request)
-        seconds, result = api.job(AUDITS, request | {"control_columns": columns})
+    request = {"data": api.stored("features", people), **PREDICTIONS}
+    plain, _ = api.job(AUDITS, request)
+    seconds, result = api.job(AUDITS, request | {"control_columns": columns})
     last = result["groups"][-1]
     own, theirs = (
         pl.col("prediction").filter(pl.col("group") == group["group"])

@@ -85,14 +85,16 @@ class Choice(NamedTuple):
 
 def best_set(bench: Bench) -> Iterator[Finding]:
     """Proved best sets beside CP-SAT: a knapsack, a squad, and tight parity on dropout.csv."""
-    peer = Peer("ortools")
-    for make in _knapsack, _squad, _courses:
-        work, frame, constraints, limits = make()
+    peer, found = Peer("ortools"), []
+    utility = {"kind": "additive", "value_column": "value"}
+    with bench.serve() as api:
+        for make in _knapsack, _squad, _courses:
+            _, frame, constraints, _ = choice = make()
+            fields = {"group_columns": ["group"]} if "parity" in constraints else {}
+            ours = _best(api, make.__name__[1:], frame, utility, constraints, **fields)
+            found.append((choice, ours))
+    for (work, frame, constraints, limits), (seconds, result) in found:
         parity = constraints.get("parity")
-        fields = {"group_columns": ["group"]} if parity else {}
-        with bench.serve() as api:
-            utility = {"kind": "additive", "value_column": "value"}
-            seconds, result = _best(api, make.__name__[1:], frame, utility, constraints, **fields)
         groups = np.unique(frame["group"], return_inverse=True)[1] if parity else np.arange(0)
         rows = np.array([frame.with_columns(row=row)["row"] for row, _, _ in limits], dtype=np.intp)
         ends, values = np.array([limit[1:] for limit in limits]), frame["value"].to_numpy()

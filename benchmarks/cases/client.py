@@ -1,7 +1,7 @@
 """What a user of the Python client waits for: a private service, and the answer about a frame."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 import evenhand
 from benchmarks import data
 from benchmarks.cases.classifier import PREDICTIONS, check_rates
-from benchmarks.harness import Bench, Json
+from benchmarks.harness import Api, Bench, Json, read
 from benchmarks.peers.environments import Peer
 from benchmarks.report import Check, Finding, Row, duration, times
 from benchmarks.timing import Timed, median_of, timed
@@ -27,7 +27,9 @@ def audit(bench: Bench) -> Iterator[Finding]:
     theirs, rates = peer.run("audit", bench.repeats, **data.loan_arrays(loans[:, :4]))
     with bench.serve() as api:
         for library, frame in (("pandas", plain.to_pandas()), ("polars", plain)):
-            seconds, result = api.median(partial(_answer, api.service.url, frame))
+            seconds, result = api.median(
+                partial(answer, api, evenhand.Client.audit, frame, PREDICTIONS)
+            )
             yield Row(
                 f"Audit of a {library} frame, {loans.height:,} rows, {loans.width} columns",
                 duration(seconds),
@@ -39,10 +41,13 @@ def audit(bench: Bench) -> Iterator[Finding]:
             )
 
 
-def _answer(url: str, frame: Any) -> Timed[Json]:
-    """With a new client, which has not sent the frame before."""
-    with evenhand.connect(url) as client:
-        seconds, result = timed(lambda: client.audit(frame, **PREDICTIONS))
+def answer(api: Api, method: Callable[..., Any], source: object, request: Json) -> Timed[Json]:
+    """With a new client, and on a service that keeps nothing of the data from an earlier run."""
+    with evenhand.connect(api.service.url) as client:
+        seconds, result = timed(lambda: method(client, source, **request))
+    for dataset in read(api.client.get("/v1/datasets"))["items"]:
+        if dataset["id"] not in api.stored_ids:
+            api.client.delete(f"/v1/datasets/{dataset['id']}").raise_for_status()
     return Timed(seconds, result.to_dict())
 
 

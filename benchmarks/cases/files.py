@@ -1,82 +1,121 @@
 """What a user waits for, from a file on disk to the answer, beside pandas and a peer."""
 
-from collections.abc import Iterator
+import json
+import os
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import polars as pl
 
 from benchmarks import data
 from benchmarks.cases.classifier import (
-    AUDITS,
-    FITS,
     PREDICTIONS,
     SCORES,
+    check_counts,
     check_loss,
     check_rates,
     check_rule,
 )
-from benchmarks.harness import Api, Bench, Json
-from benchmarks.peers.environments import Peer
+from benchmarks.cases.client import answer
+from benchmarks.harness import Bench, Json
+from benchmarks.peers.environments import Peer, call
 from benchmarks.report import Finding, Row, close, duration, faster, megabytes, times
-from benchmarks.timing import Timed
+from benchmarks.timing import Timed, timed
+from evenhand import Client
+from tests.service import EVENHAND
 
-
-def upload(bench: Bench) -> Iterator[Finding]:
-    """An upload of 1M rows as CSV and as Parquet, beside reading the file with pandas."""
-    loans, peer = _loans(bench), Peer("pandas")
-    for path, words in _files(bench, loans):
-        with bench.serve() as api:
-            seconds, dataset = api.median(partial(api.upload_and_delete, path))
-        theirs, shape = peer.run("read", bench.repeats, path=str(path))
-        most = 6 if path.suffix == ".csv" else None
-        yield Row(
-            f"Upload of {words}",
-            duration(seconds),
-            close("rows and columns", [dataset["rows"], len(dataset["columns"])], shape, 0),
-            against=f"{peer.title}: {duration(theirs)}",
-            ratio=times(seconds / theirs),
-            target=f"≤ {most}×" if most else "",
-            met=seconds <= most * theirs if most else None,
-        )
+MOST_TIMES_THE_SCRIPT = 1.25
 
 
 def audit(bench: Bench) -> Iterator[Finding]:
-    """Upload plus audit of 1M rows, from CSV and from Parquet, beside pandas with aequitas."""
-    peer = Peer("aequitas")
-    for path, words in _files(bench, _loans(bench)):
-        with bench.serve() as api:
-            seconds, result = api.median(partial(_answer, api, path, AUDITS, PREDICTIONS))
+    """The client's audit of 1M rows, from CSV and from Parquet, beside pandas with aequitas."""
+    people, peer = data.applications(bench.scaled(1_000_000, least=10_000)), Peer("aequitas")
+    paths = [_write(bench, people, suffix) for suffix in ("csv", "parquet")]
+    found = _answers(bench, Client.audit, paths, PREDICTIONS)
+    for path, (seconds, result), target in zip(paths, found, (1.25, None), strict=True):
         theirs, rates = peer.run("audit_file", bench.repeats, path=str(path))
-        work, check = f"Upload and audit of {words}", check_rates(result, rates)
-        yield faster(work, seconds, f"pandas and {peer.title}", theirs, target=None, check=check)
+        work, check = f"Audit of {_describe(path, people)}", check_rates(result, rates)
+        yield faster(work, seconds, f"pandas and {peer.title}", theirs, target=target, check=check)
+
+
+def wide_audit(bench: Bench) -> Iterator[Finding]:
+    """The client's audit of a CSV file of 200,000 rows and 99 columns, likewise."""
+    people, peer = data.register(bench.scaled(200_000)), Peer("aequitas")
+    path = _write(bench, people, "csv")
+    [(seconds, result)] = _answers(bench, Client.audit, [path], PREDICTIONS)
+    for usecols, target in (False, 3), (True, None):
+        theirs, rates = peer.run("audit_file", bench.repeats, path=str(path), usecols=usecols)
+        work, check = f"Audit of {_describe(path, people)}", check_rates(result, rates)
+        title = f"pandas{' with `usecols`' * usecols} and {peer.title}"
+        yield faster(work, seconds, title, theirs, target=target, check=check)
+
+
+def workbook_audit(bench: Bench) -> Iterator[Finding]:
+    """The client's audit of a workbook of 100,000 rows, beside only reading it with pandas."""
+    people, peer = data.applications(rows := bench.scaled(100_000)), Peer("pandas")
+    path = _write(bench, people, "xlsx")
+    [(seconds, result)] = _answers(bench, Client.audit, [path], PREDICTIONS)
+    theirs, shape = peer.run("read", bench.repeats, path=str(path))
+    check = check_counts(result, data.loan_arrays(data.loans(rows)))
+    check &= close("rows", result["rows"], shape[0], 0)
+    work, title = f"Audit of {_describe(path, people)}", f"{peer.title}, `read_excel` alone"
+    yield faster(work, seconds, title, theirs, target=5, check=check)
 
 
 def fit(bench: Bench) -> Iterator[Finding]:
-    """Upload plus fit to 1M scores, from CSV and from Parquet, beside pandas with error-parity."""
-    loans, peer = _loans(bench), Peer("error-parity")
-    for path, words in _files(bench, loans):
-        with bench.serve() as api:
-            seconds, result = api.median(partial(_answer, api, path, FITS, SCORES))
-        theirs, found = peer.run("fit_file", bench.repeats, path=str(path))
-        work = f"Upload and fit of {words}"
-        check = check_loss(result, *found) & check_rule(result, data.loan_arrays(loans))
-        yield faster(work, seconds, f"pandas and {peer.title}", theirs, target=1.5, check=check)
+    """The client's fit to 1M scores, from CSV and from Parquet, beside pandas with error-parity."""
+    loans, peer = data.loans(bench.scaled(1_000_000, least=10_000)), Peer("error-parity")
+    paths = [_write(bench, loans.cast({pl.Enum: pl.String}), s) for s in ("csv", "parquet")]
+    found = _answers(bench, Client.fit, paths, SCORES)
+    for path, (seconds, result), target in zip(paths, found, (2, 1.5), strict=True):
+        theirs, figures = peer.run("fit_file", bench.repeats, path=str(path))
+        work = f"Upload and fit of {_describe(path, loans)}"
+        check = check_loss(result, *figures) & check_rule(result, data.loan_arrays(loans))
+        yield faster(work, seconds, f"pandas and {peer.title}", theirs, target=target, check=check)
 
 
-def _loans(bench: Bench) -> pl.DataFrame:
-    return data.loans(bench.scaled(1_000_000, least=10_000))
+def command(bench: Bench) -> Iterator[Finding]:
+    """The whole process of `evenhand audit` on 2,000 rows, beside a script with fairlearn."""
+    people, peer = data.applications(2_000), Peer("fairlearn")
+    path = _write(bench, people, "csv")
+    options = ["--group", "group", "--prediction", "prediction", "--label", "label"]
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("EVENHAND_")}
+
+    def ours(*more: str) -> Timed[str]:
+        return timed(lambda: call([EVENHAND, "audit", path, *options, *more], env=variables))
+
+    theirs = partial(peer.program, "fairlearn_script", path)
+    # These two runs also warm up. Then the sides take turns, so that drift falls on both.
+    check = check_rates(json.loads(ours("--json").answer), json.loads(theirs().answer))
+    turns = [(ours().seconds, theirs().seconds) for _ in range(bench.repeats)]
+    seconds, script = map(median, zip(*turns, strict=True))
+    yield Row(
+        f"`evenhand audit` of {people.height:,} rows, the whole process",
+        duration(seconds),
+        check,
+        against=f"a script with pandas and {peer.title}: {duration(script)}",
+        ratio=times(seconds / script),
+        target=f"≤ {MOST_TIMES_THE_SCRIPT}×",
+        met=seconds <= MOST_TIMES_THE_SCRIPT * script,
+    )
 
 
-def _files(bench: Bench, frame: pl.DataFrame) -> Iterator[tuple[Path, str]]:
-    """The frame in each format, with a description."""
-    plain = frame.with_columns(pl.col(pl.Enum).cast(pl.String))
-    for name, write in (("CSV", plain.write_csv), ("Parquet", plain.write_parquet)):
-        write(path := bench.folder / f"people.{name.lower()}")
-        yield path, f"{frame.height:,} rows, {megabytes(path.stat().st_size)} of {name}"
+def _write(bench: Bench, frame: pl.DataFrame, suffix: str) -> Path:
+    path = bench.folder / f"people.{suffix}"
+    getattr(frame, "write_excel" if suffix == "xlsx" else f"write_{suffix}")(path)
+    return path
 
 
-def _answer(api: Api, path: Path, route: str, request: Json) -> Timed[Json]:
-    sending, dataset = api.upload(path)
-    computing, job = api.once(route, {"data": {"dataset_id": dataset["id"]}, **request})
-    return Timed(sending + computing, job["result"])
+def _describe(path: Path, frame: pl.DataFrame) -> str:
+    size = megabytes(path.stat().st_size)
+    return f"{path.name}, {frame.height:,} rows, {frame.width} columns, {size}"
+
+
+def _answers(
+    bench: Bench, method: Callable[..., Any], paths: list[Path], request: Json
+) -> list[Timed[Json]]:
+    with bench.serve() as api:
+        return [api.median(partial(answer, api, method, path, request)) for path in paths]

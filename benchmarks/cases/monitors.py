@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 import orjson
+import sqlalchemy as sa
 
 from benchmarks import postgres
 from benchmarks.harness import Api, Bench, read
@@ -20,14 +21,21 @@ MONITOR = {
     "limits": {"min_impact_ratio": 0.8, "max_gap": {"equalized_odds": 0.05}},
 }
 BATCH, FILLING_BATCH, RATE = 1_000, 100_000, 20_000
+# Ids that are spread over the whole range of the random ones.
+_FILL = sa.text(
+    'INSERT INTO monitor_events (id, key, number, "group", cell, recorded_at) '
+    "SELECT :id, lpad(to_hex(n * :step), 16, '0')::bytea, n, 0, 0, extract(epoch FROM now()) "
+    "FROM generate_series(1, :rows) AS n"
+)
 
 
 class Sender:
     """Eight groups that are treated alike, with random ids, which an index finds hardest."""
 
-    def __init__(self, api: Api) -> None:
-        self._client, self._rng, self.sent = api.client, np.random.default_rng(0), 0
-        self.url = f"{PATH}/{read(api.client.post(PATH, json=MONITOR))['id']}"
+    def __init__(self, api: Api, database: postgres.Scratch) -> None:
+        self._client, self._database, self._rng = api.client, database, np.random.default_rng(0)
+        self._id, self.sent = read(api.client.post(PATH, json=MONITOR))["id"], 0
+        self.url = f"{PATH}/{self._id}"
 
     def send(self, size: int) -> float:
         columns = {
@@ -39,10 +47,17 @@ class Sender:
         self.sent += size
         return timed(lambda: read(self._client.post(f"{self.url}/events", content=body))).seconds
 
-    def calls_at(self, stored: int, count: int) -> list[float]:
-        while self.sent < stored:
-            self.send(min(FILLING_BATCH, stored - self.sent))
-        return [self.send(BATCH) for _ in range(count)]
+    def fill(self, stored: int) -> None:
+        """Grow the history as calls of `FILLING_BATCH` would, in a fraction of their time.
+
+        Each call adds one stretch to the test whatever its size, so small ones stand in for them.
+        The other events go straight into their table.
+        """
+        for _ in range((stored - self.sent) // FILLING_BATCH):
+            self.send(BATCH)
+        rows = stored - self.sent
+        fill = _FILL.bindparams(id=self._id, step=2**63 // (rows + 1), rows=rows)
+        self._database.execute(fill, sa.text("VACUUM ANALYZE monitor_events"))
 
 
 def events(bench: Bench) -> Iterator[Finding]:
@@ -54,8 +69,11 @@ def events(bench: Bench) -> Iterator[Finding]:
         postgres.scratch(bench.postgres) as database,
         bench.serve(workers=0, url=database.url("api")) as api,
     ):
-        sender = Sender(api)
-        early, late = (sender.calls_at(size, count) for size in sizes)
+        sender = Sender(api, database)
+        sender.send(sizes[0])
+        early = [sender.send(BATCH) for _ in range(count)]
+        sender.fill(sizes[1])
+        late = [sender.send(BATCH) for _ in range(count)]
         seconds, monitor = timed(lambda: read(api.client.get(sender.url)))
     counted = monitor["events"] == sender.sent == sum(each["size"] for each in monitor["groups"])
     check = Check(counted and monitor["status"] == "watching", "all counted once, and no alarm")

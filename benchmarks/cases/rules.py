@@ -72,14 +72,18 @@ def large_blind_fit(bench: Bench) -> Iterator[Finding]:
 def cutoffs(bench: Bench) -> Iterator[Finding]:
     """Rules without chance for 1M scores, beside oxonfair's grid search under the same limits."""
     everyone, peer = data.loans(bench.scaled(1_000_000, least=10_000)), Peer("oxonfair")
-    for groups, criterion in CUTOFF_CASES:
-        merged = pl.Series(data.GROUPS).gather(everyone["group"].to_physical() % groups)
-        loans = everyone.with_columns(group=merged.cast(everyone["group"].dtype))
+    fits = []
+    with bench.serve() as api:
+        for groups, criterion in CUTOFF_CASES:
+            merged = pl.Series(data.GROUPS).gather(everyone["group"].to_physical() % groups)
+            loans = everyone.with_columns(group=merged.cast(everyone["group"].dtype))
+            limits = {"criterion": criterion, "tolerance": CUTOFF_TOLERANCE}
+            request = {"data": api.stored(f"loans-in-{groups}-groups", loans), "randomize": False}
+            fits.append(
+                (groups, criterion, loans, limits, api.job(FITS, SCORES | limits | request))
+            )
+    for groups, criterion, loans, limits, (seconds, result) in fits:
         arrays = data.loan_arrays(loans)
-        limits = {"criterion": criterion, "tolerance": CUTOFF_TOLERANCE}
-        with bench.serve() as api:
-            stored = api.stored(f"loans-in-{groups}-groups", loans)
-            seconds, result = api.job(FITS, SCORES | limits | {"data": stored, "randomize": False})
         theirs, decisions = peer.run("fit", bench.repeats, **arrays, **limits)
         ours = rule_probabilities(result["rule"], arrays["group"], arrays["score"])
         loss, gap = _under(criterion, ours, arrays)

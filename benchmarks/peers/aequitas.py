@@ -34,9 +34,12 @@ def audit(repeats: int, group: Array, prediction: Array, label: Array, **_: Arra
     return _crosstabs(lambda: frame, repeats)
 
 
-def audit_file(repeats: int, path: Array) -> Timed[Any]:
+def audit_file(repeats: int, path: Array, usecols: bool = False) -> Timed[Any]:
     names = {"group": "group", "prediction": "score", "label": "label_value"}
-    return _crosstabs(lambda: read_frame(path)[list(names)].rename(columns=names), repeats)
+    options = {"usecols": list(names)} if usecols else {}
+    return _crosstabs(
+        lambda: read_frame(path, **options)[list(names)].rename(columns=names), repeats
+    )
 
 
 def _crosstabs(frame: Callable[[], pd.DataFrame], repeats: int) -> Timed[Any]:

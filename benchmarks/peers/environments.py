@@ -4,13 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from benchmarks.timing import Timed
+from benchmarks.timing import Timed, timed
 from tests.service import ROOT
 
 _UV = ROOT / ".tools" / "bin" / "uv"
@@ -27,25 +29,32 @@ class Peer:
 
     def run(self, task: str, repeats: int, **arrays: Any) -> Timed[Any]:
         """The median time of the task's bare call. Imports and loading `arrays` are not in it."""
-        # A peer may use every core, whatever this shell allows.
-        variables = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
         with TemporaryDirectory() as folder:
             source, target = Path(folder, "inputs.npz"), Path(folder, "answer.json")
             np.savez(source, **arrays)
-            command = [self._python(), "-m", f"benchmarks.peers.{self._name}"]
-            _call([*command, task, str(repeats), source, target], cwd=ROOT, env=variables)
+            self.program(self._name, task, str(repeats), source, target)
             return Timed(*json.loads(target.read_text()))
 
-    def _python(self) -> Path:
+    def program(self, module: str, *arguments: str | Path) -> Timed[str]:
+        """The time of a whole process that runs one of this folder's modules, and its output."""
+        # A peer may use every core, whatever this shell allows.
+        variables = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+        command = [self.python, "-m", f"benchmarks.peers.{module}", *arguments]
+        return timed(lambda: call(command, cwd=ROOT, env=variables))
+
+    @cached_property
+    def python(self) -> Path:
         folder = ROOT / "benchmarks" / ".peers" / self._name
         python = folder / "bin" / "python"
         if not python.exists():
-            _call([_UV, "venv", "--clear", "--python", sys.executable, folder])
-        _call([_UV, "pip", "sync", "--python", python, self._requirements])
+            call([_UV, "venv", "--clear", "--python", sys.executable, folder])
+        call([_UV, "pip", "sync", "--compile-bytecode", "--python", python, self._requirements])
         return python
 
 
-def _call(command: list[str | Path], **options: Any) -> None:
+def call(command: Sequence[str | Path], **options: Any) -> str:
+    """The output of a program that must succeed."""
     ended = subprocess.run(command, capture_output=True, text=True, **options)
     if ended.returncode:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{ended.stderr}")
+    return str(ended.stdout)
