@@ -117,6 +117,22 @@ def backup(
         typer.echo(f"Wrote {file} ({file.stat().st_size:,} bytes).")
 
 
+@cli.command()
+def adopt(name: Annotated[str, typer.Argument(help="A name in EVENHAND_API_KEYS.")]) -> None:
+    """Give everything that was stored without keys to a name."""
+    from app.commands.adopt import adopt
+    from app.core.errors import EvenhandError
+
+    settings = _settings()
+    database = _migrated(settings)
+    try:
+        adopt(database, settings, name)
+    except EvenhandError as error:
+        _fail(error.detail)
+    finally:
+        database.close()
+
+
 @cli.command(hidden=True)
 def private(folder: Path, descriptor: int, client: int) -> None:
     """Serve one client, on the listening socket that it passes."""
