@@ -1,20 +1,26 @@
 """What routes over stored things have in common: paging, deleting and JSON responses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import orjson
+import sqlalchemy as sa
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Path, Query, Response
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import json_body, problems
+from app.core.errors import Conflict
+from app.reports.words import counted
 from app.schemas.jobs import Renaming
 from app.schemas.parsing import parse
+from app.storage import jobs
 from app.storage.owned import ID_PATTERN, Repository, Row
+from app.storage.uses import unfinished_jobs
 
 StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
+CancelJobs = Annotated[bool, Query(description="Cancel the unfinished jobs that need it.")]
 
 
 class Paging:
@@ -73,6 +79,23 @@ def add_renaming(router: APIRouter, path: str, repository: Repository) -> None:
     async def rename(caller: Calling, id: StoredId) -> None:
         """Nothing but its name in lists, reports and downloads changes."""
         await caller.query(repository.rename, id, parse(Renaming, await caller.json_body()).name)
+
+
+def cancel_all(connection: sa.Connection, _owner: str, job_ids: Iterable[str]) -> None:
+    for id_ in job_ids:
+        jobs.end(connection, id_, "cancelled")
+
+
+async def release(caller: Caller, repository: Repository, id_: str, *, cancel: bool) -> None:
+    """Before a deletion: refuse it while unfinished jobs need the thing, or else `cancel` them."""
+    job_ids = [job.id for job in await caller.query(unfinished_jobs, repository, id_)]
+    if job_ids and not cancel:
+        raise Conflict(
+            f"{counted(len(job_ids), 'unfinished job')} would fail without this {repository.noun}, "
+            "so it was not deleted. Wait, or send this again with cancel_jobs=true.",
+            job_ids=job_ids,
+        )
+    await caller.query(cancel_all, job_ids)
 
 
 async def remove(caller: Caller, repository: Repository, id_: str) -> None:

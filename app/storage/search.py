@@ -46,4 +46,6 @@ def has_words(
             return sa.or_(*own)
         return sa.or_(*own, label.icontains(word, autoescape=True))
 
-    return sa.and_(sa.true(), *map(has, text.split()))
+    # Lists put these marks between the parts of a line, and people paste them along.
+    words = dict.fromkeys(word.strip('",:·') for word in text.split())
+    return sa.and_(sa.true(), *map(has, filter(None, words)))

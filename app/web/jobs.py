@@ -14,7 +14,6 @@ from app.api.submissions import accept
 from app.catalog import job_kinds
 from app.core.errors import Conflict, NotFound
 from app.core.text import first_few
-from app.kinds import AGAIN, Step, ask
 from app.reports.table import Listing
 from app.reports.wording import in_form_words
 from app.services.context import Context
@@ -24,6 +23,7 @@ from app.storage import jobs, rounds
 from app.storage.owned import DATASETS, JOBS, Row, summary_of
 from app.web.pages import as_code, embed, redirect, saved, show
 from app.web.sections import forms, sections
+from app.web.steps import Offer, offer
 from app.web.stored import JOB_LIST, Item
 
 router = APIRouter(include_in_schema=False)
@@ -38,7 +38,8 @@ async def show_job(caller: Calling, id: str) -> Response:
     report = None
     if job.status == "succeeded" or kind.describe_failure(problem):
         report = embed(await caller.report(id))
-    body, steps = (None, []) if job.status in jobs.OPEN else await caller.in_thread(_ended, job)
+    is_open = job.status in jobs.OPEN
+    body, (steps, deleted) = (None, Offer()) if is_open else await caller.in_thread(_ended, job)
     history = await caller.in_thread(_history, job) if job.series else None
     return show(
         caller,
@@ -52,9 +53,10 @@ async def show_job(caller: Calling, id: str) -> Response:
         report=report,
         failure=in_form_words(problem.get("detail", ""), form.scopes),
         steps=steps,
+        deleted=deleted,
         history=history,
         keeping=[each.keep_job(id) for each in sections().values() if each.keep_job],
-        amendable="amendment" in problem,
+        amendable="amendment" in problem and not deleted,
         code=body and as_code(form, body),
     )
 
@@ -65,18 +67,9 @@ def _listings(context: Context, job_id: str) -> dict[str, Listing]:
     return {name: each for name, each in listings if not each.applies or each.applies(job.result)}
 
 
-def _ended(context: Context, row: Row) -> tuple[bytes, list[Step]]:
-    job, kind = Finished(context, row.id), job_kinds()[row.kind]
-    if row.status != "succeeded":
-        return job.body, [ask(kind.name, AGAIN, job=job.id)]
-    if not row.continued_by:
-        return job.body, [*kind.next_steps(job), ask(kind.name, kind.repeat, job=job.id)]
-    if row.series is None:
-        return job.body, [ask(kind.name, "Run it again for the latest round", job=job.id)]
-    if (latest := context.latest_round(job.id)).deleted:
-        return job.body, [*kind.next_steps(job)]
-    current = Finished(context, latest.id)
-    return job.body, [*job_kinds()[current.kind].next_steps(current)]
+def _ended(context: Context, row: Row) -> tuple[bytes, Offer]:
+    job = Finished(context, row.id)
+    return job.body, offer(job, row)
 
 
 class _History(NamedTuple):

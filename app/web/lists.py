@@ -3,16 +3,24 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
 
 from app.api.caller import Calling
+from app.api.resources import cancel_all
 from app.core.errors import InvalidInput
 from app.schemas.common import MAX_NAME
 from app.storage.owned import ID_PATTERN, JOBS
+from app.storage.uses import unfinished_jobs
 from app.web.pages import read_posted, redirect, show
-from app.web.stored import JOB_NOUNS, Collection
+from app.web.stored import JOB_LIST, JOB_NOUNS, Collection
 
 PAGE = 25
-_LONGEST_SEARCH = 2 * MAX_NAME
+
+
+class _Listing(BaseModel, extra="forbid"):
+    search: str = Field(default="", max_length=2 * MAX_NAME)
+    kind: str = Field(default="", pattern="^[a-z_]*$")
+    cursor: str | None = Field(default=None, pattern=ID_PATTERN)
 
 
 def router_for(collection: Collection) -> APIRouter:
@@ -20,22 +28,16 @@ def router_for(collection: Collection) -> APIRouter:
     repository = collection.repository
 
     @router.get("")
-    async def list_items(
-        caller: Calling,
-        search: Annotated[str, Query(max_length=_LONGEST_SEARCH)] = "",
-        kind: Annotated[str, Query(pattern="^[a-z_]*$")] = "",
-        cursor: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
-    ) -> Response:
+    async def list_items(caller: Calling, asked: Annotated[_Listing, Query()]) -> Response:
         rows, older = await caller.query(
             collection.search,
-            search.strip(),
-            cursor=cursor,
+            asked.search.strip(),
+            cursor=asked.cursor,
             limit=PAGE,
-            equal={"kind": kind or None} if repository is JOBS else None,
+            equal={"kind": asked.kind or None} if repository is JOBS else None,
         )
         items = [collection.item(row) for row in rows]
-        values: dict[str, Any] = {"search": search, "kind": kind, "cursor": cursor, "older": older}
-        values["kinds"] = JOB_NOUNS
+        values: dict[str, Any] = {**dict(asked), "older": older, "kinds": JOB_NOUNS}
         return show(caller, collection.template, collection=collection, items=items, **values)
 
     @router.post("/{id}/rename")
@@ -48,6 +50,13 @@ def router_for(collection: Collection) -> APIRouter:
 
     @router.post("/{id}/delete")
     async def delete(caller: Calling, id: str) -> Response:
+        """Jobs are cancelled only once the person has been shown every one of them."""
+        using = {job.id: job for job in await caller.query(unfinished_jobs, repository, id)}
+        if using.keys() - set((await read_posted(caller)).get("cancel", ())):
+            item = collection.item(await caller.query(repository.get, id))
+            jobs = {id_: JOB_LIST.item(job) for id_, job in using.items()}
+            return show(caller, "in_use.html", 409, collection=collection, item=item, jobs=jobs)
+        await caller.query(cancel_all, using)
         await collection.delete(caller, id)
         return redirect(caller, collection.path)
 

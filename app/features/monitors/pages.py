@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import orjson
+import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 
 from app.api.caller import Caller, Calling
@@ -49,6 +50,9 @@ MONITORS = Collection(
     deletion="Its decisions and alarms are removed for good. Programs that send to it will fail.",
     repository=storage.MONITORS,
     describe=_describe,
+    state=sa.cast(storage.MONITORS.table.c.events, sa.String)
+    + " decisions by "
+    + sa.case((storage.MONITORS.table.c.in_alarm, "alarm"), else_="watching"),
     delete=lambda caller, id_: caller.in_thread(monitors.delete_monitor, id_),
     start=_using,
     in_alarm={"in_alarm": True},
