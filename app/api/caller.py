@@ -11,8 +11,9 @@ from anyio import to_thread
 from fastapi import Depends, Request
 from starlette.types import Message
 
-from app.api.access import AccessControl
+from app.api.access import AccessControl, is_open
 from app.api.metrics import Metrics
+from app.api.parameters import check_query
 from app.api.report_cache import ReportCache
 from app.core.errors import EvenhandError, TooLarge
 from app.jobs.queue import Queue
@@ -128,6 +129,10 @@ class Caller:
 
 
 async def _caller(request: Request) -> Caller:
+    scope = request.scope
+    # A load balancer may add to a probe's address, and refusing that would take the service down.
+    if scope["query_string"] and scope["route"].include_in_schema and not is_open(scope["path"]):
+        check_query(request)
     return Caller(request)
 
 
