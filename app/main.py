@@ -28,7 +28,7 @@ from app.jobs.worker import Worker, stop_signal
 from app.services.document_cache import DocumentCache
 from app.settings import Settings
 from app.storage.database import Database
-from app.web import routes
+from app.web import routes, sign_in
 
 DESCRIPTION = """Decisions about people that can be defended.
 
@@ -85,7 +85,7 @@ def _build_runtime(settings: Settings, database: Database, pool: Pool | None = N
     database.start_checkpoints()
     return Runtime(
         settings=settings,
-        access=AccessControl(settings),
+        access=AccessControl(settings, database, sign_in.ask_for_key),
         database=database,
         queue=Queue(database, settings),
         waiters=Waiters(database),

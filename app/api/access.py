@@ -4,21 +4,28 @@ import base64
 import hashlib
 import hmac
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from fastapi import Response
+from anyio import to_thread
+from fastapi import Request, Response
 from starlette.types import Scope
 
+from app.api import browsers, sessions
 from app.api.problems import problem, respond
 from app.settings import Settings
+from app.storage.database import Database
+from app.storage.owned import Row
 
 ANONYMOUS = ""
 """The owner of everything while there are no keys. No key can have this name."""
 
+CHALLENGE = {"WWW-Authenticate": 'Bearer realm="Evenhand"'}
+
+_FOLLOWS_LINK = "upgrade-insecure-requests"
 _OPEN_PREFIXES = ("/health/", "/static/")
-_OPEN_PATHS = ("/docs", "/openapi.json")
+_OPEN_PATHS = ("/docs", "/openapi.json", "/sign-in", "/sign-out")
 
 
 def is_open(path: str) -> bool:
@@ -35,20 +42,35 @@ def is_loopback(host: str) -> bool:
 
 
 class AccessControl:
-    def __init__(self, settings: Settings) -> None:
-        self._digests = [(name, _digest(key.encode())) for name, key in settings.keys]
-        self._any_host = settings.allow_anonymous
+    """`sign_in_page` is what a person gets in place of a page that needs a key."""
 
-    def identify(self, scope: Scope, headers: Mapping[bytes, bytes]) -> str | Response:
-        """The caller's name, or the refusal to send."""
-        # Any site can make a browser send a request here, with the key that the browser remembers.
+    def __init__(
+        self, settings: Settings, database: Database, sign_in_page: Callable[[Request], Response]
+    ) -> None:
+        self._settings, self._database, self._sign_in_page = settings, database, sign_in_page
+        self._digests = [(name, _digest(key.encode())) for name, key in settings.keys]
+
+    async def identify(self, scope: Scope, headers: Mapping[bytes, bytes]) -> str | Response:
+        """The caller's name, or the refusal to send. Puts any `session_id` into the scope."""
+        # Any site can make a browser send a request here, also one that signs it in as another.
         if scope["method"] != "GET" and _from_other_site(headers):
             detail = "Pages of other sites may not call this service."
             return respond(problem("forbidden", detail), scope=scope)
+        if is_open(scope["path"]):
+            return ANONYMOUS
         if self._digests:
-            name = self._name(headers.get(b"authorization", b""))
-            return _challenge(scope, headers.get(b"accept", b"")) if name is None else name
-        if self._any_host or _is_local(scope, headers.get(b"host", b"localhost")):
+            authorization = headers.get(b"authorization", b"")
+            if name := self.name_of(_key(authorization)):
+                return name
+            request = Request(scope)
+            # A wrong bearer key is an error, while a password may be meant for a proxy.
+            is_bearer = authorization.lower().startswith(b"bearer")
+            cookie = None if is_bearer else request.cookies.get(sessions.COOKIE)
+            if cookie and (session := await to_thread.run_sync(self._session, cookie)):
+                scope["session_id"] = session.id
+                return str(session.caller)
+            return self._challenge(request)
+        if self._settings.allow_anonymous or _is_local(scope, headers.get(b"host", b"localhost")):
             return ANONYMOUS
         detail = (
             "Without API keys the service answers only to localhost or a loopback address. "
@@ -56,13 +78,30 @@ class AccessControl:
         )
         return respond(problem("forbidden", detail), scope=scope)
 
-    def _name(self, authorization: bytes) -> str | None:
-        """The key's name. Every digest is compared, so that timing reveals nothing of a key."""
-        offered, found = _digest(_key(authorization)), None
+    def name_of(self, key: bytes) -> str | None:
+        """Every digest is compared, so that timing reveals nothing of a key."""
+        offered, found = _digest(key), None
         for name, digest in self._digests:
             if hmac.compare_digest(offered, digest):
                 found = name
         return found
+
+    def _session(self, cookie: str) -> Row | None:
+        with self._database.transaction() as connection:
+            return sessions.find(connection, self._settings, cookie)
+
+    def _challenge(self, request: Request) -> Response:
+        """The status is 401 for people too, so that no program takes the page for its answer."""
+        # Browsers send this header when they follow a link, as to a download under /v1.
+        is_person = browsers.wants_page(request.scope) or _FOLLOWS_LINK in request.headers
+        if is_person and request.method == "GET":
+            return self._sign_in_page(request)
+        detail = (
+            "You are no longer signed in. Sign in again in another tab, and then try once more."
+            if is_person
+            else "Send `Authorization: Bearer <key>`."
+        )
+        return respond(problem("unauthorized", detail), CHALLENGE, scope=request.scope)
 
 
 def _from_other_site(headers: Mapping[bytes, bytes]) -> bool:
@@ -90,7 +129,7 @@ def _is_local(scope: Scope, host: bytes) -> bool:
 
 
 def _key(authorization: bytes) -> bytes:
-    """Programs send the key as a bearer token; browsers send it as a Basic password."""
+    """A bearer token, or a Basic password, which is all that some tools can send."""
     scheme, _, credentials = authorization.partition(b" ")
     if scheme.lower() == b"bearer":
         return credentials.strip()
@@ -103,13 +142,3 @@ def _key(authorization: bytes) -> bytes:
 
 def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
-
-
-def _challenge(scope: Scope, accept: bytes) -> Response:
-    detail = "Send `Authorization: Bearer <key>`. In a browser, give the key as the password."
-    scheme = "Basic" if b"text/html" in accept else "Bearer"
-    return respond(
-        problem("unauthorized", detail),
-        {"WWW-Authenticate": f'{scheme} realm="Evenhand"'},
-        scope=scope,
-    )

@@ -28,17 +28,17 @@ def page(content: str | bytes, policy: str = PAGE_POLICY, status: int = 200) -> 
 def wants_page(scope: Scope) -> bool:
     """Whether a person is reading. Some HTTP libraries accept HTML by default, so under /v1 that
     counts only for reports."""
-    path = _own_path(scope)
+    path = own_path(scope)
     for_programs = path.startswith("/v1/") and not path.endswith("/report")
     return not for_programs and "text/html" in Headers(scope=scope).get("accept", "")
 
 
 def root(scope: Scope) -> str:
     """The home page's address relative to this request's, so that a proxy may add any prefix."""
-    return "../" * (_own_path(scope).count("/") - 1) or "./"
+    return "../" * (own_path(scope).count("/") - 1) or "./"
 
 
-def _own_path(scope: Scope) -> str:
+def own_path(scope: Scope) -> str:
     return str(scope["path"].removeprefix(scope.get("root_path", "")))
 
 

@@ -5,12 +5,13 @@ import re
 import time
 
 from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
-from app.api.access import ANONYMOUS, is_open
 from app.api.caller import Runtime
 from app.api.problems import problem, respond
+from app.storage.errors import DatabaseRefused, DatabaseUnavailable
 
 _is_request_id = re.compile(rb"[\w.-]{1,64}").fullmatch
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -50,8 +51,8 @@ class RequestMiddleware:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id), *_HEADERS]
             await send(message)
 
-        caller = ANONYMOUS if is_open(scope["path"]) else runtime.access.identify(scope, headers)
         try:
+            caller = await _identify(runtime, scope, headers)
             if isinstance(caller, str):
                 scope["owner"] = caller
                 await self._app(scope, receive, send_with_headers)
@@ -67,6 +68,14 @@ class RequestMiddleware:
                 response = respond(problem("internal-error", detail), scope=scope)
                 await response(scope, receive, send_with_headers)
         _record(runtime, scope, method, status, time.perf_counter() - started)
+
+
+async def _identify(runtime: Runtime, scope: Scope, headers: dict[bytes, bytes]) -> str | Response:
+    """Sessions are in the database, and out here no handler turns its faults into a 503."""
+    try:
+        return await runtime.access.identify(scope, headers)
+    except (DatabaseUnavailable, DatabaseRefused) as error:
+        return respond(problem(**error.record()), scope=scope)
 
 
 def _record(runtime: Runtime, scope: Scope, method: str, status: int, seconds: float) -> None:

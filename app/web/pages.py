@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import parse_qs, quote
 
 import orjson
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from jinja2 import ChoiceLoader, FileSystemLoader
 
@@ -35,9 +35,17 @@ _templates.filters |= {
 
 def show(caller: Caller, template: str, status: int = 200, /, **values: Any) -> Response:
     """`template` is one of the workbench's own, or a path such as features/x/page.html."""
-    root = browsers.root(caller.request.scope)
+    return render_page(caller.request, template, status, **values)
+
+
+def render_page(request: Request, template: str, status: int, /, **values: Any) -> Response:
     content = _templates.get_template(template).render(
-        root=root, address=address, collections=collections().values(), **values
+        root=browsers.root(request.scope),
+        signed_in_as=request.scope.get("owner"),
+        session_id=request.scope.get("session_id"),
+        address=address,
+        collections=collections().values(),
+        **values,
     )
     return browsers.page(content, status=status)
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from app.web import asking, files, jobs, lists
+from app.web import asking, files, jobs, lists, sign_in
 from app.web.sections import collections, sections
 
 
@@ -11,6 +11,7 @@ def routers() -> list[APIRouter]:
         asking.router,
         jobs.router,
         files.router,
+        sign_in.router,
         *(section.router for section in sections().values()),
         *map(lists.router_for, collections().values()),
     ]

@@ -63,7 +63,7 @@ class Collection:
         return Item(f"{self.path}/{row.id}", name, title, about, row.created_at, status)
 
     def search(
-        self, connection: sa.Connection, owner: str, text: str, **paging: Any
+        self, connection: sa.Connection, owner: str, /, text: str, **paging: Any
     ) -> tuple[Sequence[Row], str | None]:
         """A page of the rows for which a list shows each word of `text`, or that it names."""
         table, page = self.repository.table, partial(self.repository.page, connection, owner)

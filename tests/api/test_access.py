@@ -30,10 +30,11 @@ def test_everything_but_health_and_docs_needs_a_key(guarded, key):
         assert client.get(path).status_code == 200
 
 
-def test_a_browser_is_asked_for_the_key_as_a_password(guarded):
+def test_a_key_may_be_sent_as_a_password_but_no_browser_is_asked_to_remember_one(guarded):
     client = guarded.client()
     challenge = client.get("/v1/jobs", headers={"Accept": "text/html"})
-    assert challenge.headers["WWW-Authenticate"].startswith("Basic")
+    assert challenge.headers["WWW-Authenticate"].startswith("Bearer")
+    assert challenge.json()["status"] == 401
     assert client.get("/v1/jobs", auth=("anything", "next:key")).status_code == 200
     assert client.get("/v1/jobs", headers={"Authorization": "Basic !"}).status_code == 401
 

@@ -42,9 +42,9 @@ def browser(require, home):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program)
-        credentials = {"username": "", "password": KEY}
-        context = chromium.new_context(base_url=home, http_credentials=credentials, viewport=PHONE)
+        context = chromium.new_context(base_url=home, viewport=PHONE)
         context.set_default_timeout(PATIENCE_MS)
+        context.request.post("sign-in", form={"key": KEY})
         yield context
 
 
@@ -226,3 +226,21 @@ def test_pages_have_a_strict_policy_and_only_the_reference_is_open(keyed, api):
         assert job["id"] in api.get("/jobs").text and job["id"] not in ben.get("/jobs").text
         assert anyone.get("/static/swagger-ui-bundle.js").status_code == 200
         assert anyone.get("/static/absent.js").status_code == 404
+
+
+def test_signing_in_and_out_keeps_to_the_prefix(browser, home):
+    with browser.browser.new_context(base_url=home, viewport=PHONE) as context:
+        (page := context.new_page()).set_default_timeout(PATIENCE_MS)
+        page.goto("ask/audit")
+        assert_usable(page)
+        page.get_by_label("Your key").fill(KEY)
+        press(page, "Sign in")
+        expect(page.get_by_text("Signed in as ana")).to_be_visible()
+        assert page.url == f"{home}ask/audit"
+        assert [cookie["path"] for cookie in context.cookies()] == ["/tools/evenhand"]
+        press(page, "Sign out")
+        expect(page.get_by_label("Your key")).to_be_visible()
+        page.go_back()
+        expect(page).to_have_url(f"{home}ask/audit")
+        expect(page.get_by_label("Your key")).to_be_visible()
+        assert context.cookies() == []
