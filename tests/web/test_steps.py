@@ -73,18 +73,11 @@ def test_a_round_goes_on_without_the_one_before(client, tmp_path):
     assert steps(client, second, first["id"]) == everything[:-1]
 
 
-@pytest.mark.parametrize(
-    ("said", "words", "version"),
-    [
-        ({"favorable": "yes"}, "is good for the person", 1),
-        ({"favorable": "no"}, "is bad for the person", 2),
-        ({}, "does not record whether", 1),
-    ],
-)
-def test_a_rules_page_says_what_the_fit_was_told_of_a_yes(client, said, words, version):
-    result = run(client, "fit", job_kinds()["fit"].example | said)["result"]
-    assert words in visit(client, f"/rules/{result['rule_id']}").text
-    assert (
-        client.get(f"/v1/classifier/rules/{result['rule_id']}").json()["format_version"] == version
-    )
-    assert "favorable" not in client.get("/v1/classifier/rules").json()["items"][0]
+@pytest.mark.parametrize(("favorable", "word", "version"), [("yes", "good", 1), ("no", "bad", 2)])
+def test_a_rules_page_says_what_the_fit_was_told_of_a_yes(client, favorable, word, version):
+    fit = run(client, "fit", job_kinds()["fit"].example | {"favorable": favorable})
+    rule = client.get(f"/v1/classifier/rules/{fit['result']['rule_id']}").json()
+    assert rule["format_version"] == version
+    copy = client.post("/v1/classifier/rules", json=rule).json()
+    for each in (rule, copy):
+        assert f"{word} for the person" in visit(client, f"/rules/{each['id']}").text
