@@ -15,16 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import problems
-from app.api.resources import (
-    CancelJobs,
-    Paged,
-    StoredId,
-    add_renaming,
-    json_response,
-    list_page,
-    release,
-    remove,
-)
+from app.api.resources import Paged, StoredId, add_renaming, json_response, list_page, remove
 from app.core.errors import InvalidInput
 from app.schemas.common import MAX_NAME
 from app.schemas.datasets import Dataset, DatasetDetail, UploadParameters
@@ -131,14 +122,13 @@ async def read_dataset(caller: Calling, id: StoredId) -> Response:
 
 
 @router.delete(
-    "/v1/datasets/{id}", summary="Delete a dataset", status_code=204, responses=problems(404, 409)
+    "/v1/datasets/{id}", summary="Delete a dataset", status_code=204, responses=problems(404)
 )
-async def delete_dataset(caller: Calling, id: StoredId, cancel_jobs: CancelJobs = False) -> None:
+async def delete_dataset(caller: Calling, id: StoredId) -> None:
     """Results, rules and models that were computed from it stay until they are deleted too.
 
-    While unfinished jobs need it, the answer is a 409 with their `job_ids`.
+    Unfinished jobs that need it fail at once, with an error that says so.
     """
-    await release(caller, DATASETS, id, cancel=cancel_jobs)
     await remove(caller, DATASETS, id)
 
 

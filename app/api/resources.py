@@ -1,6 +1,6 @@
 """What routes over stored things have in common: paging, deleting and JSON responses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -11,16 +11,14 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 
 from app.api.caller import Caller, Calling
 from app.api.openapi import json_body, problems
-from app.core.errors import Conflict
-from app.reports.words import counted
+from app.core.errors import InvalidInput
 from app.schemas.jobs import Renaming
 from app.schemas.parsing import parse
 from app.storage import jobs
-from app.storage.owned import ID_PATTERN, Repository, Row
+from app.storage.owned import DATASETS, ID_PATTERN, Repository, Row
 from app.storage.uses import unfinished_jobs
 
 StoredId = Annotated[str, Path(description="The id that was returned when it was stored.")]
-CancelJobs = Annotated[bool, Query(description="Cancel the unfinished jobs that need it.")]
 
 
 class Paging:
@@ -81,24 +79,16 @@ def add_renaming(router: APIRouter, path: str, repository: Repository) -> None:
         await caller.query(repository.rename, id, parse(Renaming, await caller.json_body()).name)
 
 
-def cancel_all(connection: sa.Connection, _owner: str, job_ids: Iterable[str]) -> None:
-    for id_ in job_ids:
-        jobs.end(connection, id_, "cancelled")
-
-
-async def release(caller: Caller, repository: Repository, id_: str, *, cancel: bool) -> None:
-    """Before a deletion: refuse it while unfinished jobs need the thing, or else `cancel` them."""
-    job_ids = [job.id for job in await caller.query(unfinished_jobs, repository, id_)]
-    if job_ids and not cancel:
-        raise Conflict(
-            f"{counted(len(job_ids), 'unfinished job')} would fail without this {repository.noun}, "
-            "so it was not deleted. Wait, or send this again with cancel_jobs=true.",
-            job_ids=job_ids,
-        )
-    await caller.query(cancel_all, job_ids)
-
-
 async def remove(caller: Caller, repository: Repository, id_: str) -> None:
-    await caller.query(repository.delete, id_)
+    await caller.query(_delete, repository, id_)
     caller.runtime.reports.forget(id_)
     await to_thread.run_sync(caller.runtime.database.erase_log)
+
+
+def _delete(connection: sa.Connection, owner: str, repository: Repository, id_: str) -> None:
+    # A job reads a dataset's columns as it goes, and would fail at any later moment.
+    if repository is DATASETS:
+        error = InvalidInput("A file that this job needs was deleted before the job had ended.")
+        for job in unfinished_jobs(connection, owner, repository, id_):
+            jobs.end(connection, job.id, "failed", error=orjson.dumps(error.record()))
+    repository.delete(connection, owner, id_)

@@ -1,14 +1,16 @@
 """Listing, searching, renaming and deleting each sort of stored thing."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from app.api.caller import Calling
-from app.api.resources import cancel_all
 from app.core.errors import InvalidInput
 from app.schemas.common import MAX_NAME
+from app.storage import jobs
 from app.storage.owned import ID_PATTERN, JOBS
 from app.storage.uses import unfinished_jobs
 from app.web.pages import read_posted, redirect, show
@@ -21,6 +23,11 @@ class _Listing(BaseModel, extra="forbid"):
     search: str = Field(default="", max_length=2 * MAX_NAME)
     kind: str = Field(default="", pattern="^[a-z_]*$")
     cursor: str | None = Field(default=None, pattern=ID_PATTERN)
+
+
+def _cancel(connection: sa.Connection, _owner: str, job_ids: Iterable[str]) -> None:
+    for id_ in job_ids:
+        jobs.end(connection, id_, "cancelled")
 
 
 def router_for(collection: Collection) -> APIRouter:
@@ -54,9 +61,9 @@ def router_for(collection: Collection) -> APIRouter:
         using = {job.id: job for job in await caller.query(unfinished_jobs, repository, id)}
         if using.keys() - set((await read_posted(caller)).get("cancel", ())):
             item = collection.item(await caller.query(repository.get, id))
-            jobs = {id_: JOB_LIST.item(job) for id_, job in using.items()}
-            return show(caller, "in_use.html", 409, collection=collection, item=item, jobs=jobs)
-        await caller.query(cancel_all, using)
+            listed = {id_: JOB_LIST.item(job) for id_, job in using.items()}
+            return show(caller, "in_use.html", 409, collection=collection, item=item, jobs=listed)
+        await caller.query(_cancel, using)
         await collection.delete(caller, id)
         return redirect(caller, collection.path)
 

@@ -88,11 +88,6 @@ class Datasets(Collection[results.DatasetDetail, results.Dataset]):
         warn(dataset["warnings"])
         return self._wrap(dataset)
 
-    def delete(self, id: str, *, cancel_jobs: bool = False) -> None:
-        """It is refused while unfinished jobs need the dataset, unless they may be cancelled."""
-        query = {"cancel_jobs": True} if cancel_jobs else {}
-        self._transport.send("DELETE", self._address(id), params=query)
-
 
 class Jobs(Collection[results.JobSummary, results.JobSummary]):
     _path, _item, _summary = "/v1/jobs", results.JobSummary, results.JobSummary

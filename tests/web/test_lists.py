@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 import pytest
 
-import evenhand
 from app.catalog import job_kinds
 from app.features.monitors.monitors import EXAMPLE as MONITOR
 from app.features.rules.shared.rules import EXAMPLE as RULE
@@ -91,17 +90,18 @@ def test_deleting_a_file_first_shows_the_jobs_that_need_it(idle):
     assert client.get(f"/v1/datasets/{file}").status_code == 404
 
 
-def test_a_program_must_say_that_jobs_may_be_cancelled(idle):
+def test_a_programs_deletion_ends_those_jobs_at_once_and_says_why(idle):
     client = idle.client("program")
-    job = audit(client, file := upload(client))
-    refusal = client.delete(f"/v1/datasets/{file}")
-    assert (refusal.status_code, refusal.json()["job_ids"]) == (409, [job])
-    assert idle.client("deleter").delete(f"/v1/datasets/{file}?cancel_jobs=true").status_code == 404
+    job, other = audit(client, file := upload(client)), audit(client, upload(client))
+    assert idle.client("stranger").delete(f"/v1/datasets/{file}").status_code == 404
     assert client.get(f"/v1/jobs/{job}").json()["status"] == "queued"
-    with evenhand.connect(idle.url, api_key="program") as connected:
-        connected.datasets.delete(file, cancel_jobs=True)
-    assert client.get(f"/v1/jobs/{job}").json()["status"] == "cancelled"
-    assert client.get(f"/v1/datasets/{file}").status_code == 404
+    assert client.delete(f"/v1/datasets/{file}").status_code == 204
+    ended = client.get(f"/v1/jobs/{job}").json()
+    assert ended["status"] == "failed" and "was deleted before" in ended["error"]["detail"]
+    assert client.get(f"/v1/jobs/{other}").json()["status"] == "queued"
+    page = visit(client, f"/jobs/{job}")
+    assert "Go back to the form" not in page.links
+    assert page.links["Run it again with a change"].path == "/files/new"
 
 
 def test_every_route_refuses_a_query_parameter_that_it_does_not_take(client):
