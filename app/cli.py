@@ -4,9 +4,7 @@ Imports are made inside the commands, because every computing process imports th
 and must not load the web server with it.
 """
 
-import io
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -16,6 +14,7 @@ import typer
 from app import logs, startup
 from app.commands import jobs, verify
 from app.commands.cores import usable_cores
+from app.commands.streams import escape_lacking_letters
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -29,9 +28,7 @@ _DEFAULT_WORKERS = "one for each available core"
 @cli.callback()
 def main() -> None:
     """Decisions about people that can be defended. Settings are EVENHAND_* variables."""
-    # A letter that the output's encoding lacks is escaped, as it already is on standard error.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_lacking_letters()
 
 
 cli.command(epilog=jobs.EXIT_STATUS)(jobs.audit)

@@ -15,7 +15,7 @@ from app.settings import MIB, Settings
 from app.storage import sqlite_log
 from app.storage.address import database_url, libpq_options
 from app.storage.errors import READ_ONLY, DatabaseRefused, DatabaseUnavailable, translate
-from app.storage.sqlite_space import Space
+from app.storage.sqlite_space import RESERVE, Space
 
 Value = TypeVar("Value")
 
@@ -127,7 +127,11 @@ class Database:
 
     def _keep_room(self, connection: Any, record: Any, _proxy: object) -> None:
         """Stop SQLite's growth before the disk is full, and empty its log when space is short."""
+        if (now := time.monotonic()) < record.info.get("next_look", 0):
+            return
         space = Space.of(self._file)
+        # Looking costs more than a short query does, so it is rare while there is plenty of room.
+        record.info["next_look"] = now + 1 if space.largest_log > RESERVE else 0
         if self._log and space.log > space.largest_log / 10:
             self._log.empty(wait=False)
             space = Space.of(self._file)

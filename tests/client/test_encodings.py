@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -50,3 +51,9 @@ def test_the_other_commands_do_the_same(evenhand, run, tmp_path):
     )
     assert ESCAPED in evenhand("verify", "bundle.zip", "--data=hires.csv")
     assert ESCAPED in evenhand("backup", "Māori.db")
+
+
+def test_a_minus_sign_stays_one():
+    code = "import app.cli; app.cli.main(); print('\\u22125.2 ā')"
+    variables = environment("") | {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=variables) == b"-5.2 \\u0101\n"
