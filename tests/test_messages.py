@@ -40,6 +40,8 @@ def faults(text):
             yield f"`{path}` has no label"
         elif value and words and words.choices and value not in [*words.choices, "0"]:
             yield f"`{path}` has no choice {value}"
+    if re.search(r"\b[Ss]et `[^`]*=", text):
+        yield "a page would read: set X set to Y"
     for name in re.findall(r"\b[a-z]+(?:[_./][a-z0-9]+)+\b", re.sub("`[^`]*`", "", text)):
         if set(re.split(r"\.|/\d*", name)) <= {*FIELDS, ""} and " " in text:
             yield f"{name} needs backticks"

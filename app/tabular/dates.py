@@ -161,8 +161,8 @@ def read_dates(
             raise InvalidInput(
                 f"Column {quote(column.name)}, row {table.row_number(row)}: "
                 f"{quote(column.text_at(row))} could have the {best.removesuffix('_first')} or the "
-                f"{other.removesuffix('_first')} first. Say which: set date_order to "
-                f'"{best}" or "{other}".',
+                f"{other.removesuffix('_first')} first. Say which, with `date_order={best}` or "
+                f"`date_order={other}`.",
                 pointer=order_pointer,
                 column=column.name,
                 row=table.row_number(row),

@@ -60,6 +60,11 @@ class Slot:
         return self.words.pick or ("column" if key.endswith(("column", "_columns")) else "")
 
     @property
+    def is_stored(self) -> bool:
+        """Whether its value is the id of a stored thing, which means nothing to a reader."""
+        return self.pointer.endswith(("_id", "_from"))
+
+    @property
     def scale(self) -> int:
         return 100 if self.words.unit in ("%", "points") else 1
 
@@ -195,9 +200,10 @@ def _widget(slot: Slot, item: dict[str, Any], options: Options | None, *, many: 
 
 def _with_given(options: Options, given: list[str], slot: Slot) -> Options:
     """The options, and any value of the starting request that is not among them."""
-    lacking = "no longer there" if slot.pointer.endswith(("_id", "_from")) else "not in the file"
     strays = [text for text in given if _as_offered(text, options) not in options]
-    return options | {text: f"{text or 'An empty cell'} ({lacking})" for text in strays}
+    if slot.is_stored:
+        return options | dict.fromkeys(strays, "One that is no longer there")
+    return options | {text: f"{text or 'An empty cell'} (not in the file)" for text in strays}
 
 
 def _as_offered(text: str, options: Options) -> str:
@@ -219,7 +225,8 @@ def _read(shown: Field, sent: list[str], slot: Slot, *, typed: bool) -> None:
         shown.texts = [text for text in chosen if text in shown.options]
         if gone := [text for text in chosen if text not in shown.options]:
             shown.lost = True
-            shown.error = f"{quote_all(gone)} can no longer be chosen, so check this answer."
+            what = "What you chose" if slot.is_stored else quote_all(gone)
+            shown.error = f"{what} can no longer be chosen, so check this answer."
 
 
 def _to_texts(value: Any, slot: Slot, item: dict[str, Any]) -> list[str]:

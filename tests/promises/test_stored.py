@@ -35,6 +35,12 @@ def restore(release, url, tmp_path):
     target.close()
 
 
+def as_worded_today(monitor):
+    """A monitor's sentences are not stored, but written whenever it is read."""
+    text = json.dumps(monitor).replace("limits that need labels", "limits that need outcomes")
+    return json.loads(text.replace("labels in label_column", "outcomes, from `label_column`"))
+
+
 def holds(new, old):
     """Whether `new` has everything that `old` has. It may have more fields."""
     if isinstance(old, dict):
@@ -53,7 +59,8 @@ def test_a_released_database_and_rule_still_give_their_answers(
     client = start(url, lean=False, api_keys=KEYS).ready().client("key")
     answers = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))
     for path, answer in answers["reads"].items():
-        assert holds(client.get(path).json(), answer), path
+        expected = as_worded_today(answer) if "/monitors/" in path else answer
+        assert holds(client.get(path).json(), expected), path
         if answer.get("status") == "succeeded":
             report = client.get(f"{path}/report").raise_for_status()
             assert not strays(report.text, own=["age_band"]), path

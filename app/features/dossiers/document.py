@@ -111,7 +111,7 @@ def _names(manifest: Manifest, job: CopiedJob) -> dict[str, str]:
     return (
         {id_: words.name(name) for id_, name in files.items()}
         | {each.id: words.visible(each.description) for each in manifest.documents}
-        | {each.id: title(manifest, each).replace(f" {each.id}", "") for each in manifest.jobs}
+        | {each.id: _called(manifest, each) for each in manifest.jobs}
     )
 
 

@@ -78,7 +78,7 @@ def _remedy(column: RawColumn, value: str, reading: Reading) -> str:
         return f"If it is a number, {SET_DECIMAL}."
     remedy = "If it means that there is no value, list it in `missing_values`."
     if column.text_at(0) == value and reading.options.header_row is not None:
-        return f"{remedy} If its row holds units or notes, set `skip_rows=1`."
+        return f"{remedy} If its row holds units or notes, upload the file with `skip_rows=1`."
     return remedy
 
 

@@ -62,7 +62,7 @@ def _find_separator(text: str, reading: Reading) -> str:
         reading.warn(
             Code.AMBIGUOUS_SEPARATOR,
             "The file was read as one column, but most of its lines have several words. If spaces "
-            "separate its columns, set `separator=space`.",
+            "separate its columns, upload it with `separator=space`.",
         )
     best = max(fits, key=fits.__getitem__, default="comma")
     # Under a wrong separator, a stray quote can make one even row of all the lines.

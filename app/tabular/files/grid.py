@@ -121,8 +121,9 @@ def _refuse(row: Row, names: list[str], reading: Reading) -> NoReturn:
     if len(cells) < len(names):
         problem, advice = f"ends before column {quote(names[len(cells)])}", "If the rest is empty"
     raise InvalidInput(
-        f"Line {line} {problem}: it has {quote_all(cells)}. {advice}, set `ragged_rows=true`. If "
-        "it is not data, set `skip_footer` (rows at the end), `skip_rows` (rows below the header) "
-        f"or `header_row`. The file was read with `separator={reading.options.separator}`.",
+        f"Line {line} {problem}: it has {quote_all(cells)}. {advice}, upload the file with "
+        "`ragged_rows=true`. If it is not data, set `skip_footer` (rows at the end), `skip_rows` "
+        "(rows below the header) or `header_row`. The file was read with "
+        f"`separator={reading.options.separator}`.",
         line=line,
     )

@@ -100,7 +100,7 @@ class AdditiveUtility(CostedUtility):
     def _one_source(self) -> Self:
         require_one(value_column=self.value_column, outcome_model_id=self.outcome_model_id)
         if self.outcome is not None and self.outcome_model_id is None:
-            raise ValueError("outcome needs outcome_model_id")
+            raise ValueError("`outcome` needs `outcome_model_id`")
         return self
 
     def with_columns(self, columns: list[str]) -> Self:
