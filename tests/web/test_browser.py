@@ -182,6 +182,77 @@ def test_a_job_waits_is_cancelled_and_runs_again_with_a_change(page, api, tmp_pa
     assert_usable(page)
 
 
+def answers(page):
+    """What the form would send, once it is ready, but for its token and its file."""
+    expect(page.locator("main:not([inert]) #question")).to_be_visible()
+    sent = page.evaluate("[...new FormData(document.forms.question)]")
+    return [(k, value) for k, value in sent if value and k not in ("token", "/data/dataset_id")]
+
+
+def test_answers_survive_a_reload_another_upload_and_back(page, api, tmp_path):
+    rows = ["F,Hired", "F,Out", "M,Hired", "M,Out", "F,Withdrew", "U,Out"] * 5
+    text = "\n".join(["sex,result,site", *(f"{row},north" for row in rows)])
+    file = api.post("/v1/datasets", content=text).json()["id"]
+    page.goto(f"ask/audit?file={file}")
+    tick(page, "Group columns", "sex")
+    tick(page, "Values that mean “not known”", "U")
+    page.get_by_label("Decision column").select_option("result")
+    for value, mark in (("Hired", "Yes"), ("Out", "No"), ("Withdrew", "Leave out")):
+        tick(page, value, mark)
+    page.get_by_label("Good, as in").check()
+    page.get_by_text("More options").click()
+    tick(page, "Compare only people who are alike in", "site")
+    page.get_by_label("Name").fill("Spring round")
+    given = answers(page)
+    assert ("/unknown_values", "U") in given and ("/name", "Spring round") in given
+    page.reload()
+    assert answers(page) == given
+    assert_usable(page)
+
+    follow(page, "Upload another file")
+    (tmp_path / "summer.csv").write_text("\n".join(["sex,result", *rows, "M,Hired"]))
+    page.get_by_label("File", exact=True).set_input_files(tmp_path / "summer.csv")
+    press(page, "Read the file")
+    follow(page, "Continue with this file")
+    expect(page.locator(".errors")).to_contain_text('"site" can no longer be chosen')
+    given.remove(("/control_columns", "site"))
+    assert answers(page) == given
+    press(page, "Run the audit")
+    expect(page.locator("main")).to_contain_text("leaves out 5 of the 31 rows")
+    page.go_back()
+    assert answers(page) == given
+    assert "Spring" not in page.evaluate("JSON.stringify([localStorage, history.state, location])")
+    assert "Spring" not in page.evaluate("document.cookie")
+
+
+def test_a_reload_while_working_shows_the_job_and_back_has_its_answers(page, api):
+    loans = (ROOT / "app/examples/loans.csv").read_bytes()
+    page.goto(f"ask/frontier?file={api.post('/v1/datasets', content=loans).json()['id']}")
+    tick(page, "Group columns", "gender")
+    page.get_by_label("As a score").check()
+    page.get_by_label("Score column").select_option("score")
+    page.get_by_label("Good, as in").check()
+    page.get_by_label("Outcome column").select_option("repaid")
+    page.get_by_label("No: it must not see the group").check()
+    page.get_by_label("Yes: some people may be decided by lot").check()
+    tick(page, "Other columns that the rule may use", "age_band")
+    page.get_by_label("Tolerances to try").fill("20")
+    page.get_by_label("Name").fill("Reloaded")
+    page.keyboard.press("Tab")
+    given, held = answers(page), []
+    # The service gets the form, and the page never gets the answer.
+    page.route("**/ask/*", lambda route: held.append(route.fetch(max_redirects=0)), times=1)
+    press(page, "Work out the costs")
+    while not held:
+        expect(page.locator("#activity")).to_have_text("Working…")
+    page.reload()
+    page.wait_for_url("**/jobs/*")
+    [job] = api.get("/v1/jobs?name=Reloaded").json()["items"]
+    assert page.url.endswith(job["id"])
+    page.go_back()
+    assert answers(page) == given and ("/feature_columns", "age_band") in given
+
+
 def test_a_saved_report_keeps_its_style_and_fits_the_paper(page, api, tmp_path):
     job = api.post(job_kinds()["evaluation"].path, json=hostile("evaluation")).json()
     api.get(job["links"]["self"], headers={"Prefer": "wait=100"})
