@@ -64,7 +64,7 @@ class Wording:
     blank: str = ""
     """What it means to choose nothing."""
     none: str = ""
-    """The words of a choice that sends null, where a blank might be an oversight."""
+    """The words of a choice that sends null or an empty list, where a blank might be an oversight."""
     typed: str = ""
     """The words of a choice that lets the answer be typed, in a box that `item` names."""
     later: bool = False

@@ -12,15 +12,17 @@ from pydantic import ValidationError
 from app.catalog import job_kinds
 from app.core.errors import InvalidInput, NotFound
 from app.core.text import as_number, value_key
+from app.reports import words
 from app.schemas.common import Data
 from app.services.context import Context
 from app.services.data import Source
 from app.services.datasets import describe_dataset
-from app.storage.owned import JOBS, Repository, Row, summary_of
-from app.tabular.column import holds_words
+from app.storage.owned import JOBS, Row
+from app.tabular.column import Column, holds_words
 from app.tabular.dates import are_dates
 from app.tabular.names import resolve
 from app.web.sections import Start, collections, picks
+from app.web.stored import Item
 
 Options = dict[str, str]
 """Each value that can be chosen, with its words."""
@@ -36,6 +38,7 @@ class Choices:
         self._source: Source | None = None
         self._dataset_id: str | None = None
         self.id_column: str | None = None
+        self.carry_columns: list[str] = []
 
     def with_data(self, data: dict[str, Any] | None) -> "Choices":
         """The choices among the columns of a request's `data`, if that still exists."""
@@ -55,7 +58,7 @@ class Choices:
         found: dict[str, str] = {}
         for name in columns:
             with suppress(InvalidInput):
-                column = self._source.load(resolve(name, self._source.names))
+                column = self._load(name)
                 if len(values := column.distinct(MOST_OPTIONS + 1)) > MOST_OPTIONS:
                     return None
                 for value in sorted(values, key=_order):
@@ -65,7 +68,7 @@ class Choices:
     def holds_words(self, name: str) -> bool:
         with suppress(InvalidInput):
             if self._source is not None:
-                return holds_words(self._source.load(resolve(name, self._source.names)))
+                return holds_words(self._load(name))
         return False
 
     def dates(self) -> list[str]:
@@ -87,12 +90,21 @@ class Choices:
     def ids(self) -> Options | None:
         if self._source is None or self._source.rows > MOST_OPTIONS:
             return None
-        if self.id_column is None:
-            return {str(row): f"Row {row}" for row in range(1, self._source.rows + 1)}
         with suppress(InvalidInput):
-            column = self._source.load(resolve(self.id_column, self._source.names))
-            return {id_: id_ for id_ in sorted(filter(None, column.texts()), key=_order)}
+            ids, prefix = [str(row) for row in range(1, self._source.rows + 1)], "Row "
+            if self.id_column is not None:
+                ids, prefix = self._load(self.id_column).texts(), ""
+            carried = {name: self._load(name).texts() for name in self.carry_columns}
+            found = {
+                id_: words.person(prefix + id_, {name: own[k] for name, own in carried.items()})
+                for k, id_ in enumerate(ids)
+            }
+            return {id_: found[id_] for id_ in sorted(filter(None, found), key=_order)}
         return None
+
+    def _load(self, name: str) -> Column:
+        assert self._source is not None
+        return self._source.load(resolve(name, self._source.names))
 
     def stored(self, sort: str, chosen: Sequence[str] = ()) -> Options:
         """The newest things of one sort, and those `chosen` however old they are."""
@@ -103,7 +115,7 @@ class Choices:
             for id_ in chosen:
                 with suppress(NotFound):
                     rows.append(repository.get(connection, owner, id_))
-        return {row.id: _in_brief(repository, row) for row in rows}
+        return {row.id: _in_brief(collections()[sort].item(row)) for row in rows}
 
     def _found_a_policy(self, job: Row) -> bool:
         is_current = job.status == "succeeded" and job.continued_by is None
@@ -116,8 +128,6 @@ def _order(text: str) -> tuple[bool, float, str]:
     return not text, math.inf if math.isnan(number) else number, text.casefold()
 
 
-def _in_brief(repository: Repository, row: Row) -> str:
-    summary, stored = summary_of(row), datetime.fromtimestamp(row.created_at, UTC)
-    name = summary.get("name") or summary.get("description") or repository.noun
-    kind = f"{row.kind}, " if repository is JOBS else ""
-    return f"{name} ({kind}{stored.day} {stored:%b %Y, %H:%M} UTC)"
+def _in_brief(item: Item) -> str:
+    stored = datetime.fromtimestamp(item.created_at, UTC)
+    return f"{item.title} ({stored.day} {stored:%b %Y, %H:%M} UTC)"

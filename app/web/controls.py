@@ -13,7 +13,7 @@ from app.reports.words import day, visible
 from app.tabular.dates import possible_days
 from app.web.choices import Choices, Options
 from app.web.fields import ABSENT, Field, Widget
-from app.web.sections import picks
+from app.web.sections import collections, picks
 
 Posted = Mapping[str, list[str]]
 """A form as it was sent. Beside each control, `name~` says that the person saw it."""
@@ -60,11 +60,6 @@ class Slot:
         return self.words.pick or ("column" if key.endswith(("column", "_columns")) else "")
 
     @property
-    def is_stored(self) -> bool:
-        """Whether its value is the id of a stored thing, which means nothing to a reader."""
-        return self.pointer.endswith(("_id", "_from"))
-
-    @property
     def scale(self) -> int:
         return 100 if self.words.unit in ("%", "points") else 1
 
@@ -90,6 +85,7 @@ def control(slot: Slot, posted: Posted) -> Field:
     options = _options(slot, item)
     if options is not None and slot.words.none:
         options = options | {NONE: slot.words.none}
+        unchanged = [NONE] if start == [] else unchanged
     dates = slot.offered.dates() if slot.pick == "date" else []
     shown = slot.field(_widget(slot, item, options, many=bool(listed)), texts=unchanged)
     shown.numeric = item.get("type") in ("number", "integer")
@@ -109,8 +105,10 @@ def control(slot: Slot, posted: Posted) -> Field:
         if shown.required and shown.value is ABSENT:
             way_out = f" If there is none, choose “{slot.words.none}”." * bool(slot.words.none)
             shown.error = shown.error or _NEEDED[shown.widget] + way_out
-    elif shown.texts in ([NONE], [TYPED]):
-        shown.value = None
+    elif NONE in shown.texts or TYPED in shown.texts:
+        shown.value = [] if listed else None
+        if len(shown.texts) > 1:
+            shown.error = f"Tick either some of these or “{slot.words.none}”."
     elif shown.texts == unchanged or (options and set(shown.texts) == set(unchanged)):
         shown.value = slot.initial
     else:
@@ -201,8 +199,8 @@ def _widget(slot: Slot, item: dict[str, Any], options: Options | None, *, many: 
 def _with_given(options: Options, given: list[str], slot: Slot) -> Options:
     """The options, and any value of the starting request that is not among them."""
     strays = [text for text in given if _as_offered(text, options) not in options]
-    if slot.is_stored:
-        return options | dict.fromkeys(strays, "One that is no longer there")
+    if slot.pick in collections():
+        return options | dict.fromkeys(strays, f"A {slot.pick} that has been deleted")
     return options | {text: f"{text or 'An empty cell'} (not in the file)" for text in strays}
 
 
@@ -225,7 +223,8 @@ def _read(shown: Field, sent: list[str], slot: Slot, *, typed: bool) -> None:
         shown.texts = [text for text in chosen if text in shown.options]
         if gone := [text for text in chosen if text not in shown.options]:
             shown.lost = True
-            what = "What you chose" if slot.is_stored else quote_all(gone)
+            what = f"That {slot.pick}" if slot.pick in collections() else quote_all(gone)
+            what = "An earlier choice" if slot.pick in picks() else what
             shown.error = f"{what} can no longer be chosen, so check this answer."
 
 

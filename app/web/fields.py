@@ -57,7 +57,7 @@ class Field:
     @property
     def shape(self) -> str:
         """Changes where the browser must replace the control, and cannot keep the one it shows."""
-        shown = self.options, self.suggested, self.words
+        shown = self.options, self.suggested, self.words, [each.name for each in self.children]
         return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
 
     @property

@@ -120,6 +120,8 @@ class _Builder:
                 offered = offered.with_data(values.get("data"))
             elif own.pointer == "/id_column":
                 offered.id_column = values.get("id_column")
+            elif own.pointer == "/carry_columns":
+                offered.carry_columns = values.get("carry_columns", [])
         if values or slot.required or slot.initial == {}:
             group.value = values
         else:

@@ -17,7 +17,7 @@ from tests.service import ROOT
 from tests.web.proxy import behind_a_prefix
 
 KEY = "key-ana"
-PATIENCE_MS = 120_000
+PATIENCE_MS = 40_000
 PHONE = {"width": 360, "height": 740}
 UNLABELLED = """[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
     .filter((control) => !control.labels.length && !control.ariaLabel).map((c) => c.outerHTML)"""
@@ -250,6 +250,12 @@ def test_a_reload_while_working_shows_the_job_and_back_has_its_answers(page, api
     assert page.url.endswith(job["id"])
     page.go_back()
     assert answers(page) == given and ("/feature_columns", "age_band") in given
+
+    api.get(f"/v1/jobs/{job['id']}", headers={"Prefer": "wait=100"})
+    page.goto(f"dossiers/new?job={job['id']}")
+    page.get_by_label("Summary").fill("For the board")
+    page.reload()
+    expect(page.get_by_label("Summary")).to_have_value("For the board")
 
 
 def test_a_saved_report_keeps_its_style_and_fits_the_paper(page, api, tmp_path):

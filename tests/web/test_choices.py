@@ -53,6 +53,21 @@ def test_a_point_of_a_frontier_is_chosen(client):
     assert client.get(f"{other.job}/request").json()["tolerance"] == 0.075
 
 
+def test_a_plain_unknown_can_be_kept_as_a_group(client):
+    file = upload(client, "sex,hired\nF,1\nM,0\nUnknown,1")
+    answers = {"/group_columns": "sex", "/prediction_column": "hired", "/favorable": "yes"}
+    form = visit(client, f"/ask/audit?file={file}").choose(answers)
+    assert list(form.send({"/unknown_values": [" none", "F"]}).errors) == ["unknown_values"]
+    again = after(form.send({"/unknown_values": " none"})).follow("Run it again with a change")
+    assert len(result_of(again.send())["groups"]) == 3
+
+
+def test_people_are_offered_with_what_is_shown_beside_their_ids(client):
+    file = upload(client, "id,club\n7,Chess\n8,Choir")
+    form = visit(client, f"/ask/explanation?file={file}")
+    assert "8 (Choir)" in form.choose({"/carry_columns": "club"}).text
+
+
 def test_reviews_without_ids_are_known_by_their_rows(client):
     rows = [f"{k % 5 + 1},{k % 5 + k % 2},{k % 4 + 2}" for k in range(12)]
     file = upload(client, "\n".join(["A,B,C", *rows]))

@@ -107,7 +107,7 @@ def test_an_audit_asks_what_the_data_means(client):
     file = client.post("/v1/datasets", content="\n".join(rows)).json()["id"]
     page = visit(client, f"/ask/audit?file={file}")
     page = page.choose({"/group_columns": "sex", "/prediction_column": "result"})
-    assert page.options["/unknown_values"] == ["Declined", "F", "M", ""]
+    assert page.options["/unknown_values"] == ["Declined", "F", "M", "", "%20none"]
     assert page.send().errors == {
         "positive_prediction": 'Mark "Hired", "Offer", "Out" as yes, no or leave out.',
         "favorable": "Choose one.",

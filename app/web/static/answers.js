@@ -20,7 +20,7 @@ write("session", session);
 
 // `stage` is "open" or "sending", until `markSent` makes it "sent".
 export function remember(form, stage = "open") {
-  const token = form.elements.token.value;
+  const token = form.elements.token?.value ?? history.state?.token ?? String(Math.random());
   const body = new URLSearchParams(new FormData(form)).toString();
   if (history.state?.token !== token) history.replaceState({ token }, "");
   write(token, { body, stage });
@@ -30,6 +30,18 @@ export function markSent() {
   const token = history.state?.token;
   const kept = token && read(token);
   if (kept) write(token, { ...kept, stage: "sent" });
+}
+
+// For a form whose controls do not depend on its answers.
+export function refill(form) {
+  const kept = history.state?.token && read(history.state.token);
+  if (!kept) return;
+  const body = new URLSearchParams(kept.body);
+  for (const control of form.querySelectorAll("[name]")) {
+    const values = body.getAll(control.name);
+    if (control.type === "checkbox") control.checked = values.includes(control.value);
+    else if (values.length) control.value = values[0];
+  }
 }
 
 // What to post to bring a form that has just been loaded back to where it was, if anything.

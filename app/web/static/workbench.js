@@ -1,7 +1,7 @@
 // Every page works without this script. With it, forms and progress are brought up to date in
 // place: it fetches the page that the server would send, and changes only what differs.
 
-import { forgetAll, markSent, recall, remember } from "./answers.js";
+import { forgetAll, markSent, recall, refill, remember } from "./answers.js";
 
 const main = document.querySelector("main");
 const question = () => main.querySelector("[data-refreshes]");
@@ -130,12 +130,13 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.form && target.form === question() && !sending) remember(target.form);
+  if (target.form?.matches("[data-refreshes], [data-kept]") && !sending) remember(target.form);
 });
 
 document.addEventListener("change", ({ target }) => {
   // The error keeps its room, so that nothing moves under the pointer.
   target.closest(".invalid")?.classList.add("answered");
+  target.closest(".marks")?.parentElement.querySelector(".error")?.classList.add("answered");
   target.removeAttribute("aria-invalid");
   if (target.form?.matches("[data-refreshes]") && !sending) refresh(target.form);
 });
@@ -174,5 +175,6 @@ if (earlier) {
   main.inert = true;
   await working(restore(earlier));
   main.inert = false;
-} else if (question()) remember(question());
+}
+main.querySelectorAll("[data-kept]").forEach(refill);
 focus(main.querySelector(".errors"));

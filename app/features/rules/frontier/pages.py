@@ -17,11 +17,16 @@ def _points(context: Context, start: Start, answers: dict[str, Any]) -> dict[Any
         return None
     loss = Loss(KIND.request.model_validate(job.asked).costs)
     return {
-        point["tolerance"]: f"A gap of at most {words.number(100 * point['tolerance'], 6)} points. "
-        f"{loss.heading}: {loss(point['expected_loss'])}"
+        point["tolerance"]: f"{_gap(point['tolerance'])} "
+        f"({loss.heading.lower()}: {loss(point['expected_loss'])})"
         for point in sorted(job.result["points"], key=lambda point: point["tolerance"])
         if point["expected_loss"] is not None
     }
+
+
+def _gap(tolerance: float) -> str:
+    points = words.number(100 * tolerance, 6)
+    return f"Up to {points} point{'s' * (points != '1')}" if tolerance else "No gap"
 
 
 SECTION = Section(picks={"point": _points})
