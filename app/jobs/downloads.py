@@ -25,7 +25,7 @@ from app.services.results import Finished, StoredResult
 def job_report(context: Context, job_id: str) -> bytes:
     job = Finished(context, job_id)
     request, result, finding, report = _describe(job)
-    kept_name = job.result.get("dataset_name") if result else None
+    kept_name = getattr(result, "dataset_name", None)
     names = _names(context, request)
     return report_page(
         report,
@@ -119,6 +119,7 @@ def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report
     if failure := kind.describe_failure(job.problem):
         return request, None, *failure
     result = typed_result(kind.result, job.result)
+    del job.result  # Its JSON may be large, and charts need the room.
     finding = result.finding or kind.find(request, result)
     return request, result, finding, kind.describe(request, result)
 

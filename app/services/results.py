@@ -83,5 +83,5 @@ class Finished:
         with self.context.database.transaction() as connection:
             if (status := JOBS.get(connection, self.context.owner, self.id).status) != "succeeded":
                 raise Conflict(f"The job has no result: its status is {status}.", job_id=self.id)
-            pieces = jobs.result(connection, self.id)
-        return StoredResult(b"".join(pieces))
+            text = jobs.whole_result(connection, self.id)
+        return StoredResult(text)

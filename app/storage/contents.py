@@ -4,6 +4,7 @@ PostgreSQL cannot read back or dump one value of more than about 500 MB, and SQL
 In each table of contents, the last column of the primary key numbers the pieces.
 """
 
+import io
 from collections.abc import Iterable, Sequence
 from functools import cache
 
@@ -32,6 +33,13 @@ def read(connection: sa.Connection, table: sa.Table, **keys: str | int) -> Seque
     """The pieces in order. One statement reads them, so a deletion leaves all of them or none."""
     pieces: Sequence[bytes] = connection.scalars(_pieces(table), keys).all()
     return pieces
+
+
+def read_whole(connection: sa.Connection, table: sa.Table, **keys: str | int) -> bytes:
+    """The pieces joined as they arrive, so that the value is in memory only once."""
+    whole = io.BytesIO()
+    whole.writelines(connection.scalars(_pieces(table), keys, execution_options={"yield_per": 8}))
+    return whole.getvalue()
 
 
 @cache

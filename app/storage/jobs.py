@@ -78,6 +78,12 @@ def result(connection: sa.Connection, id_: str) -> Sequence[bytes]:
     return JOBS.pieces(connection, job_results, id_)
 
 
+def whole_result(connection: sa.Connection, id_: str) -> bytes:
+    if whole := contents.read_whole(connection, job_results, id=id_):
+        return whole
+    raise JOBS.not_found(id_)
+
+
 def result_bytes(connection: sa.Connection, ids: Collection[str]) -> int:
     """The size of these jobs' results together, without reading them."""
     size = sa.func.sum(sa.func.length(job_results.c.content))
