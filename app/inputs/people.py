@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -51,10 +52,12 @@ class People:
         """How many people each row stands for."""
         return np.ones(len(self.codes)) if self.weights is None else self.weights
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         """The people in each group. Shape (G,)."""
-        return np.bincount(self.codes, self.weights, len(self.groups)).astype(np.float64)
+        sizes = np.bincount(self.codes, self.weights, len(self.groups)).astype(np.float64)
+        sizes.flags.writeable = False
+        return sizes
 
     @property
     def effective_sizes(self) -> Floats:

@@ -1,7 +1,7 @@
 """A request's rows as the arrays that audits and fits count."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -164,7 +164,7 @@ def _read(
         _warn_about_codings(output, negative_labels, context)
         warn_of_idle_threshold(output, outputs.scores, people.table)
     return Sample(
-        **vars(people),
+        **{field.name: getattr(people, field.name) for field in fields(people)},
         labels=labels,
         scores=outputs.scores,
         predictions=None,

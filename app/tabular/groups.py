@@ -61,8 +61,8 @@ def categorize(
             detail = f"Column {quote(column.name)} has more than {most:,} different values."
             raise InvalidInput(f"{detail} That is the limit on groups.", pointer=pointer)
     order = {key: position for position, key in enumerate(sorted(spellings))}
-    dtype = np.min_scalar_type(len(order)) if narrow else np.intp
-    codes = column.spread(np.array([order[keys[value]] for value in column.values], dtype=dtype))
+    positions = [order[keys[value]] for value in column.values]
+    codes = column.spread(np.array(positions, dtype=np.min_scalar_type(len(order))))
     if mixed := [sorted(texts) for texts in spellings.values() if len(texts) > 1]:
         warn(
             Code.CASE_VARIANTS,
@@ -72,7 +72,7 @@ def categorize(
     uses = _count_rows(column) if mixed else Counter()
     labels = [max(sorted(spellings[key]), key=uses.__getitem__) for key in order]
     warn_of_lookalikes(column.name, labels, warn)
-    return Categories(codes, labels)
+    return Categories(codes if narrow else codes.astype(np.intp), labels)
 
 
 def warn_of_lookalikes(name: str, labels: list[str], warn: Warn) -> None:

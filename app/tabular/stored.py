@@ -70,7 +70,11 @@ class StoredColumn(Column):
         return self._numbers
 
     def local_numbers(self) -> dict[str, float]:
-        if self._written is None:
+        return self._local_numbers
+
+    @cached_property
+    def _local_numbers(self) -> dict[str, float]:
+        if self._written is None or np.isnan(self._numbers).all():
             return {}
         return not_plain(self._texts, pl.Series(self._numbers, nan_to_null=True))
 

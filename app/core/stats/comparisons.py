@@ -40,14 +40,14 @@ def _score_bounds(x: Floats, n: Floats, y: Floats, m: Floats, z: float) -> Float
     start = np.log(np.maximum(x / n / (y / m), 1e-200))
     inside, outside = np.array([start, start]), np.array([start - 100, np.maximum(start, 0) + 100])
     limit = z * z * (n + m) / np.maximum(n + m - 1, (n + m) / 2)
+    own, theirs, pooled = x / n, y / m, 2 * (x + y) / (n + m)
+    slope, height, of_own, of_theirs = (n + y) / (n + m), (x + m) / (n + m), limit / n, limit / m
     for _ in range(_BISECTIONS):
-        middle = (inside + outside) / 2
-        r = np.exp(middle.clip(-300, 300))
-        # The likeliest reference rate given r is the smaller root of a quadratic.
-        b, total = (r * (n + y) + x + m) / (n + m), (x + y) / (n + m)
-        rate = 2 * total / (b + np.sqrt(np.maximum(b * b - 4 * r * total, 0)))
-        variance = r * rate * (1 - r * rate) / n + r * r * rate * (1 - rate) / m
-        holds = (x / n - r * y / m) ** 2 <= limit * variance
+        r = np.exp(np.maximum(middle := (inside + outside) / 2, -300))
+        # The group's likeliest rate given r is the smaller root of a quadratic.
+        b, scaled = r * slope + height, r * pooled
+        rate = scaled / (b + np.sqrt(np.maximum(b * b - 2 * scaled, 0)))
+        holds = (own - r * theirs) ** 2 <= rate * ((1 - rate) * of_own + (r - rate) * of_theirs)
         inside, outside = np.where(holds, middle, inside), np.where(holds, outside, middle)
     return np.asarray(np.exp(inside) * [x > 0, n > 0])
 
@@ -81,8 +81,10 @@ def _both_tails(a: Floats, row: Floats, other: Floats, column: Floats, spread: F
             _log_chance(np.minimum(middle, a), row, other, column) <= limit
         )
         below, above = np.where(unlikely, middle, below), np.where(unlikely, above, middle)
-    lower = _upper_tail(row - below, row, other, row + other - column, spread)
-    return np.asarray(_upper_tail(a, row, other, column, spread) + lower)
+    tails = np.hstack(
+        [[a, row, other, column, spread], [row - below, row, other, row + other - column, spread]]
+    )
+    return np.asarray(_upper_tail(*tails).reshape(2, -1).sum(axis=0))
 
 
 def _log_chance(k: Floats, row: Floats, other: Floats, column: Floats) -> Floats:

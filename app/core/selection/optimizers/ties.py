@@ -17,7 +17,9 @@ from scipy.sparse.csgraph import connected_components
 from app.core.errors import Infeasible
 from app.core.selection.constraints import Constraints
 from app.core.selection.limits import Limit
-from app.core.selection.optimizers.problem import Problem
+from app.core.selection.optimizers.cutting_planes import solve_core
+from app.core.selection.optimizers.problem import MOST_FOR_SOLVER, Problem
+from app.core.selection.optimizers.relaxation import Relaxation
 from app.core.selection.optimizers.solution import Solution, negligible
 from app.core.selection.utilities import Additive, Utility
 from app.core.types import Bools, Floats, Ints
@@ -25,6 +27,7 @@ from app.core.types import Bools, Floats, Ints
 _SAME_GAIN = 1e-13
 _SAME_CHANCE = 1e-6
 _MOST_PAIRS = 4_000_000
+_FEW_WHOLE = 100
 
 
 class _Contest(NamedTuple):
@@ -52,7 +55,8 @@ def settle_by_lot(
         p[people[np.argsort(level, kind="stable")]] = p[people][np.lexsort((-p[people], level))]
     else:
         try:
-            p = solve(_lot_problem(problem, found.p, contest)).p
+            lot = _lot_problem(problem, found.p, contest)
+            p = solve(lot).p if (direct := _solve_directly(lot, whole=whole)) is None else direct
         except Infeasible:  # A lottery's totals can miss their bounds by rounding.
             p = found.p
     selection = p > 0.5 if whole else p
@@ -140,6 +144,20 @@ def _lot_problem(problem: Problem, p: Floats, contest: _Contest) -> Problem:
         exclude=np.flatnonzero(others & (p == 0)),
     )
     return Problem(Additive(luck), narrowed, problem.seed, problem.deadline)
+
+
+def _solve_directly(lot: Problem, *, whole: bool) -> Floats | None:
+    """A small contest is one program for HiGHS, which spares a search over all the candidates."""
+    constraints, majorant = lot.constraints, lot.utility.majorant(None)
+    free = np.flatnonzero(constraints.free)
+    if majorant is None or len(free) > (_FEW_WHOLE if whole else MOST_FOR_SOLVER):
+        return None
+    unpriced = Relaxation(majorant, constraints.lower, 0 * constraints.lower, np.inf)
+    found = solve_core(lot.utility, constraints, unpriced, free, lot.deadline, whole=whole)
+    if not (found.finished and found.points):
+        return None
+    p = found.points[-1]
+    return None if constraints.violations(p > 0.5 if whole else p) else p
 
 
 def _can_exchange(
