@@ -1,4 +1,5 @@
 FROM python:3.11-slim-bookworm AS build
+RUN apt-get update && apt-get install -y --no-install-recommends binutils
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir 'uv>=0.13,<0.14'
 ENV UV_PROJECT_ENVIRONMENT=/opt/evenhand UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy
 WORKDIR /opt/source
@@ -10,10 +11,18 @@ COPY app ./app
 COPY client ./client
 COPY migrations ./migrations
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable --python python3
+# Libraries bring their tests and C sources, and PyArrow its clients for networks and cloud storage.
+# Symbols go only from libraries that bundle no others, because `strip` can break those that do.
+WORKDIR /opt/evenhand/lib/python3.11/site-packages
+RUN find . -type d -name tests -prune -exec rm -r {} + \
+    && find . -type f -regextype egrep -regex '.*\.(a|c|cc|cpp|h|pxd|pxi|pyi|pyx)' -delete \
+    && rm -f pyarrow/*flight* pyarrow/*azure* pyarrow/*gcs* pyarrow/*s3* \
+    && find _polars_runtime* fontTools kiwisolver sqlalchemy uvloop -name '*.so' -exec strip {} +
 
 FROM python:3.11-slim-bookworm
 # LightGBM's wheel does not bring its OpenMP library.
-RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && apt-get clean && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home evenhand && install -d -o evenhand /data
 COPY --from=build /opt/evenhand /opt/evenhand
 ENV PATH=/opt/evenhand/bin:$PATH MPLCONFIGDIR=/tmp/matplotlib

@@ -1,19 +1,13 @@
-"""Evenhand as it is shipped: a wheel, the client alone, and the container image's own commands."""
+"""Evenhand as it is shipped: a wheel, and the client alone. `.ci/image` checks the image."""
 
-import json
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import httpx
 import pytest
-import yaml
 
-from tests.service import ROOT, Service, environment, free_port, until
+from tests.service import ROOT, Service, environment
 
 pytestmark = [
     pytest.mark.slow,
@@ -90,76 +84,3 @@ def test_the_client_alone_needs_nothing_of_the_service(service, tmp_path, source
     done = subprocess.run(command, env=environment(""), capture_output=True, text=True)
     assert "A private service needs the whole package" in done.stderr.splitlines()[-1], done.stderr
     assert list(tmp_path.glob(".venv/lib/*/site-packages/evenhand/py.typed"))
-
-
-class Image:
-    """Follows the Dockerfile with /opt and /data moved into a folder. It adds no user and no
-    system package."""
-
-    def __init__(self, root, port):
-        text = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("8000", str(port))
-        # Tests listen on loopback only.
-        text = text.replace("0.0.0.0", "127.0.0.1")
-        # Compiling every module, used or not, would double the time that this takes.
-        text = text.replace("UV_COMPILE_BYTECODE=1", "UV_COMPILE_BYTECODE=0")
-        text = re.sub(r"(?<=[ =])/(opt|data)\b", rf"{root}/\1", text)
-        self.steps = re.findall(r"^([A-Z]+) (.*)", text, re.M)
-        self.last = dict(self.steps)
-        self.root = root
-        self.env = self.folder = None
-
-    def build(self):
-        for instruction, argument in self.steps:
-            if instruction == "FROM":
-                self.env = environment("sqlite:///evenhand.db", api_keys="test:key")
-                self.env["PATH"] = f"{Path(sys.base_prefix, 'bin')}:{os.defpath}"
-                self._discard_all_but_the_copy()
-            elif instruction == "ENV":
-                pairs = shlex.split(argument.replace("$PATH", self.env["PATH"]))
-                self.env |= dict(pair.split("=", 1) for pair in pairs)
-            elif instruction == "WORKDIR":
-                self.folder = Path(argument)
-                self.folder.mkdir(parents=True, exist_ok=True)
-            elif instruction == "COPY" and not argument.startswith("--from"):
-                self._copy(*argument.split())
-            elif instruction == "RUN" and not argument.startswith(("useradd", "apt-get")):
-                subprocess.run(argument, shell=True, cwd=self.folder, env=self.env, check=True)
-
-    def _discard_all_but_the_copy(self):
-        """A new stage keeps only what it copies from the one before."""
-        for path in self.root.glob("opt/*"):
-            if str(path) not in self.last["COPY"].split():
-                shutil.rmtree(path)
-
-    def _copy(self, *paths):
-        allowed = (ROOT / ".dockerignore").read_text().split()
-        for source in paths[:-1]:
-            assert f"!{source}" in allowed
-            copy = shutil.copytree if (ROOT / source).is_dir() else shutil.copy
-            copy(ROOT / source, self.folder / paths[-1])
-
-    def is_healthy(self):
-        probe = json.loads(self.last["HEALTHCHECK"].partition("CMD")[2])
-        return subprocess.run(probe, env=self.env, capture_output=True).returncode == 0
-
-
-def test_the_images_install_and_start_commands_work(tmp_path):
-    port = free_port()
-    image = Image(tmp_path, port)
-    image.build()
-    assert image.last["USER"] not in ("0", "root")
-    assert not image.is_healthy()
-    entry = json.loads(image.last["ENTRYPOINT"])
-    process = subprocess.Popen(
-        entry + json.loads(image.last["CMD"]), cwd=image.folder, env=image.env
-    )
-    try:
-        until(image.is_healthy, 120)
-        headers = {"Authorization": "Bearer key"}
-        assert_works(httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60))
-    finally:
-        process.terminate()
-    assert process.wait(60) == 0
-    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-    for name in ("api", "worker"):
-        subprocess.run([*entry, *services[name]["command"], "--help"], env=image.env, check=True)
