@@ -190,12 +190,13 @@ def _readings(monitor: Monitor) -> list[str]:
         )
         if yes is not None and values
     ]
+    left_out = []
     if count := monitor.left_out_decisions:
         which = condition(monitor.prediction_column, monitor.other_predictions)
-        said.append(f"This leaves out {words.counted(count, 'row')} sent, in which {which}.")
+        left_out.append(f"This leaves out {words.counted(count, 'row')} sent, in which {which}.")
     if count := monitor.left_out_labels:
         which = condition(monitor.label_column, monitor.other_labels)
-        said.append(
+        left_out.append(
             f"The outcome is left out for {words.counted(count, 'row')} sent, in which {which}."
         )
     if monitor.unknown_events:
@@ -204,4 +205,4 @@ def _readings(monitor: Monitor) -> list[str]:
         said.append(
             f"The comparisons leave out {events} whose group is not known ({words.listing(names)})."
         )
-    return [" ".join(said)] if said else []
+    return [note for note in (Caution(" ".join(left_out)), " ".join(said)) if note]
