@@ -68,7 +68,7 @@ def test_a_leader_that_breaks_a_constraint_is_not_simply_the_best(run):
     page = report(
         run, "comparison", FOUR | {"policies": policies, "constraints": {"exclude": ["A"]}}
     )
-    assert page.lead.endswith("1, but “both” breaks a rule.")
+    assert page.lead.endswith("1, but it breaks a rule.")
     assert "Highest worth within the rules" in page.first_screen
 
 

@@ -68,7 +68,7 @@ def _leader(rows: list[Judged], view: str, named: Callable[[str], str] = words.q
         who = (
             f"{named(missing[0])} breaks" if len(missing) == 1 else f"{len(missing)} of them break"
         )
-        return f"{text}, but {who} a rule."
+        return f"{text}, but {'it breaks' if len(leaders) == 1 else who} a rule."
     if len({row.parity for row in leaders}) == 1 and len({r.parity for r, _ in rows}) > 1:
         text += f", with {parity_level(leaders[0]) or 'any gap between groups'}"
     return f"{text}."

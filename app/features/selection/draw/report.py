@@ -54,7 +54,8 @@ def describe(request: DrawRequest, result: DrawResult) -> Report:
 def _chance_chart(people: pl.DataFrame) -> Chart:
     label = "Chance of selection"
     if len(people) > candidates.MOST_NAMED:
-        images = candidates.ranked_plot(people, "probability", _OUTCOMES, Scale(label, "percent"))
+        scale, zero = Scale(label, "percent"), candidates.FROM_ZERO
+        images = candidates.ranked_plot(people, "probability", _OUTCOMES, scale, zero)
     else:
         panel = Panel(label, candidates.bars(people, "probability", _OUTCOMES), percent=True)
         images = row_chart(people["id"].to_list(), [panel])

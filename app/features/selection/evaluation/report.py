@@ -17,20 +17,20 @@ def describe(request: EvaluationRequest, result: EvaluationResult) -> Report:
         )
     return Report(
         title="The candidates' merit",
-        figures=_figures(result),
+        figures=_figures(request, result),
         charts=merit.charts(result, people),
         tables=merit.tables(result, people),
         method=[merit.MERIT, merit.DEVIATIONS, exactness],
     )
 
 
-def _figures(result: EvaluationResult) -> list[KeyFigure]:
+def _figures(request: EvaluationRequest, result: EvaluationResult) -> list[KeyFigure]:
     everyone = words.count(len(result.candidates))
     if result.expected_size is None:
         return [KeyFigure("Candidates", everyone)]
     among = f"of {everyone}{', on average' * leaves_to_chance(result.candidates.frame)}"
     return [
         KeyFigure("Selected", words.count(result.expected_size), among),
-        merit.worth(result),
+        merit.worth(result, request.utility),
         *groups.parity_figure(result.parity_gap),
     ]

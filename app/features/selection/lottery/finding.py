@@ -17,7 +17,7 @@ def find(request: LotteryRequest, result: LotteryResult) -> Finding:
         reasons = lotteries.reasons(result, included=included, excluded=excluded)
     notes = [
         Caution(
-            "Nobody has been drawn yet. Before the draw, publish the list of panels and this "
+            "This step draws nobody. Before the draw, publish the list of panels and this "
             f"commitment, which shows later that the list was not changed: {result.commitment}"
         ),
         *reasons,

@@ -58,8 +58,7 @@ def describe(request: LotteryRequest, result: LotteryResult) -> Report:
 def _chance_chart(people: pl.DataFrame, equal: float) -> Chart:
     label, caption = "Chance of selection", ""
     if len(people) > candidates.MOST_NAMED:
-        # A line of one point draws nothing, but starts the axis at 0, which keeps ratios honest.
-        levels = Mark("line", [0], [0]), Mark("level", [], [equal], "Equal chances", canvas.MUTED)
+        levels = candidates.FROM_ZERO, Mark("level", [], [equal], "Equal chances", canvas.MUTED)
         scale = Scale(label, "percent")
         images = candidates.ranked_plot(people, "probability", _EVERYONE, scale, *levels)
     else:

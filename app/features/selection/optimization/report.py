@@ -35,7 +35,10 @@ def describe(request: OptimizationRequest, result: OptimizationResult) -> Report
     search = _SEARCHES[result.family] + ("" if result.family == "set" else _IN_EXPECTATION)
     return Report(
         title="The best selection found",
-        figures=[merit.worth(result, _bound(result)), *groups.parity_figure(result.parity_gap)],
+        figures=[
+            merit.worth(result, request.utility, _bound(result)),
+            *groups.parity_figure(result.parity_gap),
+        ],
         charts=[*merit.charts(result, people), _trace_chart(result)],
         tables=[
             *groups.roll(title, result.selected, caption, people=people),

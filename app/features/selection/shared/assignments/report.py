@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.features.selection.shared.assignments.finding import empty_places, interval
+from app.features.selection.shared.assignments.finding import interval
 from app.features.selection.shared.assignments.schemas import (
     GroupShares,
     Placement,
@@ -42,11 +42,11 @@ METHOD = [
 def figures(placement: Placement) -> list[KeyFigure]:
     overall, programs = placement.overall, placement.programs
     among = f"of {words.counted(overall.size, 'applicant')}"
-    places = f"of {words.count(sum(each.places for each in programs))}"
+    places = words.count(sum(each.places for each in programs))
     return [
         KeyFigure("Placed", words.percent(overall.placed.value), among),
         KeyFigure("First choice", words.percent(overall.first_choice.value), among),
-        KeyFigure("Empty places", words.count(empty_places(placement)), places),
+        KeyFigure("Places", places, f"in {words.counted(len(programs), 'program')}"),
     ]
 
 

@@ -14,6 +14,8 @@ MOST_NAMED = 30
 MOST_LISTED = 100
 _MOST_DOTS = 300
 _CURVE_POINTS = 201
+FROM_ZERO = Mark("line", [0], [0])
+"""A line of one point draws nothing, but starts the axis at 0, which keeps ratios honest."""
 
 
 class Subset(NamedTuple):

@@ -11,6 +11,7 @@ from app.features.selection.shared.findings import (
 from app.features.selection.shared.report import candidates, groups
 from app.features.selection.shared.report.candidates import MOST_LISTED, MOST_NAMED, Subset
 from app.features.selection.shared.schemas.merit import Evaluation, Stability, Swap
+from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
 from app.reports import words
 from app.reports.charts import canvas
 from app.reports.charts.plots import Scale
@@ -49,8 +50,11 @@ def ranked(result: Evaluation) -> pl.DataFrame:
     return candidates.in_order(frame, "contribution")
 
 
-def worth(result: Evaluation, note: str = "") -> KeyFigure:
-    label = "Worth, on average" if leaves_to_chance(result.candidates.frame) else "Worth"
+def worth(result: Evaluation, utility: UtilitySpec, note: str = "") -> KeyFigure:
+    label = "Worth"
+    if isinstance(utility, AdditiveUtility) and utility.value_column and not utility.cost:
+        label = f"Worth: total {words.quoted(utility.value_column)}"
+    label += ", on average" * leaves_to_chance(result.candidates.frame)
     return KeyFigure(label, words.number(result.expected_utility, 7), note)
 
 
