@@ -2,6 +2,8 @@
 
 import importlib
 import importlib.util
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from functools import cache
 from typing import Any
 
@@ -42,21 +44,45 @@ A folder may declare a `KIND` of job and a kind of stored `DOCUMENTS`. Its `rout
 
 def declared(name: str, module: str = "") -> dict[str, Any]:
     """What each folder, or the `module` in it, declares under this name. The keys are folders."""
-    found = {}
-    for folder in FOLDERS:
-        path = f"app.features.{folder}.{module}".removesuffix(".")
-        if importlib.util.find_spec(path) and hasattr(own := importlib.import_module(path), name):
-            found[folder] = getattr(own, name)
-    return found
+    found = {folder: _declared_by(folder, name, module) for folder in FOLDERS}
+    return {folder: value for folder, value in found.items() if value is not None}
+
+
+def _declared_by(folder: str, name: str, module: str = "") -> Any:
+    path = f"app.features.{folder}.{module}".removesuffix(".")
+    return importlib.util.find_spec(path) and getattr(importlib.import_module(path), name, None)
 
 
 @cache
 def job_kinds() -> dict[str, JobKind[Any, Any]]:
-    """The job kinds by name."""
+    """The job kinds by name. It imports every folder, which `job_kind` need not."""
     return {kind.name: kind for kind in declared("KIND").values()}
+
+
+@cache
+def job_kind(name: str) -> JobKind[Any, Any]:
+    return next(kind for kind in _likeliest_first(name) if kind.name == name)
+
+
+def kind_at(path: str) -> JobKind[Any, Any] | None:
+    return next((kind for kind in _likeliest_first(path) if kind.path == path), None)
+
+
+def _likeliest_first(text: str) -> Iterator[JobKind[Any, Any]]:
+    """A kind's name and route are much like its folder's, so few others are imported before it."""
+    last = text.rpartition("/")[2]
+    folders = sorted(FOLDERS, key=lambda f: -SequenceMatcher(None, f.split(".")[-1], last).ratio())
+    return filter(None, (_declared_by(folder, "KIND") for folder in folders))
 
 
 @cache
 def document_kinds() -> dict[str, DocumentKind[Any]]:
     """The document kinds by name."""
     return {kind.name: kind for kind in declared("DOCUMENTS").values()}
+
+
+def document_kind_of(field: str) -> DocumentKind[Any] | None:
+    """The kind of document whose id a request's field holds, if it holds one."""
+    if not field.endswith("_id") or field == "job_id":
+        return None
+    return next((kind for kind in document_kinds().values() if field in kind.id_fields), None)

@@ -138,11 +138,11 @@ def private(folder: Path, descriptor: int, client: int) -> None:
     private.begin(folder, client)
     try:
         with startup.importing():
-            settings = _settings()
+            settings = _settings(is_private=True)
             # The computing process starts first, so that its imports run beside those of the API.
             pool = private.start_pool(settings)
             from app import main
-        main.serve_privately(settings, _migrated(settings), pool, descriptor)
+        main.serve_privately(settings, pool, descriptor)
     except typer.Exit:
         private.fail()
     except Exception as error:
@@ -151,13 +151,13 @@ def private(folder: Path, descriptor: int, client: int) -> None:
     private.end(folder)
 
 
-def _settings() -> "Settings":
+def _settings(*, is_private: bool = False) -> "Settings":
     from pydantic import ValidationError
 
-    from app.settings import Settings
+    from app.settings import PrivateSettings, Settings
 
     try:
-        settings = Settings()
+        settings = PrivateSettings() if is_private else Settings()
     except ValidationError as error:
         faults = [
             "".join(f"EVENHAND_{str(name).upper()}: " for name in fault["loc"]) + fault["msg"]

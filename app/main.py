@@ -3,14 +3,14 @@
 import math
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
 import uvicorn
 from anyio import to_thread
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI, Request, Response
 
 from app import __version__, logs, temporary
 from app.api import datasets, documents, health, jobs, openapi, pages, problems, submissions
@@ -18,23 +18,25 @@ from app.api.access import AccessControl
 from app.api.caller import Runtime
 from app.api.metrics import Metrics
 from app.api.middleware import RequestMiddleware
+from app.api.on_demand import RoutesOnDemand
 from app.api.report_cache import ReportCache
 from app.catalog import declared, document_kinds, job_kinds
 from app.jobs.pool import Pool
-from app.jobs.queue import Queue, migrate
+from app.jobs.queue import Queue, create, migrate
 from app.jobs.request_pool import RequestPool
 from app.jobs.waiting import Waiters
 from app.jobs.worker import Worker, stop_signal
 from app.services.document_cache import DocumentCache
 from app.settings import Settings
 from app.storage.database import Database
-from app.web import routes, sign_in
 
 DESCRIPTION = """Decisions about people that can be defended.
 
 **Selection** measures each candidate's merit and finds the best policy under constraints.
 **Classifiers** audits predictions for group fairness, fits the least costly fair rule, and serves
 its decisions. A job's route waits up to 30 s for its result, and otherwise answers 202."""
+
+_LAST = (jobs.router, health.router, pages.router)
 
 # What heavy requests need, imported before the first one comes.
 _REQUEST_MODULES = (
@@ -51,6 +53,43 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     Without a `runtime` it reads the settings and migrates the database when its server starts it.
     It then serves the API alone, and `evenhand worker` computes the jobs.
     """
+    from app.web import routes
+
+    app = _without_routes(runtime)
+    kinds = map(submissions.router_for, job_kinds().values())
+    # Routes are tried in order, and a rule's decisions are by far the most frequent requests.
+    for router in [
+        *_of_features(),
+        datasets.router,
+        *kinds,
+        *_of_documents(),
+        *_LAST,
+        *routes.routers(),
+    ]:
+        app.include_router(router)
+    app.mount("/static", pages.static_files)
+    app.openapi = partial(openapi.complete, app)  # type: ignore[method-assign]
+    return app
+
+
+def _create_private_app(runtime: Runtime) -> FastAPI:
+    """The API without the workbench. A feature is loaded by the first request that needs it."""
+    app = _without_routes(runtime)
+    for router in (datasets.router, *_LAST):
+        app.include_router(router)
+    app.add_middleware(RoutesOnDemand, rest=lambda: [*_of_features(), *_of_documents()])
+    return app
+
+
+def _of_features() -> Iterable[APIRouter]:
+    return declared("router", "routes").values()
+
+
+def _of_documents() -> Iterable[APIRouter]:
+    return map(documents.router_for, document_kinds().values())
+
+
+def _without_routes(runtime: Runtime | None) -> FastAPI:
     app = FastAPI(
         title="Evenhand",
         version=__version__,
@@ -62,30 +101,21 @@ def create_app(runtime: Runtime | None = None) -> FastAPI:
     )
     app.state.runtime = runtime
     app.add_middleware(RequestMiddleware)
-    routers = [
-        # Routes are tried in order, and a rule's decisions are by far the most frequent requests.
-        *declared("router", "routes").values(),
-        datasets.router,
-        *map(submissions.router_for, job_kinds().values()),
-        *map(documents.router_for, document_kinds().values()),
-        jobs.router,
-        health.router,
-        pages.router,
-        *routes.routers(),
-    ]
-    for router in routers:
-        app.include_router(router)
-    app.mount("/static", pages.static_files)
     problems.install(app)
-    app.openapi = partial(openapi.complete, app)  # type: ignore[method-assign]
     return app
+
+
+def _ask_for_key(request: Request) -> Response:
+    from app.web import sign_in
+
+    return sign_in.ask_for_key(request)
 
 
 def _build_runtime(settings: Settings, database: Database, pool: Pool | None = None) -> Runtime:
     database.start_checkpoints()
     return Runtime(
         settings=settings,
-        access=AccessControl(settings, database, sign_in.ask_for_key),
+        access=AccessControl(settings, database, _ask_for_key),
         database=database,
         queue=Queue(database, settings),
         waiters=Waiters(database),
@@ -133,7 +163,7 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, database: Database, *, host: str, port: int, processes: int) -> None:
     runtime = _build_runtime(settings, database)
     worker = Worker(settings, processes) if processes else None
-    config = _configure(runtime, host=host, port=port)
+    config = _configure(create_app(runtime), host=host, port=port)
     # Bound first, so that a port in use stops the service before it takes a job.
     listener = config.bind_socket()
     if sys.platform == "linux":
@@ -143,16 +173,19 @@ def serve(settings: Settings, database: Database, *, host: str, port: int, proce
     _run(config, listener, runtime, worker)
 
 
-def serve_privately(settings: Settings, database: Database, pool: Pool, descriptor: int) -> None:
+def serve_privately(settings: Settings, pool: Pool, descriptor: int) -> None:
     """Serve one client, on a Unix socket that already listens. Jobs and requests share `pool`."""
+    create(database := Database(settings))
     runtime = _build_runtime(settings, database, pool)
     worker = Worker(settings, 1, pool)
-    _run(_configure(runtime), socket.socket(fileno=descriptor), runtime, worker)
+    _run(
+        _configure(_create_private_app(runtime)), socket.socket(fileno=descriptor), runtime, worker
+    )
 
 
-def _configure(runtime: Runtime, **address: Any) -> uvicorn.Config:
+def _configure(app: FastAPI, **address: Any) -> uvicorn.Config:
     return uvicorn.Config(
-        create_app(runtime),
+        app,
         interface="asgi3",
         lifespan="off",
         ws="none",

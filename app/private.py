@@ -45,10 +45,13 @@ def begin(folder: Path, client: int) -> None:
 
 
 def start_pool(settings: "Settings") -> "Pool":
-    """One client mostly does one thing at a time, so one process is kept ready for all work."""
+    """One client mostly does one thing at a time, so one process is kept ready for all work.
+
+    It imports what every job needs, and a kind's mathematics and charts when they are first used.
+    """
     from app.jobs.pool import Pool
 
-    modules = ["app.jobs.warm_up", "app.services.datasets", "app.reports.charts.rows"]
+    modules = ["app.services.datasets", "app.jobs.inputs", "app.jobs.downloads", "scipy.special"]
     return Pool(settings, 1, modules)
 
 

@@ -1,7 +1,7 @@
 """The process in which a client makes extracts of its own files, with the service's reader.
 
-It answers each pickled (path, options, names) on its standard input with a pickled extract, an OSError
-or the record of an error, and ends when that input does.
+It answers each pickled (path, options, names) on its standard input with a pickled extract, an
+OSError or the record of an error, and ends when that input does.
 """
 
 import pickle

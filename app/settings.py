@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -15,6 +15,8 @@ class Settings(BaseSettings):
     """Documented in docs/operations.md, which a test holds to this list."""
 
     model_config = SettingsConfigDict(env_prefix="EVENHAND_", hide_input_in_errors=True)
+
+    is_durable: ClassVar[bool] = True
 
     database_url: SecretStr = SecretStr("sqlite:///evenhand.db")
     api_keys: SecretStr = SecretStr("")
@@ -71,3 +73,9 @@ class Settings(BaseSettings):
         if self.keys and not self.operator_names <= self.names:
             raise ValueError("EVENHAND_OPERATORS may list only names from EVENHAND_API_KEYS")
         return self
+
+
+class PrivateSettings(Settings):
+    """A private service's database ends with it, so no write need wait for the disk."""
+
+    is_durable = False

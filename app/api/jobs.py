@@ -38,19 +38,21 @@ Prefer = Annotated[
     list[str] | None,
     Header(description="`wait=N` waits up to N seconds; `respond-async` alone does not wait."),
 ]
-_FURTHER_TABLES = [
-    (name, f"`{name}`: {listing.label.lower()}, for the kind {kind.name}.")
-    for kind in job_kinds().values()
-    for name, listing in kind.tables.items()
-    if name != "main"
-]
-Of = Annotated[
-    str,
-    Query(
-        description=" ".join(["Which table.", *(about for _, about in _FURTHER_TABLES)]),
-        json_schema_extra={"enum": ["main", *dict(_FURTHER_TABLES)]},
-    ),
-]
+
+
+def _list_tables(schema: dict[str, Any]) -> None:
+    """It imports every kind, and so it waits until the OpenAPI document is made."""
+    further = [
+        (name, f"`{name}`: {listing.label.lower()}, for the kind {kind.name}.")
+        for kind in job_kinds().values()
+        for name, listing in kind.tables.items()
+        if name != "main"
+    ]
+    schema["description"] = " ".join(["Which table.", *(about for _, about in further)])
+    schema["enum"] = ["main", *dict(further)]
+
+
+Of = Annotated[str, Query(description="Which table.", json_schema_extra=_list_tables)]
 AnyJob = Job[dict[str, Any]]
 
 

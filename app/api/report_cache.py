@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 import sqlalchemy as sa
 from cachetools import LRUCache
 
-from app.catalog import job_kinds
+from app.catalog import job_kind
 from app.jobs.downloads import job_report
 from app.jobs.names import Stored, names_of, stored_in
 from app.schemas.parsing import parse
@@ -79,7 +79,7 @@ def _names(
 def _render(context: Context, job_id: str) -> _Rendered:
     # The names are looked up first, so one that changes meanwhile makes the report outdated.
     with context.database.transaction() as connection:
-        kind = job_kinds()[JOBS.get(connection, context.owner, job_id).kind]
+        kind = job_kind(JOBS.get(connection, context.owner, job_id).kind)
         body = jobs.request(connection, job_id)
     stored = stored_in(parse(kind.request, body))
     with context.database.transaction() as connection:

@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any
 
 import typer
 
 import evenhand
 from app.commands import terminal
-from app.features.audits.audit.schemas import AuditRequest
-from app.features.audits.value_audit.schemas import ValueAuditRequest
 from evenhand.records import Origin, table_suffix
 from evenhand.results import ReportSummary
 from evenhand.uploads import File, read_file
@@ -72,11 +70,8 @@ def read_request(path: Path) -> dict[str, Any]:
 
 def with_lists(fields: dict[str, Any]) -> dict[str, Any]:
     """An audit's fields, where a single value stands for a list of one."""
-    lists = [
-        name
-        for name, field in (AuditRequest.model_fields | ValueAuditRequest.model_fields).items()
-        if list in map(get_origin, (field.annotation, *get_args(field.annotation)))
-    ]
+    types = evenhand.Client.audit.__annotations__ | evenhand.Client.value_audit.__annotations__
+    lists = [name for name, written in types.items() if written.startswith("Sequence[")]
     return fields | {n: [v] for n, v in fields.items() if n in lists and not isinstance(v, list)}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
-from app.catalog import document_kinds, job_kinds
+from app.catalog import document_kind_of, job_kind
 from app.core.text import quote_all
 from app.schemas.common import Data, JobRequest, in_words
 from app.schemas.parsing import parse
@@ -22,9 +22,9 @@ _LONGEST_LIST_OF_OPTIONS = 1_000
 
 def check_request(context: Context, kind: str, body: bytes) -> bytes:
     """Returns the job's summary for lists."""
-    request = parse(job_kinds()[kind].request, body)
+    request = parse(job_kind(kind).request, body)
     check_references(request, context)
-    job_kinds()[kind].check(request, context)
+    job_kind(kind).check(request, context)
     return orjson.dumps({"name": request.name, "description": _describe(request, context)})
 
 
@@ -41,11 +41,6 @@ def _describe(request: JobRequest, context: Context) -> str:
 
 def check_references(request: JobRequest, context: Context) -> None:
     fields = list(fields_of(request, ""))
-    repositories = {"job_id": JOBS} | {
-        name: documents.repository(kind.name)
-        for kind in document_kinds().values()
-        for name in kind.id_fields
-    }
     main = None
     for pointer, name, value in fields:
         if isinstance(value, Data):
@@ -54,9 +49,10 @@ def check_references(request: JobRequest, context: Context) -> None:
             for column in value.where or ():
                 resolve(column, source.names, f"{pointer}/where", source.left_out)
             main = source if pointer == "/data" else main
-        elif name in repositories:
+        elif (kind := document_kind_of(name)) or name == "job_id":
+            repository = documents.repository(kind.name) if kind else JOBS
             with referred_to(pointer), context.database.transaction() as connection:
-                repositories[name].get(connection, context.owner, value)
+                repository.get(connection, context.owner, value)
     if main is None:
         return
     for pointer, column in _columns(fields):

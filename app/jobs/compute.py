@@ -17,7 +17,7 @@ def compute(
     `drawn_seed` repeats a job that drew its own seed.
     """
     # The worker imports this module only to name the task, and needs none of the mathematics.
-    from app.catalog import job_kinds
+    from app.catalog import job_kind
     from app.jobs.inputs import read_data, request_sha256
     from app.schemas.inputs import Inputs
     from app.schemas.parsing import parse
@@ -27,7 +27,7 @@ def compute(
     database = workspace.database
     with database.transaction() as connection:
         body = jobs.request(connection, job_id)
-    kind = job_kinds()[kind_name]
+    kind = job_kind(kind_name)
     request = parse(kind.request, body)
     context = Context(
         database,

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, get_args, get_origin
 
-from app.catalog import job_kinds
+from app.catalog import job_kind
 from app.core.errors import InvalidInput
 from app.core.text import quote_all
 from app.jobs.names import names_of, stored_in
@@ -64,7 +64,7 @@ def job_table(
     bom: bool = False,
 ) -> bytes:
     job = Finished(context, job_id)
-    kind = job_kinds()[job.kind]
+    kind = job_kind(job.kind)
     if (listing := kind.listings().get(of)) is None:
         raise InvalidInput(
             f"A job of the kind {job.kind} has no table of {of}. "
@@ -91,7 +91,7 @@ def _workbook(job: Finished) -> list[Sheet]:
     """The finding, the report's tables and the result's lists, each with all its rows."""
     lists = {
         name: _sheet(job, each)
-        for name, each in job_kinds()[job.kind].listings().items()
+        for name, each in job_kind(job.kind).listings().items()
         if each.headings and not each.apart and (not each.applies or each.applies(job.result))
     }
     require_room(sum(sheet.cells for sheet in lists.values()))
@@ -114,7 +114,7 @@ def _workbook(job: Finished) -> list[Sheet]:
 
 
 def _describe(job: Finished) -> tuple[JobRequest, Result | None, Finding, Report]:
-    kind = job_kinds()[job.kind]
+    kind = job_kind(job.kind)
     request = kind.request.model_validate_json(job.body, strict=True)
     if failure := kind.describe_failure(job.problem):
         return request, None, *failure

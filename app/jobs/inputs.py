@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from app.catalog import document_kinds, job_kinds
+from app.catalog import document_kind_of, job_kinds
 from app.core.errors import InvalidInput
 from app.jobs.checks import fields_of
 from app.schemas.common import Data, JobRequest
@@ -37,10 +37,9 @@ def data_in(request: JobRequest) -> dict[str, Data]:
 
 
 def references_in(request: JobRequest) -> Iterator[Reference]:
-    kinds = {name: kind for kind in document_kinds().values() for name in kind.id_fields}
     for pointer, name, value in fields_of(request, ""):
-        if name == "job_id" or name in kinds:
-            yield Reference(pointer, value, kinds.get(name))
+        if (kind := document_kind_of(name)) or name == "job_id":
+            yield Reference(pointer, value, kind)
 
 
 def locate(document: Any, pointer: str) -> Any:

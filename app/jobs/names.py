@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from app.catalog import job_kinds
+from app.catalog import job_kind
 from app.core.errors import NotFound
 from app.jobs.inputs import data_in, references_in
 from app.reports import words
@@ -31,7 +31,7 @@ def names_of(connection: sa.Connection, owner: str, things: Iterable[Stored]) ->
         with suppress(NotFound):
             row = repository.get(connection, owner, id_)
             summary = summary_of(row)
-            noun = job_kinds()[row.kind].question.noun if sort == "job" else repository.noun
+            noun = job_kind(row.kind).question.noun if sort == "job" else repository.noun
             described = f"{noun.capitalize()} ({summary.get('description') or 'unnamed'})"
             names[id_] = words.name(summary.get("name") or described, MAX_NAME)
     return names

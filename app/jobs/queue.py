@@ -11,8 +11,8 @@ from app.core.errors import InvalidInput, TooManyJobs
 from app.settings import Settings
 from app.storage import jobs
 from app.storage.database import Database
-from app.storage.migrate import migration_lock, upgrade
 from app.storage.owned import JOBS, Row, new_id
+from app.storage.tables import metadata
 
 APPLICATION = "evenhand"
 # DBOS's default is a hash of the code, which would strand queued jobs at every upgrade.
@@ -23,10 +23,20 @@ WORKFLOW = "run_job"
 
 def migrate(database: Database) -> None:
     """Bring our tables and those of DBOS up to date."""
+    from app.storage.migrate import migration_lock, upgrade
+
     database.warn_if_exposed()
     with migration_lock(database):
         upgrade(database)
         DBOS.migrate(database.url.render_as_string(hide_password=False))
+
+
+def create(database: Database) -> None:
+    """Make the tables of a new SQLite database that will never be upgraded, without Alembic."""
+    with database.transaction() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        metadata.create_all(connection)
+    DBOS.migrate(database.url.render_as_string(hide_password=False))
 
 
 class Entry(NamedTuple):

@@ -63,6 +63,8 @@ class Database:
                 self._file.touch(0o600, exist_ok=False)
             self._log = sqlite_log.WriteAheadLog(self._file)
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+            if not settings.is_durable:
+                sa.event.listen(self.engine, "connect", _never_wait_for_the_disk)
             sa.event.listen(self.engine, "checkout", self._keep_room)
         else:
             sa.event.listen(self.engine, "connect", _configure_postgresql)
@@ -165,6 +167,10 @@ def _configure_sqlite(connection: Any, record: Any) -> None:
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     (record.info["page_size"],) = connection.execute("PRAGMA page_size").fetchone()
+
+
+def _never_wait_for_the_disk(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA synchronous = OFF")
 
 
 def _is_only_server_up(url: sa.URL) -> bool:

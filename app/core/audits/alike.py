@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import entr, expit, stdtrit
 
 from app.core.audits.amounts import Tested, fieller, student
@@ -272,7 +272,8 @@ def _overlap(chance: Floats, own: Bools, mass: Floats) -> float:
     cautious the model that gave them."""
     places = np.unique(chance, return_inverse=True)[1]
     people, members = (np.bincount(places, each).astype(np.float64) for each in (mass, mass * own))
-    return float(members @ (1 - isotonic_regression(members / people, weights=people).x))
+    rising = scipy.optimize.isotonic_regression(members / people, weights=people)
+    return float(members @ (1 - rising.x))
 
 
 def sandwich(contrast: Floats, residuals: Floats, counts: Floats) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 from scipy.special import expit
 
 from app.core.audits.cases import Control
@@ -115,7 +114,7 @@ class LeastSquares:
         self._scale = 1 / np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
         scaling = sparse.diags_array(self._scale)
         self._products = sparse.csc_array(scaling @ products @ scaling)
-        self._factors = splu(
+        self._factors = sparse.linalg.splu(
             sparse.csc_array(self._products + _RIDGE * identity),
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=0,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
+import scipy
 from scipy.special import expit
 
 from app.core.audits.amounts import Tested, student
@@ -63,7 +63,7 @@ class _Information:
     def __init__(self, design: Design, weights: Floats) -> None:
         products = design.gram(weights).toarray()
         self._norms = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
-        values, vectors = linalg.eigh(products / np.outer(self._norms, self._norms))
+        values, vectors = scipy.linalg.eigh(products / np.outer(self._norms, self._norms))
         kept = values > 1e-12 * max(values.max(), 1)
         self.rank, self._unknown = int(kept.sum()), vectors[:, ~kept]
         self._roots = vectors[:, kept] / np.sqrt(values[kept]) / self._norms[:, None]

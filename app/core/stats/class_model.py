@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
 
 from app.core.types import Floats, Ints
 
@@ -136,8 +135,10 @@ def _maximize(
     count, means = len(priors), design @ shares
     design = np.vstack((design - means[:, None], np.ones(len(shares))))
     ridge = np.append(np.full(width, penalty), 0)
-    factor = cholesky((design * shares) @ design.T + np.diag(count * ridge + 1e-10), lower=True)
-    whiten = solve_triangular(factor, np.eye(width + 1), lower=True).T
+    factor = scipy.linalg.cholesky(
+        (design * shares) @ design.T + np.diag(count * ridge + 1e-10), lower=True
+    )
+    whiten = scipy.linalg.solve_triangular(factor, np.eye(width + 1), lower=True).T
     stretch = np.maximum(priors, 1e-6) ** -0.5
     start = np.vstack((np.zeros((width, count)), np.log(priors)))
     observed = np.array([np.bincount(classes, row * shares) for row in design])
@@ -154,6 +155,8 @@ def _maximize(
         return value, (whiten.T @ (design @ chances.T - observed + shrink) * stretch).ravel()
 
     options: Any = {"maxiter": 100, "gtol": 1e-3, "ftol": 1e-7}
-    found = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
+    found = scipy.optimize.minimize(
+        loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+    )
     beta = coefficients(found.x)
     return beta[-1] - means @ beta[:-1], beta[:-1]
