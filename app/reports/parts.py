@@ -17,17 +17,20 @@ class KeyFigure(NamedTuple):
     note: str = ""
 
 
-class Drawing(NamedTuple):
+class Images(NamedTuple):
     """SVG images for a desk or paper, and for a phone. Several where one would not fit a page."""
 
     wide: list[str]
     narrow: list[str]
 
 
+Drawing = Callable[[], Images]
+
+
 class Chart(NamedTuple):
     title: str
     caption: str
-    images: Drawing
+    draw: Drawing
 
 
 class Cell(NamedTuple):

@@ -64,7 +64,7 @@ class Wording:
     blank: str = ""
     """What it means to choose nothing."""
     none: str = ""
-    """The words of a choice that sends null or an empty list, where a blank might be an oversight."""
+    """The words of a choice that sends null or [], where a blank might be an oversight."""
     typed: str = ""
     """The words of a choice that lets the answer be typed, in a box that `item` names."""
     later: bool = False
@@ -151,7 +151,7 @@ def label_of(path: str, scopes: Sequence[str] = (), value: str | None = None) ->
     *outer, name = re.split(r"[./]", path)
     if name.isdecimal():
         words = _field(outer[-1], scopes)
-        return words and f"{(words.item or words.label).lower()} {int(name) + 1}"
+        return f"{(words.item or words.label).lower()} {int(name) + 1}" if words else None
     if (words := _field(name, scopes)) is None:
         return None
     label = f"“{words.label or words.section}”"

@@ -94,14 +94,16 @@ def translate(error: sa.exc.DBAPIError | sa.exc.TimeoutError) -> EvenhandError |
 
 def disk_full(error: BaseException | None) -> DiskFull | None:
     """The error to raise in place of one that a lack of room for a file has led to."""
-    while error and not isinstance(error, DiskFull):
+    while error:
+        if isinstance(error, DiskFull):
+            return error
         if isinstance(error, OSError) and _error_number(error) in _NO_ROOM_FOR_FILE:
             return DiskFull(
                 "The service has no room for its temporary files. Try again later, or ask its "
                 "operator for more room under TMPDIR."
             )
         error = error.__cause__ or error.__context__
-    return error
+    return None
 
 
 def _error_number(error: OSError) -> int | None:

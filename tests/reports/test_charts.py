@@ -4,8 +4,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart, small_multiples
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import (
+    Mark,
+    Panel,
+    Plot,
+    Scale,
+    Series,
+    plot_chart,
+    row_chart,
+    small_multiples,
+)
 
 
 @pytest.fixture(params=["wide", "narrow"])
@@ -15,7 +23,7 @@ def shape(request):
 
 def read(drawing, shape="wide"):
     """The place of each text by its alignment and words, the markers' places, and the size."""
-    (image,) = getattr(drawing, shape)
+    (image,) = getattr(drawing(), shape)
     root = ElementTree.fromstring(image)
 
     def place(element):
@@ -82,7 +90,7 @@ def test_long_names_keep_every_word(shape):
     panels = [Panel(title, [Series([0.5] * len(names))]) for title in "abc"]
     marks = [[Mark("points", [0], [0])]] * len(names)
     for drawing in (row_chart(names, panels), small_multiples(names, marks, Scale(""), Scale(""))):
-        images = getattr(drawing, shape)
+        images = getattr(drawing(), shape)
         text = " ".join(" ".join(ElementTree.fromstring(image).itertext()) for image in images)
         assert len(images) > 1
         assert [name for name in names if name not in text] == []

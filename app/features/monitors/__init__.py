@@ -4,7 +4,7 @@ from app.services.context import Context
 
 
 def monitor_report(context: Context, monitor_id: str) -> bytes:
-    # Imported only now, so that matplotlib stays out of every process's start-up.
+    # Imported only now, so that reports stay out of every process's start-up.
     from app.features.monitors.report import page
 
     return page(context, monitor_id)

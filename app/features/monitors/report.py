@@ -13,8 +13,7 @@ from app.features.rates.report.terms import terms_of
 from app.features.rates.schemas import GroupTally, Period
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts import MUTED, Mark, Plot, Scale, nth_look, plot_chart
 from app.reports.html import report_page
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, tabulate
 from app.services.context import Context
@@ -117,10 +116,10 @@ def _chart(
     ):
         found = [_rate(tallies, own, rate) or Estimate() for _, tallies in parts]
         series = rates.with_intervals(found)
-        marks.append(Mark("band", x, series.values, label, canvas.look(k), series.low, series.high))
+        marks.append(Mark("band", x, series.values, label, nth_look(k), series.low, series.high))
     ends = [end for mark in marks for end in (*(mark.low or ()), *(mark.high or ()))]
     span = [extreme((end for end in ends if end is not None), default=0) for extreme in (min, max)]
-    marks += [Mark("line", [at, at], span, "Alarm", canvas.MUTED) for at in alarms]
+    marks += [Mark("line", [at, at], span, "Alarm", MUTED) for at in alarms]
     caption += f" A band is the {words.level(monitor.confidence)} interval of each point.{remark}"
     share = f"Share {terms_of(monitor).meaning(rate)}"
     return Chart(title, caption, plot_chart(Plot(marks, scale, Scale("", "percent"), share)))

@@ -181,7 +181,7 @@ def _gap(
     criterion: Criterion, gap: GapInterval | None, groups: Sequence[Group], undefined: Bools
 ) -> Gap:
     """`undefined` has the shape (the criterion's rates, G)."""
-    left_out = list(compress(groups, undefined.any(axis=0).tolist()))
+    left_out = list(compress(groups, np.ravel(undefined.any(axis=0)).tolist()))
     if gap is not None and math.isnan(gap.value):
         return Gap(reason=f"{UNEVEN_LABELS}.", left_out=left_out)
     if gap is not None:

@@ -1,4 +1,4 @@
-"""The look that all charts share, and their way from matplotlib to SVG that a page can hold."""
+"""A chart's way from matplotlib to SVG that a page can hold."""
 
 import io
 import re
@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 import matplotlib.style
@@ -17,7 +17,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from app.reports import words
-from app.reports.parts import Drawing
+from app.reports.charts import INK
+from app.reports.parts import Images
 
 INCH = 72
 """All lengths are in points, of which an inch has this many."""
@@ -27,38 +28,12 @@ PAD, LINE = 3.0, 12.5
 """The margin around a chart, and the height of a line of text."""
 LEADING = 10.0
 """The distance between the lines of one label."""
-INK, GRAY, EDGE, RULE = "#1d2329", "#6b747d", "#aab2b9", "#e1e5e8"
 
 _FONT_SIZE = 8.5
 _LEGEND_PAD = 8.0
 _PLACE = ("x", "y", "href", "transform")
 _LETTER = 5.0
 """The mean width of a character, generously."""
-
-
-class Look(NamedTuple):
-    """Series differ in shape as well as color, so that a gray print tells them apart too."""
-
-    color: str
-    marker: str = "o"
-    dashes: str = "-"
-    hollow: bool = False
-
-    def markers(self, size: float = 5) -> dict[str, Any]:
-        face = "none" if self.hollow else self.color
-        return {"color": self.color, "marker": self.marker, "markersize": size, "mfc": face}
-
-
-# Okabe and Ito's palette for the color-blind, without its yellow, which is faint on white.
-_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_MARKERS = "os^Dv"
-_DASHES = ("-", "--", "-.", ":")
-MUTED = Look(GRAY, "o", "--", hollow=True)
-
-
-def look(position: int) -> Look:
-    """The first 35 all differ."""
-    return Look(_COLORS[position % 7], _MARKERS[position % 5], _DASHES[position % 4])
 
 
 _STYLE: dict[str, Any] = {
@@ -134,12 +109,12 @@ class Canvas:
         return ElementTree.tostring(root, encoding="unicode")
 
 
-def draw(images: Callable[[float], list[str]]) -> Drawing:
+def draw(images: Callable[[float], list[str]]) -> Images:
     """The `images` at each width, in the house style whatever matplotlibrc says."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # matplotlib's font only measures the text, and its warning would log a user's characters.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return Drawing(images(WIDE), images(NARROW))
+        return Images(images(WIDE), images(NARROW))
 
 
 @lru_cache(maxsize=1024)

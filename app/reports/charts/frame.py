@@ -6,7 +6,7 @@ whole grid is a single line.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,19 +17,15 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import Bbox, BboxTransform, IdentityTransform
 from numpy.typing import ArrayLike
 
+from app.reports.charts import EDGE, INK, RULE, Unit
 from app.reports.charts.canvas import (
-    EDGE,
-    INK,
     LEADING,
     LINE,
     NARROW,
     PAD,
-    RULE,
     Canvas,
     text_width,
 )
-
-Unit = Literal["number", "whole", "percent", "share"]
 
 TITLE_HEIGHT = 16.0
 TICKS_HEIGHT = 15.0

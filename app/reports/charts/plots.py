@@ -1,7 +1,7 @@
 """Charts with two numeric axes: a few side by side, or a small one for each group."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,58 +9,24 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.canvas import INCH, LINE, NARROW, PAD, Canvas, Look
+from app.reports.charts import Mark, Plot, Scale, Unit, Values, canvas
+from app.reports.charts.canvas import INCH, LINE, NARROW, PAD, Canvas
 from app.reports.charts.frame import (
     TICKS_HEIGHT,
     TITLE_HEIGHT,
     Axis,
     Frame,
-    Unit,
     arrange,
     numeric_axis,
 )
-from app.reports.charts.rows import Values
-from app.reports.parts import Drawing
-
-Shape = Literal["line", "points", "path", "band", "steps", "area", "level"]
+from app.reports.parts import Images
 
 _ACROSS = 4
 _PER_IMAGE = 16
 _LEFT = 45.0
 
 
-class Mark(NamedTuple):
-    """A path is a line with its points marked, and a level is a horizontal line at y[0].
-
-    `low` and `high` are intervals on y, which a band shades. A name puts the mark in the legend.
-    """
-
-    shape: Shape
-    x: Values
-    y: Values
-    name: str = ""
-    look: Look = canvas.look(0)
-    low: Values | None = None
-    high: Values | None = None
-
-
-class Scale(NamedTuple):
-    """A share always runs from 0 to 100%, and a percent fits its data."""
-
-    label: str
-    unit: Unit = "number"
-
-
-class Plot(NamedTuple):
-    marks: list[Mark]
-    x: Scale
-    y: Scale
-    title: str = ""
-
-
-def plot_chart(*plots: Plot, height: float = 2.9) -> Drawing:
-    """The plots side by side. `height` is in inches, without the legend."""
+def draw_side_by_side(plots: Sequence[Plot], height: float) -> Images:
     return canvas.draw(lambda width: [_image(plots, width, height)])
 
 
@@ -101,8 +67,7 @@ def _image(plots: Sequence[Plot], width: float, height: float) -> str:
     return image.to_svg()
 
 
-def small_multiples(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: Scale) -> Drawing:
-    """One panel per name, all on the same x range, in images that each fit on a page."""
+def draw_grid(names: Sequence[str], marks: list[list[Mark]], x: Scale, y: Scale) -> Images:
     xs = [value for own in marks for mark in own for value in mark.x if value is not None]
     span = (min(xs, default=0), max(xs, default=1))
 

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.canvas import INCH, LINE, NARROW, PAD, Look
+from app.reports.charts import EDGE, INK, Panel, Series, canvas
+from app.reports.charts.canvas import INCH, LINE, NARROW, PAD
 from app.reports.charts.frame import (
     TICKS_HEIGHT,
     TITLE_HEIGHT,
@@ -18,41 +17,13 @@ from app.reports.charts.frame import (
     arrange,
     numeric_axis,
 )
-from app.reports.parts import Drawing
-
-Values = Sequence[float | None]
+from app.reports.parts import Images
 
 _PAGE_HEIGHT = 7.8
 """In inches: the most that the rows of one image take."""
 
 
-class Series(NamedTuple):
-    """One value per row, as a dot or a bar; None draws nothing. A name puts it in the legend.
-
-    Bars begin at 0, or at their `starts`.
-    """
-
-    values: Values
-    name: str = ""
-    look: Look = canvas.look(0)
-    low: Values | None = None
-    high: Values | None = None
-    bars: bool = False
-    starts: Values | None = None
-
-
-class Panel(NamedTuple):
-    """`line` marks a value to compare with."""
-
-    title: str
-    series: list[Series]
-    percent: bool = False
-    line: float | None = None
-
-
-def row_chart(names: Sequence[str], panels: list[Panel]) -> Drawing:
-    """`names` are users' text as it is. Every axis includes zero, and percents share one."""
-
+def draw(names: Sequence[str], panels: list[Panel]) -> Images:
     def images(width: float) -> list[str]:
         labels = words.labels(names, 22 if width == NARROW else 40 if len(panels) < 3 else 28)
         more = canvas.more_lines(labels)
@@ -114,9 +85,9 @@ def _draw(frame: Frame, panel: Panel) -> dict[str, Artist]:
     for position, series in enumerate(dots):
         entries[series.name] = _draw_dots(frame, series, 0.3 * (position - (len(dots) - 1) / 2))
     ends = [frame.y.low, frame.y.high]
-    frame.line([0, 0], ends, color=canvas.EDGE, linewidth=0.8, zorder=1)
+    frame.line([0, 0], ends, color=EDGE, linewidth=0.8, zorder=1)
     if panel.line is not None:
-        frame.line([panel.line] * 2, ends, color=canvas.INK, linewidth=0.9, ls="--", zorder=1.5)
+        frame.line([panel.line] * 2, ends, color=INK, linewidth=0.9, ls="--", zorder=1.5)
     return entries
 
 

@@ -6,7 +6,7 @@ rare workbook that has some and was never calculated.
 
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import cache, partial
@@ -102,7 +102,8 @@ def _numbered(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     """calamine gives the empty rows above a table, and not the empty columns before it."""
     if sheet.start:
         margin = [""] * sheet.start[1]
-        for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), start=1):
+        rows: Iterable[Any] = sheet.iter_rows(preserve_errors=True)
+        for line, cells in enumerate(rows, start=1):
             yield line, [*margin, *cells] if margin else cells
 
 

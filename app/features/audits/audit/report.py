@@ -22,7 +22,7 @@ from app.features.rates.report.questions import verdict_figures, verdict_table
 from app.features.rates.report.terms import Terms, terms_of
 from app.inputs.schemas import Gap, Gaps, Rates
 from app.reports import words
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import Panel, row_chart
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
 _DECISION_RATES = ["selection_rate", "true_positive_rate", "false_positive_rate"]

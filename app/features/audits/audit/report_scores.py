@@ -12,9 +12,18 @@ from app.features.rates.report.rates import CHANCE, FALSE_POSITIVES, TRUE_POSITI
 from app.features.rates.report.terms import Terms
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart, small_multiples
-from app.reports.charts.rows import Series
+from app.reports.charts import (
+    INK,
+    Look,
+    Mark,
+    Plot,
+    Scale,
+    Series,
+    Shape,
+    nth_look,
+    plot_chart,
+    small_multiples,
+)
 from app.reports.parts import Chart, Columns, Table, largest, tabulate
 
 _MOST_OVERLAID = 4
@@ -38,7 +47,7 @@ def _curve_charts(result: AuditResult, request: AuditRequest, terms: Terms) -> l
         f"{words.level(result.confidence)} intervals."
     )
     if len(groups) > _MOST_OVERLAID:
-        blue = canvas.look(0)
+        blue = nth_look(0)
         rocs = [[CHANCE, *_roc(each, "", blue)] for each in groups]
         bins = [[_calibration(each, "", blue)] for each in groups]
         return [
@@ -54,7 +63,7 @@ def _curve_charts(result: AuditResult, request: AuditRequest, terms: Terms) -> l
             ),
         ]
     styled = [
-        (e, label, canvas.look(g))
+        (e, label, nth_look(g))
         for g, (e, label) in enumerate(zip(groups, words.labels(names), strict=True))
     ]
     curves = [CHANCE, *(mark for group in styled for mark in _roc(*group))]
@@ -66,14 +75,14 @@ def _curve_charts(result: AuditResult, request: AuditRequest, terms: Terms) -> l
     return [Chart("The score in each group", f"{ranking} {meaning}", images)]
 
 
-def _roc(each: GroupAudit, name: str, look: canvas.Look) -> list[Mark]:
+def _roc(each: GroupAudit, name: str, look: Look) -> list[Mark]:
     roc = each.roc or []
     x, y = [p.false_positive_rate for p in roc], [p.true_positive_rate for p in roc]
     at = [[rates.pick(each.rates, f"{side}_positive_rate").value] for side in ("false", "true")]
     return [Mark("line", x, y, name, look), Mark("points", at[0], at[1], look=look)]
 
 
-def _calibration(each: GroupAudit, name: str, look: canvas.Look) -> Mark:
+def _calibration(each: GroupAudit, name: str, look: Look) -> Mark:
     bins = each.calibration or []
     series = rates.with_intervals([band.base_rate for band in bins])
     x = [band.mean_score for band in bins]
@@ -90,7 +99,7 @@ def _threshold_chart(shared: list[SharedThreshold], request: AuditRequest) -> li
     title = "Wrong decisions" if labelled else "Selected"
     plots = [
         Plot(
-            [Mark(shape, x, overall, look=canvas.Look(canvas.INK))],
+            [Mark(shape, x, overall, look=Look(INK))],
             scale,
             Scale("", "percent"),
             title,
@@ -106,7 +115,7 @@ def _threshold_chart(shared: list[SharedThreshold], request: AuditRequest) -> li
                     x,
                     rates.in_points(Series(gaps)).values,
                     rates.heading(name),
-                    canvas.look(position),
+                    nth_look(position),
                 )
             )
     if marks:

@@ -13,7 +13,7 @@ from app.features.rates.report import rates
 from app.features.rates.report.terms import Terms, terms_of
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import Panel, row_chart
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
 

@@ -10,8 +10,7 @@ from app.features.rates.report import estimates, rates, sentences
 from app.features.rules.shared.report.loss import Loss
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts import Mark, Plot, Scale, nth_look, plot_chart
 from app.reports.parts import Cell, Chart, KeyFigure, Report, Table, tabulate
 
 
@@ -52,7 +51,7 @@ def _chart(result: ModelComparisonResult, loss: Loss) -> Chart:
             [each.min_impact_ratio],
             [each.loss],
             label,
-            canvas.look(k)._replace(hollow=each.dominated),
+            nth_look(k)._replace(hollow=each.dominated),
         )
         for k, (each, label) in enumerate(zip(result.models, labels, strict=True))
     ]

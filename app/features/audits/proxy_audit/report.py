@@ -6,8 +6,7 @@ from app.features.audits.shared import alike_report
 from app.features.rates.report import estimates, questions, rates, sentences
 from app.features.rates.report.terms import ERRORS, Terms, terms_of
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import MUTED, Panel, Series, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
 
 
@@ -56,7 +55,7 @@ def _charts(request: ProxyAuditRequest, result: ProxyAuditResult, terms: Terms) 
         Series(
             [each.weighted_selection_rate for each in groups],
             "With the probabilities as weights",
-            canvas.MUTED,
+            MUTED,
         ),
     ]
     ratios = [rates.with_intervals([each.impact_ratio for each in groups])]

@@ -14,8 +14,7 @@ from app.features.audits.shared.schemas import (
 from app.features.rates.report import estimates, rates
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import MUTED, Panel, Series, nth_look, row_chart
 from app.reports.parts import Cell, Chart, Columns, Table, largest, tabulate
 
 _MOST_STRATA = 30
@@ -61,7 +60,7 @@ def _dots(alike: AmongAlike, values: list[Estimate], name: str, look: int) -> Se
         return None if end is None else alike.unit.plain(end)
 
     scaled = [Estimate(value=plain(e.value), low=plain(e.low), high=plain(e.high)) for e in values]
-    return rates.with_intervals(scaled, name, canvas.look(look))
+    return rates.with_intervals(scaled, name, nth_look(look))
 
 
 def _drivers_chart(alike: AmongAlike, lead: Compared) -> list[Chart]:
@@ -74,7 +73,7 @@ def _drivers_chart(alike: AmongAlike, lead: Compared) -> list[Chart]:
         Series(
             [None, *left[1:], None],
             "What a control accounts for",
-            canvas.MUTED,
+            MUTED,
             bars=True,
             starts=[None, *left[:-1], None],
         ),

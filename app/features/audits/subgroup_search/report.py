@@ -5,8 +5,7 @@ from app.features.audits.subgroup_search.schemas import SubgroupSearchRequest, S
 from app.features.rates.report import estimates, rates
 from app.features.rates.report.terms import terms_of
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import MUTED, Panel, row_chart
 from app.reports.parts import Cell, Chart, KeyFigure, Report, tabulate
 
 
@@ -30,9 +29,7 @@ def describe(request: SubgroupSearchRequest, result: SubgroupSearchResult) -> Re
     )
     series = [
         rates.with_intervals([each.rate for each in result.subgroups], "The subgroup"),
-        rates.with_intervals(
-            [each.rest for each in result.subgroups], "Everyone else", canvas.MUTED
-        ),
+        rates.with_intervals([each.rest for each in result.subgroups], "Everyone else", MUTED),
     ]
     names = [f"Subgroup {k}{'' if each.confirmed else ', not confirmed'}" for k, each in found]
     panel = Panel(share, series, percent=True)

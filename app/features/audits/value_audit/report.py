@@ -17,7 +17,7 @@ from app.features.audits.value_audit.schemas import (
 from app.features.rates.report import estimates, rates
 from app.features.rates.report.questions import verdict_figures, verdict_table
 from app.reports import words
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import Panel, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
 _MOST_PEOPLE = 20

@@ -11,8 +11,7 @@ from app.features.rates.schemas import (
 )
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts import Mark, Plot, Scale, nth_look, plot_chart
 from app.reports.parts import Cell, Chart, KeyFigure, Table, tabulate
 
 MOST_LINES = 6
@@ -87,9 +86,7 @@ def trend_chart(
         series = rates.with_intervals([rate or Estimate() for rate in line.rates])
         low, high = (series.low, series.high) if few else (None, None)
         marks.append(
-            Mark(
-                "path" if few else "line", elapsed, series.values, label, canvas.look(k), low, high
-            )
+            Mark("path" if few else "line", elapsed, series.values, label, nth_look(k), low, high)
         )
     plot = Plot(
         marks, Scale(f"{every.capitalize()}s since {first}", "whole"), Scale("", "percent"), heading

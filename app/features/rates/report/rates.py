@@ -11,10 +11,7 @@ from app.inputs.schemas import (
     Rates,
 )
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.canvas import Look
-from app.reports.charts.plots import Mark, Scale
-from app.reports.charts.rows import Series, Values
+from app.reports.charts import MUTED, Look, Mark, Scale, Series, Values, nth_look
 from app.reports.parts import Cell, Columns
 
 Item = TypeVar("Item")
@@ -70,7 +67,7 @@ def with_intervals(
     estimates: Sequence[Estimate], name: str = "", look: Look | None = None
 ) -> Series:
     low, high = [each.low for each in estimates], [each.high for each in estimates]
-    return Series([each.value for each in estimates], name, look or canvas.look(0), low, high)
+    return Series([each.value for each in estimates], name, look or nth_look(0), low, high)
 
 
 def in_points(series: Series) -> Series:
@@ -86,11 +83,11 @@ def in_points(series: Series) -> Series:
 def ratio_bars(ratios: Sequence[tuple[float | None, bool | None]]) -> list[Series]:
     """Bars for pairs of an impact ratio and whether it is below four fifths."""
     return [
-        Series([None if below else ratio for ratio, below in ratios], "", canvas.MUTED, bars=True),
+        Series([None if below else ratio for ratio, below in ratios], "", MUTED, bars=True),
         Series(
             [ratio if below else None for ratio, below in ratios],
             "Below four fifths (the dashed line)",
-            canvas.look(1),
+            nth_look(1),
             bars=True,
         ),
     ]
@@ -102,4 +99,4 @@ FALSE_POSITIVES = Scale("False positive rate", "share")
 TRUE_POSITIVES = Scale("True positive rate", "share")
 
 
-CHANCE = Mark("line", [0, 1], [0, 1], look=canvas.Look("#b8bfc5", dashes=":"))
+CHANCE = Mark("line", [0, 1], [0, 1], look=Look("#b8bfc5", dashes=":"))

@@ -7,7 +7,7 @@ __all__ = ["DOCUMENTS", "rule_report"]
 
 
 def rule_report(context: Context, rule_id: str) -> bytes:
-    # Imported only now, so that matplotlib stays out of every process's start-up.
+    # Imported only now, so that reports stay out of every process's start-up.
     from app.features.rules.decisions.report import page
 
     return page(context, rule_id)

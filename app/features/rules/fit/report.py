@@ -12,9 +12,7 @@ from app.features.rules.shared.report.method import method, proxy_table
 from app.features.rules.shared.report.sentences import selects
 from app.features.rules.shared.schemas.assessment import Alternative
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, small_multiples
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import MUTED, Mark, Panel, nth_look, row_chart, small_multiples
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
 
@@ -91,10 +89,10 @@ def _rate_chart(result: FitResult, terms: Terms) -> Chart:
         series = [rates.with_intervals(after, "On the fitted rows")]
         if result.loss_before is not None:
             before = [rates.pick(each.before, rate) for each in groups]
-            series.insert(0, rates.with_intervals(before, "Before", canvas.MUTED))
+            series.insert(0, rates.with_intervals(before, "Before", MUTED))
         if result.validation is not None:
             held = [rates.pick(result.validation.groups[g].rates, rate) for g in shown]
-            series.append(rates.with_intervals(held, "On the validation rows", canvas.look(1)))
+            series.append(rates.with_intervals(held, "On the validation rows", nth_look(1)))
         return Panel(f"Share {terms.meaning(rate)}", series, percent=True)
 
     names = [words.group_text(each.group) for each in groups]
@@ -125,8 +123,8 @@ def _region(each: GroupFit) -> list[Mark]:
     x, y = [c.false_positive_rate for c in corners], [c.true_positive_rate for c in corners]
     marks = [CHANCE, Mark("area", x, y, "Reachable")]
     for name, at, look in (
-        ("Before", each.before, canvas.MUTED),
-        ("Chosen", each.after, canvas.look(1)),
+        ("Before", each.before, MUTED),
+        ("Chosen", each.after, nth_look(1)),
     ):
         if at is not None:
             point = [at.false_positive_rate.value], [at.true_positive_rate.value]

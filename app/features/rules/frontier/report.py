@@ -7,9 +7,7 @@ from app.features.rules.shared.report.loss import Loss
 from app.features.rules.shared.report.method import method, proxy_table
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Series
+from app.reports.charts import MUTED, Mark, Plot, Scale, Series, nth_look, plot_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Report, Table, tabulate
 
 
@@ -45,7 +43,7 @@ def _chart(result: FrontierResult, found: list[FrontierPoint], loss: Loss) -> Ch
     x, tolerance = [100 * point.tolerance for point in found], Scale("Tolerance, in points")
     fitted = "On the fitted rows"
     losses = [
-        Mark("level", [], [result.unconstrained_loss], "With no criterion", canvas.MUTED),
+        Mark("level", [], [result.unconstrained_loss], "With no criterion", MUTED),
         Mark("path", x, [point.expected_loss for point in found], fitted),
     ]
     gaps = [Mark("path", x, [100 * (point.gap or 0) for point in found], fitted)]
@@ -67,7 +65,7 @@ def _series(estimates: list[Estimate | None]) -> Series:
 
 def _held_out(x: list[float], series: Series) -> Mark:
     name = "On the validation rows"
-    return Mark("points", x, series.values, name, canvas.look(1), series.low, series.high)
+    return Mark("points", x, series.values, name, nth_look(1), series.low, series.high)
 
 
 def _table(result: FrontierResult, points: list[FrontierPoint], loss: Loss) -> Table:

@@ -11,13 +11,22 @@ from app.features.selection.comparison.schemas import (
 from app.features.selection.shared.findings import sampled
 from app.features.selection.shared.report import merit
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, Shape, plot_chart
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import (
+    MUTED,
+    Mark,
+    Panel,
+    Plot,
+    Scale,
+    Series,
+    Shape,
+    nth_look,
+    plot_chart,
+    row_chart,
+)
 from app.reports.parts import MOST_CHARTED, Cell, Chart, KeyFigure, Report, Table, tabulate
 
 _SWAPS, _ADDITIONS = "Gain from all swaps", "Gain from all additions"
-_KEEPING = ("Meets the rules", False, canvas.look(0)), ("Breaks a rule", True, canvas.MUTED)
+_KEEPING = ("Meets the rules", False, nth_look(0)), ("Breaks a rule", True, MUTED)
 
 
 def describe(request: ComparisonRequest, result: ComparisonResult) -> Report:
@@ -89,7 +98,7 @@ def _marks(
         own.sort(key=lambda row: 2 if row.policy.parity is None else row.policy.parity)
         if own[0].policy.family or not families_only:
             # Hollow, so that policies which land on one spot can all be seen.
-            look = canvas.look(position)._replace(hollow=True)
+            look = nth_look(position)._replace(hollow=True)
             shape: Shape = "path" if len(own) > 1 else "points"
             marks.append(Mark(shape, list(map(x, own)), list(map(y, own)), label, look))
     return marks

@@ -5,9 +5,7 @@ import polars as pl
 from app.features.selection.draw.schemas import DrawRequest, DrawResult
 from app.features.selection.shared.report import candidates, constraints, groups
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Scale
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import MUTED, Panel, Scale, Series, nth_look, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
 
 _METHODS = {
@@ -20,8 +18,8 @@ _METHODS = {
     "distribution": "One of the possible selections was drawn, each with its own chance.",
 }
 _OUTCOMES = (
-    candidates.Subset("Drawn", pl.col("selected"), canvas.look(0)),
-    candidates.Subset("Not drawn", ~pl.col("selected"), canvas.MUTED),
+    candidates.Subset("Drawn", pl.col("selected"), nth_look(0)),
+    candidates.Subset("Not drawn", ~pl.col("selected"), MUTED),
 )
 
 
@@ -68,7 +66,7 @@ def _group_chart(result: DrawResult) -> list[Chart]:
     shown, remark = largest(result.groups, lambda each: each.size)
     series = [
         Series([each.selection_rate for each in shown], "Drawn", bars=True),
-        Series([each.expected_selected / each.size for each in shown], "Expected", canvas.look(4)),
+        Series([each.expected_selected / each.size for each in shown], "Expected", nth_look(4)),
     ]
     names = [words.group_text(each.group) for each in shown]
     images = row_chart(names, [Panel("Selection rate", series, percent=True)])

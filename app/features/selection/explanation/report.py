@@ -11,8 +11,7 @@ from app.features.selection.shared.report import merit
 from app.features.selection.shared.report.constraints import sentence_case
 from app.features.selection.shared.report.lotteries import chance
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Panel, Series, nth_look, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
 
 _MOST_CHOICES = 4
@@ -69,8 +68,8 @@ def _own_figures(result: ExplanationResult) -> list[KeyFigure]:
 
 def _signed(values: list[float], more: str = "", less: str = "") -> list[Series]:
     return [
-        Series([v if v >= 0 else None for v in values], more, canvas.look(0), bars=True),
-        Series([v if v < 0 else None for v in values], less, canvas.look(1), bars=True),
+        Series([v if v >= 0 else None for v in values], more, nth_look(0), bars=True),
+        Series([v if v < 0 else None for v in values], less, nth_look(1), bars=True),
     ]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from app.features.selection.letters.schemas import LettersRequest, LettersResult
 from app.features.selection.shared.report.causes import CAUSES
 from app.reports import words
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Panel, Series, row_chart
 from app.reports.parts import Chart, Report, tabulate
 
 

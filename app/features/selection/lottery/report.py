@@ -8,12 +8,10 @@ from app.features.selection.lottery.schemas import LotteryRequest, LotteryResult
 from app.features.selection.shared.report import candidates, constraints, groups
 from app.features.selection.shared.report.lotteries import chance
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Scale
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import MUTED, Mark, Panel, Scale, Series, nth_look, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, tabulate
 
-_EVERYONE = (candidates.Subset("Candidates", pl.lit(True), canvas.look(0)),)
+_EVERYONE = (candidates.Subset("Candidates", pl.lit(True), nth_look(0)),)
 _MOST_VALUES = 30
 _METHOD = (
     "The lottery is a list of possible selections, each with a chance, and every one was checked "
@@ -58,7 +56,7 @@ def describe(request: LotteryRequest, result: LotteryResult) -> Report:
 def _chance_chart(people: pl.DataFrame, equal: float) -> Chart:
     label, caption = "Chance of selection", ""
     if len(people) > candidates.MOST_NAMED:
-        levels = candidates.FROM_ZERO, Mark("level", [], [equal], "Equal chances", canvas.MUTED)
+        levels = candidates.FROM_ZERO, Mark("level", [], [equal], "Equal chances", MUTED)
         scale = Scale(label, "percent")
         images = candidates.ranked_plot(people, "probability", _EVERYONE, scale, *levels)
     else:

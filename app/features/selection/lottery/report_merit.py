@@ -7,14 +7,13 @@ from app.features.selection.lottery.schemas import LotteryResult
 from app.features.selection.shared.report import candidates, constraints, groups
 from app.features.selection.shared.report.lotteries import chance
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts import MUTED, Mark, Plot, Scale, nth_look, plot_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, tabulate
 
 _STANDINGS = (
-    candidates.Subset("All but sure", SURE, canvas.look(0)),
-    candidates.Subset("In the lottery", OPEN, canvas.look(1)),
-    candidates.Subset("All but out", OUT, canvas.MUTED),
+    candidates.Subset("All but sure", SURE, nth_look(0)),
+    candidates.Subset("In the lottery", OPEN, nth_look(1)),
+    candidates.Subset("All but out", OUT, MUTED),
 )
 _MOST_DOTS = 300
 _METHOD = (

@@ -8,8 +8,7 @@ from app.features.selection.shared.findings import leaves_to_chance
 from app.features.selection.shared.report import constraints, groups, merit
 from app.features.selection.shared.schemas.policies import ThresholdPolicy
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
+from app.reports.charts import MUTED, Mark, Plot, Scale, plot_chart
 from app.reports.parts import Chart, Report, Table, tabulate
 
 _MOST_STEPS = 300
@@ -64,7 +63,7 @@ def _trace_chart(result: OptimizationResult) -> Chart:
     x, y = [step.iteration for step in steps], [step.expected_utility for step in steps]
     marks = [Mark("path" if len(steps) <= 40 else "line", x, y, "The search")]
     if result.upper_bound is not None:
-        marks.append(Mark("level", [], [result.upper_bound], "The most possible", canvas.MUTED))
+        marks.append(Mark("level", [], [result.upper_bound], "The most possible", MUTED))
     caption = "The worth at each step of the run that found the answer."
     if len(steps) == 1:
         caption = "The run that found the answer started at it, and took no further step."

@@ -7,8 +7,7 @@ from app.features.selection.outcome_model.schemas import (
 )
 from app.inputs.schemas import Feature
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import MUTED, Panel, Series, nth_look, row_chart
 from app.reports.parts import Chart, KeyFigure, Report, Table, largest, tabulate
 
 _MOST_PANELS = 3
@@ -53,8 +52,8 @@ def _score_chart(result: OutcomeModelResult) -> Chart:
             bars=True,
         )
         for name, beats, look in (
-            ("Beats the average", True, canvas.look(0)),
-            ("Not shown to beat the average", False, canvas.MUTED),
+            ("Beats the average", True, nth_look(0)),
+            ("Not shown to beat the average", False, MUTED),
         )
     ]
     panel = Panel("Variation explained", series, percent=True, line=1)

@@ -8,9 +8,17 @@ import polars as pl
 from app.features.selection.ratings.schemas import RatingsRequest, RatingsResult
 from app.features.selection.shared.report.candidates import MOST_LISTED, MOST_NAMED, first_of
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import (
+    MUTED,
+    Mark,
+    Panel,
+    Plot,
+    Scale,
+    Series,
+    nth_look,
+    plot_chart,
+    row_chart,
+)
 from app.reports.parts import Cell, Chart, Columns, KeyFigure, Report, Table, largest, tabulate
 
 Row = dict[str, Any]
@@ -18,7 +26,7 @@ Row = dict[str, Any]
 _FEW = 10
 _MOST_DRAWN = 150
 _STANDINGS = {"above": "Clearly above", "close": "Too close to call", "below": "Clearly below"}
-_LOOKS = {"above": canvas.look(0), "close": canvas.look(1), "below": canvas.MUTED}
+_LOOKS = {"above": nth_look(0), "close": nth_look(1), "below": MUTED}
 _METHOD = [
     "Each score is taken to be a mean, plus the candidate's merit, plus the reviewer's effect, "
     "plus noise. The scores show how much each part typically varies (its standard deviation, by "
@@ -76,17 +84,17 @@ def _merit_chart(people: pl.DataFrame, line: float | None) -> Chart:
         value, low, high, mean = (people[c].to_list() for c in ("value", "low", "high", "mean"))
         series = [
             Series(value, "Merit", low=low, high=high),
-            Series(mean, "Plain average", canvas.MUTED),
+            Series(mean, "Plain average", MUTED),
         ]
         images = row_chart(people["id"].to_list(), [Panel("Score", series, line=line)])
         return Chart("Merit", caption, images)
     step = -(-len(people) // _MOST_DRAWN)
     caption += f" One candidate in {step:,} is drawn." * (step > 1)
     shown = people.with_row_index("order", offset=1).gather_every(step)
-    marks = [] if line is None else [Mark("level", [], [line], "The line", canvas.MUTED)]
+    marks = [] if line is None else [Mark("level", [], [line], "The line", MUTED)]
     for (standing,), some in shown.group_by("standing", maintain_order=True):
         x, y, low, high = (some[c].to_list() for c in ("order", "value", "low", "high"))
-        name, look = _STANDINGS.get(standing, ""), _LOOKS.get(standing, canvas.look(0))
+        name, look = _STANDINGS.get(standing, ""), _LOOKS.get(standing, nth_look(0))
         marks.append(Mark("points", x, y, name, look, low, high))
     order = Scale("Candidates, from highest to lowest", "whole")
     return Chart("Merit", caption, plot_chart(Plot(marks, order, Scale("Merit"))))

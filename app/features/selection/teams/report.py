@@ -10,9 +10,17 @@ from app.features.selection.shared.report import constraints, groups
 from app.features.selection.shared.report.candidates import MOST_NAMED
 from app.features.selection.teams.schemas import Team, TeamsRequest, TeamsResult
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import (
+    MUTED,
+    Mark,
+    Panel,
+    Plot,
+    Scale,
+    Series,
+    nth_look,
+    plot_chart,
+    row_chart,
+)
 from app.reports.parts import MOST_CHARTED, Cell, Chart, Columns, KeyFigure, Report, Table, tabulate
 
 Row = dict[str, Any]
@@ -74,7 +82,7 @@ def _evenness_chart(result: TeamsResult) -> Chart:
     mark = partial(Mark, "path" if len(values) <= MOST_CHARTED else "line", order)
     marks = [mark(values, "These teams")]
     if result.random_values:
-        marks.insert(0, mark(result.random_values, "A typical random split", canvas.MUTED))
+        marks.insert(0, mark(result.random_values, "A typical random split", MUTED))
     plot = Plot(marks, Scale("Teams, from weakest to strongest", "whole"), Scale("Worth"))
     caption = "The flatter the line, the more even the teams."
     return Chart("How even the teams are", caption, plot_chart(plot, height=2.3))
@@ -108,7 +116,7 @@ def _members_chart(result: TeamsResult) -> list[Chart]:
     series = []
     for odd in (1, 0):
         own = people.select(pl.when(pl.col("team") % 2 == odd).then("contribution")).to_series()
-        series.append(Series(own.to_list(), look=canvas.look(1 - odd), bars=True))
+        series.append(Series(own.to_list(), look=nth_look(1 - odd), bars=True))
     images = row_chart(people["id"].to_list(), [Panel("Adds to their team", series)])
     return [Chart(title, "Team by team from the first, in alternating colors.", images)]
 

@@ -12,7 +12,7 @@ from app.features.selection.waiting_list.schemas import (
     WaitingListResult,
 )
 from app.reports import words
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Panel, Series, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
 
 _BY_LOT = [

@@ -1,14 +1,12 @@
 """The loss, in units that a reader knows."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from app.features.rules.shared.schemas.rules import Costs
 from app.inputs.schemas import Estimate
 from app.reports import words
+from app.reports.charts import Scale
 from app.reports.parts import Cell
-
-if TYPE_CHECKING:
-    from app.reports.charts.plots import Scale
 
 
 class Loss(NamedTuple):
@@ -29,10 +27,7 @@ class Loss(NamedTuple):
         return "Wrong decisions" if self.is_share else "Cost per person"
 
     @property
-    def scale(self) -> "Scale":
-        # Imported only now, since a finding must not load matplotlib.
-        from app.reports.charts.plots import Scale
-
+    def scale(self) -> Scale:
         return Scale(self.heading, "percent" if self.is_share else "number")
 
     def __call__(self, loss: float | None) -> str:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from app.features.rules.shared.schemas.rules import Rule, Step
 from app.reports import words
-from app.reports.charts.plots import Mark, Scale, small_multiples
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Mark, Panel, Scale, Series, row_chart, small_multiples
 from app.reports.parts import Chart, Columns, Table, largest, tabulate
 
 EVERYONE = "Everyone"

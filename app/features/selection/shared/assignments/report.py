@@ -14,7 +14,7 @@ from app.features.selection.shared.assignments.schemas import (
 )
 from app.inputs.schemas import Estimate
 from app.reports import words
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Panel, Series, row_chart
 from app.reports.parts import (
     MOST_ROWS,
     Cell,

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.reports.charts.canvas import Look
-from app.reports.charts.plots import Mark, Plot, Scale, plot_chart
-from app.reports.charts.rows import Series
+from app.reports.charts import Look, Mark, Plot, Scale, Series, plot_chart
+from app.reports.parts import Drawing
 
 MOST_NAMED = 30
 MOST_LISTED = 100
@@ -39,7 +38,7 @@ def bars(people: pl.DataFrame, column: str, subsets: Sequence[Subset]) -> list[S
 
 def ranked_plot(
     people: pl.DataFrame, column: str, subsets: Sequence[Subset], scale: Scale, *beneath: Mark
-) -> list[str]:
+) -> Drawing:
     """A dot each for people `in_order`. Where dots would hide each other, a curve per subset."""
     dots, marks = len(people) <= _MOST_DOTS, list(beneath)
     for name, who, look in subsets:

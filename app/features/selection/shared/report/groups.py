@@ -6,7 +6,7 @@ import polars as pl
 
 from app.features.selection.shared.schemas.merit import GroupSelection
 from app.reports import words
-from app.reports.charts.rows import Panel, Series, row_chart
+from app.reports.charts import Panel, Series, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Table, largest, tabulate
 
 _MOST_NAMED = 500

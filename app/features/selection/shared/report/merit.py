@@ -13,18 +13,16 @@ from app.features.selection.shared.report.candidates import MOST_LISTED, MOST_NA
 from app.features.selection.shared.schemas.merit import Evaluation, Stability, Swap
 from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
 from app.reports import words
-from app.reports.charts import canvas
-from app.reports.charts.plots import Scale
-from app.reports.charts.rows import Panel, row_chart
+from app.reports.charts import MUTED, Look, Panel, Scale, nth_look, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Table, tabulate
 
 _CHANCE = pl.col("probability")
 _BY_CHANCE = (
-    Subset("Selected", _CHANCE == 1, canvas.look(0)),
-    Subset("Likely", (_CHANCE >= 0.5) & (_CHANCE < 1), canvas.Look("#56b4e9", "s", "-.")),
-    Subset("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), canvas.Look("#e69f00", "D", ":")),
-    Subset("Not selected", _CHANCE == 0, canvas.MUTED),
-    Subset("Everyone", _CHANCE.is_null(), canvas.look(0)),
+    Subset("Selected", _CHANCE == 1, nth_look(0)),
+    Subset("Likely", (_CHANCE >= 0.5) & (_CHANCE < 1), Look("#56b4e9", "s", "-.")),
+    Subset("Unlikely", (_CHANCE > 0) & (_CHANCE < 0.5), Look("#e69f00", "D", ":")),
+    Subset("Not selected", _CHANCE == 0, MUTED),
+    Subset("Everyone", _CHANCE.is_null(), nth_look(0)),
 )
 
 ADDS, ALWAYS, ON_AVERAGE = "Adds", "Gain if always selected", "Adds on average"
