@@ -94,7 +94,7 @@ def with_links(report: bytes, links: dict[str, str]) -> bytes:
     return report.replace(b"<main>", render("links.html", links=links).encode() + b"<main>", 1)
 
 
-def sections(report: bytes) -> tuple[str, str]:
+def split_report(report: bytes) -> tuple[str, str]:
     """A report's first screen and the sections after it, for a page that shows more around them."""
     content = report.decode().partition("<main>")[2].rpartition("</main>")[0]
     finding, end, rest = content.partition("</section>")

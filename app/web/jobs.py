@@ -14,6 +14,7 @@ from app.api.submissions import accept
 from app.catalog import job_kinds
 from app.core.errors import Conflict, NotFound
 from app.core.text import first_few
+from app.reports.html import split_report
 from app.reports.table import Listing
 from app.reports.wording import in_form_words
 from app.services.context import Context
@@ -21,7 +22,7 @@ from app.services.datasets import store_dataset
 from app.services.results import Finished
 from app.storage import jobs, rounds
 from app.storage.owned import DATASETS, JOBS, Row, summary_of
-from app.web.pages import as_code, embed, redirect, saved, show
+from app.web.pages import as_code, redirect, saved, show
 from app.web.sections import forms, sections
 from app.web.steps import Offer, offer
 from app.web.stored import JOB_LIST, Item
@@ -37,7 +38,7 @@ async def show_job(caller: Calling, id: str) -> Response:
     kind, form, problem = job_kinds()[job.kind], forms()[job.kind], orjson.loads(job.error or b"{}")
     report = None
     if job.status == "succeeded" or kind.describe_failure(problem):
-        report = embed(await caller.report(id))
+        report = split_report(await caller.report(id))
     is_open = job.status in jobs.OPEN
     body, (steps, deleted) = (None, Offer()) if is_open else await caller.in_thread(_ended, job)
     history = await caller.in_thread(_history, job) if job.series else None

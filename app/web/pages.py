@@ -76,8 +76,3 @@ def as_code(form: Form, body: bytes, **ids: str | None) -> dict[str, str]:
         '  -H "Authorization: Bearer $EVENHAND_API_KEY" \\\n'
         f"  --json @- <<'END'\n{orjson.dumps(request, option=orjson.OPT_INDENT_2).decode()}\nEND",
     }
-
-
-def embed(report: bytes) -> tuple[str, str]:
-    """A report's finding and the rest."""
-    return reports.sections(report)

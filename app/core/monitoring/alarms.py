@@ -36,6 +36,16 @@ def as_counts(cells: Ints) -> Counts:
     return Counts(tp, fp, tn, fn, selected, rejected)
 
 
+def with_labels(decisions: Ints, labels: Ints) -> Ints:
+    """The cells of all events, from those of the decisions and of the labels. Shapes (G, CELLS).
+
+    The labels may lack the last groups.
+    """
+    cells = np.pad(labels, ((0, len(decisions) - len(labels)), (0, 0)))
+    cells[:, :2] = (decisions - cells).reshape(len(cells), CELLS // 2, 2).sum(axis=1)
+    return cells
+
+
 def share_of_risk(number: Ints) -> Floats:
     """The shares of number 0, 1, 2, … They add up to 1, and fall slowly."""
     return np.asarray(1 / np.log2(number + 2) - 1 / np.log2(number + 3))

@@ -11,9 +11,10 @@ from app.core.errors import InvalidInput
 from app.features.dossiers import DOCUMENTS, copies
 from app.features.dossiers.schemas import MAX_SUMMARY, MOST_REPORTS
 from app.kinds import Step, address
+from app.reports.html import split_report
 from app.storage import documents
 from app.storage.owned import JOBS, summary_of
-from app.web.pages import embed, read_posted, redirect, saved, show
+from app.web.pages import read_posted, redirect, saved, show
 from app.web.sections import Section
 from app.web.stored import JOB_LIST, Collection, describe_document
 
@@ -88,7 +89,7 @@ async def show_dossier(caller: Calling, id: str) -> Response:
         "features/dossiers/dossier.html",
         collection=DOSSIERS,
         item=DOSSIERS.item(row),
-        report=embed(await caller.in_thread(copies.read_report, id)),
+        report=split_report(await caller.in_thread(copies.read_report, id)),
         steps=[Step("Add jobs", address("dossiers/new", dossier=id))],
     )
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import sqlalchemy as sa
 
-from app.core.monitoring.alarms import CELLS, Breach, Limit, Watch, as_counts
+from app.core.monitoring.alarms import CELLS, Breach, Limit, Watch, as_counts, with_labels
 from app.core.monitoring.change import change_point
 from app.core.monitoring.labels import doubt
 from app.core.stats.rates import SELECTION_RATE
@@ -144,8 +144,7 @@ def _despite_missing_labels(
     found: dict[str, Breach] = {}
     nothing = np.zeros(0, dtype=np.intp)
     for breach in [*breaches, *labels.add(nothing, nothing, np.zeros(0), limits, risk)]:
-        decided, cells = (each.cells[list(breach.groups)] for each in (decisions, labels))
-        cells[:, :2] = (decided - cells).reshape(2, -1, 2).sum(axis=1)
+        cells = with_labels(decisions.cells, labels.cells)[list(breach.groups)]
         least_gap = breach.least_gap - doubt(breach.limit.rate, as_counts(cells))
         if least_gap > breach.limit.gap:
             found.setdefault(breach.limit.name, breach._replace(least_gap=least_gap))

@@ -11,6 +11,7 @@ from app.core.text import name_group, quote, quote_all, value_key
 from app.core.types import Bools, Floats, Ints
 from app.core.warnings import Code
 from app.features.monitors.alarms import Counted, raise_alarms
+from app.features.monitors.doubts import is_untested
 from app.features.monitors.rows import (
     ABSENT,
     GROUP_LIMIT,
@@ -92,8 +93,8 @@ def _record(
         call.check_columns()
         raise_alarms(connection, monitor_id, monitor, state, rows, call.counted)
         totals = {"events": call.events, "labelled": call.labelled}
-        content = state.model_dump_json().encode()
-        monitors.save(connection, monitor_id, content, **totals, in_alarm=bool(state.open_alarms))
+        status = {"in_alarm": bool(state.open_alarms), "untested": is_untested(monitor, state)}
+        monitors.save(connection, monitor_id, state.model_dump_json().encode(), **totals, **status)
         monitors.write_events(connection, monitor_id, call.changed.values(), new_from=stored.events)
         monitors.count(connection, monitor_id, call.counted.by_day)
     if dropped := call.outcomes["dropped"]:

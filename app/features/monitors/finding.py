@@ -3,13 +3,18 @@
 import numpy as np
 
 from app.core.monitoring.alarms import NEARBY
-from app.core.monitoring.labels import is_distorted
 from app.core.stats.counts import Counts
 from app.core.stats.criteria import CRITERIA
-from app.core.stats.rates import RATES, SELECTION_RATE
+from app.core.stats.rates import RATES
 from app.core.stats.verdicts import Bounds, lowest_ratio
+from app.features.monitors.doubts import (
+    has_isolated_group,
+    has_one_decision,
+    hidden_breaches,
+    lacking_outcomes,
+)
 from app.features.monitors.schemas import Alarm, Monitor
-from app.features.monitors.state import State, limits_of
+from app.features.monitors.state import State
 from app.features.rates.report import estimates, sentences
 from app.features.rates.report.terms import terms_of
 from app.inputs.groups import doubtful_groups
@@ -28,13 +33,13 @@ _WHY_APART = (
 def find(monitor: Monitor, counts: Counts, state: State) -> Finding:
     """`counts` are those of `monitor.groups`, over all events."""
     open_ = [alarm for alarm in monitor.alarms if alarm.acknowledged_at is None]
-    untested, beyond = _untested(monitor, counts), _beyond_limits(monitor)
+    untested, beyond = _untested(monitor, counts, state), _beyond_limits(monitor)
     hidden = [
         f"The counts put the {_figure(name)} beyond its limit, but it raised no alarm, because the "
         f"groups {_APART}."
-        for name in _hidden(monitor, counts, state)
+        for name in hidden_breaches(monitor, counts, state)
     ]
-    if isolated := not (open_ or hidden) and _has_isolated_group(state):
+    if isolated := not (open_ or hidden) and has_isolated_group(state):
         untested.append(f"some groups {_APART}")
     cautions = [_evidence(monitor, alarm) for alarm in open_]
     cautions += hidden if open_ else hidden[1:]
@@ -126,45 +131,16 @@ def _no_alarm(monitor: Monitor) -> str:
     return f"No alarm has been raised since the last was acknowledged, on {words.day(latest)}"
 
 
-def _untested(monitor: Monitor, counts: Counts) -> list[str]:
+def _untested(monitor: Monitor, counts: Counts, state: State) -> list[str]:
     """Each reason why a limit could hardly raise an alarm, whatever happened."""
     if len(monitor.groups) < 2:
         return ["no limit can be tested until there are two groups"]
-    if not (counts.all_selected.any() and counts.all_rejected.any()):
+    if has_one_decision(counts):
         return [f"every decision was read as {words.yes_no(bool(counts.all_selected.any()))}"]
-    raised = {alarm.limit for alarm in monitor.alarms if alarm.acknowledged_at is None}
-    reasons = {}
-    for limit in limits_of(monitor):
-        if is_distorted(limit.rate, counts):
-            reasons[limit.name] = "outcomes are missing unevenly"
-        elif np.count_nonzero(limit.rate.denominator(counts)) < 2:
-            reasons[limit.name] = "it lacks the outcomes that it needs"
     return [
         f"the {_figure(name)} cannot be tested, because {reason}"
-        for name, reason in reasons.items()
-        if name not in raised
+        for name, reason in lacking_outcomes(monitor, counts, state).items()
     ]
-
-
-def _hidden(monitor: Monitor, counts: Counts, state: State) -> list[str]:
-    """The limits without an alarm that are broken by the counts of groups that came apart."""
-    raised = {alarm.limit for alarm in state.open_alarms}
-    decisions, labels = state.decisions.watch(), state.labels.watch()
-    names = (
-        limit.name
-        for limit in limits_of(monitor)
-        if limit.name not in raised
-        and not is_distorted(limit.rate, counts)
-        and (decisions if limit.rate is SELECTION_RATE else labels).hides(limit)
-    )
-    return list(dict.fromkeys(names))
-
-
-def _has_isolated_group(state: State) -> bool:
-    """Whether some group's decisions came apart from those of every other group."""
-    watch = state.decisions.watch()
-    others = np.count_nonzero(watch.cells.any(axis=1)) - 1
-    return bool(others > 0 and (watch.apart().sum(axis=1) == others).any())
 
 
 def _beyond_limits(monitor: Monitor) -> list[str]:

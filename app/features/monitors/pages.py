@@ -15,11 +15,12 @@ from app.features.monitors.schemas import EventsRequest, MonitorRequest
 from app.inputs.schemas import OUTPUT_FIELDS
 from app.kinds import Question, Step, Topic, address, ask
 from app.reports import words
+from app.reports.html import split_report
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.storage import monitors as storage
 from app.storage.owned import Row, summary_of
-from app.web.pages import embed, redirect, saved, show
+from app.web.pages import redirect, saved, show
 from app.web.sections import Form, Outcome, Section, Start
 from app.web.stored import Collection
 
@@ -69,7 +70,7 @@ async def show_monitor(caller: Calling, id: str) -> Response:
         collection=MONITORS,
         item=MONITORS.item(await caller.query(MONITORS.repository.get, id)),
         monitor=monitor,
-        report=embed(await caller.in_process(monitor_report, id)),
+        report=split_report(await caller.in_process(monitor_report, id)),
         steps=[
             ask("events", "Record decisions or outcomes", monitor=id),
             ask("audit", "Audit a file in depth", monitor=id),

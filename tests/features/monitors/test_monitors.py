@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from app.core.errors import InvalidInput, NotFound
 from app.features.monitors import monitor_report, monitors
 from app.features.monitors.events import record_events
+from app.storage.monitors import statuses
 from app.storage.tables import monitor_events, monitor_states
 
 SETTINGS = {
@@ -35,6 +36,10 @@ class Watched:
 
     def page(self):
         return monitor_report(self._run.context(), self.id).decode()
+
+    def is_untested(self):
+        with self._run.context().database.transaction() as connection:
+            return {row.id: row.untested for row in statuses(connection, None)}[self.id]
 
     def codes(self):
         return [warning.code for warning in self.read().warnings]
@@ -200,6 +205,27 @@ def test_a_breach_sent_as_a_call_for_each_group_is_in_the_headline(run, calls, l
     assert re.search("beyond its limit.*too far apart.*together, or with their times", headline)
     assert len(headline.split()) <= 35
     assert "small excess" not in " ".join(read.finding.notes)
+
+
+def test_the_metric_says_that_a_limit_is_untested_until_it_can_be_tested(run):
+    watched, events = Watched(run), stream(200, [0.5, 0.5])
+    assert not watched.is_untested()
+    watched.send([ANA])
+    assert watched.is_untested()
+    watched.send(events)
+    assert watched.is_untested()
+    assert "lacks the outcomes" in watched.read().finding.headline
+    watched.send({"id": events["id"], "y": [0, 1] * 100})
+    assert not watched.is_untested()
+
+
+def test_the_metric_says_that_groups_which_came_apart_are_untested(run):
+    watched = Watched(run, limits={"min_impact_ratio": 0.8})
+    for start, group in enumerate("FM"):
+        watched.send(stream(3_000, [0.5, 0.5], 3_000 * start) | {"g": [group] * 3_000})
+    assert watched.is_untested()
+    watched.send(stream(5_000, [0.5, 0.5], 6_000))
+    assert watched.is_untested() == ("apart" in watched.read().finding.headline)
 
 
 def test_equal_groups_that_came_apart_are_untested_and_not_beyond_the_limit(run):

@@ -21,11 +21,12 @@ from app.features.rules.shared.schemas.rules import DecisionsRequest
 from app.inputs.schemas import OUTPUT_FIELDS
 from app.kinds import Question, Step, ask
 from app.reports import words
+from app.reports.html import split_report
 from app.reports.table import MEDIA_TYPES
 from app.schemas.parsing import parse
 from app.services.context import Context
 from app.storage import documents
-from app.web.pages import embed, redirect, saved, show
+from app.web.pages import redirect, saved, show
 from app.web.sections import Form, Outcome, Section, Start
 from app.web.stored import Collection, describe_document
 
@@ -61,7 +62,7 @@ async def show_rule(caller: Calling, id: str) -> Response:
         ask("audit", "Audit its decisions on a file", rule=id),
         ask("rule_monitor", "Watch its decisions", rule=id),
     ]
-    report = embed(await caller.in_process(rule_report, id))
+    report = split_report(await caller.in_process(rule_report, id))
     return show(
         caller,
         "features/rules/decisions/rule.html",

@@ -10,6 +10,7 @@ from app.features.selection.explanation.schemas import (
 from app.features.selection.shared.report import merit
 from app.features.selection.shared.report.constraints import sentence_case
 from app.features.selection.shared.report.lotteries import chance
+from app.features.selection.shared.tables import ADDS, ON_AVERAGE
 from app.reports import words
 from app.reports.charts import Panel, Series, nth_look, row_chart
 from app.reports.parts import MOST_CHARTED, Chart, KeyFigure, Report, Table, tabulate
@@ -27,7 +28,7 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
     figures = [_adds(result), *_own_figures(result)]
     if result.shapley is not None and result.probability is not None:
         over = "over all possible selections"
-        figures.append(KeyFigure(merit.ON_AVERAGE, words.number(result.shapley), over))
+        figures.append(KeyFigure(ON_AVERAGE, words.number(result.shapley), over))
     return Report(
         title="One candidate's merit",
         figures=figures,
@@ -43,8 +44,8 @@ def describe(request: ExplanationRequest, result: ExplanationResult) -> Report:
 def _adds(result: ExplanationResult) -> KeyFigure:
     amount = words.number(result.contribution)
     if result.probability is None:
-        return KeyFigure(merit.ON_AVERAGE, amount, "over all possible selections")
-    label = merit.ADDS if result.probability == 1 else "Would add"
+        return KeyFigure(ON_AVERAGE, amount, "over all possible selections")
+    label = ADDS if result.probability == 1 else "Would add"
     return KeyFigure(label, amount, "to the worth of the others selected")
 
 
@@ -83,7 +84,7 @@ def _parts_chart(result: ExplanationResult) -> list[Chart]:
         caption = f"Only the {len(parts)} largest parts are drawn."
     if result.cost:
         names, values = [*names, "Cost of a place"], [*values, -result.cost]
-    images = row_chart(names, [Panel(merit.ADDS, _signed(values))])
+    images = row_chart(names, [Panel(ADDS, _signed(values))])
     return [Chart("Where their merit comes from", caption, images)]
 
 
@@ -126,7 +127,7 @@ def _tables(result: ExplanationResult) -> list[Table]:
             result.by_outcome,
             {
                 "Part": lambda part: words.name(part.column),
-                merit.ADDS: lambda part: words.number(part.contribution),
+                ADDS: lambda part: words.number(part.contribution),
             },
             f"A place costs {words.number(result.cost)} of this." if result.cost else "",
         ),

@@ -5,6 +5,7 @@ import polars as pl
 from app.reports.table import CARRIED, GROUP, Heading, Listing, unnested
 from app.services.results import StoredResult
 
+ADDS, ALWAYS, ON_AVERAGE = "Adds", "Gain if always selected", "Adds on average"
 FIGURE = "#,##0.0000"
 PERSON = {"id": Heading("Candidate"), **CARRIED, **GROUP}
 HEADINGS = PERSON | {
@@ -16,9 +17,9 @@ HEADINGS = PERSON | {
     "program_without_reserves": Heading("Without reserves"),
     "waiting_place": Heading("Place on the waiting list"),
     "probability": Heading("Chance of selection", "0.00%"),
-    "contribution": Heading("Contribution", FIGURE),
-    "emc": Heading("Expected marginal contribution", FIGURE),
-    "shapley": Heading("Shapley value", FIGURE),
+    "contribution": Heading(ADDS, FIGURE),
+    "emc": Heading(ALWAYS, FIGURE),
+    "shapley": Heading(ON_AVERAGE, FIGURE),
 }
 
 

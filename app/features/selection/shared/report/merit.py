@@ -12,6 +12,7 @@ from app.features.selection.shared.report import candidates, groups
 from app.features.selection.shared.report.candidates import MOST_LISTED, MOST_NAMED, Subset
 from app.features.selection.shared.schemas.merit import Evaluation, Stability, Swap
 from app.features.selection.shared.schemas.utilities import AdditiveUtility, UtilitySpec
+from app.features.selection.shared.tables import ADDS, ALWAYS, ON_AVERAGE
 from app.reports import words
 from app.reports.charts import MUTED, Look, Panel, Scale, nth_look, row_chart
 from app.reports.parts import Chart, Columns, KeyFigure, Table, tabulate
@@ -25,7 +26,6 @@ _BY_CHANCE = (
     Subset("Everyone", _CHANCE.is_null(), nth_look(0)),
 )
 
-ADDS, ALWAYS, ON_AVERAGE = "Adds", "Gain if always selected", "Adds on average"
 MERIT = (
     "Worth (utility) belongs to a whole selection, and for a lottery it is the average over draws. "
     "What a candidate adds is the worth with them, less that without them, while everyone else is "
