@@ -59,9 +59,15 @@ def job_kinds() -> dict[str, JobKind[Any, Any]]:
     return {kind.name: kind for kind in declared("KIND").values()}
 
 
-@cache
 def job_kind(name: str) -> JobKind[Any, Any]:
-    return next(kind for kind in _likeliest_first(name) if kind.name == name)
+    if not job_kinds.cache_info().currsize and (kind := _alone(name)):
+        return kind
+    return job_kinds()[name]
+
+
+@cache
+def _alone(name: str) -> JobKind[Any, Any] | None:
+    return next((kind for kind in _likeliest_first(name) if kind.name == name), None)
 
 
 def kind_at(path: str) -> JobKind[Any, Any] | None:

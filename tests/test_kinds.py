@@ -34,7 +34,7 @@ def job(request, run):
 
 
 def test_its_finding_is_stored_and_says_which_outcome_is_good(job):
-    headline, notes = job.result["finding"].values()
+    headline, notes, _ = job.result["finding"].values()
     assert re.fullmatch(r"[^.]*(\.\d[^.]*)*\.", headline), "one sentence"
     assert "good outcome" in " ".join(notes)
 

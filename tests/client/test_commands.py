@@ -81,7 +81,9 @@ def test_a_file_is_read_as_asked_and_its_text_stays_text(evenhand):
     done = evenhand("audit", "in.csv", "--group", "g", "--prediction", "said", *options)
     assert done.exit_code == 0, done.output
     assert "[bold]é" in done.stdout and "\x1b" not in done.output
-    assert done.stderr.startswith("warning: ") and 'unknown_values "Declined"' in done.stderr
+    assert (
+        done.stderr.startswith("warning: ") and '`unknown_values` lists "Declined"' in done.stderr
+    )
 
 
 def test_run_does_any_job(evenhand):

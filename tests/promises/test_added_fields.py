@@ -9,6 +9,7 @@ from pydantic import create_model
 
 from app.catalog import job_kinds
 from app.jobs.downloads import job_report
+from app.reports.wording import entries
 from app.schemas.records import Records
 from app.services.context import Context
 from app.settings import Settings
@@ -37,6 +38,7 @@ def test_stored_jobs_have_reports_after_every_schema_gains_a_field(release, tmp_
     for name, kind in job_kinds().items():
         grown = replace(kind, request=extended(kind.request), result=extended(kind.result))
         monkeypatch.setitem(job_kinds(), name, grown)
+    monkeypatch.setitem(entries(), "added_later", {"label": "Added later", "section": ""})
     reads = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))["reads"]
     jobs = [job for job in reads.values() if job.get("status") == "succeeded"]
     assert {"evaluation", "draw", "audit"} <= {job["kind"] for job in jobs}

@@ -63,7 +63,7 @@ def test_a_released_database_and_rule_still_give_their_answers(
         assert holds(client.get(path).json(), expected), path
         if answer.get("status") == "succeeded":
             report = client.get(f"{path}/report").raise_for_status()
-            assert not strays(report.text, own=["age_band"]), path
+            assert not strays(report.text, own=["age_band", "p_a", "p_b"]), path
             assert client.get(f"{path}/table.csv").status_code == 200
             assert client.get(f"{path}/table.xlsx").status_code == 200
 

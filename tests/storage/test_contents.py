@@ -9,7 +9,7 @@ from app.settings import Settings
 from app.storage import contents, datasets, documents, jobs, tables
 from app.storage.database import Database
 from app.storage.migrate import alembic_config, upgrade
-from app.storage.owned import DATASETS, new_id
+from app.storage.owned import new_id
 
 
 def longest(connection, table):
@@ -44,7 +44,8 @@ def test_the_migration_splits_a_large_value_that_postgresql_already_holds(postgr
     id_, value = new_id(), random.Random(0).randbytes(2**20 + 1) * 65
     with database.transaction() as connection:
         command.upgrade(alembic_config(connection), "0001")
-        DATASETS.add(connection, "", id_, summary=b"{}")
+        dataset = "INSERT INTO datasets (id, owner, created_at, summary) VALUES (:id, '', 0, '{}')"
+        connection.execute(sa.text(dataset), {"id": id_})
         insert = sa.text("INSERT INTO dataset_parts VALUES (:id, 0, 'values', :content)")
         connection.execute(insert, {"id": id_, "content": value})
     upgrade(database)

@@ -264,7 +264,7 @@ def test_a_saved_report_keeps_its_style_and_fits_the_paper(page, api, tmp_path):
     (tmp_path / "saved.html").write_bytes(api.get(job["links"]["report"]).content)
     page.goto((tmp_path / "saved.html").as_uri())
     expect(page.locator("h1")).to_have_css("text-transform", "uppercase")
-    expect(page.locator("svg text", has_text="$5 to $10").first).to_be_visible()
+    expect(page.locator("svg text:visible", has_text="$5 to $10").first).to_be_visible()
     assert_usable(page)
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 1000})  # A4 within the margins.
@@ -297,7 +297,7 @@ def test_pages_have_a_strict_policy_and_only_the_reference_is_open(keyed, api):
             assert not re.search(r"unsafe|\*|https?:", policy)
         for path in ("/", *own):
             challenge = anyone.get(path, headers={"Accept": "text/html"})
-            assert challenge.headers["www-authenticate"].startswith("Basic")
+            assert challenge.status_code == 401 and "Your key" in challenge.text
         assert [ben.get(path).status_code for path in own] == [404] * 3
         assert job["id"] in api.get("/jobs").text and job["id"] not in ben.get("/jobs").text
         assert anyone.get("/static/swagger-ui-bundle.js").status_code == 200

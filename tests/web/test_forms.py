@@ -216,7 +216,7 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     assert saved.content.decode("utf-8-sig").startswith("You declined")
     lottery = job_page(best.follow("Draw by lot under the same rules").send())
     panels = client.get(lottery.links["List of panels as CSV"])
-    assert panels.text.startswith("set,probability,tickets,id\n1,")
+    assert panels.text.startswith("\ufeffset,probability,tickets,id\n1,")
     draw = lottery.follow("Hold the draw").send({"/seed_text": "7 19 23"})
     assert len(client.get(draw.job, headers=WAIT).json()["result"]["selected"]) == 5
 
@@ -244,7 +244,7 @@ def test_the_code_that_a_page_shows_runs(service, client, files, run_python):
     assert run_python(text).to_dict()["groups"] == job["result"]["groups"]
 
 
-def test_a_conflict_names_quotas_as_the_form_numbers_them(client, files):
+def test_a_conflict_names_quotas_by_what_they_say(client, files):
     form = visit(client, f"/ask/lottery?file={files['applicants']}").choose(
         "add /constraints/quotas", {"/constraints/quotas/0/column": "region"}
     )
@@ -252,7 +252,8 @@ def test_a_conflict_names_quotas_as_the_form_numbers_them(client, files):
     sent = form.send(quota | {"/constraints/size/min": "5", "/constraints/size/max": "5"})
     client.get(sent.job, headers=WAIT)
     report = visit(client, sent.job.removeprefix("/v1"))
-    assert "quota 1 (the number selected" in report.text and "quotas/0" not in report.text
+    assert 'selected with region "north" must be at least 6' in report.text
+    assert "quotas/0" not in report.text
 
 
 def test_a_monitor_follows_an_audit_raises_an_alarm_and_is_acknowledged(client, files, run_python):

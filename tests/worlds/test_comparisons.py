@@ -66,7 +66,7 @@ def test_a_search_of_a_fair_survey_seldom_confirms_anything(run):
 def test_a_search_of_a_survey_finds_a_real_penalty(run):
     result = run("subgroup_search", worlds.UNFAIR_SURVEY.request(0))
     assert covers(result["subgroups"][0]["difference"], worlds.UNFAIR_SURVEY.truth["difference"])
-    assert "to 69 and “region” is “west”, the selection rate" in result["finding"]["headline"]
+    assert "to 69 and “region” is “west”, the share who" in result["finding"]["headline"]
 
 
 def test_a_search_refuses_a_rate_that_the_labels_of_the_approved_cannot_show(run):

@@ -63,7 +63,7 @@ class Parity:
         return np.asarray(np.ptp(counts / self.sizes, axis=-1))
 
     def describe(self) -> str:
-        most = f"{100 * self.tolerance:.12g} point{'s' * (self.tolerance != 0.01)}"
+        most = f"{100 * self.tolerance:.12g} point{'' if self.tolerance == 0.01 else 's'}"
         return f"the groups' selection rates must differ by at most {most}"
 
 

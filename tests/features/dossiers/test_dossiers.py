@@ -57,7 +57,7 @@ def test_it_belongs_to_its_key_and_outlives_retention(tmp_path):
     own = Runner(Settings(database_url=f"sqlite:///{tmp_path}/own.db"))
     job_id = job(own, "audit", AUDIT.example)
     stranger = Context(own.database, own.settings, "stranger")
-    with pytest.raises(InvalidInput, match="There is no job"):
+    with pytest.raises(InvalidInput, match="There is no such job"):
         create(stranger, job_id)
     id_ = create(own.context(), job_id)
     with pytest.raises(NotFound):

@@ -91,7 +91,7 @@ def test_an_infeasible_fit_is_a_problem_with_members(client):
 def test_a_rule_has_a_page_until_it_is_deleted(client, rule_url):
     page = client.get(f"{rule_url}/report")
     assert page.headers["content-security-policy"].startswith("default-src 'none'")
-    assert "always selected" in page.text
+    assert "Chance of selection" in page.text
     assert client.get(rule_url).json()["salt"] not in page.text
     client.delete(rule_url)
     assert client.get(f"{rule_url}/report").status_code == 404

@@ -44,5 +44,5 @@ def _reached(each: ConstraintMet) -> str:
 
 def _amount(each: ConstraintMet, value: float) -> str:
     if each.constraint == "parity":
-        return f"{words.number(100 * value)} point{'s' * (value != 0.01)}"
+        return f"{words.number(100 * value)} point{'' if value == 0.01 else 's'}"
     return words.number(value, 8)
