@@ -213,7 +213,12 @@ def keyed_service(request, tmp_path_factory):
         def on(engine):
             url = empty_database(engine, request)
             return launch(
-                url, lean=False, api_keys=keys, max_queued_jobs=MOST_OPEN_JOBS, **SLOW_POLLS
+                url,
+                lean=False,
+                api_keys=keys,
+                operators="one",
+                max_queued_jobs=MOST_OPEN_JOBS,
+                **SLOW_POLLS,
             ).ready()
 
         yield on

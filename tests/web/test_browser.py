@@ -175,7 +175,7 @@ def test_a_job_waits_is_cancelled_and_runs_again_with_a_change(page, api, tmp_pa
     finally:
         ahead.release()
     expect(page.locator("#finding .lead")).to_contain_text("15 of 60 candidates")
-    expect(page.locator("#method")).to_contain_text("min: 9")
+    expect(page.locator("#method")).to_contain_text("At least 9")
     follow(page, "Jobs")
     expect(page.locator(".status.cancelled")).to_be_visible()
     assert_usable(page)

@@ -80,7 +80,7 @@ def find(request: ModelComparisonRequest, result: ModelComparisonResult) -> Find
         "This covers only the models that were given. One that was chosen or tuned on these rows "
         "will look better here than on new people."
     )
-    good = f"A model's yes is taken to be {'good' if result.favorable == 'yes' else 'bad'}."
+    good = f"A model's {result.favorable} is taken to be the good outcome."
     notes.append(good if "favorable" in request.model_fields_set else Caution(good))
     return Finding.of(headline, notes + sentences.coding(request, result))
 
