@@ -23,6 +23,8 @@ MOST_INLINE_ROWS = 10_000
 _LONGEST_QUERY = 4_000
 
 Json = dict[str, Any]
+Mark = tuple[bytes, str]
+"""The hash of what was sent, and a file's name."""
 
 
 class File(NamedTuple):
@@ -69,8 +71,8 @@ def to_source(data: Any) -> Source:
 class Uploads:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._sent: dict[tuple[str, ...], dict[tuple[bytes, str], str]] = {}
-        """Datasets' ids by their columns, and then by their content and a file's name."""
+        self._sent: dict[tuple[str, ...], dict[Mark, str]] = {}
+        """Datasets' ids by their columns, and then by their marks."""
 
     def dataset(self, source: Frame | File, names: Collection[str]) -> Json:
         """A dataset with at least those columns of the frame or the file that `names` mean.
@@ -79,20 +81,19 @@ class Uploads:
         """
         if isinstance(source, File):
             (content, options), name = self._of_file(source, names), source.path.name
-            key = (urlencode(options, True),) if options else ()
-            if dataset := self._earlier(key, content, name):
+            key, mark = (urlencode(options, True),) if options else (), _mark(content, name)
+            if dataset := self._earlier(key, mark):
                 return dataset
-            dataset = self._post(content, {"name": name[:200]} | options)
-            return self._remember(key, content, name, dataset)
+            return self._remember(key, mark, self._post(content, {"name": name[:200]} | options))
         own = source.with_totals_label(source.find(names))
         content = source.file(own)
-        if dataset := self._earlier(own, content):
+        if dataset := self._earlier(own, mark := _mark(content)):
             return dataset
         for wider in sorted(self._sent, key=len):
             covers = set(own) < set(wider) <= source.columns.keys()
-            if covers and (dataset := self._earlier(wider, source.file(wider))):
+            if covers and (dataset := self._earlier(wider, _mark(source.file(wider)))):
                 return dataset
-        return self._remember(own, content, "", self._post(content, {"name": _title(source, own)}))
+        return self._remember(own, mark, self._post(content, {"name": _title(source, own)}))
 
     def upload(self, source: Frame | File, options: Json) -> Json:
         """A new dataset with every column, unless the `options` name some."""
@@ -107,7 +108,7 @@ class Uploads:
             columns, name = source.with_totals_label(source.find(names)), ""
             content, own_title = source.file(columns), _title(source, columns)
         dataset = self._post(content, {"name": own_title if title is None else title} | options)
-        return dataset if options else self._remember(columns, content, name, dataset)
+        return dataset if options else self._remember(columns, _mark(content, name), dataset)
 
     @contextmanager
     def passing(self, source: Source, names: Collection[str]) -> Iterator[Json]:
@@ -184,14 +185,18 @@ class Uploads:
         dataset: Json = self._transport.json("POST", DATASETS, content=content, params=options)
         return dataset
 
-    def _earlier(self, columns: tuple[str, ...], content: bytes, name: str = "") -> Json | None:
+    def _earlier(self, columns: tuple[str, ...], mark: Mark) -> Json | None:
         """It is read again, because it may have been deleted since."""
-        dataset_id = self._sent.get(columns, {}).get((hashlib.sha256(content).digest(), name))
+        dataset_id = self._sent.get(columns, {}).get(mark)
         return self._read(f"{DATASETS}/{dataset_id}") if dataset_id else None
 
-    def _remember(self, columns: tuple[str, ...], content: bytes, name: str, dataset: Json) -> Json:
-        self._sent.setdefault(columns, {})[hashlib.sha256(content).digest(), name] = dataset["id"]
+    def _remember(self, columns: tuple[str, ...], mark: Mark, dataset: Json) -> Json:
+        self._sent.setdefault(columns, {})[mark] = dataset["id"]
         return dataset
+
+
+def _mark(content: bytes, name: str = "") -> Mark:
+    return hashlib.sha256(content).digest(), name
 
 
 def _title(frame: Frame, columns: Collection[str]) -> str:

@@ -13,8 +13,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -22,6 +23,7 @@ from pyarrow import csv as arrow_csv
 from app.core.errors import InvalidInput
 from app.core.text import quote
 from app.core.warnings import Code
+from app.tabular.files.ahead import ahead
 from app.tabular.files.reading import HEAD_ROWS, SEPARATORS, Reading, Row, Run
 from app.tabular.files.text import BLOCK, LONGEST_LINE, blocks, split_lines
 
@@ -33,7 +35,7 @@ csv.field_size_limit(BLOCK + LONGEST_LINE)
 
 def read_rows(path: Path, reading: Reading) -> Iterator[Row | Run]:
     options = reading.options
-    rest = blocks(path, options.encoding or "utf-8")
+    rest = reading.watch(blocks(path, options.encoding or "utf-8"))
     start = next(rest, "\n")
     if hint := _EXCEL_HINT.match(start):
         start = "\n" + start[hint.end() :]
@@ -93,32 +95,52 @@ def _parse(texts: Iterator[str], separator: str, reading: Reading) -> Iterator[R
     options, line, width = reading.options, 0, 0
     # A run is safe from `skip_rows` and from the search for a header, which take single rows.
     singly = 1 + HEAD_ROWS + options.skip_rows
-    for text in texts:
-        read = partial(_regular, text, line + 1, width, separator)
-        if singly <= 0 and (run := read(reading.unread or ())):
-            line += len(run.lines)
-            # A row that is blank in the columns that were read may have a cell in another.
-            if (filled := run.without_blanks()) is not run and reading.unread:
-                filled = cast(Run, read(())).without_blanks()
-            if len(filled.lines):
-                yield filled
-            continue
-        for first, last, cells in _rows(text, texts, line, separator, reading):
+
+    def one_by_one(text: str, rest: Iterator[str]) -> Iterator[Row]:
+        nonlocal line, singly, width
+        for first, last, cells in _rows(text, rest, line, separator, reading):
             line = last
             if "".join(cells).strip():
                 singly, width = singly - (first >= (options.header_row or 0)), len(cells)
                 yield first, cells
 
+    while singly > 0 and (text := next(texts, None)):
+        yield from one_by_one(text, texts)
+    parsed = ahead(partial(_block, separator=separator, unread=reading.unread or ()), texts)
+    for text, lines, run in parsed:
+        if run is None or run.cells.num_columns != width:
+            yield from one_by_one(text, (block.text for block in parsed))
+            continue
+        if len(run.lines):
+            yield Run(run.lines + line, run.cells)
+        line += lines
 
-def _regular(
-    text: str, line: int, width: int, separator: str, unread: Container[int]
-) -> Run | None:
-    """None unless each line is empty or a row of `width` cells, with quotes only around cells."""
-    if separator == " " or text.startswith("\ufeff"):
+
+class _Block(NamedTuple):
+    """A regular block has the number of its `lines`, and the `run` of those that are not blank."""
+
+    text: str
+    lines: int = 0
+    run: Run | None = None
+
+
+def _block(text: str, separator: str, unread: Container[int]) -> _Block:
+    if (run := _regular(text, separator, unread)) is None:
+        return _Block(text)
+    # A row that is blank in the columns that were read may have a cell in another.
+    if (filled := run.without_blanks()) is not run and unread:
+        filled = cast(Run, _regular(text, separator, ())).without_blanks()
+    return _Block(text, len(run.lines), filled)
+
+
+def _regular(text: str, separator: str, unread: Container[int]) -> Run | None:
+    """None unless each line is empty or as wide as the first, with quotes only around cells."""
+    if separator == " " or text.startswith("\ufeff") or not (first := re.search(".+", text)):
         return None
     cell = f'(?:[^"{separator}\n]*|"(?:[^"\n]|"")*")'
     if '"' in text and not pl.Series([text]).str.contains(f"^(?:{cell}[{separator}\n])*$")[0]:
         return None
+    width = len(next(csv.reader([first[0]], delimiter=separator)))
     content, names = text.encode(), list(map(str, range(width)))
     # A column that is asked for under a name that it lacks is not converted, and comes as nulls.
     asked = [f"no {name}" if k in unread else name for k, name in enumerate(names)]
@@ -137,7 +159,7 @@ def _regular(
     except pa.ArrowInvalid:
         return None
     (cells,) = table.combine_chunks().to_batches()
-    return Run(pl.int_range(line, line + cells.num_rows, eager=True), cells)
+    return Run(pl.Series(np.arange(1, cells.num_rows + 1)), cells)
 
 
 def _rows(

@@ -4,13 +4,14 @@ It errs on one side only: where it has a doubt, every column is read and `totals
 """
 
 import csv
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from app.tabular.files.ahead import ahead
 from app.tabular.files.reading import SEPARATORS, Options
-from app.tabular.files.text import blocks
 from app.tabular.numbers import every_reading
 from app.tabular.totals import LABEL_IN_TEXT, LAST_ROWS
 
@@ -20,14 +21,19 @@ _BLANK = ' ,;|\t\n"'
 
 
 class Glance:
-    """It is made before the file's header is known, so the first block is looked at last."""
+    """It sees the file before its header is known, so the first block is looked at last."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        later = blocks(path, encoding)
-        self._first, self._last, self._is_labelled = next(later, ""), list[str](), False
-        for block in later:
-            self._is_labelled = self._is_labelled or _has_label(block)
+    def __init__(self) -> None:
+        self._first, self._last, self._is_labelled = "", list[str](), False
+
+    def watch(self, blocks: Iterator[str]) -> Iterator[str]:
+        """The same blocks, which it looks at on their way."""
+        self._first = next(blocks, "\n")
+        yield self._first
+        for block, is_labelled in ahead(lambda block: (block, _has_label(block)), blocks):
+            self._is_labelled |= is_labelled
             self._last = [*self._last, *_last_lines(block)][-_SAMPLE:]
+            yield block
 
     def may_show_totals(self, options: Options) -> bool:
         body = self._first.split("\n", options.header_row or 0)[-1]
@@ -49,8 +55,13 @@ def _has_label(text: str) -> bool:
 
 def _last_lines(text: str) -> list[str]:
     """Those down to the last that is not blank. Spreadsheets may write a million more."""
-    filled = len(text.rstrip(_BLANK))
-    return text[: text.index("\n", filled)].rsplit("\n", _SAMPLE)[-_SAMPLE:] if filled else []
+    lines, end = deque[str](), len(text) - 1
+    while end >= 0 and len(lines) < _SAMPLE:
+        line = text[(start := text.rfind("\n", 0, end)) + 1 : end]
+        if lines or line.strip(_BLANK):
+            lines.appendleft(line)
+        end = start
+    return list(lines)
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:

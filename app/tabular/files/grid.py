@@ -10,6 +10,7 @@ import polars as pl
 from app.core.errors import InvalidInput
 from app.core.text import quote, quote_all
 from app.core.warnings import Code
+from app.tabular.files.ahead import ahead
 from app.tabular.files.cells import Cells
 from app.tabular.files.header import find_header
 from app.tabular.files.pieces import Piece, pack
@@ -61,10 +62,12 @@ def _batches(
     def to_read(width: int) -> list[int]:
         return [k for k in range(width) if k not in (reading.unread or ())]
 
+    def packed(run: Run) -> tuple[pl.Series, dict[int, Piece]]:
+        return run.lines, {k: pack(run.cells[k]) for k in to_read(run.cells.num_columns)}
+
     for kind, items in groupby(rows, type):
         if kind is Run:
-            for run in cast(Iterator[Run], items):
-                yield run.lines, {k: pack(run.cells[k]) for k in to_read(run.cells.num_columns)}
+            yield from ahead(packed, cast(Iterator[Run], items))
             continue
         singly = cast(Iterator[Row], items)
         # Rows are held joined by NUL, which no file that is read contains.

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -66,17 +65,20 @@ def _wanted_alone(path: Path, reading: Reading) -> list[FileColumn]:
     if given.format != "csv" or given.skip_rows or given.skip_footer or given.separator == "space":
         return []
     held: list[tuple[Code, str]] = []
+    glance = Glance()
     trial = replace(
-        reading, options=replace(given), warn=lambda *warning: held.append(warning), unread=set()
+        reading,
+        options=replace(given),
+        warn=lambda *warning: held.append(warning),
+        unread=set(),
+        watch=glance.watch,
     )
-    with ThreadPoolExecutor(1) as aside:
-        glance = aside.submit(Glance, path, given.encoding or "utf-8")
-        cells = _named_cells(path, trial)
-        cells.names = {k: name for k, name in cells.names.items() if reading.wants(name)}
-        columns = list(finish_columns(cells, trial))
+    cells = _named_cells(path, trial)
+    cells.names = {k: name for k, name in cells.names.items() if reading.wants(name)}
+    columns = list(finish_columns(cells, trial))
     if not columns or any(each.follows_others for each in columns):
         return []
-    if not given.keep_totals and glance.result().may_show_totals(trial.options):
+    if not given.keep_totals and glance.may_show_totals(trial.options):
         return []
     vars(given).update(vars(trial.options))
     for warning in held:

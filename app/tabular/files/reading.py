@@ -1,6 +1,6 @@
 """What every step of reading a file shares: the caller's options, the limits and the warnings."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -106,6 +106,8 @@ class Reading:
     """The names of the others, once the file has been read."""
     unread: set[int] | None = None
     """Given as an empty set, it is filled with the positions of the columns that can be skipped."""
+    watch: Callable[[Iterator[str]], Iterator[str]] = iter
+    """A CSV file's blocks of text pass through it."""
 
     def wants(self, name: str) -> bool:
         return self.wanted is None or stem(name) in self.wanted

@@ -26,7 +26,7 @@ def blocks(path: Path, encoding: str) -> Iterator[str]:
                         f"The file has a NUL character, and text has none. {advice}",
                         encodings=previews(path),
                     )
-                yield text.removeprefix("\ufeff").removesuffix("\n") + "\n"
+                yield text.removeprefix("\ufeff") + ("" if text.endswith("\n") else "\n")
     except UnicodeDecodeError as error:
         near = quote(error.object[max(error.start - 30, 0) : error.end].decode(errors="replace"))
         detail = f"The file is not {encoding} text, at {near}. {advice}"

@@ -31,6 +31,8 @@ from app.tabular.stored import to_texts
 _CELL_BYTES = 32
 """What calamine takes for each cell between a sheet's farthest ones."""
 _FILLED_CELL = r' r="[A-Z]{1,3}[0-9]{1,9}"[^<>/]*><[^/]'
+_FAR_CELL, _NEAR_CELLS = r' r="(?:[A-Z]{2}|[A-Z][0-9]{7})', 26 * 999_999
+"""Measuring a sheet takes as long as loading it, and one within A1:Z999999 seldom needs it."""
 _LONG_ID = 1e16
 
 _UNCALCULATED = (
@@ -76,22 +78,33 @@ def _look_over(archive: ZipFile, reading: Reading) -> bool:
         )
     is_uncalculated, has_formulas = re.search(rb'fullCalcOnLoad="(1|true)"', description), False
     for name in [name for name in archive.namelist() if re.search("sheets/[^/]*xml$", name)]:
-        rows = columns = 0
-        with archive.open(name) as part:
-            end = ""
-            while block := part.read(BLOCK).decode("latin-1"):
-                xml, end = pl.Series([end + block]), block[-200:]
-                has_formulas |= xml.str.contains(r"<(?:[a-z0-9]+:)?f[ />]").any()
-                cells = (
-                    xml.str.extract_all(_FILLED_CELL)
-                    .explode()
-                    .str.extract_groups('"([A-Z]+)([0-9]+)')
-                )
-                letters, numbers = cells.struct.unnest().drop_nulls()
-                rows = max(rows, cast(int, numbers.cast(pl.Int64).max() or 0))
-                columns = max(columns, *map(_column_number, letters.unique()), 0)
-        reading.check_bytes(rows * columns * _CELL_BYTES)
+        reaches_far = reading.limits.max_decompressed_bytes < _NEAR_CELLS * _CELL_BYTES
+        for xml in _blocks(archive, name):
+            has_formulas |= xml.str.contains(r"<(?:[a-z0-9]+:)?f[ />]")[0]
+            reaches_far |= xml.str.contains(_FAR_CELL)[0]
+        if reaches_far:
+            reading.check_bytes(_area(_blocks(archive, name)) * _CELL_BYTES)
     return bool(is_uncalculated and has_formulas)
+
+
+def _blocks(archive: ZipFile, name: str) -> Iterator[pl.Series]:
+    """A sheet's XML. Blocks overlap, so that each tag is whole in one of them."""
+    with archive.open(name) as part:
+        end = ""
+        while block := part.read(BLOCK).decode("latin-1"):
+            yield pl.Series([end + block])
+            end = block[-200:]
+
+
+def _area(blocks: Iterator[pl.Series]) -> int:
+    """The cells from A1 to the last row and the last column that are filled in."""
+    rows = columns = 0
+    for xml in blocks:
+        cells = xml.str.extract_all(_FILLED_CELL).explode().str.extract_groups('"([A-Z]+)([0-9]+)')
+        letters, numbers = cells.struct.unnest().drop_nulls()
+        rows = max(rows, cast(int, numbers.cast(pl.Int64).max() or 0))
+        columns = max(columns, *map(_column_number, letters.unique()), 0)
+    return rows * columns
 
 
 def _column_number(letters: str) -> int:
