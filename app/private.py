@@ -47,11 +47,17 @@ def begin(folder: Path, client: int) -> None:
 def start_pool(settings: "Settings") -> "Pool":
     """One client mostly does one thing at a time, so one process is kept ready for all work.
 
-    It imports what every job needs, and a kind's mathematics and charts when they are first used.
+    It is ready before the API is, even with the imports of an audit, the most usual first job.
+    Other mathematics and charts are imported when they are first used.
     """
     from app.jobs.pool import Pool
 
-    modules = ["app.services.datasets", "app.jobs.inputs", "app.jobs.downloads", "scipy.special"]
+    modules = [
+        "app.services.datasets",
+        "app.jobs.inputs",
+        "app.jobs.downloads",
+        "app.features.audits.audit.run",
+    ]
     return Pool(settings, 1, modules)
 
 

@@ -1,4 +1,7 @@
-"""What runs inside a computing process: a loop that takes one task at a time from its parent."""
+"""What runs inside a computing process: a loop that takes one task at a time from its parent.
+
+The parent imports this module to start the process, and does so sooner without the database.
+"""
 
 import importlib
 import multiprocessing
@@ -8,14 +11,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from app import logs, startup
 from app.core.errors import Crashed, EvenhandError, OutOfMemory
-from app.core.types import Progress
 from app.settings import Settings
-from app.storage.database import Database
-from app.storage.errors import disk_full
+
+if TYPE_CHECKING:
+    from app.core.types import Progress
+    from app.storage.database import Database
 
 PROGRESS_INTERVAL = 0.1
 
@@ -23,9 +27,9 @@ PROGRESS_INTERVAL = 0.1
 class Workspace(NamedTuple):
     """What a task gets as its first argument."""
 
-    database: Database
+    database: "Database"
     settings: Settings
-    progress: Progress
+    progress: "Progress"
 
 
 def serve(
@@ -40,6 +44,8 @@ def serve(
     os.nice(5)
     logs.configure(settings.log_level)
     with startup.importing():
+        from app.storage.database import Database
+
         for module in preload:
             importlib.import_module(module)
     workspace = Workspace(Database(settings, connections=2), settings, _reporter(pipe))
@@ -54,6 +60,8 @@ def serve(
 def _perform(
     workspace: Workspace, tags: dict[str, str], task: Callable[..., Any], arguments: tuple[Any, ...]
 ) -> tuple[str, Any]:
+    from app.storage.errors import disk_full
+
     try:
         return "returned", task(workspace, *arguments)
     except MemoryError:
@@ -65,7 +73,7 @@ def _perform(
         return "raised", Crashed("The computation hit a fault in the service. It has been logged.")
 
 
-def _reporter(pipe: multiprocessing.connection.Connection) -> Progress:
+def _reporter(pipe: multiprocessing.connection.Connection) -> "Progress":
     due = 0.0
 
     def report(share: float) -> None:

@@ -11,7 +11,7 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # It loads `optimize` at its first use, which an audit need not wait for.
 from scipy.special import expit
 
 from app.core.rules.goal import ANY_SHARE, Goal
@@ -149,7 +149,9 @@ class IndexSearch:
 
         options: Any = {"maxiter": 100, "gtol": 2e-5, "ftol": 1e-12}
         bounds = [(0, None)] * len(start)
-        return minimize(dual, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        return scipy.optimize.minimize(
+            dual, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
 
     def _constraints(
         self, goal: Goal, bands: Bands | None = None, selected: Floats | None = None
