@@ -41,6 +41,7 @@ _LAST = (jobs.router, health.router, pages.router)
 # What heavy requests need, imported before the first one comes.
 _REQUEST_MODULES = (
     "app.api.report_cache",
+    "app.core.stats.disparities",
     "app.reports.charts.plots",
     "app.reports.charts.rows",
     "app.services.datasets",

@@ -27,7 +27,6 @@ from app.core.types import Bools, Floats, Ints
 _SAME_GAIN = 1e-13
 _SAME_CHANCE = 1e-6
 _MOST_PAIRS = 4_000_000
-_FEW_WHOLE = 100
 
 
 class _Contest(NamedTuple):
@@ -150,7 +149,7 @@ def _solve_directly(lot: Problem, *, whole: bool) -> Floats | None:
     """A small contest is one program for HiGHS, which spares a search over all the candidates."""
     constraints, majorant = lot.constraints, lot.utility.majorant(None)
     free = np.flatnonzero(constraints.free)
-    if majorant is None or len(free) > (_FEW_WHOLE if whole else MOST_FOR_SOLVER):
+    if majorant is None or len(free) > MOST_FOR_SOLVER:
         return None
     unpriced = Relaxation(majorant, constraints.lower, 0 * constraints.lower, np.inf)
     found = solve_core(lot.utility, constraints, unpriced, free, lot.deadline, whole=whole)
