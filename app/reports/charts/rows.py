@@ -126,4 +126,5 @@ def _axis(panels: list[Panel], bins: int) -> Axis:
     margin = 0.05 * (high - low)
     if percent:
         return numeric_axis(low - margin, high + margin, "percent", bins)
-    return numeric_axis(low - margin, high + margin, "number", min(bins, 8))
+    counts = all(isinstance(value, int) for value in drawn)
+    return numeric_axis(low - margin, high + margin, "whole" if counts else "number", min(bins, 8))
