@@ -1,6 +1,7 @@
 """Every kind of job keeps the same promises, and the shared layers know none by name."""
 
 import ast
+import csv
 import inspect
 import io
 import re
@@ -61,6 +62,11 @@ def test_each_of_its_tables_is_a_csv_file_and_a_workbook(job):
     for of in tables:
         book = openpyxl.load_workbook(io.BytesIO(job_table(job.context, job.id, "xlsx", of)))
         assert max(sheet.max_row for sheet in book) > tables[of].height
+        text = job_table(job.context, job.id, "csv", of, for_readers=True).decode("utf-8-sig")
+        headings, *rows = csv.reader(io.StringIO(text))
+        assert bool(rows) == bool(tables[of].height)
+        assert not re.search(r"`|\w[._][a-z]", " ".join(headings))
+        assert "`" not in text and not {"true", "false"} & {cell for row in rows for cell in row}
 
 
 def test_it_has_a_question_and_its_next_steps_lead_to_forms_that_open(job):

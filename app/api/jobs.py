@@ -233,10 +233,15 @@ async def read_job_workbook(caller: Calling, id: StoredId, of: Of = "main") -> R
 
 
 async def table_response(
-    caller: Caller, id_: str, extension: Literal["csv", "xlsx"], of: str, *, bom: bool = False
+    caller: Caller,
+    id_: str,
+    extension: Literal["csv", "xlsx"],
+    of: str,
+    *,
+    for_readers: bool = False,
 ) -> Response:
     name = file_name(await caller.query(JOBS.get, id_))
-    work = partial(caller.in_process, job_table, id_, extension, of, bom=bom)
+    work = partial(caller.in_process, job_table, id_, extension, of, for_readers=for_readers)
     content = await caller.runtime.request_pool.in_turn(caller.owner, work)
     headers = attachment(name if of == "main" else f"{name} {of}", extension)
     return Response(content, headers=headers, media_type=MEDIA_TYPES[extension])

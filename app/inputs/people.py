@@ -97,7 +97,7 @@ def read_people(
     grouped = request if isinstance(request, WithGroups) and request.group_columns else None
     columns: list[str] = grouped.group_columns if grouped else []
     say = say or context.say
-    everyone = decided_rows(everyone, request.outputs(), say)
+    everyone = decided_rows(everyone, request, say)
     known, unknown_values = _known_rows(grouped, everyone, is_first=not groups)
     needed = required(request, listed("/group_columns", columns)) + _label_needed(request, known)
     rows = read_rows(request, known, context, [*needed, *also_needed])

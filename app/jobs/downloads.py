@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal, get_args, get_origin
 
+import polars as pl
+
 from app.catalog import job_kind
 from app.core.errors import InvalidInput
 from app.core.text import quote_all
@@ -11,6 +13,7 @@ from app.reports import words
 from app.reports.asked import Names, what_was_asked
 from app.reports.html import report_page
 from app.reports.parts import Report
+from app.reports.readers_csv import list_csv, table_csv
 from app.reports.table import Listing, write_csv
 from app.reports.wording import as_written_today, reworded, scopes_of
 from app.reports.workbook.sheets import finding_sheet, list_sheet, table_sheet, texts_sheet
@@ -61,7 +64,7 @@ def job_table(
     extension: Literal["csv", "xlsx"] = "csv",
     of: str = "main",
     *,
-    bom: bool = False,
+    for_readers: bool = False,
 ) -> bytes:
     job = Finished(context, job_id)
     kind = job_kind(job.kind)
@@ -74,16 +77,31 @@ def job_table(
     if listing.applies and not listing.applies(job.result):
         raise InvalidInput(f"This job's result has no {of}.", pointer="of")
     if extension == "csv":
-        return write_csv(listing.frame(job.result), bom=bom)
+        return _readers_csv(job, listing) if for_readers else write_csv(listing.frame(job.result))
     if of in ("main", kind.workbook):
         # Counting rows is far quicker than reading them, and a sheet has at least three columns.
         require_room(3 * job.result.count(kind.table))
     return write_workbook(_workbook(job) if of == kind.workbook else [_sheet(job, listing)])
 
 
-def _sheet(job: Finished, listing: Listing) -> Sheet:
+def _readers_csv(job: Finished, listing: Listing) -> bytes:
+    """A listing without headings is the report's last leading table, which follows any verdict."""
+    if listing.headings:
+        return list_csv(_laid_out(job, listing), listing.headings)
+    request, _, _, report = _describe(job)
+    tables = [table.whole() for table in report.tables[: report.leading_tables] if table.whole]
+    if not tables:
+        return list_csv(pl.DataFrame(), {})
+    return table_csv(reworded(tables[-1], scopes_of(type(request))))
+
+
+def _laid_out(job: Finished, listing: Listing) -> pl.DataFrame:
     laid_out = listing.laid_out
-    frame = laid_out(job.asked, job.result) if laid_out else listing.frame(job.result)
+    return laid_out(job.asked, job.result) if laid_out else listing.frame(job.result)
+
+
+def _sheet(job: Finished, listing: Listing) -> Sheet:
+    frame = _laid_out(job, listing)
     return list_sheet(listing.label, frame, listing.headings, listing.caption(job.result))
 
 

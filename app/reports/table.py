@@ -1,6 +1,7 @@
 """The lists in results as tables, and as CSV that a spreadsheet can open safely."""
 
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
@@ -63,9 +64,25 @@ def with_interval(name: str, text: str, format_: str) -> dict[str, Heading]:
     return {f"{name}.{end}": Heading(text + suffix, format_) for end, suffix in ends.items()}
 
 
+def headed(frame: pl.DataFrame, headings: Mapping[str, Heading]) -> list[tuple[Heading, pl.Series]]:
+    """The columns that have a heading, in the headings' order, and without the empty ones."""
+    return [
+        (
+            heading._replace(text=heading.text.format(*found.groups()))
+            if "*" in pattern
+            else heading,
+            column,
+        )
+        for pattern, heading in headings.items()
+        for column in frame
+        if (found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), column.name, re.S))
+        and (heading.own or frame.is_empty() or column.null_count() < frame.height)
+    ]
+
+
 @dataclass(frozen=True)
 class Listing:
-    """One of a job's tables, made from its result. As CSV, it has the result's field names.
+    """One of a job's tables, made from its result. The API's CSV has the result's field names.
 
     With `headings` for those, it is also a sheet of the job's workbook.
     """

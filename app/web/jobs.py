@@ -112,7 +112,7 @@ async def save_report(caller: Calling, id: str) -> Response:
 
 @router.get("/jobs/{id}/table.csv")
 async def save_table(caller: Calling, id: str, of: str = "main") -> Response:
-    return await api.table_response(caller, id, "csv", of, bom=True)
+    return await api.table_response(caller, id, "csv", of, for_readers=True)
 
 
 @router.post("/jobs/{id}/cancel")

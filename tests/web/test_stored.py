@@ -62,7 +62,9 @@ def test_a_new_name_reaches_the_report_and_the_downloads(client):
     assert "Pr_ts 24.csv" in client.get(job["links"]["table"]).headers["Content-Disposition"]
     for_programs = client.get(job["links"]["table"]).content
     assert for_programs.startswith(b"group.g,")
-    assert client.get(f"/jobs/{job['id']}/table.csv").content == b"\xef\xbb\xbf" + for_programs
+    for_readers = client.get(f"/jobs/{job['id']}/table.csv").content
+    assert for_readers.startswith(b"\xef\xbb\xbf")
+    assert {"José", "'=1+1"} <= {line.split(",")[0] for line in for_readers.decode().splitlines()}
 
 
 def test_a_list_pages_and_keeps_its_search(client):

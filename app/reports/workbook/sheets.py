@@ -8,7 +8,7 @@ import polars as pl
 
 from app.reports import words
 from app.reports.parts import Cell, Report, Table
-from app.reports.table import Heading
+from app.reports.table import Heading, headed
 from app.reports.workbook.writing import Number, Sheet, Value
 from app.schemas.common import Finding, Notice
 
@@ -89,18 +89,7 @@ def as_number(text: str) -> Number | None:
 def list_sheet(
     title: str, frame: pl.DataFrame, headings: Mapping[str, Heading], caption: str = ""
 ) -> Sheet:
-    """The columns that have a heading, in the headings' order, and without the empty ones."""
-    shown = [
-        (
-            heading.text.format(*found.groups()) if "*" in pattern else heading.text,
-            column,
-            _converter(column, heading),
-        )
-        for pattern, heading in headings.items()
-        for column in frame
-        if (found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), column.name, re.S))
-        and (heading.own or frame.is_empty() or column.null_count() < frame.height)
-    ]
+    shown = [(h.text, column, _converter(column, h)) for h, column in headed(frame, headings)]
     texts, columns, converters = zip(*shown, strict=True) if shown else (("Nothing",), (), ())
     rows = (
         [None if cell is None else to(cell) for to, cell in zip(converters, row, strict=True)]

@@ -36,7 +36,7 @@ from app.tabular.groups import Categories, intersect
 
 
 def run(request: ImpactRatioRequest, context: Context) -> ImpactRatioResult:
-    table = decided_rows(context.table(request.data), request.outputs(), context.say)
+    table = decided_rows(context.table(request.data), request, context.say)
     rows = read_rows(request, table, context, output_columns(request, request))
     scores, selected, negatives = read_output(request, rows.table)
     warn_of_idle_threshold(request, scores, rows.table)

@@ -4,7 +4,8 @@ import polars as pl
 
 from app.features.rules.shared.decider import Decider
 from app.features.rules.shared.schemas.rules import DecisionsRequest
-from app.reports.table import CARRIED, PERCENT, Heading, unnested, write_csv
+from app.reports.readers_csv import list_csv
+from app.reports.table import CARRIED, PERCENT, Heading, unnested
 from app.reports.workbook.sheets import list_sheet
 from app.reports.workbook.writing import require_room, write_workbook
 from app.services.context import Context
@@ -29,6 +30,4 @@ def decisions_file(
     frame = unnested(pl.concat(parts)).with_columns(words)
     if extension == "xlsx":
         return write_workbook([list_sheet("Decisions", frame, headings | CARRIED)])
-    carried = [name for name in frame.columns if name.startswith("carried.")]
-    headers = [each.text for each in headings.values()] + [c.partition(".")[2] for c in carried]
-    return write_csv(frame[[*headings, *carried]], headers, bom=True)
+    return list_csv(frame, headings | CARRIED)

@@ -217,7 +217,8 @@ class Decider:
         )
         reason = (
             f"puts the row in the group {name_group(unseen)}, which the rule never saw. "
-            f"It has {name_groups(self._groups)}"
+            f"It has {name_groups(self._groups)}. Decide on such rows in another way, or fit a "
+            "rule on data that has their group"
         )
         table.refuse(strangest, groups < 0, reason, "/data")
 

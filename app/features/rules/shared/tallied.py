@@ -107,7 +107,7 @@ def read_unknown(
         return None
     table = context.table(data, pointer)
     table.warn = lambda code, message: None  # Reading `known` has given this table's warnings.
-    table = decided_rows(table, request.outputs(), lambda note: None)
+    table = decided_rows(table, request, lambda note: None)
     needed = [*output_columns(request, request), *rule_features.needed_features(request)]
     settled = request.model_copy(update={"weights_are": known.weights_are})
     rows = read_rows(settled, table, context, needed)

@@ -35,6 +35,7 @@ from app.features.selection.shared.schemas.policies import (
     ThresholdPolicy,
 )
 from app.features.selection.shared.ties import tie_message
+from app.inputs.assumptions import more_is_better
 from app.schemas.common import Data
 from app.services.context import Context, EarlierJob
 from app.tabular.column import Column
@@ -119,7 +120,7 @@ def rank(
     if spec.size > population.size:
         detail = f"There are {spec.size:,} places, and only {population.size:,} candidates."
         raise InvalidInput(detail, pointer=f"{pointer}/size")
-    scores = population.numbers(spec.column, f"{pointer}/column")
+    scores = more_is_better(population.table(at := f"{pointer}/column"), spec.column, at)
     chosen, tied = top_ranked(
         scores, spec.size, lambda level: lot_order([population.ids[i] for i in level], context.seed)
     )

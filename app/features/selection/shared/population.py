@@ -199,6 +199,11 @@ def read_population(request: PopulationRequest, context: Context) -> Population:
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
     population = population_of(table, request.id_column)
+    if population.numbered and request.data.dataset_id:
+        context.say(
+            "People are known here by their row among the data. Number 1 is the first row below "
+            "the headings, which a spreadsheet calls row 2 or later."
+        )
     if request.data.where:
         whole = context.source(request.data)
         population = replace(population, is_known=partial(_is_in_any_row, whole, context))

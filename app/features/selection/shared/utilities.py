@@ -35,6 +35,7 @@ from app.features.selection.shared.schemas.utilities import (
     UtilitySpec,
     ValuedSet,
 )
+from app.inputs.assumptions import more_is_better
 from app.services.context import Context
 
 # Up to this many candidates, a table of every set is the quicker form of a list of some.
@@ -236,7 +237,8 @@ def _own_values(column: str | None, population: Population) -> tuple[Floats, str
     if column is None:
         return np.zeros(population.size), None
     pointer = "/utility/value_column"
-    return population.numbers(column, pointer), population.table(pointer).column(column).name
+    table = population.table(pointer)
+    return more_is_better(table, column, pointer), table.column(column).name
 
 
 def _weights(weights: list[float] | None, count: int, what: str) -> Floats:

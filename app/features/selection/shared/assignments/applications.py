@@ -25,6 +25,7 @@ from app.features.selection.shared.population import (
     require_within_limit,
 )
 from app.features.selection.shared.predictions import predict_outcome
+from app.inputs.assumptions import more_is_better
 from app.services.context import Context
 from app.tabular.column import Column
 from app.tabular.table import Table
@@ -211,7 +212,7 @@ def _scores(
 ) -> Floats:
     """The score of each row of the data."""
     if request.score_column is not None:
-        return table.numbers(request.score_column, "/score_column")
+        return more_is_better(table, request.score_column, "/score_column")
     if request.outcome_model_id is not None:
         return predict_outcome(request.outcome_model_id, request.outcome, table, context, "")[0]
     assert request.ratings is not None and request.id_column is not None
