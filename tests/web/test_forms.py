@@ -216,7 +216,7 @@ def test_a_selection_leads_to_a_waiting_list_a_letter_and_a_draw(client, files):
     assert saved.content.decode("utf-8-sig").startswith("You declined")
     lottery = job_page(best.follow("Draw by lot under the same rules").send())
     panels = client.get(lottery.links["List of panels as CSV"])
-    assert panels.text.startswith("\ufeffset,probability,tickets,id\n1,")
+    assert panels.text.startswith("\ufeffPanel,Chance,Tickets,Member\n1,")
     draw = lottery.follow("Hold the draw").send({"/seed_text": "7 19 23"})
     assert len(client.get(draw.job, headers=WAIT).json()["result"]["selected"]) == 5
 

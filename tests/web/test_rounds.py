@@ -44,7 +44,7 @@ def test_a_refill_that_needs_a_larger_budget_keeps_the_other_rules(client, selec
     assert start.follow("Someone else declined").values["/policy/optimized/job_id"] == [job["id"]]
     letters, page = ended(start.follow("Write all the letters").send())
     table = client.get(page.links["All the letters as CSV"]).text
-    assert table.startswith("\ufeffid,status,decided_by,letter\np0,declined,")
+    assert table.startswith("\ufeffCandidate,Status,What decided,Letter\np0,declined,")
     assert letters["based_on"] == job["id"]
 
 

@@ -199,7 +199,8 @@ def read_population(request: PopulationRequest, context: Context) -> Population:
     columns = request.group_columns
     groups = table.groups(columns, "/group_columns") if columns else None
     population = population_of(table, request.id_column)
-    if population.numbered and request.data.dataset_id:
+    account = context.source(request.data).account() if population.numbered else None
+    if account and account.options.header_row:
         context.say(
             "People are known here by their row among the data. Number 1 is the first row below "
             "the headings, which a spreadsheet calls row 2 or later."
