@@ -1,7 +1,7 @@
 FROM python:3.11-slim-bookworm AS build
 RUN apt-get update && apt-get install -y --no-install-recommends binutils
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir 'uv>=0.13,<0.14'
-ENV UV_PROJECT_ENVIRONMENT=/opt/evenhand UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy
+ENV UV_PROJECT_ENVIRONMENT=/opt/evenhand UV_LINK_MODE=copy
 WORKDIR /opt/source
 # Dependencies come first, so that a change to the code reuses their layer.
 COPY pyproject.toml uv.lock ./
@@ -17,7 +17,8 @@ WORKDIR /opt/evenhand/lib/python3.11/site-packages
 RUN find . -type d -name tests -prune -exec rm -r {} + \
     && find . -type f -regextype egrep -regex '.*\.(a|c|cc|cpp|h|pxd|pxi|pyi|pyx)' -delete \
     && rm -f pyarrow/*flight* pyarrow/*azure* pyarrow/*gcs* pyarrow/*s3* \
-    && find _polars_runtime* fontTools kiwisolver sqlalchemy uvloop -name '*.so' -exec strip {} +
+    && find _polars_runtime* fontTools kiwisolver sqlalchemy uvloop -name '*.so' -exec strip {} + \
+    && /opt/evenhand/bin/python -m compileall -q -j 0 .
 
 FROM python:3.11-slim-bookworm
 # LightGBM's wheel does not bring its OpenMP library.

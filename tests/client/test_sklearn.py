@@ -216,7 +216,8 @@ def test_people_of_no_known_group_are_decided_as_the_service_decides_them(connec
     X, y, groups = one_feature(900, 0, noise=0.5)
     groups = np.array(["Unknown", None, "9", *groups[3:]], dtype=object)
     fair = FairClassifier(KNeighborsClassifier(30), **PARITY, unknown_values=[9], missing="drop")
-    fair.fit(X, y, sensitive_features=groups, sample_weight=np.ones(900))
+    # With other folds, rows can be set aside, and the one "Unknown" may then never reach the rule.
+    fair.set_params(random_state=0).fit(X, y, sensitive_features=groups, sample_weight=np.ones(900))
     with pytest.raises(ValueError, match="row 2: the value is missing"):
         fair.predict(X, sensitive_features=groups)
 
