@@ -89,10 +89,10 @@ def _readers_csv(job: Finished, listing: Listing) -> bytes:
     if listing.headings:
         return list_csv(_laid_out(job, listing), listing.headings)
     request, _, _, report = _describe(job)
-    tables = [table.whole() for table in report.tables[: report.leading_tables] if table.whole]
-    if not tables:
+    wholes = [table.whole for table in report.tables[: report.leading_tables] if table.whole]
+    if not wholes:
         return list_csv(pl.DataFrame(), {})
-    return table_csv(reworded(tables[-1], scopes_of(type(request))))
+    return table_csv(reworded(wholes[-1](), scopes_of(type(request))))
 
 
 def _laid_out(job: Finished, listing: Listing) -> pl.DataFrame:
